@@ -1,0 +1,9 @@
+import { coreCodes } from "./core.js";
+import { envoyCodes } from "./envoy.js";
+import { guardrailCodes } from "./guardrail.js";
+import { rewriteCodes } from "./rewrite.js";
+
+/** Every finding code. docs/codes.md is generated from this. */
+export const catalogue = { ...coreCodes, ...envoyCodes, ...guardrailCodes, ...rewriteCodes } as const;
+
+export type Code = keyof typeof catalogue;

@@ -1,0 +1,64 @@
+export interface KindInfo {
+  readonly kind: string;
+  readonly apiVersion: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+}
+
+const kindsOf = (apiVersion: string, namespaced: boolean, ...kinds: string[]): KindInfo[] =>
+  kinds.map((kind) => ({ kind, apiVersion, namespaced, plural: pluralOf(kind.toLowerCase()) }));
+
+const pluralOf = (name: string): string =>
+  /[^aeiou]y$/.test(name) ? `${name.slice(0, -1)}ies` : name.endsWith("s") ? `${name}es` : `${name}s`;
+
+export const routeKinds: readonly string[] = ["HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute"];
+
+export const attachedPolicyKinds: readonly string[] = [
+  "ClientTrafficPolicy",
+  "BackendTrafficPolicy",
+  "SecurityPolicy",
+  "EnvoyExtensionPolicy",
+];
+
+/** The kinds besides EnvoyPatchPolicy whose changes are reviewed, because they reshape what patches apply to. */
+export const listenerRelatedKinds: readonly string[] = [
+  "GatewayClass",
+  "Gateway",
+  "ListenerSet",
+  ...routeKinds,
+  ...attachedPolicyKinds,
+  "EnvoyProxy",
+];
+
+/** What Envoy Gateway translates into the unpatched config. Secrets are left out: patchwarden never reads them. */
+export const translatedKinds: readonly KindInfo[] = [
+  ...kindsOf("v1", false, "Namespace"),
+  ...kindsOf("v1", true, "Service", "ConfigMap"),
+  ...kindsOf("discovery.k8s.io/v1", true, "EndpointSlice"),
+  ...kindsOf("certificates.k8s.io/v1beta1", false, "ClusterTrustBundle"),
+  ...kindsOf("multicluster.x-k8s.io/v1alpha1", true, "ServiceImport"),
+  ...kindsOf("gateway.networking.k8s.io/v1", false, "GatewayClass"),
+  ...kindsOf("gateway.networking.k8s.io/v1", true, "Gateway", "ListenerSet", ...routeKinds, "BackendTLSPolicy"),
+  ...kindsOf("gateway.networking.k8s.io/v1beta1", true, "ReferenceGrant"),
+  ...kindsOf(
+    "gateway.envoyproxy.io/v1alpha1",
+    true,
+    ...attachedPolicyKinds,
+    "EnvoyProxy",
+    "Backend",
+    "HTTPRouteFilter",
+  ),
+];
+
+/** Every kind that a review reads. */
+export const knownKinds: readonly KindInfo[] = [
+  ...translatedKinds,
+  ...kindsOf("gateway.envoyproxy.io/v1alpha1", true, "EnvoyPatchPolicy"),
+  ...kindsOf("patchwarden.dev/v1alpha1", false, "PatchGuardrail", "PatchTemplate"),
+];
+
+export const groupOf = (apiVersion: string): string => apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+
+/** The group matters: Istio has a Gateway too. */
+export const kindInfo = ({ apiVersion, kind }: { apiVersion: string; kind: string }): KindInfo | undefined =>
+  knownKinds.find((known) => known.kind === kind && groupOf(known.apiVersion) === groupOf(apiVersion));

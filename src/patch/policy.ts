@@ -1,0 +1,93 @@
+import { nameOf, type KubeObject } from "../kube/object.js";
+import { child, listAt, numberAt, objectAt, stringAt, type Json } from "../xds/json.js";
+import { resourceTypes, resourceTypeUrl, type ResourceType } from "../xds/resource.js";
+
+export const policyKind = "EnvoyPatchPolicy";
+
+/** One entry of `spec.jsonPatches`, as written. */
+export interface Patch {
+  readonly index: number;
+  /** Absent when `typeUrl` is none of the five. */
+  readonly type?: ResourceType;
+  readonly typeUrl: string;
+  readonly name: string;
+  readonly op: string;
+  readonly path?: string;
+  readonly jsonPath?: string;
+  readonly from?: string;
+  readonly value?: Json;
+}
+
+export interface Policy {
+  /** `namespace/name`. */
+  readonly id: string;
+  readonly namespace: string;
+  readonly object: KubeObject;
+  readonly priority: number;
+  /** Milliseconds since the epoch. A policy that is not stored yet is the newest. */
+  readonly created: number;
+  readonly target: { readonly group: string; readonly kind: string; readonly name: string };
+  /** The gateway that the target names. */
+  readonly gateway: string;
+  readonly patches: readonly Patch[];
+}
+
+const typesByUrl = new Map(resourceTypes.map((type) => [resourceTypeUrl(type), type]));
+
+function patchOf(entry: Json, index: number): Patch {
+  const operation = objectAt(entry, "operation");
+  const typeUrl = stringAt(entry, "type") ?? "";
+  return {
+    index,
+    type: typesByUrl.get(typeUrl),
+    typeUrl,
+    name: stringAt(entry, "name") ?? "",
+    op: stringAt(operation, "op") ?? "",
+    path: stringAt(operation, "path"),
+    jsonPath: stringAt(operation, "jsonPath"),
+    from: stringAt(operation, "from"),
+    // Envoy Gateway decodes a null value to a nil pointer.
+    value: child(operation, "value") ?? undefined,
+  };
+}
+
+const policies = new WeakMap<KubeObject, Policy>();
+
+/** One object always gives the same Policy, which replays are cached on. */
+export function policyOf(object: KubeObject): Policy {
+  let policy = policies.get(object);
+  if (policy) return policy;
+  const namespace = object.metadata.namespace ?? "default";
+  const [group = "", kind = "", name = ""] = ["group", "kind", "name"].map((key) =>
+    stringAt(object, "spec", "targetRef", key),
+  );
+  const created = Date.parse(object.metadata.creationTimestamp ?? "");
+  policy = {
+    id: nameOf(object),
+    namespace,
+    object,
+    priority: numberAt(object, "spec", "priority") ?? 0,
+    created: Number.isNaN(created) ? Number.MAX_SAFE_INTEGER : created,
+    target: { group, kind, name },
+    gateway: kind === "GatewayClass" ? name : `${namespace}/${name}`,
+    patches: listAt(object, "spec", "jsonPatches").map(patchOf),
+  };
+  policies.set(object, policy);
+  return policy;
+}
+
+const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
+
+/** The order in which Envoy Gateway applies policies (internal/gatewayapi/resource/resource.go). */
+export const inApplyOrder = (a: Policy, b: Policy): number =>
+  a.priority - b.priority ||
+  a.created - b.created ||
+  compareText(a.namespace, b.namespace) ||
+  compareText(a.object.metadata.name, b.object.metadata.name);
+
+/** Envoy Gateway reads an `add` with neither a path nor a JSONPath as "create this resource", and ignores `name`. */
+export const createsResource = ({ op, path, jsonPath }: Patch): boolean => op === "add" && !path && !jsonPath;
+
+/** The place of an entry, or of a part of it, in the author's manifest. */
+export const placeOf = (patch: Patch, ...part: string[]): string =>
+  [`spec.jsonPatches[${patch.index}]`, ...part].join(".");

@@ -1,0 +1,86 @@
+import type { Controller } from "../kube/controller.js";
+import type { Change } from "../kube/object.js";
+import type { ObjectStore } from "../kube/store.js";
+import type { ConfigDump } from "../xds/dump.js";
+import type { ResourceType } from "../xds/resource.js";
+import type { Schema } from "../xds/schema.js";
+import type { Snapshot } from "../xds/snapshot.js";
+
+/** One gateway's config before any patch policy. */
+export interface Base {
+  /** The same object for as long as the config is unchanged: replays are cached on it. */
+  readonly config: Snapshot;
+  /** `dump` is a live proxy's config, which the stored policies have already patched. */
+  readonly origin: "twin" | "file" | "dump" | "history";
+  /** Types that the source says nothing about, so that a missing name proves nothing. */
+  readonly unlisted?: readonly ResourceType[];
+  /** Set when the config may be out of date, such as "the last known good state, 12 minutes old". */
+  readonly caveat?: string;
+}
+
+/** "Unknown" is an answer of its own, never an empty config. `absent` means that Envoy Gateway serves no such gateway. */
+export type BaseLookup =
+  | { readonly kind: "found"; readonly base: Base }
+  | { readonly kind: "absent" }
+  | { readonly kind: "unknown"; readonly reason: string };
+
+export interface WhatIf {
+  readonly before: BaseLookup;
+  readonly after: BaseLookup;
+}
+
+/** Neither method rejects: a failure, or a `signal` that fires first, gives `unknown` at once. */
+export interface BaseSource {
+  current(gateway: string, signal: AbortSignal): Promise<BaseLookup>;
+  /** Each gateway's base without and with `changes`, from one view of the stored objects. Patch policies are never among them. */
+  whatIf(
+    changes: readonly Change[],
+    gateways: readonly string[],
+    signal: AbortSignal,
+  ): Promise<ReadonlyMap<string, WhatIf>>;
+}
+
+/** One running Envoy. The object is replaced, never changed, when it is read again. */
+export interface Proxy {
+  /** The pod, URL or file that it was read from. */
+  readonly name: string;
+  readonly terminating?: boolean;
+  readonly dump: ConfigDump;
+  /** Counters and gauges from `/stats`. */
+  readonly stats?: ReadonlyMap<string, number>;
+  /** `--drain-time-s`. */
+  readonly drainSeconds?: number;
+}
+
+export interface Proxies {
+  readonly proxies: readonly Proxy[];
+  /** Why some or all of them could not be read, each fit to show to the author of a change. */
+  readonly problems: readonly string[];
+}
+
+/** Never rejects. */
+export interface ProxySource {
+  current(gateway: string, signal: AbortSignal): Promise<Proxies>;
+}
+
+/** The operator's choices. */
+export interface ReviewOptions {
+  /** Deny what cannot be checked. */
+  readonly failClosed?: boolean;
+  /** Users, or groups, that apply a commit in any order, such as Flux and Argo CD. */
+  readonly anyOrderRequesters?: readonly string[];
+}
+
+/** All that a review may know. */
+export interface World {
+  readonly schema: Schema;
+  readonly controller: Controller;
+  readonly objects: ObjectStore;
+  readonly bases: BaseSource;
+  readonly proxies: ProxySource;
+  readonly options: ReviewOptions;
+  /** Milliseconds since the epoch. */
+  readonly now: number;
+  /** Set when `objects` may be out of date, with the reason. */
+  readonly staleness?: string;
+}

@@ -1,0 +1,56 @@
+import {
+  createFileRegistry,
+  fromBinary,
+  type DescField,
+  type DescMessage,
+  type FileRegistry,
+} from "@bufbuild/protobuf";
+import { FileDescriptorSetSchema } from "@bufbuild/protobuf/wkt";
+import { resourceTypeNames, typeNameOf, type ResourceType } from "./resource.js";
+
+/** The protobuf types that one release of Envoy Gateway registers. */
+export class Schema {
+  readonly registry: FileRegistry;
+
+  /** `descriptors` is a binary FileDescriptorSet; `version` is the release that it was taken from, such as `v1.9.0`. */
+  constructor(
+    descriptors: Uint8Array,
+    readonly version: string,
+  ) {
+    this.registry = createFileRegistry(fromBinary(FileDescriptorSetSchema, descriptors));
+  }
+
+  /** Takes a full name or a type URL. */
+  find(type: string): DescMessage | undefined {
+    return this.registry.getMessage(typeNameOf(type));
+  }
+
+  message(typeName: string): DescMessage {
+    const message = this.find(typeName);
+    if (!message) throw new Error(`the descriptor set for ${this.version} lacks ${typeName}`);
+    return message;
+  }
+
+  resource(type: ResourceType): DescMessage {
+    return this.message(resourceTypeNames[type]);
+  }
+
+  messageNames(): string[] {
+    return [...this.registry].flatMap((type) => (type.kind === "message" ? [type.typeName] : []));
+  }
+}
+
+const fieldIndexes = new WeakMap<DescMessage, ReadonlyMap<string, DescField>>();
+
+/** A field by its snake_case or its lowerCamel name, as protojson accepts both. */
+export function fieldOf(message: DescMessage, name: string): DescField | undefined {
+  let index = fieldIndexes.get(message);
+  if (!index) {
+    index = new Map([
+      ...message.fields.map((field) => [field.name, field] as const),
+      ...message.fields.map((field) => [field.jsonName, field] as const),
+    ]);
+    fieldIndexes.set(message, index);
+  }
+  return index.get(name);
+}
