@@ -1,0 +1,107 @@
+import { child, isList, isObject, type Json, type Path } from "../../xds/json.js";
+import { JsonPathError } from "./error.js";
+import type { Evaluation } from "./operators.js";
+import { holds } from "./script.js";
+import { slicePositions } from "./slice.js";
+import type { Script, Segment } from "./syntax.js";
+
+type Key = string | number;
+
+const isContainer = (node: Json): boolean => typeof node === "object" && node !== null;
+const at = (node: Json, key: Key): Json => child(node, key) ?? null;
+
+function keysOf(node: Json): Key[] {
+  if (isList(node)) return node.map((_, position) => position);
+  return isObject(node) ? Object.keys(node) : [];
+}
+
+/** ojg's `Locate`. It yields the members of an object in Go's random order, and we in the document's. */
+export function locateAll(segments: readonly Segment[], document: Json, evaluation: Evaluation): Path[] {
+  const matches: Path[] = [];
+  const path: Key[] = [];
+  const enter = (node: Json, key: Key, index: number): void => {
+    path.push(key);
+    visit(at(node, key), index);
+    path.pop();
+  };
+  const visit = (node: Json, index: number): void => {
+    evaluation.budget.spend();
+    const segment = segments[index];
+    if (!segment) {
+      evaluation.budget.spend(path.length);
+      matches.push([...path]);
+    } else if (segment.kind === "descent") {
+      if (isContainer(node) || index === segments.length - 1) visit(node, index + 1);
+      for (const key of keysOf(node)) enter(node, key, index);
+    } else if (isContainer(node)) {
+      // Locate gives its filters no root, so `$` in them is null.
+      for (const key of select(segment, node, null, evaluation)) enter(node, key, index + 1);
+    }
+  };
+  visit(document, 0);
+  return matches;
+}
+
+function select(segment: Exclude<Segment, { kind: "descent" }>, node: Json, root: Json, evaluation: Evaluation): Key[] {
+  switch (segment.kind) {
+    case "keys":
+      evaluation.budget.spend(segment.keys.length - 1);
+      return segment.keys
+        .map((key) => (typeof key === "number" && key < 0 && isList(node) ? key + node.length : key))
+        .filter((key) => (typeof key === "number") === isList(node) && child(node, key) !== undefined);
+    case "wildcard":
+      return keysOf(node);
+    case "slice":
+      return isList(node) ? slicePositions(segment, node.length) : [];
+    case "filter":
+      if (node === null) {
+        throw new JsonPathError(
+          "panic",
+          "a nested filter is applied to null",
+          "start the inner path with @ and a name",
+        );
+      }
+      return keysOf(node)
+        .reverse()
+        .filter((key) => passes(segment.script, at(node, key), root, evaluation));
+  }
+}
+
+function passes(script: Script, item: Json, root: Json, evaluation: Evaluation): boolean {
+  return holds(
+    script,
+    ({ kind, query }) => valuesOf(query.segments, kind === "query" && query.anchor === "$" ? root : item, evaluation),
+    evaluation,
+  );
+}
+
+/** ojg's `Get`, which evaluates the paths inside a filter and differs from `Locate` in how it descends. */
+function valuesOf(segments: readonly Segment[], root: Json, evaluation: Evaluation): Json[] {
+  const values: Json[] = [];
+  const visit = (node: Json, index: number, descends: boolean): void => {
+    evaluation.budget.spend();
+    const segment = segments[index];
+    const last = index === segments.length - 1;
+    if (!segment) {
+      values.push(node);
+    } else if (segment.kind === "descent") {
+      for (const key of descends ? keysOf(node) : []) {
+        if (last || isContainer(at(node, key))) visit(at(node, key), index, true);
+        else evaluation.budget.spend();
+      }
+      visit(node, index + 1, true);
+    } else {
+      const keys = select(segment, node, root, evaluation);
+      // Of several nodes that reach a `..` together, Get looks below the first only.
+      let first = true;
+      for (const key of segment.kind === "filter" ? keys.reverse() : keys) {
+        if (last || segment.kind === "filter" || isContainer(at(node, key))) {
+          visit(at(node, key), index + 1, first);
+          first = false;
+        } else evaluation.budget.spend();
+      }
+    }
+  };
+  visit(root, 0, true);
+  return values;
+}

@@ -1,0 +1,54 @@
+import { LimitExceeded, type Budget } from "../../xds/budget.js";
+import type { Json, Path } from "../../xds/json.js";
+import { JsonPathError } from "./error.js";
+import { locateAll } from "./evaluate.js";
+import { parse } from "./parse.js";
+import { meteredSearch } from "./regex.js";
+import type { Segment } from "./syntax.js";
+
+export { JsonPathError };
+
+export const maxExpressionLength = 4096;
+const cacheSize = 512;
+const parsed = new Map<string, readonly Segment[]>();
+
+/** The nodes that Envoy Gateway would patch, in its order. Throws `JsonPathError` or `LimitExceeded`. */
+export function locate(expression: string, document: Json, budget: Budget): Path[] {
+  budget.spend(expression.length);
+  return locateAll(segmentsOf(expression), document, { budget, search: meteredSearch(budget) });
+}
+
+/** Throws what `locate` would throw for every document. */
+export function checkSyntax(expression: string): void {
+  segmentsOf(expression);
+}
+
+/** A string literal for a filter or a bracket. */
+export function quote(text: string): string {
+  const escaped = text
+    .replace(/['\\]/g, "\\$&")
+    .replace(/\p{Cc}/gu, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return `'${escaped}'`;
+}
+
+function segmentsOf(expression: string): readonly Segment[] {
+  let segments = parsed.get(expression);
+  if (!segments) {
+    segments = parseTopLevel(expression);
+    if (parsed.size >= cacheSize) parsed.clear();
+    parsed.set(expression, segments);
+  }
+  return segments;
+}
+
+function parseTopLevel(expression: string): readonly Segment[] {
+  if (expression.length > maxExpressionLength) {
+    throw new LimitExceeded(`the JSONPath is longer than ${maxExpressionLength} characters`);
+  }
+  const { anchor, segments } = parse(expression);
+  // ojg parses a leading @, but Envoy Gateway cannot turn its matches into pointers.
+  if (anchor === "@") throw new JsonPathError("syntax", "at character 1, @ stands outside a filter", "start with $");
+  if (segments.length > 0) return segments;
+  const cause = anchor ? "$ alone is not allowed" : "the expression is empty";
+  throw new JsonPathError(anchor ? "root" : "syntax", cause, "leave jsonPath out and give only path");
+}

@@ -1,0 +1,75 @@
+// The grammar of ojg v1.28.4 (jp/parse.go), which differs from RFC 9535 in many small ways.
+import { readFilter } from "./parse-filter.js";
+import { Scanner } from "./scanner.js";
+import type { Query, Segment } from "./syntax.js";
+
+const bareName = /[\w#%;?^{|}~\u0080-\uffff]+/y;
+const slice = /(?:(-?\d+) *)?:(?: *(-?\d+)(?::(-?\d+)?)?| *:(-?\d+)?)?\]/y;
+/** ojg marks an omitted slice bound with this number, so writing it out omits the bound too. */
+const omitted = 2 ** 31 - 1;
+const useBrackets = "put a name that holds punctuation in brackets, as in ['@type'] or ['x-id']";
+
+export function parse(expression: string): Query {
+  const scanner = new Scanner(expression);
+  const query = readQuery(scanner);
+  if (scanner.next) scanner.unexpected('".", "[" or the end', useBrackets);
+  return query;
+}
+
+function readQuery(scanner: Scanner): Query {
+  const anchor = scanner.take("$") ? "$" : scanner.take("@") ? "@" : undefined;
+  const segments: Segment[] = [];
+  let segment = readSegment(scanner, anchor === undefined);
+  while (segment) {
+    segments.push(segment);
+    segment = readSegment(scanner, segment.kind === "descent");
+  }
+  // ojg swallows a stray anchor and ends the path there.
+  scanner.match(/[$@]/y);
+  return { anchor, segments };
+}
+
+function readSegment(scanner: Scanner, dotIsOptional: boolean): Segment | undefined {
+  if (scanner.take("..")) return { kind: "descent" };
+  if (scanner.match(/\.?\*/y)) return { kind: "wildcard" };
+  if (scanner.take("[")) return readBracket(scanner.skipSpaces());
+  const dotted = scanner.take(".");
+  const name = dotted || dotIsOptional ? scanner.match(bareName)?.[0] : undefined;
+  if (name) return { kind: "keys", keys: [name] };
+  return dotted ? scanner.unexpected("a name", useBrackets) : undefined;
+}
+
+function readBracket(scanner: Scanner): Segment {
+  const bounds = scanner.match(slice);
+  if (bounds) {
+    return { kind: "slice", start: bound(bounds[1]), end: bound(bounds[2]), step: bound(bounds[3] ?? bounds[4]) };
+  }
+  const segment = readSelector(scanner);
+  scanner.close("]");
+  return segment;
+}
+
+function readSelector(scanner: Scanner): Segment {
+  if (scanner.take("*")) return { kind: "wildcard" };
+  if (scanner.take("?")) return { kind: "filter", script: readFilter(scanner, readQuery) };
+  const keys = [readKey(scanner)];
+  while (scanner.skipSpaces().take(",")) keys.push(readKey(scanner.skipSpaces()));
+  if (scanner.next === ":") scanner.fail("a slice is malformed", "write it alone and without spaces, as in [1:3]");
+  return { kind: "keys", keys };
+}
+
+function readKey(scanner: Scanner): string | number {
+  const digits = scanner.match(/-?\d+/y)?.[0];
+  if (digits) return integer(digits);
+  return (
+    scanner.quoted() ??
+    scanner.unexpected("a quoted name, a position, a slice, * or ?", "write ['name'], [0], [1:3], [*] or [?(…)]")
+  );
+}
+
+const integer = (digits: string): number => Number(BigInt.asIntN(64, BigInt(digits)));
+
+function bound(digits: string | undefined): number | undefined {
+  const value = digits === undefined ? omitted : integer(digits);
+  return value === omitted ? undefined : value;
+}
