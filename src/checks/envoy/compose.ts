@@ -1,0 +1,136 @@
+import { child, isList, isObject, type Json, type JsonObject, type Path } from "../../xds/json.js";
+import type { Code } from "../catalogue/index.js";
+import type { Rule, RuleContext } from "./rule.js";
+
+/** Judges one value. It reports at the empty path, as its context already points at the value. */
+export type Check<T> = (value: T, context: RuleContext) => void;
+
+/** The context for a value further in. */
+export const within = (context: RuleContext, ...path: Path): RuleContext => ({
+  ...context,
+  report: (code, rest, cause, fix) => context.report(code, [...path, ...rest], cause, fix),
+});
+
+/** Text for a cause, cut short. Not for anything that may be a secret. */
+export const quoted = (text: string): string => JSON.stringify(text.length > 80 ? `${text.slice(0, 77)}...` : text);
+
+export const listed = (words: readonly string[], last: "and" | "or"): string =>
+  words.length < 2 ? words.join("") : `${words.slice(0, -1).join(", ")} ${last} ${words.at(-1)}`;
+
+export interface Found<T = Json> {
+  readonly value: T;
+  readonly path: Path;
+}
+
+function step({ value, path }: Found, keys: string): Found[] {
+  if (keys === "*") {
+    const entries = isList(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];
+    return entries.map(([key, item]) => ({ value: item, path: [...path, key] }));
+  }
+  return keys.split("|").flatMap((key) => {
+    const member = child(value, key);
+    return member === undefined ? [] : [{ value: member, path: [...path, key] }];
+  });
+}
+
+/** The values at a pattern such as `routes.*.match.prefix|path`, where `*` is each item of a list or a map. */
+export const select = (value: Json, pattern: string): Found[] =>
+  pattern.split(".").reduce<Found[]>((found, keys) => found.flatMap((at) => step(at, keys)), [{ value, path: [] }]);
+
+export const selectStrings = (value: Json, pattern: string): Found<string>[] =>
+  select(value, pattern).filter((found): found is Found<string> => typeof found.value === "string");
+
+export const selectMessages = (value: Json, pattern: string): Found<JsonObject>[] =>
+  select(value, pattern).filter((found): found is Found<JsonObject> => isObject(found.value));
+
+/** Normal form keeps the empty string of a oneof, which Envoy's code mostly takes for unset. */
+export const has = (message: JsonObject, pattern: string): boolean =>
+  select(message, pattern).some(({ value }) => value !== "");
+
+export const all =
+  <T>(...checks: Check<T>[]): Check<T> =>
+  (value, context) => {
+    for (const check of checks) check(value, context);
+  };
+
+const each =
+  <T>(find: (message: Json, pattern: string) => Found<T>[]) =>
+  (pattern: string, ...checks: Check<T>[]): Rule =>
+  (message, context) => {
+    for (const { value, path } of find(message, pattern)) {
+      context.budget.spend();
+      all(...checks)(value, within(context, ...path));
+    }
+  };
+
+export const values = each(select);
+export const strings = each(selectStrings);
+export const messages = each(selectMessages);
+
+/** Applies rules where a pattern is set, or where a condition holds. */
+export const when =
+  (condition: string | ((message: JsonObject) => boolean), ...rules: Rule[]): Rule =>
+  (message, context) => {
+    if (typeof condition === "string" ? has(message, condition) : condition(message)) all(...rules)(message, context);
+  };
+
+export const unless = (pattern: string, ...rules: Rule[]): Rule => when((message) => !has(message, pattern), ...rules);
+
+export const fault =
+  (code: Code, cause: string, fix: string): Check<unknown> =>
+  (_value, { report }) =>
+    report(code, [], cause, fix);
+
+/** Reports a value for which `holds` is false. */
+export const must =
+  <T>(holds: (value: T) => boolean, cause: string, fix: string, code: Code = "PW217"): Check<T> =>
+  (value, { report }) => {
+    if (!holds(value)) report(code, [], cause, fix);
+  };
+
+const spoken = (pattern: string): string => pattern.replaceAll(".*", "").replaceAll("|", " or ");
+
+export const atMostOne =
+  (...patterns: string[]): Rule =>
+  (message, { report }) => {
+    const set = patterns.filter((pattern) => has(message, pattern)).map(spoken);
+    if (set.length > 1) report("PW215", [], `Envoy does not take ${listed(set, "and")} together`, "keep one of them");
+  };
+
+export const atLeastOne =
+  (...patterns: string[]): Rule =>
+  (message, { report }) => {
+    if (patterns.some((pattern) => has(message, pattern))) return;
+    const names = listed(patterns.map(spoken), "or");
+    report("PW216", [], `Envoy needs ${names} here`, patterns.length > 1 ? "set one of them" : "set it");
+  };
+
+export const exactlyOne = (...patterns: string[]): Rule => all(atLeastOne(...patterns), atMostOne(...patterns));
+
+/** Where `setting` is set, `needed` must be. */
+export const needs = (setting: string, needed: string): Rule =>
+  when(
+    setting,
+    unless(needed, fault("PW216", `Envoy takes ${spoken(setting)} only with ${spoken(needed)}`, "set both or neither")),
+  );
+
+/** The later entries whose key an earlier entry has. */
+export function repeats<T>(entries: readonly T[], keyOf: (entry: T) => string): T[] {
+  const seen = new Set<string>();
+  return entries.filter((entry) => seen.size === seen.add(keyOf(entry)).size);
+}
+
+/** The values at a pattern must differ. The cause does not quote them, as some are secrets. */
+export const distinct =
+  (pattern: string, keyOf: (value: Json) => string = JSON.stringify): Rule =>
+  (message, { report, budget }) => {
+    const found = select(message, pattern);
+    budget.spend(found.length);
+    for (const { path } of repeats(found, ({ value }) => keyOf(value)))
+      report("PW218", path, `two entries have the same ${spoken(pattern)}`, "remove one of them, or change it");
+  };
+
+export const anyCase = (value: Json): string => JSON.stringify(value).toLowerCase();
+
+export const unmodelled = (what: string): Check<unknown> =>
+  fault("PW832", `Envoy checks ${what} at load in ways that are not simulated`, "try the patch on a test proxy first");
