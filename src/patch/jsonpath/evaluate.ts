@@ -8,7 +8,12 @@ import type { Script, Segment } from "./syntax.js";
 type Key = string | number;
 
 const isContainer = (node: Json): boolean => typeof node === "object" && node !== null;
-const at = (node: Json, key: Key): Json => child(node, key) ?? null;
+
+function at(node: Json, key: Key): Json {
+  const found = child(node, key);
+  if (found !== undefined) return found;
+  throw new JsonPathError("panic", "a backward slice is applied to an empty list", "use a slice with a positive step");
+}
 
 function keysOf(node: Json): Key[] {
   if (isList(node)) return node.map((_, position) => position);
@@ -21,21 +26,25 @@ export function locateAll(segments: readonly Segment[], document: Json, evaluati
   const path: Key[] = [];
   const enter = (node: Json, key: Key, index: number): void => {
     path.push(key);
-    visit(at(node, key), index);
+    visit(index < segments.length ? at(node, key) : null, index);
     path.pop();
   };
   const visit = (node: Json, index: number): void => {
     evaluation.budget.spend();
     const segment = segments[index];
+    const last = index === segments.length - 1;
     if (!segment) {
       evaluation.budget.spend(path.length);
       matches.push([...path]);
     } else if (segment.kind === "descent") {
-      if (isContainer(node) || index === segments.length - 1) visit(node, index + 1);
+      if (last || isContainer(node)) visit(node, index + 1);
       for (const key of keysOf(node)) enter(node, key, index);
-    } else if (isContainer(node)) {
+    } else {
       // Locate gives its filters no root, so `$` in them is null.
-      for (const key of select(segment, node, null, evaluation)) enter(node, key, index + 1);
+      for (const key of select(segment, node, null, evaluation)) {
+        if (last || isContainer(at(node, key))) enter(node, key, index + 1);
+        else evaluation.budget.spend();
+      }
     }
   };
   visit(document, 0);

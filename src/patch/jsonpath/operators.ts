@@ -139,7 +139,9 @@ export const operators: Readonly<Record<Operator, Definition>> = definitions;
 
 const isOperator = (token: string): token is Operator => Object.hasOwn(operators, token);
 
-export const isInfix = (token: string): token is Operator => isOperator(token) && operators[token].precedence > 0;
+/** ojg also takes `a ! b`, and drops `b`. */
+export const isInfix = (token: string): token is Operator =>
+  isOperator(token) && (operators[token].precedence > 0 || token === "!");
 
 /** Any operator that is a word can be called, as in `has(@.name, true)`. */
 export const isFunction = (word: string): word is Operator => isOperator(word) && /^[a-z]/.test(word);

@@ -1,16 +1,19 @@
 import type { Slice } from "./syntax.js";
 
-/** The positions that a slice selects, after ojg's `startEndStep`, which clamps bounds where RFC 9535 selects nothing. */
+/**
+ * The positions that a slice selects, after ojg's `startEndStep`. It clamps bounds where RFC 9535 selects nothing, so
+ * a backward slice of an empty list can select position 0 or -1.
+ */
 export function slicePositions({ start, end, step = 1 }: Slice, size: number): number[] {
-  if (step === 0 || size === 0) return [];
-  const from = start !== undefined && start < 0 ? Math.max(size + start, 0) : start;
+  const fromEnd = start !== undefined && start < 0 ? Math.max(size + start, 0) : undefined;
   const positions: number[] = [];
   if (step > 0) {
     const stop = end !== undefined && end < 0 ? size + end : Math.min(end ?? size, size);
-    for (let position = from ?? 0; position < stop; position += step) positions.push(position);
-  } else {
+    for (let position = fromEnd ?? start ?? 0; position < stop; position += step) positions.push(position);
+  } else if (step < 0) {
+    const first = fromEnd ?? Math.min(start ?? size, size - 1);
     const last = lastBackwards(end, size);
-    for (let position = Math.min(from ?? size, size - 1); position >= last; position += step) positions.push(position);
+    for (let position = first; position >= last; position += step) positions.push(position);
   }
   return positions;
 }
