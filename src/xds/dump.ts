@@ -1,5 +1,6 @@
 import {
   child,
+  equal,
   isList,
   isObject,
   objectAt,
@@ -11,7 +12,7 @@ import {
 } from "./json.js";
 import { normaliseTrusted } from "./normalise.js";
 import { resourceName, resourceTypes, type ResourceType } from "./resource.js";
-import type { Schema } from "./schema.js";
+import { snakeCase, type Schema } from "./schema.js";
 import { share } from "./share.js";
 import { Snapshot } from "./snapshot.js";
 
@@ -66,6 +67,20 @@ export const dumpSections = {
 /** The proxy loads these from its own files; Envoy Gateway does not serve them. */
 const bootstrapSecrets = new Set(["xds_certificate", "xds_trusted_ca"]);
 
+/** Envoy dumps endpoints from its own state, with these values filled in. Envoy Gateway sends none of them. */
+const filledIn: JsonObject = {
+  health_status: "HEALTHY",
+  health_check_config: {},
+  policy: { overprovisioning_factor: 140 },
+};
+
+function asServed(node: Json): Json {
+  if (isList(node)) return node.map(asServed);
+  if (!isObject(node)) return node;
+  const sent = Object.entries(node).filter(([key, value]) => !equal(value, child(filledIn, key)));
+  return Object.fromEntries(sent.map(([key, value]) => [key, asServed(value)]));
+}
+
 export interface DumpOptions {
   /** An earlier or related dump, whose unchanged nodes are shared. */
   readonly previous?: ConfigDump;
@@ -86,7 +101,8 @@ export async function readDump(json: Json, schema: Schema, { previous, pause }: 
   const read = (type: ResourceType, value: Json | undefined): JsonObject | undefined => {
     if (!isObject(value)) return undefined;
     const { "@type": _type, ...body } = value;
-    const resource = normaliseTrusted(body, schema.resource(type), schema);
+    const normal = normaliseTrusted(body, schema.resource(type), schema);
+    const resource = type === "ClusterLoadAssignment" ? (asServed(normal) as JsonObject) : normal;
     return share(resource, previous?.config.get(type, resourceName(type, resource)));
   };
 
@@ -140,11 +156,7 @@ export async function readDump(json: Json, schema: Schema, { previous, pause }: 
 function envelope(value: JsonObject | undefined): JsonObject {
   const members: Record<string, Json> = {};
   for (const [key, member] of Object.entries(value ?? {})) {
-    setMember(
-      members,
-      key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
-      member,
-    );
+    setMember(members, snakeCase(key), member);
   }
   return members;
 }

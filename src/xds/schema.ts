@@ -54,3 +54,5 @@ export function fieldOf(message: DescMessage, name: string): DescField | undefin
   }
   return index.get(name);
 }
+
+export const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);

@@ -1,0 +1,13 @@
+/** Caches a pure function of two immutable objects for as long as both live. Callers pass the computation. */
+export class PairMemo<A extends object, B extends object, V> {
+  readonly #results = new WeakMap<A, WeakMap<B, V>>();
+
+  get(a: A, b: B): V | undefined {
+    return this.#results.get(a)?.get(b);
+  }
+
+  set(a: A, b: B, value: V): V {
+    this.#results.set(a, (this.#results.get(a) ?? new WeakMap<B, V>()).set(b, value));
+    return value;
+  }
+}
