@@ -1,0 +1,105 @@
+import { Budget } from "../xds/budget.js";
+import type { JsonObject } from "../xds/json.js";
+import { PairMemo } from "../xds/memo.js";
+import type { Schema } from "../xds/schema.js";
+import type { Snapshot } from "../xds/snapshot.js";
+import { applyPatch, type Applied, type Outcome } from "./operation.js";
+import { createsResource, type Patch, type Policy } from "./policy.js";
+
+export const limits = { operations: 1_000, stepsPerOperation: 1_500_000, stepsPerPolicy: 6_000_000 } as const;
+
+/** One operation and what came of it. */
+export interface Step<O extends Outcome = Outcome> {
+  readonly policy: Policy;
+  readonly patch: Patch;
+  /** The config that it was applied to. */
+  readonly input: Snapshot;
+  readonly outcome: O;
+}
+
+export const isApplied = (step: Step): step is Step<Applied> => step.outcome.kind === "applied";
+
+/** One policy applied to one config. */
+export interface Run {
+  readonly policy: Policy;
+  readonly input: Snapshot;
+  readonly output: Snapshot;
+  readonly steps: readonly Step[];
+}
+
+/** A gateway's policies applied to its base, with the trace of what each did. */
+export interface Replay {
+  readonly base: Snapshot;
+  readonly runs: readonly Run[];
+  readonly config: Snapshot;
+}
+
+const runs = new PairMemo<Snapshot, Policy, Run>();
+const outcomes = new PairMemo<Patch, JsonObject | Schema, { outcome: Outcome; cost: number }>();
+
+/** `policies` are one gateway's, in apply order. Runs and operations whose input is unchanged are not repeated. */
+export function replay(base: Snapshot, policies: readonly Policy[], schema: Schema): Replay {
+  const work = replayInSlices(base, policies, schema);
+  for (;;) {
+    const next = work.next();
+    if (next.done) return next.value;
+  }
+}
+
+/** `replay`, yielding the steps spent after each operation that it had to compute, so that a server can interleave other work. */
+export function* replayInSlices(
+  base: Snapshot,
+  policies: readonly Policy[],
+  schema: Schema,
+): Generator<number, Replay> {
+  const done: Run[] = [];
+  let config = base;
+  for (const policy of policies) {
+    const run = runs.get(config, policy) ?? runs.set(config, policy, yield* runPolicy(policy, config, schema));
+    done.push(run);
+    config = run.output;
+  }
+  return { base, runs: done, config };
+}
+
+function* runPolicy(policy: Policy, input: Snapshot, schema: Schema): Generator<number, Run> {
+  const steps: Step[] = [];
+  let config = input;
+  let spent = 0;
+  for (const patch of policy.patches) {
+    const reason = limitPassed(policy, spent);
+    if (reason) {
+      steps.push({ policy, patch, input: config, outcome: { kind: "limit", reason } });
+      break;
+    }
+    const target = patch.type && !createsResource(patch) ? config.first(patch.type, patch.name) : undefined;
+    let result = outcomes.get(patch, target ?? schema);
+    if (!result) {
+      const budget = new Budget(limits.stepsPerOperation);
+      result = outcomes.set(patch, target ?? schema, {
+        outcome: applyPatch(patch, target, schema, budget),
+        cost: budget.spent,
+      });
+      yield result.cost;
+    }
+    const { outcome, cost } = result;
+    spent += cost;
+    steps.push({ policy, patch, input: config, outcome });
+    if (outcome.kind === "limit") break;
+    if (outcome.kind !== "applied") continue;
+    config = outcome.before
+      ? config.replace(outcome.type, patch.name, outcome.after)
+      : config.add(outcome.type, outcome.after);
+  }
+  return { policy, input, output: config, steps };
+}
+
+function limitPassed({ patches }: Policy, spent: number): string | undefined {
+  if (patches.length > limits.operations)
+    return `the policy has ${patches.length} operations, more than ${limits.operations}`;
+  return spent > limits.stepsPerPolicy
+    ? `the policy takes more than ${limits.stepsPerPolicy} steps to simulate`
+    : undefined;
+}
+
+export const stepsOf = (replayed: Replay): Step[] => replayed.runs.flatMap((run) => run.steps);

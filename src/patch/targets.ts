@@ -1,0 +1,55 @@
+import type { Controller } from "../kube/controller.js";
+import { classOf, isForeign, isMerged } from "../kube/gateways.js";
+import type { KubeObject } from "../kube/object.js";
+import type { ObjectStore } from "../kube/store.js";
+import { inApplyOrder, policyKind, policyOf, type Policy } from "./policy.js";
+
+const gatewayApi = "gateway.networking.k8s.io";
+
+/** What Envoy Gateway makes of a policy's `targetRef` (internal/gatewayapi/envoypatchpolicy.go). */
+export type Targeting =
+  /** `stored` is false when the objects at hand do not include the target. */
+  | { readonly kind: "attached"; readonly stored: boolean }
+  | { readonly kind: "foreign" }
+  | { readonly kind: "unsupported" }
+  /** The policy names a Gateway whose class is merged, or a class that is not. */
+  | { readonly kind: "wrong-mode"; readonly gatewayClass: string };
+
+const hasPatchableTarget = ({ target }: Policy): boolean =>
+  target.group === gatewayApi && (target.kind === "Gateway" || target.kind === "GatewayClass");
+
+export function targetingOf(policy: Policy, objects: ObjectStore, controller: Controller): Targeting {
+  if (!hasPatchableTarget(policy)) return { kind: "unsupported" };
+  const wantsClass = policy.target.kind === "GatewayClass";
+  const target = objects.get(policy.target.kind, wantsClass ? undefined : policy.namespace, policy.target.name);
+  const gatewayClass = wantsClass ? target : target && classOf(target, objects);
+  if (isForeign(gatewayClass, controller)) return { kind: "foreign" };
+  if (gatewayClass && isMerged(gatewayClass, objects, controller) !== wantsClass) {
+    return { kind: "wrong-mode", gatewayClass: gatewayClass.metadata.name };
+  }
+  return { kind: "attached", stored: target !== undefined };
+}
+
+const indexes = new WeakMap<readonly KubeObject[], ReadonlyMap<string, readonly Policy[]>>();
+
+/** The stored policies by the gateway that they name, each list in apply order. */
+export function policiesByGateway(objects: ObjectStore): ReadonlyMap<string, readonly Policy[]> {
+  const stored = objects.list(policyKind);
+  const known = indexes.get(stored);
+  if (known) return known;
+  const index = new Map<string, Policy[]>();
+  for (const policy of stored.map(policyOf).filter(hasPatchableTarget).sort(inApplyOrder)) {
+    const list = index.get(policy.gateway) ?? [];
+    list.push(policy);
+    index.set(policy.gateway, list);
+  }
+  indexes.set(stored, index);
+  return index;
+}
+
+export const policiesOn = (gateway: string, objects: ObjectStore): readonly Policy[] =>
+  policiesByGateway(objects).get(gateway) ?? [];
+
+/** A gateway's policies with `policy` in its place among them, instead of any older version of it. */
+export const including = (policies: readonly Policy[], policy: Policy): Policy[] =>
+  [...policies.filter(({ id }) => id !== policy.id), policy].sort(inApplyOrder);
