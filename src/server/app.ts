@@ -1,0 +1,100 @@
+import { finished } from "node:stream";
+import express, {
+  type ErrorRequestHandler,
+  type Express,
+  type Request,
+  type RequestHandler,
+  type Response,
+} from "express";
+import type { Logger } from "pino";
+import type { Registry } from "prom-client";
+import type { Change } from "../kube/object.js";
+import { bodyReader } from "./body.js";
+import { requireClientCertificate } from "./clients.js";
+import { failureStatus, Refusal } from "./errors.js";
+import { admissionHandler, sendJson } from "./handler.js";
+import { defaultLimits, type Limits } from "./limits.js";
+import { gauge, reviewMetrics, type ReviewMetrics } from "./metrics.js";
+import { mutator, type Mutate } from "./mutator.js";
+import { Scheduler } from "./scheduler.js";
+import { validator, type Validate } from "./validator.js";
+
+export interface AppOptions {
+  readonly validate: Validate;
+  readonly mutate: Mutate;
+  /** Told of each admitted change that is not a dry run. */
+  readonly admitted: (change: Change) => void;
+  /** Why reviews should go to another replica, if they should. */
+  readonly notReady: () => string | undefined;
+  /** Whether the twin's container should be restarted. */
+  readonly twinStuck?: () => boolean;
+  readonly log: Logger;
+  readonly registry: Registry;
+  readonly warnOnly?: boolean;
+  /** Demands a verified client certificate for reviews, with one of these common names unless the list is empty. */
+  readonly clientNames?: readonly string[];
+  readonly limits?: Limits;
+}
+
+/** Answers at once, but ends only when the caller stops sending: a close before that is a reset, which loses the answer. */
+function refuse(request: Request, response: Response, { status, message }: Refusal): void {
+  const body = Buffer.from(JSON.stringify(failureStatus(status, message)));
+  response.writeHead(status, { "content-type": "application/json", "content-length": body.length }).write(body);
+  finished(request.resume(), () => response.end());
+}
+
+const errorHandler =
+  (log: Logger, metrics: ReviewMetrics): ErrorRequestHandler =>
+  (error: unknown, request, response, _next) => {
+    if (!(error instanceof Refusal)) {
+      log.error({ err: error, path: request.path }, "request failed");
+      if (!response.headersSent) sendJson(response, 500, failureStatus(500, "internal error"));
+      return;
+    }
+    metrics.refused(error.status);
+    log.warn({ status: error.status, reason: error.message, from: request.socket.remoteAddress }, "request refused");
+    // The API server retries a 429 only when it is told when.
+    if (error.status === 429) response.setHeader("retry-after", "1");
+    refuse(request, response, error);
+  };
+
+const probe =
+  (problem?: () => string | undefined): RequestHandler =>
+  (_request, response) => {
+    const reason = problem?.();
+    response.status(reason ? 503 : 200).type("text");
+    response.send(`${reason ?? "ok"}\n`);
+  };
+
+export function createApp(options: AppOptions): Express {
+  const { validate, mutate, admitted, log, registry, clientNames, warnOnly = false, limits = defaultLimits } = options;
+  const scheduler = new Scheduler(limits);
+  const metrics = reviewMetrics(registry);
+  gauge(registry, "patchwarden_reviews_pending", "Reviews that are waiting or running.", () => scheduler.pending);
+  const context = { readBody: bodyReader(limits), scheduler, metrics, log };
+  const guards = clientNames ? [requireClientCertificate(clientNames)] : [];
+
+  const app = express().disable("x-powered-by").disable("etag");
+  const webhooks = [validator({ validate, admitted, warnOnly, maxDepth: limits.depth }), mutator(mutate, limits.depth)];
+  for (const webhook of webhooks) {
+    app
+      .route(`/${webhook.name}`)
+      .post(...guards, admissionHandler(webhook, context))
+      .all((_request, response) => {
+        response.setHeader("allow", "POST");
+        throw new Refusal(405, "an AdmissionReview must be sent by POST");
+      });
+  }
+  app.get("/healthz", probe());
+  app.get("/readyz", probe(options.notReady));
+  const twinProblem = () => (options.twinStuck?.() ? "the twin is stuck" : undefined);
+  app.get("/twinz", probe(twinProblem));
+  app.get("/metrics", async (_request, response) => {
+    const text = await registry.metrics();
+    response.setHeader("content-type", registry.contentType).end(text);
+  });
+  app.use(() => {
+    throw new Refusal(404, "the routes are POST /validate and /mutate, and GET /healthz, /readyz, /twinz and /metrics");
+  });
+  return app.use(errorHandler(log, metrics));
+}

@@ -1,0 +1,28 @@
+import jsonPatch from "fast-json-patch";
+import { explain, type Finding } from "../checks/finding.js";
+import type { KubeObject } from "../kube/object.js";
+import type { ReviewRequest } from "../review/verdict.js";
+import { admitted, skipped, type Webhook } from "./answer.js";
+import { nestsDeeperThan } from "./depth.js";
+import { fitLines, warningRoom } from "./warnings.js";
+
+export type Mutate = (
+  request: ReviewRequest,
+  signal: AbortSignal,
+) => Promise<{ readonly object: KubeObject; readonly findings: readonly Finding[] }>;
+
+/** Never denies: only the validator sees the final object. Every finding is shown, as the author did not write the result. */
+export const mutator = (mutate: Mutate, maxDepth: number): Webhook => ({
+  name: "mutate",
+  failsOpen: true,
+  async answer(request, signal) {
+    const submitted = request.change.after;
+    if (submitted?.kind !== "EnvoyPatchPolicy" || nestsDeeperThan(submitted, maxDepth)) return skipped;
+    const { object, findings } = await mutate(request, signal);
+    const response = admitted(fitLines(findings.map(explain), warningRoom.mutate));
+    const operations = object === submitted ? [] : jsonPatch.compare(submitted, object);
+    if (operations.length === 0) return { outcome: "allowed", findings, response };
+    const patch = Buffer.from(JSON.stringify(operations)).toString("base64");
+    return { outcome: "mutated", findings, response: { ...response, patchType: "JSONPatch", patch } };
+  },
+});
