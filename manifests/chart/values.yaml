@@ -1,0 +1,106 @@
+# No image is published. Build one from the Dockerfile and name it here.
+image:
+  repository: patchwarden
+  # The chart's appVersion when empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+
+envoyGateway:
+  # Where the controller and its proxies run.
+  namespace: envoy-gateway-system
+  clusterDomain: cluster.local
+
+# Admit everything, and say in a warning what would have been denied. Also makes every webhook fail open.
+warnOnly: false
+# Deny what cannot be checked, rather than warn.
+failClosed: false
+# While a Gateway's proxies reject its config, admit only changes that mend it.
+freezeRejected: false
+# Users or groups that apply a commit in any order, so that a patch may arrive before its target.
+anyOrderRequesters:
+  - system:serviceaccount:flux-system:kustomize-controller
+  - system:serviceaccount:flux-system:helm-controller
+  - system:serviceaccount:argocd:argocd-application-controller
+
+webhook:
+  timeoutSeconds: 10
+  # Namespaces that are never reviewed, besides the release's own.
+  excludedNamespaces: []
+
+breakGlass:
+  # RBAC subjects who may skip the webhooks with the annotation patchwarden.dev/break-glass.
+  subjects: []
+
+portForward:
+  # Lets patchwarden read the proxies' admin ports. The right is admin access to every pod in the controller's namespace.
+  enabled: true
+  # For Gateway namespace mode, where proxies run beside their Gateways: more namespaces to grant it in.
+  extraNamespaces: []
+
+twin:
+  enabled: true
+  image:
+    repository: docker.io/envoyproxy/gateway
+    # Must be the version of your controller.
+    tag: v1.9.0
+    pullPolicy: IfNotPresent
+  # Lets the twin call the controller's extension server.
+  callExtensionServers: false
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+    limits: { memory: 1Gi }
+
+audit:
+  # Re-judges stored policies, writes reports and Events, and records the last known good states.
+  enabled: true
+  intervalSeconds: 30
+  # States kept for each Gateway. 0 records none.
+  historyKeep: 10
+  # Lets the audit expand opted-in merges again when their target changes. It takes the right to patch every policy.
+  reexpandMerges: true
+
+certificates:
+  # How long each step of a rotation of the self-issued CA is left to spread.
+  overlapSeconds: 600
+  certManager:
+    # Have cert-manager issue and inject the certificate. patchwarden then has no right to any Secret or webhook.
+    enabled: false
+    # A CA of the release's own is made when empty.
+    issuerRef: {}
+
+clientCertificate:
+  # A ConfigMap whose ca.crt signs the API server's client certificate. When set, reviews need such a certificate.
+  caConfigMap: ""
+  # The common names to accept. Any, when empty.
+  names: []
+
+networkPolicy:
+  enabled: true
+  # Peers that may reach the port: the API server and Prometheus. Anyone, when empty.
+  from: []
+  # Egress rules, which must let the pods reach the API server. Unrestricted when empty.
+  egress: []
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard: false
+  labels: {}
+
+logLevel: info
+# How long a stopping replica goes on serving, while the Service stops sending to it.
+shutdownDelaySeconds: 5
+extraArgs: []
+
+resources:
+  requests: { cpu: 100m, memory: 256Mi }
+  limits: { memory: 1Gi }
+priorityClassName: ""
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []

@@ -1,0 +1,650 @@
+# Rendered from the chart by manifests/render. Do not edit.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: patchwarden-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+# Source: patchwarden/templates/network.yaml
+# Envoy Gateway opens its ports on every address of the pod. This keeps the twin's closed.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: patchwarden
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: patchwarden
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - { protocol: TCP, port: 8443 }
+
+---
+# Source: patchwarden/templates/deployment.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: patchwarden
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: patchwarden
+
+---
+# Source: patchwarden/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: patchwarden
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+automountServiceAccountToken: false
+---
+# Source: patchwarden/templates/self-issued.yaml
+# The replicas fill this in. It is made here because the right to create a Secret cannot be limited to one name.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: patchwarden-certificates
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+type: Opaque
+---
+# Source: patchwarden/templates/audit.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: patchwarden-audit
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [openreports.io]
+    resources: [reports]
+    verbs: [list, create, update, delete]
+  - apiGroups: [gateway.envoyproxy.io]
+    resources: [envoypatchpolicies]
+    verbs: [patch]
+---
+# Source: patchwarden/templates/break-glass.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: patchwarden-break-glass
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # No such resource is served. The webhooks' match conditions ask for this right.
+  - apiGroups: [patchwarden.dev]
+    resources: [reviews]
+    verbs: [break-glass]
+
+---
+# Source: patchwarden/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: patchwarden
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # What Envoy Gateway translates, less the Secrets.
+  - apiGroups: [""]
+    resources: [namespaces, services]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  - apiGroups: [certificates.k8s.io]
+    resources: [clustertrustbundles]
+    verbs: [list, watch]
+  - apiGroups: [multicluster.x-k8s.io]
+    resources: [serviceimports]
+    verbs: [list, watch]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources:
+      - gatewayclasses
+      - gateways
+      - listenersets
+      - httproutes
+      - grpcroutes
+      - tlsroutes
+      - tcproutes
+      - udproutes
+      - backendtlspolicies
+      - referencegrants
+    verbs: [list, watch]
+  - apiGroups: [gateway.envoyproxy.io]
+    resources:
+      - envoypatchpolicies
+      - clienttrafficpolicies
+      - backendtrafficpolicies
+      - securitypolicies
+      - envoyextensionpolicies
+      - envoyproxies
+      - backends
+      - httproutefilters
+    verbs: [list, watch]
+  - apiGroups: [patchwarden.dev]
+    resources: [patchguardrails, patchtemplates]
+    verbs: [list, watch]
+---
+# Source: patchwarden/templates/self-issued.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: patchwarden-certificates
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames: [patchwarden]
+    verbs: [get, update]
+---
+# Source: patchwarden/templates/audit.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: patchwarden-audit
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: patchwarden-audit }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+
+---
+# Source: patchwarden/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: patchwarden
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: patchwarden }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+---
+# Source: patchwarden/templates/self-issued.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: patchwarden-certificates
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: patchwarden-certificates }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+---
+# Source: patchwarden/templates/audit.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: patchwarden-audit
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [patchwarden-audit]
+    verbs: [get, update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  # The last known good states.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, create, delete]
+---
+# Source: patchwarden/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: patchwarden-controller
+  namespace: "envoy-gateway-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # The controller's image names its version.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch]
+---
+# Source: patchwarden/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: patchwarden-proxies
+  namespace: "envoy-gateway-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  # This is admin access to Envoy. RBAC cannot narrow it to one port or to reading.
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [get, create]
+---
+# Source: patchwarden/templates/self-issued.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: patchwarden-certificates
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [patchwarden-certificates]
+    verbs: [get, update]
+---
+# Source: patchwarden/templates/audit.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: patchwarden-audit
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: patchwarden-audit }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+---
+# Source: patchwarden/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: patchwarden-controller
+  namespace: "envoy-gateway-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: patchwarden-controller }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+---
+# Source: patchwarden/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: patchwarden-proxies
+  namespace: "envoy-gateway-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: patchwarden-proxies }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+
+---
+# Source: patchwarden/templates/self-issued.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: patchwarden-certificates
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: patchwarden-certificates }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+---
+# Source: patchwarden/templates/network.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: patchwarden
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: patchwarden
+  ports:
+    - { name: https, port: 443, targetPort: https }
+---
+# Source: patchwarden/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: patchwarden
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: patchwarden
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: patchwarden
+        app.kubernetes.io/version: "0.1.0"
+    spec:
+      serviceAccountName: patchwarden
+      # The twin translates tenants' objects, so only the webhook's container gets the token.
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: { type: RuntimeDefault }
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: patchwarden
+      containers:
+        - name: webhook
+          image: "patchwarden:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --port=8443
+            - --namespace=patchwarden-system
+            - --controller-namespace=envoy-gateway-system
+            - --log-level=info
+            - --shutdown-delay=5
+            - --cert-secret=patchwarden-certificates
+            - --cert-name=patchwarden.patchwarden-system.svc
+            - --cert-overlap=600
+            - --twin-dir=/twin
+            - --audit-interval=30
+            - --history-namespace=patchwarden-system
+            - --history-keep=10
+            - "--any-order-requester=system:serviceaccount:flux-system:kustomize-controller"
+            - "--any-order-requester=system:serviceaccount:flux-system:helm-controller"
+            - "--any-order-requester=system:serviceaccount:argocd:argocd-application-controller"
+          ports:
+            - { name: https, containerPort: 8443 }
+          startupProbe:
+            httpGet: { scheme: HTTPS, port: https, path: /healthz }
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 150
+          livenessProbe:
+            httpGet: { scheme: HTTPS, port: https, path: /healthz }
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: { scheme: HTTPS, port: https, path: /readyz }
+            periodSeconds: 5
+            timeoutSeconds: 5
+          # The kubelet starts the next container only after this hook, and the twin exits without its files.
+          lifecycle:
+            postStart:
+              exec:
+                command: [sh, -c, "for i in $(seq 120); do [ -f /twin/envoy-gateway.yaml ] && break; sleep 0.5; done"]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true }
+            - { name: twin, mountPath: /twin }
+        - name: twin
+          image: "docker.io/envoyproxy/gateway:v1.9.0"
+          imagePullPolicy: IfNotPresent
+          args: [server, --config-path=/certs/envoy-gateway.yaml]
+          env:
+            - { name: KUBECONFIG, value: /certs/kubeconfig }
+            - { name: ENVOY_GATEWAY_NAMESPACE, value: "envoy-gateway-system" }
+            - { name: KUBERNETES_CLUSTER_DOMAIN, value: "cluster.local" }
+            - { name: GOGC, value: "300" }
+            - name: GOMEMLIMIT
+              valueFrom:
+                resourceFieldRef: { resource: limits.memory, divisor: "1" }
+          # Only the webhook can tell that the twin has stopped translating.
+          livenessProbe:
+            httpGet: { scheme: HTTPS, port: 8443, path: /twinz }
+            initialDelaySeconds: 15
+            periodSeconds: 5
+            timeoutSeconds: 5
+            terminationGracePeriodSeconds: 1
+          # It outlasts the webhook's last review.
+          lifecycle:
+            preStop:
+              sleep: { seconds: 15 }
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: twin, mountPath: /certs, readOnly: true }
+            - { name: wasm, mountPath: /var/lib/eg/wasm }
+      volumes:
+        - name: token
+          projected:
+            sources:
+              - serviceAccountToken: { path: token }
+              - configMap: { name: kube-root-ca.crt }
+              - downwardAPI:
+                  items:
+                    - { path: namespace, fieldRef: { fieldPath: metadata.namespace } }
+        - { name: twin, emptyDir: { medium: Memory, sizeLimit: 8Mi } }
+        - { name: wasm, emptyDir: { sizeLimit: 64Mi } }
+---
+# Source: patchwarden/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: patchwarden
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  - name: rewrite.patchwarden.dev
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    rules:
+      - apiGroups: [gateway.envoyproxy.io]
+        apiVersions: [v1alpha1]
+        resources: [envoypatchpolicies]
+        operations: [CREATE, UPDATE]
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+    clientConfig:
+      service: { name: patchwarden, namespace: "patchwarden-system", path: /mutate }
+    namespaceSelector:
+      matchExpressions:
+        - { key: kubernetes.io/metadata.name, operator: NotIn, values: ["patchwarden-system"] }
+    matchConditions:
+      - name: not-break-glass
+        expression: |-
+          !(object != null
+            && object.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('') != ''
+            && (oldObject == null
+              || oldObject.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('')
+                != object.metadata.annotations['patchwarden.dev/break-glass'])
+            && !["system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller"].exists(
+              name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([]))
+            && authorizer.group('patchwarden.dev').resource('reviews').check('break-glass').allowed())
+      - name: opted-in
+        expression: has(object.metadata.annotations) && object.metadata.annotations.exists(key, key.startsWith('patchwarden.dev/'))
+
+---
+# Source: patchwarden/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: patchwarden
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  # The only one that fails closed.
+  - name: policies.patchwarden.dev
+    failurePolicy: Fail
+    rules:
+      - apiGroups: [gateway.envoyproxy.io]
+        apiVersions: [v1alpha1]
+        resources: [envoypatchpolicies]
+        operations: [CREATE, UPDATE]
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+    clientConfig:
+      service: { name: patchwarden, namespace: "patchwarden-system", path: /validate }
+    namespaceSelector:
+      matchExpressions:
+        - { key: kubernetes.io/metadata.name, operator: NotIn, values: ["patchwarden-system"] }
+    matchConditions:
+      - name: not-break-glass
+        expression: |-
+          !(object != null
+            && object.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('') != ''
+            && (oldObject == null
+              || oldObject.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('')
+                != object.metadata.annotations['patchwarden.dev/break-glass'])
+            && !["system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller"].exists(
+              name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([]))
+            && authorizer.group('patchwarden.dev').resource('reviews').check('break-glass').allowed())
+      - name: changes-a-policy
+        expression: |-
+          request.kind.kind == 'EnvoyPatchPolicy' && object != null && (oldObject == null || object.?spec != oldObject.?spec)
+  - name: resources.patchwarden.dev
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [gateway.envoyproxy.io]
+        apiVersions: [v1alpha1]
+        resources:
+          - envoypatchpolicies
+          - clienttrafficpolicies
+          - backendtrafficpolicies
+          - securitypolicies
+          - envoyextensionpolicies
+          - envoyproxies
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: [gateway.networking.k8s.io]
+        apiVersions: ["*"]
+        resources: [gatewayclasses, gateways, listenersets, httproutes, grpcroutes, tlsroutes, tcproutes, udproutes]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: [patchwarden.dev]
+        apiVersions: ["*"]
+        resources: [patchguardrails, patchtemplates]
+        operations: [CREATE, UPDATE]
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+    clientConfig:
+      service: { name: patchwarden, namespace: "patchwarden-system", path: /validate }
+    namespaceSelector:
+      matchExpressions:
+        - { key: kubernetes.io/metadata.name, operator: NotIn, values: ["patchwarden-system"] }
+    matchConditions:
+      - name: not-break-glass
+        expression: |-
+          !(object != null
+            && object.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('') != ''
+            && (oldObject == null
+              || oldObject.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('')
+                != object.metadata.annotations['patchwarden.dev/break-glass'])
+            && !["system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller"].exists(
+              name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([]))
+            && authorizer.group('patchwarden.dev').resource('reviews').check('break-glass').allowed())
+      - name: changes-no-policy
+        expression: |-
+          !(request.kind.kind == 'EnvoyPatchPolicy' && object != null && (oldObject == null || object.?spec != oldObject.?spec))
+---
+# Source: patchwarden/templates/self-issued.yaml
+# Whoever may edit a webhook may point it at every Secret and Pod in the cluster. This narrows the right to caBundle.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: patchwarden-ca-bundle-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [admissionregistration.k8s.io]
+        apiVersions: [v1]
+        resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+        resourceNames: [patchwarden]
+        operations: [UPDATE]
+  matchConditions:
+    - name: by-patchwarden
+      expression: request.userInfo.username == 'system:serviceaccount:patchwarden-system:patchwarden'
+  validations:
+    - message: patchwarden may change only the caBundle of its webhooks
+      expression: |-
+        object.webhooks.map(hook, [
+          dyn(hook.name), dyn(hook.?rules), dyn(hook.clientConfig.?service), dyn(hook.?failurePolicy),
+          dyn(hook.?matchConditions), dyn(hook.?namespaceSelector), dyn(hook.?objectSelector)])
+        == oldObject.webhooks.map(hook, [
+          dyn(hook.name), dyn(hook.?rules), dyn(hook.clientConfig.?service), dyn(hook.?failurePolicy),
+          dyn(hook.?matchConditions), dyn(hook.?namespaceSelector), dyn(hook.?objectSelector)])
+---
+# Source: patchwarden/templates/self-issued.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: patchwarden-ca-bundle-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: patchwarden-ca-bundle-only
+  validationActions: [Deny]
