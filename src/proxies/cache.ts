@@ -1,0 +1,110 @@
+import type { Proxies, ProxySource } from "../review/ports.js";
+
+/** All in milliseconds. */
+export interface CacheTiming {
+  /** A reading this young is used as it is. From half this age, using it also starts the next. */
+  readonly fresh: number;
+  /** How long a review waits for a new reading before it takes the old one. */
+  readonly patience: number;
+  /** How long a review waits when there is no old one. */
+  readonly firstPatience: number;
+  /** How often readings are renewed with nobody asking, which keeps dumps parsed ahead of the next review. */
+  readonly background: number;
+  /** A gateway that nobody has asked about for this long is forgotten. */
+  readonly idle: number;
+}
+
+export const defaultTiming: CacheTiming = {
+  fresh: 2000,
+  patience: 300,
+  firstPatience: 3000,
+  background: 30_000,
+  idle: 900_000,
+};
+
+interface Entry {
+  askedAt: number;
+  /** When the survey that gave `reading` began. */
+  readAt: number;
+  reading?: Proxies;
+  renewal?: Promise<Proxies>;
+}
+
+const notYet: Proxies = { proxies: [], problems: ["the proxies have not answered yet"] };
+
+/** The latest reading of each gateway's proxies. One survey of a gateway runs at a time. */
+export class ProxyCache implements ProxySource {
+  readonly #entries = new Map<string, Entry>();
+  readonly #timer: NodeJS.Timeout;
+  #sweeping = false;
+
+  constructor(
+    private readonly survey: (gateway: string, earlier?: Proxies) => Promise<Proxies>,
+    private readonly timing: CacheTiming,
+  ) {
+    this.#timer = setInterval(() => void this.#sweep(), timing.background).unref();
+  }
+
+  async current(gateway: string, signal: AbortSignal): Promise<Proxies> {
+    const { fresh, patience, firstPatience } = this.timing;
+    const entry = this.#asked(gateway);
+    const age = Date.now() - entry.readAt;
+    if (age >= fresh) await within(this.#renew(gateway, entry), signal, entry.reading ? patience : firstPatience);
+    else if (age >= fresh / 2) void this.#renew(gateway, entry);
+    return entry.reading ?? notYet;
+  }
+
+  /** A reading that began after this call, however long it takes, unless `signal` fires first. Never rejects. */
+  async fresh(gateway: string, signal: AbortSignal): Promise<Proxies> {
+    const entry = this.#asked(gateway);
+    const next = Promise.resolve(entry.renewal).then(() => this.#renew(gateway, entry));
+    return (await within(next, signal)) ?? notYet;
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+    this.#entries.clear();
+  }
+
+  #asked(gateway: string): Entry {
+    const entry = this.#entries.get(gateway) ?? { askedAt: 0, readAt: 0 };
+    this.#entries.set(gateway, entry);
+    entry.askedAt = Date.now();
+    return entry;
+  }
+
+  #renew(gateway: string, entry: Entry): Promise<Proxies> {
+    const readAt = Date.now();
+    return (entry.renewal ??= this.survey(gateway, entry.reading).then((reading) => {
+      Object.assign(entry, { reading, readAt, renewal: undefined });
+      return reading;
+    }));
+  }
+
+  /** One gateway at a time, so that a cluster with many does not meet all their port-forwards at once. */
+  async #sweep(): Promise<void> {
+    if (this.#sweeping) return;
+    this.#sweeping = true;
+    for (const [gateway, entry] of this.#entries) {
+      if (Date.now() - entry.askedAt > this.timing.idle) this.#entries.delete(gateway);
+      else if (entry.reading?.proxies.length) await this.#renew(gateway, entry);
+    }
+    this.#sweeping = false;
+  }
+}
+
+/** The promise's value, or nothing if the signal fires or the time is up first. */
+function within<T>(promise: Promise<T>, signal: AbortSignal, milliseconds?: number): Promise<T | undefined> {
+  return new Promise((resolve) => {
+    const finish = (value?: T): void => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", giveUp);
+      resolve(value);
+    };
+    const giveUp = (): void => finish();
+    const timer = milliseconds === undefined ? undefined : setTimeout(giveUp, milliseconds);
+    signal.addEventListener("abort", giveUp);
+    if (signal.aborted) giveUp();
+    void promise.then(finish);
+  });
+}

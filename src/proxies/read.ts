@@ -1,0 +1,60 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Proxy } from "../review/ports.js";
+import { readDump, type ConfigDump } from "../xds/dump.js";
+import type { Json } from "../xds/json.js";
+import type { Schema } from "../xds/schema.js";
+import { parseStats } from "../xds/stats.js";
+import { Unreadable, type Admin, type Limits } from "./admin.js";
+
+/** A hundred stats for each cluster would dwarf the rest, and a review reads none of them. */
+const statsPath = `/stats?filter=${encodeURIComponent("^(listener|listener_manager|cluster_manager|http|tcp|udp|sds|server)\\.")}`;
+
+/** Stats of which at least one moves when an update arrives, is refused, finishes warming or finishes draining. */
+const configStats = /^(listener|cluster)_manager\.|\.update_(success|rejected)$/;
+
+const configMark = (stats: ReadonlyMap<string, number> = new Map()): string =>
+  [...stats].filter(([name]) => configStats.test(name)).join();
+
+export interface ReadOptions {
+  readonly schema: Schema;
+  readonly limits: Limits;
+  /** This proxy as last read. Its dump is kept while the stats show no change to the config. */
+  readonly previous?: Proxy;
+  /** Any dump of the same gateway, so that replicas hold their config in memory once. */
+  readonly related?: ConfigDump;
+}
+
+export async function readProxy(admin: Admin, { schema, limits, previous, related }: ReadOptions): Promise<Proxy> {
+  // Stats come first: an update between the two reads then costs one more dump, and is never missed.
+  const stats = parseStats(await admin.get(statsPath, limits));
+  const mark = configMark(stats);
+  const dump =
+    previous && mark !== "" && mark === configMark(previous.stats)
+      ? previous.dump
+      : await parseDump(await admin.get("/config_dump?include_eds", limits), schema, previous?.dump ?? related);
+  return { name: admin.name, terminating: admin.terminating, drainSeconds: admin.drainSeconds, stats, dump };
+}
+
+async function parseDump(text: string, schema: Schema, previous?: ConfigDump): Promise<ConfigDump> {
+  // Envoy answers with a line of plain text when its config holds a type that it cannot print.
+  if (!text.startsWith("{")) {
+    const cause = new Error(text.slice(0, 300));
+    throw new Unreadable("its /config_dump is not JSON, as happens when a patch adds a type that Envoy lacks", {
+      cause,
+    });
+  }
+  try {
+    return await readDump(JSON.parse(text) as Json, schema, { previous, pause: pauser() });
+  } catch (cause) {
+    throw new Unreadable("its /config_dump is not an Envoy config dump", { cause });
+  }
+}
+
+/** Lets waiting requests run about every 10 ms. */
+function pauser(): () => Promise<void> | undefined {
+  let due = 0;
+  return () => {
+    if (performance.now() < due) return undefined;
+    return nextTurn().then(() => void (due = performance.now() + 10));
+  };
+}
