@@ -111,11 +111,8 @@ metadata:
 rules:
   # What Envoy Gateway translates, less the Secrets.
   - apiGroups: [""]
-    resources: [namespaces, services]
+    resources: [namespaces, services, configmaps]
     verbs: [list, watch]
-  - apiGroups: [""]
-    resources: [configmaps]
-    verbs: [get, list, watch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
@@ -519,8 +516,6 @@ webhooks:
             && !["system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller"].exists(
               name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([]))
             && authorizer.group('patchwarden.dev').resource('reviews').check('break-glass').allowed())
-      - name: opted-in
-        expression: has(object.metadata.annotations) && object.metadata.annotations.exists(key, key.startsWith('patchwarden.dev/'))
 
 ---
 # Source: patchwarden/templates/webhooks.yaml
@@ -582,7 +577,7 @@ webhooks:
       - apiGroups: [patchwarden.dev]
         apiVersions: ["*"]
         resources: [patchguardrails, patchtemplates]
-        operations: [CREATE, UPDATE]
+        operations: [CREATE, UPDATE, DELETE]
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
@@ -632,10 +627,14 @@ spec:
       expression: |-
         object.webhooks.map(hook, [
           dyn(hook.name), dyn(hook.?rules), dyn(hook.clientConfig.?service), dyn(hook.?failurePolicy),
-          dyn(hook.?matchConditions), dyn(hook.?namespaceSelector), dyn(hook.?objectSelector)])
+          dyn(hook.?matchConditions), dyn(hook.?namespaceSelector), dyn(hook.?objectSelector),
+          dyn(hook.?matchPolicy), dyn(hook.?reinvocationPolicy), dyn(hook.?sideEffects), dyn(hook.?timeoutSeconds),
+          dyn(hook.admissionReviewVersions)])
         == oldObject.webhooks.map(hook, [
           dyn(hook.name), dyn(hook.?rules), dyn(hook.clientConfig.?service), dyn(hook.?failurePolicy),
-          dyn(hook.?matchConditions), dyn(hook.?namespaceSelector), dyn(hook.?objectSelector)])
+          dyn(hook.?matchConditions), dyn(hook.?namespaceSelector), dyn(hook.?objectSelector),
+          dyn(hook.?matchPolicy), dyn(hook.?reinvocationPolicy), dyn(hook.?sideEffects), dyn(hook.?timeoutSeconds),
+          dyn(hook.admissionReviewVersions)])
 ---
 # Source: patchwarden/templates/self-issued.yaml
 apiVersion: admissionregistration.k8s.io/v1

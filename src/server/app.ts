@@ -14,8 +14,9 @@ import { requireClientCertificate } from "./clients.js";
 import { failureStatus, Refusal } from "./errors.js";
 import { admissionHandler, sendJson } from "./handler.js";
 import { defaultLimits, type Limits } from "./limits.js";
-import { gauge, reviewMetrics, type ReviewMetrics } from "./metrics.js";
+import { reviewMetrics, type ReviewMetrics } from "./metrics.js";
 import { mutator, type Mutate } from "./mutator.js";
+import { Readings } from "./readings.js";
 import { Scheduler } from "./scheduler.js";
 import { validator, type Validate } from "./validator.js";
 
@@ -34,6 +35,8 @@ export interface AppOptions {
   /** Demands a verified client certificate for reviews, with one of these common names unless the list is empty. */
   readonly clientNames?: readonly string[];
   readonly limits?: Limits;
+  /** For a caller with other work that should take turns with reviews. */
+  readonly scheduler?: Scheduler;
 }
 
 /** Answers at once, but ends only when the caller stops sending: a close before that is a reset, which loses the answer. */
@@ -68,9 +71,11 @@ const probe =
 
 export function createApp(options: AppOptions): Express {
   const { validate, mutate, admitted, log, registry, clientNames, warnOnly = false, limits = defaultLimits } = options;
-  const scheduler = new Scheduler(limits);
+  const { scheduler = new Scheduler(limits) } = options;
   const metrics = reviewMetrics(registry);
-  gauge(registry, "patchwarden_reviews_pending", "Reviews that are waiting or running.", () => scheduler.pending);
+  const readings = new Readings(registry);
+  readings.gauge("reviews_pending", "Reviews that are waiting or running.", () => scheduler.pending);
+  readings.gauge("ready", "1 while this replica takes reviews.", () => options.notReady() === undefined);
   const context = { readBody: bodyReader(limits), scheduler, metrics, log };
   const guards = clientNames ? [requireClientCertificate(clientNames)] : [];
 

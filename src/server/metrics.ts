@@ -1,4 +1,4 @@
-import { Counter, Gauge, Histogram, type Registry } from "prom-client";
+import { Counter, Histogram, type Registry } from "prom-client";
 import { categoryOf, severityOf } from "../checks/finding.js";
 import type { Answer } from "./answer.js";
 
@@ -44,16 +44,4 @@ export function reviewMetrics(registry: Registry): ReviewMetrics {
     },
     refused: (status) => refusals.inc({ status }),
   };
-}
-
-/** A gauge that is read when it is scraped. */
-export function gauge(registry: Registry, name: string, help: string, read: () => number): void {
-  new Gauge({
-    name,
-    help,
-    registers: [registry],
-    collect() {
-      this.set(read());
-    },
-  });
 }

@@ -9,11 +9,8 @@ kind: ClusterRole
 rules:
   # What Envoy Gateway translates, less the Secrets.
   - apiGroups: [""]
-    resources: [namespaces, services]
+    resources: [namespaces, services, configmaps]
     verbs: [list, watch]
-  - apiGroups: [""]
-    resources: [configmaps]
-    verbs: [get, list, watch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]

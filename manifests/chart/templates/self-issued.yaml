@@ -49,7 +49,9 @@ spec:
         {{- range $index, $side := list "object" "oldObject" }}
         {{ if $index }}== {{ end }}{{ $side }}.webhooks.map(hook, [
           dyn(hook.name), dyn(hook.?rules), dyn(hook.clientConfig.?service), dyn(hook.?failurePolicy),
-          dyn(hook.?matchConditions), dyn(hook.?namespaceSelector), dyn(hook.?objectSelector)])
+          dyn(hook.?matchConditions), dyn(hook.?namespaceSelector), dyn(hook.?objectSelector),
+          dyn(hook.?matchPolicy), dyn(hook.?reinvocationPolicy), dyn(hook.?sideEffects), dyn(hook.?timeoutSeconds),
+          dyn(hook.admissionReviewVersions)])
         {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -34,7 +34,7 @@ webhooks:
       - apiGroups: [patchwarden.dev]
         apiVersions: ["*"]
         resources: [patchguardrails, patchtemplates]
-        operations: [CREATE, UPDATE]
+        operations: [CREATE, UPDATE, DELETE]
     {{- include "patchwarden.webhook" (list . "/validate") | nindent 4 }}
       - name: changes-no-policy
         expression: |-
@@ -53,5 +53,3 @@ webhooks:
         resources: [envoypatchpolicies]
         operations: [CREATE, UPDATE]
     {{- include "patchwarden.webhook" (list . "/mutate") | nindent 4 }}
-      - name: opted-in
-        expression: has(object.metadata.annotations) && object.metadata.annotations.exists(key, key.startsWith('patchwarden.dev/'))

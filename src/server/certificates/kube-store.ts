@@ -1,0 +1,88 @@
+import type { KubeApi, Resource } from "../../cluster/api.js";
+import { hasStatus } from "../../cluster/errors.js";
+import { annotation, type KubeObject } from "../../kube/object.js";
+import { objectAt, objectsAt, stringAt } from "../../xds/json.js";
+import { bundleOf, type Keyring } from "./keyring.js";
+import type { CertificateStore, Registration, StoredKeyring } from "./shared.js";
+
+export interface KubeStoreOptions {
+  readonly namespace: string;
+  readonly secret: string;
+  /** The name of both webhook configurations. */
+  readonly configuration: string;
+}
+
+const secrets: Resource = { apiVersion: "v1", plural: "secrets" };
+const configurations: readonly Resource[] = ["validating", "mutating"].map((type) => ({
+  apiVersion: "admissionregistration.k8s.io/v1",
+  plural: `${type}webhookconfigurations`,
+}));
+
+const keyringKey = "keyring.json";
+
+const encode = (text: string): string => Buffer.from(text).toString("base64");
+const decode = (base64 = ""): string => Buffer.from(base64, "base64").toString();
+
+async function updateUnlessChanged(api: KubeApi, resource: Resource, object: KubeObject): Promise<boolean> {
+  try {
+    await api.update(resource, object);
+    return true;
+  } catch (error) {
+    if (hasStatus(error, 409)) return false;
+    throw error;
+  }
+}
+
+function keyringIn(secret: KubeObject): Keyring | undefined {
+  const text = decode(stringAt(secret, "data", keyringKey));
+  if (!text) return undefined;
+  try {
+    const keyring = JSON.parse(text) as Keyring;
+    if (keyring.version === 1) return keyring;
+  } catch {
+    // The parser's message would quote private keys.
+  }
+  throw new Error(
+    `${keyringKey} in the Secret ${secret.metadata.name} is not a version 1 keyring. Fix: remove that key`,
+  );
+}
+
+async function readKeyring(api: KubeApi, { namespace, secret: name }: KubeStoreOptions): Promise<StoredKeyring> {
+  const secret = await api.get(secrets, namespace, name);
+  if (!secret) throw new Error(`there is no Secret ${namespace}/${name}. Fix: create it, empty`);
+  return {
+    keyring: keyringIn(secret),
+    rotation: annotation(secret, "rotate"),
+    replace(keyring) {
+      // ca.crt is for other clients, such as Prometheus.
+      const data = { [keyringKey]: encode(JSON.stringify(keyring)), "ca.crt": encode(bundleOf(keyring)) };
+      return updateUnlessChanged(api, secrets, { ...secret, data: { ...objectAt(secret, "data"), ...data } });
+    },
+  };
+}
+
+async function readRegistration(api: KubeApi, resource: Resource, name: string): Promise<Registration[]> {
+  const configuration = await api.get(resource, undefined, name);
+  if (!configuration) return [];
+  const webhooks = objectsAt(configuration, "webhooks");
+  const trusting = (bundle: string) =>
+    webhooks.map((hook) => ({
+      ...hook,
+      clientConfig: { ...objectAt(hook, "clientConfig"), caBundle: encode(bundle) },
+    }));
+  return [
+    {
+      bundles: webhooks.map((hook) => decode(stringAt(hook, "clientConfig", "caBundle"))),
+      inject: (bundle) => updateUnlessChanged(api, resource, { ...configuration, webhooks: trusting(bundle) }),
+    },
+  ];
+}
+
+/** Needs only `get` and `update`, on three objects by name. */
+export const kubeCertificateStore = (api: KubeApi, options: KubeStoreOptions): CertificateStore => ({
+  keyring: () => readKeyring(api, options),
+  registrations: async () =>
+    (
+      await Promise.all(configurations.map((resource) => readRegistration(api, resource, options.configuration)))
+    ).flat(),
+});

@@ -1,0 +1,156 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { badPolicy, chart, goodPolicy, helm, manifests, ownNamespace, policies } from "./install/release.js";
+import { controllerNamespace, eventually, httpRoute, installCrds, namespace, objectsOf } from "./stack/index.js";
+import { run, startApiServer, stopAll, succeeded, tool, type ApiServer } from "./stack/index.js";
+
+const ownAccount = `system:serviceaccount:${ownNamespace}:patchwarden`;
+const flux = "system:serviceaccount:flux-system:kustomize-controller";
+const breakGlass = (reason: string) => ({ "patchwarden.dev/break-glass": reason });
+const unreachable = 'failed calling webhook "policies.patchwarden.dev"';
+
+let api: ApiServer;
+
+const install = (...settings: string[]) =>
+  helm(
+    api,
+    "upgrade",
+    "--install",
+    "patchwarden",
+    chart,
+    "--reset-values",
+    ...settings.flatMap((one) => ["--set", one]),
+  );
+const rendered = async (...settings: string[]) =>
+  objectsOf((await helm(api, "template", "patchwarden", chart, ...settings.flatMap((one) => ["--set", one]))).stdout);
+const may = async (...request: string[]) =>
+  (await api.kubectl(["auth", "can-i", "--as", ownAccount, ...request])).stdout.trim() === "yes";
+
+/** Every right in the shop's namespace for `tenant`, and in the cluster for Flux. */
+const grants = `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: { name: owners, namespace: shop }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin }
+subjects: [{ kind: User, name: tenant }, { kind: User, name: oncall }]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: { name: flux }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin }
+subjects: [{ kind: ServiceAccount, name: kustomize-controller, namespace: flux-system }]`;
+
+beforeAll(async () => {
+  api = await startApiServer();
+  await installCrds(api);
+  const restricted = namespace(ownNamespace, { "pod-security.kubernetes.io/enforce": "restricted" });
+  await api.mustApply([restricted, namespace(controllerNamespace), namespace("shop"), grants, goodPolicy("stored")]);
+  await install("breakGlass.subjects[0].kind=User", "breakGlass.subjects[0].name=oncall");
+  await eventually(async () => (await api.apply(goodPolicy("probe"), "--dry-run=server")).stderr.includes(unreachable));
+});
+afterAll(stopAll);
+
+test("install.yaml is what manifests/render prints", async () => {
+  const { stdout } = succeeded(await run([join(manifests, "render")], { env: { HELM: tool("helm") } }));
+  expect(readFileSync(join(manifests, "install.yaml"), "utf8")).toBe(stdout);
+});
+
+test("the pods meet the restricted Pod Security Standard", async () => {
+  const { spec } = (await api.get("deployment", "patchwarden", "-n", ownNamespace)).spec.template;
+  const pod = { apiVersion: "v1", kind: "Pod", metadata: { name: "one", namespace: ownNamespace }, spec };
+  expect(await api.apply(pod, "--dry-run=server")).toMatchObject({ code: 0, warnings: [] });
+});
+
+describe("with no replica running", () => {
+  test("a new or changed policy is refused", async () => {
+    for (const name of ["new", "stored"]) expect((await api.apply(badPolicy(name))).stderr).toContain(unreachable);
+  });
+
+  test("an unchanged spec, another kind and a delete go through", async () => {
+    await api.call("PATCH", `${policies}/stored`, {
+      metadata: { labels: { team: "a" }, finalizers: ["example.com/hold"] },
+    });
+    await api.mustApply(httpRoute("shop", "web", { gateway: "edge", service: "web" }));
+    await api.call("DELETE", `${policies}/stored`);
+    await api.call("PATCH", `${policies}/stored`, { metadata: { finalizers: null } });
+    expect((await api.call("GET", policies)).items).toEqual([]);
+  });
+
+  test.each(["tenant", flux])("break-glass does nothing for %s", async (user) => {
+    expect((await api.apply(badPolicy("urgent", breakGlass("outage")), "--as", user)).stderr).toContain(unreachable);
+  });
+
+  test("break-glass lets in one write of someone with the verb", async () => {
+    const changed = (reason: string) => ({ ...badPolicy("urgent", breakGlass(reason)), spec: goodPolicy("").spec });
+    expect((await api.apply(badPolicy("urgent"), "--as", "oncall")).stderr).toContain(unreachable);
+    await api.mustApply(badPolicy("urgent", breakGlass("outage")), "--as", "oncall");
+    expect((await api.apply(changed("outage"), "--as", "oncall")).stderr).toContain(unreachable);
+    await api.mustApply(changed("outage, second try"), "--as", "oncall");
+  });
+});
+
+describe("the service account", () => {
+  test("reads one Secret, and port-forwards in one namespace", async () => {
+    const portForward = (where: string) => may("create", "pods", "--subresource=portforward", "-n", where);
+    expect(await may("get", "secret/patchwarden-certificates", "-n", ownNamespace)).toBe(true);
+    for (const verb of ["get", "list", "create"]) expect(await may(verb, "secrets", "-n", ownNamespace)).toBe(false);
+    expect(await may("get", "secrets", "-n", controllerNamespace)).toBe(false);
+    expect([await portForward(controllerNamespace), await portForward("shop")]).toEqual([true, false]);
+  });
+
+  test.each(["validating", "mutating"])("may change only the caBundle of its %s webhooks", async (type) => {
+    const edit = async (change) => {
+      const configuration = await api.get(`${type}webhookconfiguration`, "patchwarden");
+      change(configuration.webhooks[0]);
+      return api.kubectl(["replace", "-f", "-", "--as", ownAccount, "--dry-run=server"], JSON.stringify(configuration));
+    };
+    await eventually(async () =>
+      expect((await edit((hook) => hook.rules[0].resources.push("backends"))).stderr).toContain("only the caBundle"),
+    );
+    const moved = await edit((hook) => (hook.clientConfig.service.name = "other"));
+    expect(moved.stderr).toContain("only the caBundle");
+    expect(await edit((hook) => (hook.clientConfig.caBundle = btoa("new")))).toMatchObject({ code: 0 });
+  });
+});
+
+describe("settings", () => {
+  test("cert-manager takes the place of every right to Secrets and webhooks", async () => {
+    const objects = await rendered("certificates.certManager.enabled=true");
+    const resources = objects.flatMap(({ rules = [] }) => rules.flatMap((rule) => rule.resources));
+    expect(resources.filter((name) => /secrets|webhook/.test(name))).toEqual([]);
+    const named = (kind) => objects.find((object) => object.kind === kind && object.metadata.name === "patchwarden");
+    const { secretName, dnsNames } = named("Certificate").spec;
+    expect(dnsNames).toEqual([`patchwarden.${ownNamespace}.svc`]);
+    expect(named("Deployment").spec.template.spec.volumes).toContainEqual({ name: "tls", secret: { secretName } });
+    for (const kind of ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"])
+      expect(named(kind).metadata.annotations).toEqual({
+        "cert-manager.io/inject-ca-from": `${ownNamespace}/patchwarden`,
+      });
+  });
+
+  test("the monitoring objects hold the alert rules and the dashboard", async () => {
+    const switches = ["serviceMonitor", "alerts", "dashboard"].map((name) => `monitoring.${name}=true`);
+    const objects = await rendered(...switches, "monitoring.labels.release=prometheus");
+    const [monitor, rules, dashboard] = ["ServiceMonitor", "PrometheusRule", "ConfigMap"].map((kind) =>
+      objects.find((object) => object.kind === kind && object.metadata.labels.release === "prometheus"),
+    );
+    expect(monitor.spec.endpoints[0].tlsConfig.ca.secret.name).toBe("patchwarden-certificates");
+    expect([rules.spec]).toEqual(objectsOf(readFileSync(join(chart, "files/alerts.yaml"), "utf8")));
+    expect(JSON.parse(dashboard.data["patchwarden.json"]).title).toBe("patchwarden");
+  });
+
+  test("an upgrade to warn-only without port-forward fails open, and drops the right", async () => {
+    await install("warnOnly=true", "portForward.enabled=false", "networkPolicy.from[0].ipBlock.cidr=192.0.2.0/24");
+    await eventually(() => api.mustApply(badPolicy("warned")));
+    await eventually(
+      async () => !(await may("create", "pods", "--subresource=portforward", "-n", controllerNamespace)),
+    );
+  });
+});
+
+test("an uninstall leaves no webhook and no right behind", async () => {
+  await helm(api, "uninstall", "patchwarden");
+  const kinds = "validatingwebhookconfigurations,mutatingwebhookconfigurations,clusterroles,roles,secrets";
+  expect((await api.get(kinds, "-A", "-l", "app.kubernetes.io/name=patchwarden")).items).toEqual([]);
+});
