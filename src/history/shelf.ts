@@ -1,0 +1,31 @@
+import { createHash } from "node:crypto";
+
+/** One record's place on a shelf. `key` stands for its gateway. */
+export interface Slot {
+  readonly key: string;
+  readonly revision: number;
+}
+
+export interface Shelved extends Slot {
+  /** One line of text, which can be listed without reading the body. */
+  readonly head: string;
+}
+
+/** Keeps records as bytes. A record appears whole or not at all, and never changes. */
+export interface Shelf {
+  /** Where it is, for messages. */
+  readonly place: string;
+  list(key?: string): Promise<Shelved[]>;
+  body(slot: Slot): Promise<Buffer>;
+  /** False when another writer took the slot first. */
+  add(record: Shelved, body: Buffer): Promise<boolean>;
+  remove(slot: Slot): Promise<void>;
+  /** Removes what interrupted writes left behind. A write at a later revision than `revision` may still be under way. */
+  sweep(upTo: Slot): Promise<void>;
+}
+
+/** Fit for a file name, an object name and a label value, which a gateway's own name is not. */
+export function keyOf(gateway: string): string {
+  const readable = (gateway.toLowerCase().match(/[a-z0-9]+/g) ?? []).join("-").slice(0, 40);
+  return `${readable || "gateway"}-${createHash("sha256").update(gateway).digest("hex").slice(0, 16)}`;
+}
