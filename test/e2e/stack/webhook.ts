@@ -1,9 +1,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { groupOf, knownKinds, listenerRelatedKinds } from "../../../src/kube/kinds.js";
 import type { ApiServer } from "./api-server.js";
 import { scratchDirectory } from "./cleanup.js";
+import { controllerNamespace } from "./envoy-gateway.js";
+import { eventually } from "./eventually.js";
+import { objectsOf } from "./kubectl.js";
 import { freePort, request } from "./net.js";
+import { namespace } from "./objects.js";
 import { launch, run } from "./program.js";
 import { projectRoot } from "./tools.js";
 
@@ -30,57 +33,45 @@ export async function startWebhook(args: string[], { kubeconfig = noKubeconfig }
 
 export type Webhook = Awaited<ReturnType<typeof startWebhook>>;
 
-function configuration(kind: string, path: string, kinds: string[], operations: string[]) {
-  const rules = knownKinds
-    .filter((known) => kinds.includes(known.kind))
-    .map(({ apiVersion, plural }) => ({
-      apiGroups: [groupOf(apiVersion)],
-      apiVersions: ["*"],
-      resources: [plural],
-      operations,
-    }));
-  const webhook = {
-    name: `${path}.patchwarden.dev`,
-    clientConfig: { service: { path: `/${path}` } },
-    rules,
-    sideEffects: "NoneOnDryRun",
-    admissionReviewVersions: ["v1"],
-  };
-  return {
-    apiVersion: "admissionregistration.k8s.io/v1",
-    kind,
-    metadata: { name: "patchwarden" },
-    webhooks: [webhook],
-  };
+const installed = () => objectsOf(readFileSync(join(projectRoot, "manifests/install.yaml"), "utf8"));
+
+const isWebhookConfiguration = ({ kind }) => kind.endsWith("WebhookConfiguration");
+
+/** Applies the namespace, service account and roles of manifests/install.yaml, and gives a client for that account. */
+export async function installAccount(api: ApiServer) {
+  const objects = installed().filter(({ kind }) => /^(Namespace|ServiceAccount|(Cluster)?Role(Binding)?)$/.test(kind));
+  await api.mustApply([namespace(controllerNamespace), objects]);
+  const { metadata } = objects.find(({ kind }) => kind === "ServiceAccount");
+  const account = await api.serviceAccount(metadata.namespace, metadata.name);
+  await eventually(async () => (await account.kubectl(["auth", "can-i", "list", "namespaces"])).code === 0);
+  return account;
 }
 
-const defaultConfigurations = () => [
-  configuration("MutatingWebhookConfiguration", "mutate", ["EnvoyPatchPolicy"], ["CREATE", "UPDATE"]),
-  configuration(
-    "ValidatingWebhookConfiguration",
-    "validate",
-    ["EnvoyPatchPolicy", ...listenerRelatedKinds],
-    ["CREATE", "UPDATE", "DELETE"],
-  ),
-];
-
+// The mutating webhook is called only for a policy with an annotation of ours.
 const probe = {
   apiVersion: "gateway.envoyproxy.io/v1alpha1",
   kind: "EnvoyPatchPolicy",
-  metadata: { name: "probe" },
+  metadata: { name: "probe", annotations: { "patchwarden.dev/await-target": "true" } },
   spec: { type: "JSONPatch", targetRef: { group: "gateway.networking.k8s.io", kind: "Gateway", name: "probe" } },
 };
 
-async function callsMade(api: ApiServer, type: string) {
+async function callsAnswered(api: ApiServer, type: string) {
   const metrics: string = await api.call("GET", "/metrics");
-  return metrics.match(new RegExp(`^apiserver_admission_webhook_request_total.*type="${type}".*`, "gm"))?.join();
+  return metrics
+    .match(new RegExp(`^apiserver_admission_webhook_request_total{code="[24].*type="${type}".*`, "gm"))
+    ?.join();
 }
 
 /**
- * Registers webhook configurations, each pointed at `webhook` in place of its Service, and waits until the API server
- * calls them. They fail closed and wait as long as they may, so that a slow machine cannot turn a denial into silence.
+ * Registers webhook configurations, by default those of manifests/install.yaml, each pointed at `webhook` in place of its
+ * Service, and waits until the API server calls them. They fail closed and wait as long as they may, so that a slow
+ * machine cannot turn a denial into silence.
  */
-export async function registerWebhook(api: ApiServer, webhook: Webhook, configurations = defaultConfigurations()) {
+export async function registerWebhook(
+  api: ApiServer,
+  webhook: Webhook,
+  configurations = installed().filter(isWebhookConfiguration),
+) {
   const local = (hook) => ({
     ...hook,
     clientConfig: { url: webhook.url + hook.clientConfig.service.path, caBundle: webhook.ca().toString("base64") },
@@ -89,11 +80,11 @@ export async function registerWebhook(api: ApiServer, webhook: Webhook, configur
   });
   for (const configuration of configurations) {
     const type = configuration.kind === "MutatingWebhookConfiguration" ? "admit" : "validating";
-    const before = await callsMade(api, type);
+    const before = await callsAnswered(api, type);
     await api.mustApply({ ...configuration, webhooks: configuration.webhooks.map(local) });
     await webhook.until(async () => {
       await api.apply(probe, "--dry-run=server");
-      return (await callsMade(api, type)) !== before;
+      return (await callsAnswered(api, type)) !== before;
     });
   }
 }
