@@ -4,7 +4,7 @@ import type { Budget } from "../xds/budget.js";
 import type { JsonObject } from "../xds/json.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
-import type { ResourceChange } from "../xds/snapshot.js";
+import type { ResourceChange, Snapshot } from "../xds/snapshot.js";
 
 /** One gateway without and with the change under review: what every check reads. */
 export interface Simulation {
@@ -12,6 +12,8 @@ export interface Simulation {
   /** A gateway that does not exist has an empty base and no runs. */
   readonly before: Replay;
   readonly after: Replay;
+  /** The config whose faults count as already stored, where that is not `before`: among several changes, the one before them all. */
+  readonly settled?: Snapshot;
   /** The served resources that differ between the two. */
   readonly changes: readonly ResourceChange[];
   /** The policy being created or updated, which is among `after.runs`. Absent for deletes and other kinds. */

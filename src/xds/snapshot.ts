@@ -75,7 +75,9 @@ export class Snapshot {
 
   /** What Envoy is served. */
   all(type: ResourceType): JsonObject[] {
-    return this.names(type).flatMap((name) => this.get(type, name) ?? []);
+    return this.names(type)
+      .map((name) => this.get(type, name))
+      .filter((resource) => resource !== undefined);
   }
 
   add(type: ResourceType, resource: JsonObject): Snapshot {

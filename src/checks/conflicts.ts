@@ -1,0 +1,180 @@
+import type { Touch } from "../patch/draft.js";
+import type { Applied } from "../patch/operation.js";
+import { isApplied, type Run, type Step } from "../patch/replay.js";
+import { elementsOf, keyOf, pathOf, resolve, type Address } from "../xds/address.js";
+import { child, equal, isObject, listAt, stringAt, valueAt, type Json } from "../xds/json.js";
+import { locationOf } from "./blame.js";
+import { lackIn } from "./effects.js";
+import type { Finding } from "./finding.js";
+import type { Simulation } from "./simulation.js";
+import type { Spot, Viewer } from "./viewer.js";
+
+/** Where the submitted policy undoes what a stored one set, or the other way round. */
+export function checkOverwrites(simulation: Simulation, viewer: Viewer): Finding[] {
+  const { runs } = simulation.after;
+  const position = runs.findIndex((run) => run.policy === simulation.submitted);
+  const own = runs[position];
+  if (!own) return [];
+  return runs.flatMap((other, index) => {
+    const finding =
+      index < position
+        ? overwrite(other, own, simulation, viewer)
+        : index > position
+          ? overwrite(own, other, simulation, viewer)
+          : undefined;
+    return finding ?? [];
+  });
+}
+
+function overwrite(earlier: Run, later: Run, simulation: Simulation, viewer: Viewer): Finding | undefined {
+  for (const step of earlier.steps) {
+    if (!isApplied(step)) continue;
+    const { type, name } = step.outcome;
+    const [held, result] = [later.input.get(type, name), later.output.get(type, name)];
+    const lack = held === result ? undefined : lackIn(result, step.outcome, held);
+    if (!lack) continue;
+    const spot = { type, name, address: lack.address };
+    const culprit = later.steps
+      .filter(isApplied)
+      .find(
+        ({ outcome }) => outcome.type === type && outcome.before && lackIn(outcome.after, step.outcome, outcome.before),
+      );
+    const [wanted, found] = [viewer.value(lack.wanted, spot, held), viewer.value(lack.found, spot, result)];
+    const setting = `${viewer.setting(spot)} of ${viewer.resource(type, name)}`;
+    const wins = later.policy === simulation.submitted;
+    return {
+      code: "PW403",
+      place: locationOf(wins ? culprit : step, simulation).place,
+      policy: (wins ? earlier : later).policy.id,
+      cause: wins
+        ? `policy ${earlier.policy.id} sets ${setting} to ${wanted}, and this one runs later and makes it ${found}`
+        : `this sets ${setting} to ${wanted}, but policy ${later.policy.id} runs later and makes it ${found}`,
+      fix: "keep the setting in one policy, or choose the winner with spec.priority (the higher runs later)",
+    };
+  }
+  return undefined;
+}
+
+/** Stored operations that still apply, but now land on something else or hide a setting that the change makes. */
+export function checkStoredTargets(simulation: Simulation, viewer: Viewer): Finding[] {
+  const { before, after, submitted } = simulation;
+  return after.runs.flatMap((run, index) => {
+    if (run.policy === submitted || run === before.runs[index]) return [];
+    const earlier = before.runs.find(({ policy }) => policy === run.policy);
+    return run.steps.flatMap((step, position) => {
+      const old = earlier?.steps[position];
+      if (!old || !isApplied(old) || !isApplied(step) || old.outcome === step.outcome) return [];
+      return (
+        retargeted(old, step, simulation, viewer) ??
+        (before.base === after.base ? undefined : hidden(old, step, simulation, viewer)) ??
+        []
+      );
+    });
+  });
+}
+
+/** An inserted item is the patch's own, so the target is the list. */
+const targetOf = ({ effect, address }: Touch): Address => (effect === "insert" ? address.slice(0, -1) : address);
+
+const spotOf = ({ outcome: { type, name } }: Step<Applied>, address: Address): Spot => ({ type, name, address });
+
+function retargeted(
+  old: Step<Applied>,
+  step: Step<Applied>,
+  simulation: Simulation,
+  viewer: Viewer,
+): Finding | undefined {
+  const [was, now] = [old.outcome.touches.map(targetOf), step.outcome.touches.map(targetOf)];
+  const [wasKeys, nowKeys] = [new Set(was.map(keyOf)), new Set(now.map(keyOf))];
+  // A selector is meant to follow elements as they come and go; it has slipped only if it leaves one that is still there.
+  const remains = (address: Address): boolean =>
+    resolve(step.outcome.before, elementsOf(address).at(-1)?.address ?? []) !== undefined;
+  const left = was.find(
+    (address) => !nowKeys.has(keyOf(address)) && (step.patch.jsonPath === undefined || remains(address)),
+  );
+  const reached = now.find((address) => !wasKeys.has(keyOf(address)));
+  const finding = (cause: string, fix: string): Finding => ({
+    code: "PW402",
+    ...locationOf(step, simulation),
+    cause: `policy ${step.policy.id} stays Programmed but ${cause}`,
+    fix,
+  });
+  if (left && reached) {
+    const [from, to] = differingElements(left, reached);
+    if (!from || !to) return undefined;
+    const [oldTarget, newTarget] = [viewer.element(spotOf(old, from)), viewer.element(spotOf(step, to))];
+    return finding(
+      `moves from ${oldTarget} to ${newTarget}`,
+      "select the element by name with jsonPath, or set the annotation patchwarden.dev/rewrite: pin before this change",
+    );
+  }
+  const renumbered = now.find((address) => hasTradedName(address, old.outcome, step.outcome));
+  if (!renumbered) return undefined;
+  return finding(
+    `${viewer.element(spotOf(step, renumbered))} now stands for another rule, as routes are named by position`,
+    "add rules at the end, or update the name in that policy",
+  );
+}
+
+/** The innermost named elements at which two addresses part. */
+function differingElements(a: Address, b: Address): [Address?, Address?] {
+  const [first, second] = [elementsOf(a), elementsOf(b)];
+  const depth = Math.max(first.length, second.length);
+  for (let index = depth - 1; index >= 0; index--) {
+    if (first[index]?.name !== second[index]?.name) return [first[index]?.address, second[index]?.address];
+  }
+  return [];
+}
+
+/** A route's name holds its rule's position, so reordering an HTTPRoute's rules hands the name to another match. */
+function hasTradedName(address: Address, old: Applied, now: Applied): boolean {
+  const route = elementsOf(address).findLast(({ list }) => list === "routes");
+  const match = route && child(resolve(old.before, route.address), "match");
+  if (!route || !match || equal(match, child(resolve(now.before, route.address), "match"))) return false;
+  const family = route.name.slice(0, route.name.indexOf("/rule/") + 1);
+  const heir = listAt(resolve(now.before, route.address.slice(0, -1))).find(
+    (other) => stringAt(other, "name")?.startsWith(family) && equal(child(other, "match"), match),
+  );
+  return (
+    heir !== undefined &&
+    !now.touches.some((touch) => elementsOf(touch.address).some(({ name }) => name === stringAt(heir, "name")))
+  );
+}
+
+/** The first leaf that `now` sets differently from `was`. */
+function changedLeaf(was: Json | undefined, now: Json | undefined, address: Address): Address | undefined {
+  if (now === undefined || equal(was, now)) return undefined;
+  if (!isObject(now)) return address;
+  for (const key of Object.keys(now)) {
+    const leaf = changedLeaf(child(was, key), now[key], [...address, key]);
+    if (leaf) return leaf;
+  }
+  return undefined;
+}
+
+function hidden(old: Step<Applied>, step: Step<Applied>, simulation: Simulation, viewer: Viewer): Finding | undefined {
+  const { outcome } = step;
+  const previous = new Map(old.outcome.touches.map((touch) => [keyOf(touch.address), touch]));
+  for (const touch of outcome.touches) {
+    const overrides = touch.effect === "set" || (touch.effect === "remove" && typeof touch.address.at(-1) === "string");
+    // A newly matched element is compared with the first old match, to tell a choice from Envoy Gateway's default.
+    const was = (previous.get(keyOf(touch.address)) ?? old.outcome.touches[0])?.before;
+    if (!overrides || equal(was, touch.before)) continue;
+    // A field that goes back to its default value vanishes.
+    const address =
+      changedLeaf(was, touch.before, touch.address) ??
+      (previous.has(keyOf(touch.address)) && !isObject(was) ? touch.address : undefined);
+    if (!address) continue;
+    const [native, patched] = [valueAt(outcome.before, ...pathOf(address)), valueAt(outcome.after, ...pathOf(address))];
+    if (equal(native, patched)) continue;
+    const spot = spotOf(step, address);
+    const nativeText = native === undefined ? "Envoy's default" : viewer.value(native, spot, outcome.before);
+    return {
+      code: "PW404",
+      ...locationOf(step, simulation),
+      cause: `this change makes ${viewer.setting(spot)} of ${viewer.resource(outcome.type, outcome.name)} ${nativeText}, but policy ${step.policy.id} then sets it to ${viewer.value(patched, spot, outcome.after)}`,
+      fix: "remove that operation if the new setting should hold",
+    };
+  }
+  return undefined;
+}

@@ -1,0 +1,74 @@
+import { child, equal, listAt, objectAt, sharedEnds, stringAt, type Json, type JsonList } from "../../xds/json.js";
+
+/** Positions in one list of routes: the earlier route takes every request that the later would match. */
+export interface Shadow {
+  readonly earlier: number;
+  readonly later: number;
+}
+
+/** Whether the order or the matches differ; nothing else can change what is reachable. */
+export function matchesDiffer(routes: JsonList, previous: JsonList): boolean {
+  if (routes.length !== previous.length) return true;
+  const { start, tail } = sharedEnds(routes, previous);
+  for (let index = start; index < routes.length - tail; index++) {
+    if (!equal(child(routes[index], "match"), child(previous[index], "match"))) return true;
+  }
+  return false;
+}
+
+const shadows = new WeakMap<JsonList, readonly Shadow[]>();
+
+/** One pass, with the matches seen so far indexed by their text. Regular expressions are never compared. */
+export function shadowsIn(routes: JsonList): readonly Shadow[] {
+  const known = shadows.get(routes);
+  if (known) return known;
+  const found: Shadow[] = [];
+  const seen = new Map<string, number>();
+  const lengths = new Set<number>();
+  routes.forEach((route, later) => {
+    const { prefix, path, path_separated_prefix: segments, ...rest } = objectAt(route, "match") ?? {};
+    const text = stringAt(prefix ?? path ?? segments);
+    // A route that takes a share of requests leaves the rest.
+    if ("runtime_fraction" in rest) return;
+    const conditions = Object.keys(rest).length > 0 ? JSON.stringify(rest) : "";
+    const kind =
+      prefix !== undefined ? "prefix" : path !== undefined ? "path" : segments !== undefined ? "segments" : "other";
+    const coverers = [`${kind} ${text ?? ""}`, ...covering(text, kind, lengths, "connect_matcher" in rest)];
+    const keys = coverers.flatMap((key) =>
+      conditions && !("case_sensitive" in rest) ? [`${key}\0`, `${key}\0${conditions}`] : `${key}\0${conditions}`,
+    );
+    const earlier = keys.map((key) => seen.get(key)).find((index) => index !== undefined);
+    if (earlier !== undefined) return void found.push({ earlier, later });
+    seen.set(`${kind} ${text ?? ""}\0${conditions}`, later);
+    if (text !== undefined && kind !== "path") lengths.add(text.length);
+  });
+  shadows.set(routes, found);
+  return found;
+}
+
+/** The prefix matches, of the lengths seen, that would cover this one. */
+function covering(text: string | undefined, kind: string, lengths: ReadonlySet<number>, isConnect: boolean): string[] {
+  if (text === undefined) return isConnect ? [] : ["prefix /", "prefix "];
+  return [...lengths]
+    .filter((length) => length <= text.length)
+    .flatMap((length) => {
+      const start = text.slice(0, length);
+      const endsSegment = text[length] === "/" || (length === text.length && kind !== "prefix");
+      return endsSegment ? [`prefix ${start}`, `segments ${start}`] : [`prefix ${start}`];
+    });
+}
+
+/** The shadows in a virtual host that none of its `others`, its earlier forms, has. */
+export function freshShadows(host: Json, others: readonly (Json | undefined)[]): Shadow[] {
+  const identify = (routes: JsonList, { later }: Shadow): string =>
+    stringAt(routes[later], "name") ?? JSON.stringify(child(routes[later], "match"));
+  const routes = listAt(host, "routes");
+  const now = shadowsIn(routes);
+  if (now.length === 0) return [];
+  const old = new Set(
+    others
+      .map((other) => listAt(other, "routes"))
+      .flatMap((list) => shadowsIn(list).map((shadow) => identify(list, shadow))),
+  );
+  return now.filter((shadow) => !old.has(identify(routes, shadow)));
+}

@@ -1,0 +1,134 @@
+import { apiGroup } from "../kube/object.js";
+import type { Failure } from "../patch/operation.js";
+import type { Patch } from "../patch/policy.js";
+import { isApplied, type Run, type Step } from "../patch/replay.js";
+import { equal } from "../xds/json.js";
+import { locationOf } from "./blame.js";
+import type { Finding } from "./finding.js";
+import type { Simulation } from "./simulation.js";
+import type { Viewer } from "./viewer.js";
+import { describeFailure } from "./wording/failure.js";
+
+/** What the review knows of the request that the simulation does not. */
+export interface Allowances {
+  /** A missing resource, path or match may be yet to come. */
+  readonly awaitsTarget: boolean;
+  /** Says why a failure proves nothing, where it does not. */
+  readonly doubt: (step: Step<Failure>) => Pick<Finding, "code" | "cause" | "fix"> | undefined;
+}
+
+const hasFailed = (step: Step): step is Step<Failure> => !isApplied(step);
+
+const sameContent = (a: Patch, b: Patch): boolean =>
+  a === b ||
+  ((["typeUrl", "name", "op", "path", "jsonPath", "from"] as const).every((key) => a[key] === b[key]) &&
+    equal(a.value, b.value));
+
+/** Only the first few are worded: the search for near names is the dear part. */
+const mostWorded = 20;
+
+/** Operations that Envoy Gateway would drop: the submitted policy's own, and stored ones that the change breaks. */
+export function checkOperations(simulation: Simulation, viewer: Viewer, allowances: Allowances): Finding[] {
+  return simulation.after.runs.flatMap((run) => {
+    if (run.steps.every(isApplied)) return [];
+    const earlier = simulation.before.runs.find(({ policy }) => policy.id === run.policy.id);
+    const failed = run.steps.filter(hasFailed);
+    const isOld = (step: Step): boolean =>
+      earlier?.steps.some((old) => hasFailed(old) && sameContent(old.patch, step.patch)) ?? false;
+    const fresh = failed.filter((step) => !isOld(step));
+    if (run.policy !== simulation.submitted)
+      return storedFailure(fresh[0], failed[0], earlier, simulation, viewer, allowances);
+    const own = [...fresh, ...failed.filter(isOld)].slice(0, mostWorded);
+    return own.map((step) => ownFailure(step, isOld(step), simulation, viewer, allowances));
+  });
+}
+
+function ownFailure(
+  step: Step<Failure>,
+  wasStored: boolean,
+  simulation: Simulation,
+  viewer: Viewer,
+  allowances: Allowances,
+): Finding {
+  const { code, part, cause, fix, awaitable } = describeFailure(
+    step.patch,
+    step.outcome,
+    step.input,
+    simulation,
+    viewer,
+  );
+  const finding = { code, ...locationOf(step, simulation, ...part), cause, fix };
+  const doubt = allowances.doubt(step);
+  if (doubt) return { ...finding, ...doubt, cause: `${cause}; but ${doubt.cause}` };
+  if (wasStored && step.outcome.kind !== "limit")
+    return { ...finding, severity: "warning", cause: `${cause} (as in the stored version)` };
+  if (!awaitable) return finding;
+  if (allowances.awaitsTarget)
+    return { ...finding, severity: "warning", cause: `${cause}, so the operation does nothing for now` };
+  return {
+    ...finding,
+    fix: `${fix}. If its target is yet to come, set the annotation ${apiGroup}/await-target: "true"`,
+  };
+}
+
+function storedFailure(
+  fresh: Step<Failure> | undefined,
+  first: Step<Failure> | undefined,
+  earlier: Run | undefined,
+  simulation: Simulation,
+  viewer: Viewer,
+  allowances: Allowances,
+): Finding[] {
+  const step = fresh ?? first;
+  if (!step) return [];
+  const { policy } = step;
+  const location = locationOf(step, simulation);
+  if (step.outcome.kind === "limit") {
+    return [
+      {
+        code: "PW803",
+        ...location,
+        cause: "this stored policy is past patchwarden's limits, so its effect is left out",
+        fix: "split it",
+      },
+    ];
+  }
+  const readable = viewer.mayRead(policy.namespace);
+  if (!fresh && !(readable && simulation.submitted)) return [];
+  const wording = readable ? describeFailure(step.patch, step.outcome, step.input, simulation, viewer) : undefined;
+  if (!fresh)
+    return [
+      {
+        code: "PW113",
+        ...location,
+        cause: `this stored operation already fails: ${wording?.cause}`,
+        fix: wording?.fix,
+      },
+    ];
+  const doubt = allowances.doubt(step);
+  if (doubt) return [{ ...location, ...doubt, cause: `policy ${policy.id} may not apply, but ${doubt.cause}` }];
+  const reorder = simulation.submitted ? "give this policy a higher priority so that it runs later, or " : "";
+  return [
+    {
+      code: "PW401",
+      severity: simulation.submitted ? "error" : "warning",
+      ...location,
+      cause: `policy ${policy.id} would ${earlier ? "stop applying" : "not apply"}${wording ? `: ${wording.cause}` : ""}`,
+      fix: `${reorder}${readable ? "update that policy to select its target by name" : "ask its owner to update it"}`,
+    },
+  ];
+}
+
+/** Policies whose gateway the change takes away. */
+export function checkOrphans(simulation: Simulation, remaining: ReadonlySet<string>): Finding[] {
+  return simulation.before.runs
+    .filter(({ policy }) => remaining.has(policy.id))
+    .map(({ policy }) => ({
+      code: "PW401",
+      severity: "warning",
+      policy: policy.id,
+      place: `EnvoyPatchPolicy ${policy.id} spec.targetRef`,
+      cause: `policy ${policy.id} would stop applying: Envoy Gateway would no longer serve ${simulation.gateway}`,
+      fix: "delete the policy or give it its new target",
+    }));
+}

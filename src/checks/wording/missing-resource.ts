@@ -1,0 +1,66 @@
+import type { Patch } from "../../patch/policy.js";
+import { staticNames } from "../../xds/bootstrap.js";
+import { numberAt } from "../../xds/json.js";
+import { resourceTypes, resourceTypeUrl, type ResourceType } from "../../xds/resource.js";
+import type { Snapshot } from "../../xds/snapshot.js";
+import type { Simulation } from "../simulation.js";
+import type { Viewer } from "../viewer.js";
+import type { PointerWording } from "./pointer.js";
+import { byNearness, listed, quoted } from "./text.js";
+
+/** "use …" with the names that the viewer may see, nearest first. */
+export function suggestNames(type: ResourceType, name: string, config: Snapshot, viewer: Viewer): string | undefined {
+  const visible = config
+    .names(type)
+    .filter((known) => viewer.mayNameResource(type, known) && !known.startsWith("envoy-gateway-proxy-ready"));
+  const [best, ...others] = byNearness(name, visible).map((candidate) => candidate.name);
+  return best && `use ${quoted(best)}${others.length > 0 ? `, or another of ${listed(others, 3)}` : ""}`;
+}
+
+export function describeMissingResource(
+  { name }: Patch,
+  type: ResourceType,
+  config: Snapshot,
+  simulation: Simulation,
+  viewer: Viewer,
+): PointerWording {
+  const cause = `gateway ${simulation.gateway} has no ${type} named ${quoted(name)}`;
+  const suggestion = suggestNames(type, name, config, viewer) ?? "use a name that `patchwarden render` lists";
+  if (staticNames(simulation.bootstrap, type).includes(name)) {
+    return {
+      cause: `${type} ${quoted(name)} is part of the proxy's bootstrap, which no policy can patch`,
+      fix: "change it with spec.bootstrap of the EnvoyProxy",
+    };
+  }
+  if (name.includes("*"))
+    return {
+      cause: `${cause}; names are exact, with no wildcards`,
+      fix: `write one operation for each: ${suggestion}`,
+    };
+  const otherType = resourceTypes.find((other) => config.count(other, name) > 0 && viewer.mayNameResource(other, name));
+  const hint =
+    schemeHint(name, type, config, viewer) ??
+    (otherType && `${suggestion}; or set type to ${resourceTypeUrl(otherType)}`);
+  return { cause, fix: hint ?? suggestion, awaitable: true };
+}
+
+function schemeHint(name: string, type: ResourceType, config: Snapshot, viewer: Viewer): string | undefined {
+  if (type !== "Listener" && type !== "RouteConfiguration") return undefined;
+  const listeners = config.names("Listener");
+  const byPort = listeners.filter((known) => /^(tcp|udp)-\d+$/.test(known));
+  if (name.endsWith("-quic") && byPort.length === 0)
+    return "enable http3 in a ClientTrafficPolicy first, or drop the operation";
+  if (name.includes("/") && byPort.length > 0) {
+    const names = config.names(type).filter((known) => viewer.mayNameResource(type, known));
+    return `this controller names by port (XDSNameSchemeV2): use one of ${listed(names)}`;
+  }
+  const port = Number(/^(?:tcp|udp|https?)-(\d+)$/.exec(name)?.[1]);
+  // Envoy Gateway binds a port below 1024 at 10000 more.
+  const meant = listeners.find((known) =>
+    [port, port + 10_000].includes(
+      numberAt(config.get("Listener", known), "address", "socket_address", "port_value") ?? 0,
+    ),
+  );
+  if (!meant || byPort.length > 0 || !viewer.mayNameResource("Listener", meant)) return undefined;
+  return `this controller does not name by port (XDSNameSchemeV2 is off): use ${quoted(meant)}`;
+}
