@@ -8,6 +8,8 @@ import { freePort, request } from "./net.js";
 import { launch, succeeded } from "./program.js";
 import { nodeAddress, tool } from "./tools.js";
 
+const accountDirectory = "/var/run/secrets/kubernetes.io/serviceaccount";
+
 async function startEtcd(directory: string) {
   const [url, peerUrl] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
   const etcd = launch("etcd", [
@@ -101,6 +103,11 @@ export async function startApiServer({ flags = [] as string[] } = {}) {
     ...admin,
     url,
     call,
+    /** What a pod is given to find the API server, here as the admin. */
+    inCluster: {
+      env: { KUBERNETES_SERVICE_HOST: "127.0.0.1", KUBERNETES_SERVICE_PORT: String(port), KUBECONFIG: undefined },
+      files: { [`${accountDirectory}/token`]: adminToken, [`${accountDirectory}/ca.crt`]: readFileSync(caFile) },
+    },
     output: () => program.output(),
     /** kubectl and a kubeconfig for a service account that exists. */
     async serviceAccount(namespace: string, name: string) {

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { stringify } from "yaml";
 import type { ApiServer } from "./api-server.js";
 import { secretFiles, withFiles } from "./container.js";
@@ -65,10 +64,10 @@ export async function startEnvoyGateway(api: ApiServer, settings: object = {}) {
   const files = {
     ...secretFiles("/certs", certificates),
     "/config/envoy-gateway.yaml": configMap.data["envoy-gateway.yaml"],
-    [api.kubeconfig]: readFileSync(api.kubeconfig),
+    ...api.inCluster.files,
   };
   const command = withFiles(files, [tool("envoy-gateway"), ...deployment.spec.template.spec.containers[0].args]);
-  const program = launch("envoy-gateway", command, { env });
+  const program = launch("envoy-gateway", command, { env: { ...env, ...api.inCluster.env } });
   await program.until(async () => (await request("http://127.0.0.1:8081/readyz")).status === 200);
   return program;
 }

@@ -13,7 +13,7 @@ export { eventually } from "./eventually.js";
 export { objectsOf, type Manifests } from "./kubectl.js";
 export { startKubelet } from "./kubelet.js";
 export { freePort, listen, request } from "./net.js";
-export { gatewayClass, httpGateway, httpRoute, namespace } from "./objects.js";
+export { gatewayClass, httpGateway, httpRoute, namespace, patchPolicy } from "./objects.js";
 export { launch, run, succeeded, type Program } from "./program.js";
 export { nodeAddress, projectRoot, tool } from "./tools.js";
 export { installAccount, patchwarden, registerWebhook, startWebhook, type Webhook } from "./webhook.js";

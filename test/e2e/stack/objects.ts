@@ -43,3 +43,28 @@ export const httpRoute = (namespace: string, name: string, { gateway, service, p
     rules: [{ matches: [{ path: { type: "PathPrefix", value: prefix } }], backendRefs: [{ name: service, port: 80 }] }],
   },
 });
+
+const resourcePackages = { Listener: "listener", RouteConfiguration: "route", Cluster: "cluster" };
+
+/** A policy for a Gateway, or with `kind` a GatewayClass. Each patch is an operation with a short `type` and a `name`. */
+export const patchPolicy = (
+  namespace: string,
+  name: string,
+  target: string,
+  patches,
+  { kind = "Gateway", priority = 0 } = {},
+) => ({
+  apiVersion: "gateway.envoyproxy.io/v1alpha1",
+  kind: "EnvoyPatchPolicy",
+  metadata: { name, namespace },
+  spec: {
+    type: "JSONPatch",
+    priority,
+    targetRef: { group: "gateway.networking.k8s.io", kind, name: target },
+    jsonPatches: patches.map(({ type, name, ...operation }) => ({
+      type: `type.googleapis.com/envoy.config.${resourcePackages[type]}.v3.${type}`,
+      name,
+      operation,
+    })),
+  },
+});
