@@ -1,3 +1,4 @@
+import { within } from "../cluster/waiting.js";
 import type { Proxies, ProxySource } from "../review/ports.js";
 
 /** All in milliseconds. */
@@ -91,20 +92,4 @@ export class ProxyCache implements ProxySource {
     }
     this.#sweeping = false;
   }
-}
-
-/** The promise's value, or nothing if the signal fires or the time is up first. */
-function within<T>(promise: Promise<T>, signal: AbortSignal, milliseconds?: number): Promise<T | undefined> {
-  return new Promise((resolve) => {
-    const finish = (value?: T): void => {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", giveUp);
-      resolve(value);
-    };
-    const giveUp = (): void => finish();
-    const timer = milliseconds === undefined ? undefined : setTimeout(giveUp, milliseconds);
-    signal.addEventListener("abort", giveUp);
-    if (signal.aborted) giveUp();
-    void promise.then(finish);
-  });
 }

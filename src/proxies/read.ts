@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { pauser } from "../cluster/waiting.js";
 import type { Proxy } from "../review/ports.js";
 import { readDump, type ConfigDump } from "../xds/dump.js";
 import type { Json } from "../xds/json.js";
@@ -48,13 +48,4 @@ async function parseDump(text: string, schema: Schema, previous?: ConfigDump): P
   } catch (cause) {
     throw new Unreadable("its /config_dump is not an Envoy config dump", { cause });
   }
-}
-
-/** Lets waiting requests run about every 10 ms. */
-function pauser(): () => Promise<void> | undefined {
-  let due = 0;
-  return () => {
-    if (performance.now() < due) return undefined;
-    return nextTurn().then(() => void (due = performance.now() + 10));
-  };
 }
