@@ -10,6 +10,7 @@ export { scratchDirectory, stopAll, stoppable } from "./cleanup.js";
 export { controllerNamespace, controllerObjects, startEnvoyGateway } from "./envoy-gateway.js";
 export { startEnvoy, type Envoy } from "./envoy.js";
 export { eventually } from "./eventually.js";
+export { startExtensionServer } from "./extension-server.js";
 export { objectsOf, type Manifests } from "./kubectl.js";
 export { startKubelet } from "./kubelet.js";
 export { freePort, listen, request } from "./net.js";
