@@ -84,7 +84,7 @@ function checked<T>(validate: ValidateFunction<T>, value: unknown, place: string
 
 export const admissionRequestOf = (body: unknown): AdmissionRequest => checked(isReview, body, "body").request;
 
-function isReviewedKind(object: JsonObject): boolean {
+export function isReviewedKind(object: JsonObject): boolean {
   const known = kindInfo({ apiVersion: stringAt(object, "apiVersion") ?? "", kind: stringAt(object, "kind") ?? "" });
   if (!known) return false;
   const { kind, apiVersion } = known;

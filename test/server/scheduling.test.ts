@@ -4,6 +4,7 @@ import { describe, expect, test, vi } from "vitest";
 import { timeAllowed } from "../../src/server/deadline.js";
 import { defaultLimits } from "../../src/server/limits.js";
 import { Scheduler } from "../../src/server/scheduler.js";
+import { inTurns } from "../../src/server/turns.js";
 import { clean, gate, harness, policy } from "./harness.js";
 
 describe("fairness", () => {
@@ -27,6 +28,18 @@ describe("fairness", () => {
       expect(done).toBeLessThanOrEqual(turns);
     }
     await Promise.all(flood);
+  });
+
+  test("reviews that one round of the twin answers together queue again", async () => {
+    const [scheduler, round, order] = [new Scheduler(defaultLimits), gate(), []];
+    const world = { bases: { whatIf: () => round.opened } };
+    const reviews = ["flood", "flood", "flood", "quiet"].map(async (namespace) => {
+      await inTurns(world, { change: { after: policy(namespace) } }, scheduler).bases.whatIf([], [], undefined);
+      order.push(namespace);
+    });
+    round.open(new Map());
+    await Promise.all(reviews);
+    expect(order).toEqual(["flood", "quiet", "flood", "flood"]);
   });
 
   test.each([{ namespaceReviews: 1 }, { namespaceBytes: 400 }])(

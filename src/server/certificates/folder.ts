@@ -7,7 +7,7 @@ import { followCertificates, loopbackNames, type Certificates } from "./source.j
 
 export interface FolderOptions {
   readonly folder: string;
-  /** Besides the loopback names, for a certificate that has to be made. */
+  /** For a certificate that has to be made. */
   readonly names?: readonly string[];
   readonly log: Logger;
   readonly intervalMs?: number;
@@ -19,7 +19,7 @@ const files = ["ca.crt", "tls.crt", "tls.key"];
 async function populate(folder: string, names: readonly string[]): Promise<void> {
   const validity = { now: Date.now(), lifetimeMs: 3650 * day };
   const authority = await issueAuthority(validity);
-  const leaf = await issueLeaf(authority, [...loopbackNames, ...names], validity);
+  const leaf = await issueLeaf(authority, names, validity);
   await mkdir(folder, { recursive: true });
   await writeFile(join(folder, "tls.key"), leaf.key, { flag: "wx", mode: 0o600 });
   await writeFile(join(folder, "tls.crt"), leaf.cert, { flag: "wx" });
@@ -28,7 +28,7 @@ async function populate(folder: string, names: readonly string[]): Promise<void>
 
 /** Serves the folder's tls.crt and tls.key, and follows changes to them. A folder with none of the three files gets new ones. */
 export async function folderCertificates(options: FolderOptions): Promise<Certificates> {
-  const { folder, names = [], log, intervalMs = 2000 } = options;
+  const { folder, names = loopbackNames, log, intervalMs = 2000 } = options;
   const read = async (): Promise<KeyPair> => ({
     cert: await readFile(join(folder, "tls.crt"), "utf8"),
     key: await readFile(join(folder, "tls.key"), "utf8"),
