@@ -1,0 +1,106 @@
+import { listed, nearest, quoted } from "../checks/wording/text.js";
+import { annotation, type KubeObject } from "../kube/object.js";
+import { policyOf } from "../patch/policy.js";
+import { limits } from "../patch/replay.js";
+import { Budget, LimitExceeded } from "../xds/budget.js";
+import { listAt, valueAt, type Json } from "../xds/json.js";
+import type { Schema } from "../xds/schema.js";
+import type { Snapshot } from "../xds/snapshot.js";
+import { annotationPlace, templateUsedBy } from "./annotations.js";
+import { entryOf, patchesIn } from "./entries.js";
+import { compileMerge } from "./merge/compile.js";
+import { mergesIn, parseMerge, type Merge } from "./merge/parse.js";
+import { ExpansionError, MissingTarget, orProblem, yamlAnnotation } from "./problem.js";
+import { templatePlace, valuesFor } from "./template/parameters.js";
+import { substitute } from "./template/substitute.js";
+import { advance, benchFor, type Bench, type Cluster } from "./trial.js";
+
+export const templateKind = "PatchTemplate";
+
+/** What a policy's annotations ask for, checked as far as that is possible without a gateway's config. */
+export interface Plan {
+  readonly jsonPatches: readonly Json[];
+  readonly merges: readonly Merge[];
+}
+
+/** Where to report on a policy's expansion as a whole. */
+export const expansionPlace = (policy: KubeObject): string =>
+  annotationPlace(templateUsedBy(policy) === undefined ? "merge" : "template");
+
+function withinLimits<T>(place: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof LimitExceeded)
+      throw new ExpansionError(place, error.message, "select less, or split the policy");
+    throw error;
+  }
+}
+
+const parseMerges = (items: readonly Json[], place: string, schema: Schema, budget: Budget): Merge[] =>
+  items.map((item, index) => parseMerge(item, `${place}.merges[${index}]`, schema, budget));
+
+export async function planTemplate(template: KubeObject, given: Json, place: string, schema: Schema): Promise<Plan> {
+  const values = await valuesFor(template, given, place);
+  const budget = new Budget(limits.stepsPerOperation);
+  const filled = (key: string): readonly Json[] => listAt(substitute(valueAt(template, "spec", key), values, budget));
+  return withinLimits(place, () => ({
+    jsonPatches: filled("jsonPatches"),
+    merges: parseMerges(filled("merges"), templatePlace(template), schema, budget),
+  }));
+}
+
+function templateNamed(name: string, { objects }: Cluster): KubeObject {
+  const template = objects.get(templateKind, undefined, name);
+  if (template) return template;
+  const names = objects
+    .list(templateKind)
+    .map(({ metadata }) => metadata.name)
+    .sort();
+  const meant = nearest(name, names);
+  const fix = meant ? `write ${meant}` : names.length > 0 ? `use one of: ${listed(names)}` : "install the template";
+  throw new MissingTarget(annotationPlace("template"), `there is no PatchTemplate ${quoted(name)}`, fix);
+}
+
+function planOwnMerges(policy: KubeObject, schema: Schema): Merge[] {
+  if (annotation(policy, "merge") === undefined) return [];
+  const place = annotationPlace("merge");
+  const items = mergesIn(yamlAnnotation(policy, "merge"), place);
+  return withinLimits(place, () => parseMerges(items, place, schema, new Budget(limits.stepsPerOperation)));
+}
+
+/** Throws ExpansionError. */
+export async function planOf(policy: KubeObject, cluster: Cluster): Promise<Plan> {
+  const merges = planOwnMerges(policy, cluster.schema);
+  const name = templateUsedBy(policy);
+  if (name === undefined) return { jsonPatches: [], merges };
+  const given = yamlAnnotation(policy, "parameters");
+  const plan = await planTemplate(templateNamed(name, cluster), given, annotationPlace("parameters"), cluster.schema);
+  return { ...plan, merges: [...plan.merges, ...merges] };
+}
+
+/** The entries to put after the author's `own`. Each merge sees what came before it. Throws ExpansionError. */
+export function expand(policy: KubeObject, plan: Plan, own: readonly Json[], start: Bench): Json[] {
+  const entries = [...plan.jsonPatches];
+  let pending = patchesIn(policy, [...own, ...entries]);
+  let bench = start;
+  return withinLimits(expansionPlace(policy), () => {
+    for (const merge of plan.merges) {
+      bench = pending.reduce(advance, bench);
+      pending = compileMerge(merge, policyOf(policy).namespace, bench);
+      if (own.length + entries.length + pending.length > limits.operations)
+        throw new LimitExceeded(`it expands to more than ${limits.operations} operations`);
+      entries.push(...pending.map(entryOf));
+    }
+    return entries;
+  });
+}
+
+/** The entries that a policy's annotations stand for now. `config` is what the policies before it leave. */
+export const expansionOn = (
+  policy: KubeObject,
+  own: readonly Json[],
+  config: Snapshot,
+  cluster: Cluster,
+): Promise<Json[] | ExpansionError> =>
+  orProblem(async () => expand(policy, await planOf(policy, cluster), own, benchFor(policy, config, cluster)));

@@ -1,0 +1,15 @@
+import { annotation } from "../kube/object.js";
+import type { Run } from "../patch/replay.js";
+import { equal } from "../xds/json.js";
+import { templateUsedBy } from "./annotations.js";
+import { entriesOf } from "./entries.js";
+import { expansionOn } from "./expand.js";
+import { ExpansionError } from "./problem.js";
+import type { Cluster } from "./trial.js";
+
+/** Whether a policy's operations are exactly what its template gives. Nothing that the mutator recorded is trusted. */
+export async function isFaithfulExpansion({ policy: { object }, input }: Run, cluster: Cluster): Promise<boolean> {
+  if (templateUsedBy(object) === undefined || annotation(object, "merge") !== undefined) return false;
+  const expected = await expansionOn(object, [], input, cluster);
+  return !(expected instanceof ExpansionError) && equal(expected, entriesOf(object));
+}

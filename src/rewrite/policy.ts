@@ -1,0 +1,153 @@
+import type { Finding } from "../checks/finding.js";
+import { counted, listed } from "../checks/wording/text.js";
+import type { KubeObject } from "../kube/object.js";
+import { policyOf } from "../patch/policy.js";
+import { limits } from "../patch/replay.js";
+import { LimitExceeded } from "../xds/budget.js";
+import { equal, stringAt, type Json } from "../xds/json.js";
+import type { Snapshot } from "../xds/snapshot.js";
+import { annotationPlace, asksForExpansion, type Mode } from "./annotations.js";
+import { digestOf, entriesOf, withEntries } from "./entries.js";
+import { expansionOn, expansionPlace } from "./expand.js";
+import { lineagesOf } from "./history.js";
+import { carriedOver, reviseEntries, type Revised } from "./operations.js";
+import { ExpansionError } from "./problem.js";
+import {
+  annotationsFit,
+  hasNewerRecord,
+  recordOf,
+  sourceDigest,
+  splitEntries,
+  withRecord,
+  type Expanded,
+} from "./record.js";
+import { benchFor, type Cluster } from "./trial.js";
+
+export interface RewriteRequest {
+  readonly object: KubeObject;
+  /** The version that an update replaces. */
+  readonly stored?: KubeObject;
+  readonly modes: readonly Mode[];
+  /** What the policies before this one leave, or why that is unknown. */
+  readonly input: Snapshot | string;
+}
+
+export interface Mutation {
+  /** The request's own object when there is nothing to change. */
+  readonly object: KubeObject;
+  /** Never errors: the review that follows denies what could not be expanded. */
+  readonly findings: Finding[];
+}
+
+interface Generated {
+  readonly entries: readonly Json[];
+  readonly expansion?: Expanded;
+}
+
+const notMade = (cause: string, fix: string): Finding => ({ code: "PW722", place: "spec.jsonPatches", cause, fix });
+
+const ownEntries = (policy: KubeObject | undefined): Json[] =>
+  splitEntries(entriesOf(policy), recordOf(policy).expansion).own;
+
+function reviseOwn(
+  request: RewriteRequest,
+  own: readonly Json[],
+  cluster: Cluster,
+): { revised: Revised[]; skipped?: string } {
+  const { object, stored, modes, input } = request;
+  const lineages = lineagesOf(own, object, stored, modes);
+  const unchanged = lineages.map(carriedOver);
+  if (modes.length === 0 || own.length === 0) return { revised: unchanged };
+  if (typeof input === "string") return { revised: unchanged, skipped: input };
+  const edited = !equal(
+    unchanged.map(({ entry }) => entry),
+    ownEntries(stored),
+  );
+  try {
+    return { revised: reviseEntries(object, lineages, { modes, edited }, benchFor(object, input, cluster)) };
+  } catch (error) {
+    if (error instanceof LimitExceeded) return { revised: unchanged, skipped: error.message };
+    throw error;
+  }
+}
+
+/** While a merge cannot be expanded, what it gave before stays in force. */
+async function generate(
+  { object, stored, input }: RewriteRequest,
+  own: readonly Json[],
+  cluster: Cluster,
+): Promise<Generated> {
+  if (!asksForExpansion(object)) return { entries: [] };
+  const entries = typeof input === "string" ? undefined : await expansionOn(object, own, input, cluster);
+  if (entries && !(entries instanceof ExpansionError))
+    return { entries, expansion: { source: sourceDigest(object), digests: entries.map(digestOf) } };
+  const earlier = stored ?? object;
+  const { expansion } = recordOf(earlier);
+  return { entries: splitEntries(entriesOf(earlier), expansion).generated, expansion };
+}
+
+function expansionFindings(object: KubeObject, before: readonly Json[], after: readonly Json[]): Finding[] {
+  if (equal(before, after)) return [];
+  const names = [...new Set(after.map((entry) => stringAt(entry, "name") ?? ""))];
+  const cause = asksForExpansion(object)
+    ? `expanded to ${counted(after.length, "operation")} on ${listed(names)}`
+    : `removed ${counted(before.length, "operation")} that came from a merge or template that is gone`;
+  return [{ code: "PW721", place: asksForExpansion(object) ? expansionPlace(object) : "spec.jsonPatches", cause }];
+}
+
+const revisionFindings = (revised: readonly Revised[]): Finding[] =>
+  revised.flatMap(({ reasons }, index): Finding[] =>
+    reasons.length > 0 ? [{ code: "PW720", place: `spec.jsonPatches[${index}]`, cause: reasons.join("; ") }] : [],
+  );
+
+async function rewrite(request: RewriteRequest, cluster: Cluster): Promise<Mutation> {
+  const { object, stored, modes } = request;
+  // `kubectl replace` drops the record. Without a merge either, the entries have been adopted by the author.
+  const earlier = recordOf(object).expansion ?? (asksForExpansion(object) ? recordOf(stored).expansion : undefined);
+  const { own, generated } = splitEntries(entriesOf(object), earlier);
+  const { revised, skipped } = reviseOwn(request, own, cluster);
+  const revisedEntries = revised.map(({ entry }) => entry);
+  const { entries, expansion } = await generate(request, revisedEntries, cluster);
+  const rewritten = revised.flatMap(({ original, entry }, index) =>
+    modes.length === 0 || equal(original, entry) ? [] : [{ index, original, digest: digestOf(entry) }],
+  );
+  const all = [...revisedEntries, ...entries];
+  const result = withRecord(equal(all, entriesOf(object)) ? object : withEntries(object, all), {
+    modes,
+    rewritten,
+    expansion,
+  });
+  return {
+    object: equal(result, object) ? object : result,
+    findings: [
+      ...revisionFindings(revised),
+      ...expansionFindings(object, generated, entries),
+      ...(skipped ? [notMade(`nothing new was repaired or pinned: ${skipped}`, "apply the policy again later")] : []),
+    ],
+  };
+}
+
+async function rewriteWithinLimits(request: RewriteRequest, cluster: Cluster): Promise<Mutation> {
+  const { object, modes } = request;
+  if (entriesOf(object).length > limits.operations) return { object, findings: [] };
+  if (hasNewerRecord(object)) {
+    const finding = notMade("a later release of patchwarden rewrote this policy", "upgrade patchwarden");
+    return { object, findings: [{ ...finding, place: annotationPlace("original") }] };
+  }
+  const mutation = await rewrite(request, cluster);
+  if (annotationsFit(mutation.object)) return mutation;
+  const plain = modes.length > 0 ? await rewrite({ ...request, modes: [] }, cluster) : undefined;
+  const fallback = plain && annotationsFit(plain.object) ? plain : { object, findings: [] };
+  const finding = notMade(
+    "the original would not fit in the 256 KiB allowed for annotations",
+    'run "patchwarden fix" on the file',
+  );
+  return { object: fallback.object, findings: [...fallback.findings, finding] };
+}
+
+/** A policy with the author's entries repaired and pinned, followed by those that its merges and template stand for. */
+export async function rewritePolicy(request: RewriteRequest, cluster: Cluster): Promise<Mutation> {
+  const { object, findings } = await rewriteWithinLimits(request, cluster);
+  const { id, gateway } = policyOf(object);
+  return { object, findings: findings.map((finding) => ({ ...finding, gateway, policy: id })) };
+}

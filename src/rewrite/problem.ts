@@ -1,0 +1,44 @@
+import { parse } from "yaml";
+import { annotation, type KubeObject } from "../kube/object.js";
+import type { Json } from "../xds/json.js";
+import { annotationPlace } from "./annotations.js";
+
+/** Why a merge or template cannot be expanded. The message is a finding's cause. */
+export class ExpansionError extends Error {
+  constructor(
+    readonly place: string,
+    cause: string,
+    readonly fix: string,
+  ) {
+    super(cause);
+  }
+}
+
+/** What it needs is not there, but may come. */
+export class MissingTarget extends ExpansionError {}
+
+/** Hands an ExpansionError back as a value. */
+export async function orProblem<T>(work: () => T | Promise<T>): Promise<T | ExpansionError> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof ExpansionError) return error;
+    throw error;
+  }
+}
+
+export const maxYamlLength = 65_536;
+
+/** Aliases and tags are off, so the result is plain JSON of about the size of the text. */
+export function yamlAnnotation(policy: KubeObject, key: string): Json {
+  const text = annotation(policy, key) ?? "";
+  const place = annotationPlace(key);
+  if (text.length > maxYamlLength)
+    throw new ExpansionError(place, `it is longer than ${maxYamlLength} characters`, "split the policy");
+  try {
+    return parse(text, { maxAliasCount: 0, resolveKnownTags: false, logLevel: "error" }) as Json;
+  } catch (error) {
+    const [reason = ""] = error instanceof Error ? error.message.split(/:?\n/) : [];
+    throw new ExpansionError(place, `it cannot be read as YAML: ${reason}`, "write plain YAML, without aliases");
+  }
+}

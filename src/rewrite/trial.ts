@@ -1,0 +1,69 @@
+import type { Controller } from "../kube/controller.js";
+import type { KubeObject } from "../kube/object.js";
+import type { ObjectStore } from "../kube/store.js";
+import { JsonPathError, locate } from "../patch/jsonpath/index.js";
+import { applyPatch, type Outcome } from "../patch/operation.js";
+import { policyOf, type Patch } from "../patch/policy.js";
+import { limits } from "../patch/replay.js";
+import { Budget, LimitExceeded } from "../xds/budget.js";
+import type { JsonObject, Path } from "../xds/json.js";
+import type { Schema } from "../xds/schema.js";
+import type { Snapshot } from "../xds/snapshot.js";
+
+/** What a rewrite may know of the cluster. A World is one. */
+export interface Cluster {
+  readonly objects: ObjectStore;
+  readonly controller: Controller;
+  readonly schema: Schema;
+}
+
+/** Where operations are tried out: one gateway's config, as the next operation finds it. */
+export interface Bench {
+  readonly cluster: Cluster;
+  readonly gateway: string;
+  readonly config: Snapshot;
+  readonly budget: Budget;
+}
+
+export const benchFor = (policy: KubeObject, config: Snapshot, cluster: Cluster): Bench => ({
+  cluster,
+  gateway: policyOf(policy).gateway,
+  config,
+  budget: new Budget(limits.stepsPerPolicy),
+});
+
+/** An operation in another form, and a clause that says why. */
+export interface Rewrite {
+  readonly patch: Patch;
+  readonly reason: string;
+}
+
+export const targetOf = ({ type, name }: Patch, { config }: Bench): JsonObject | undefined =>
+  type && config.first(type, name);
+
+/** Throws LimitExceeded: past a limit, nothing is known of what later operations find. */
+export function attempt(patch: Patch, bench: Bench): Outcome {
+  const outcome = applyPatch(patch, targetOf(patch, bench), bench.cluster.schema, bench.budget);
+  if (outcome.kind === "limit") throw new LimitExceeded(outcome.reason);
+  return outcome;
+}
+
+/** The bench as the operation leaves it. */
+export function advance(bench: Bench, patch: Patch): Bench {
+  const outcome = attempt(patch, bench);
+  if (outcome.kind !== "applied") return bench;
+  const { type, before, after } = outcome;
+  return { ...bench, config: before ? bench.config.replace(type, patch.name, after) : bench.config.add(type, after) };
+}
+
+/** The nodes that `path` starts from: the matches of `jsonPath`, or else the resource. */
+export function startsOf(patch: Patch, bench: Bench): Path[] {
+  const target = targetOf(patch, bench);
+  if (!target) return [];
+  try {
+    return patch.jsonPath === undefined ? [[]] : locate(patch.jsonPath, target, bench.budget);
+  } catch (error) {
+    if (error instanceof JsonPathError) return [];
+    throw error;
+  }
+}
