@@ -34,3 +34,6 @@ export function nodeAddress() {
   if (!address) throw new Error("the stack runs only in a network namespace of its own: use test/e2e/isolated COMMAND");
   return address;
 }
+
+/** A recording under test/fixtures/corpus. */
+export const corpusPath = (path: string) => join(projectRoot, "test/fixtures/corpus", path);
