@@ -23,6 +23,13 @@ export const categoryOf = (finding: Finding): Category => catalogue[finding.code
 
 export const isError = (finding: Finding): boolean => severityOf(finding) === "error";
 
+/** What is said, without where. */
+export type Remark = Pick<Finding, "code" | "cause" | "fix">;
+
+/** A finding that a doubt overrides keeps its cause, followed by the doubt's. */
+export const doubted = (finding: Finding, doubt: Remark | undefined): Finding =>
+  doubt ? { ...finding, ...doubt, cause: `${finding.cause}; but ${doubt.cause}` } : finding;
+
 /** Users' text must not steer a terminal, and the API server drops a warning that holds a control character. */
 export const oneLine = (text: string): string =>
   text.replace(

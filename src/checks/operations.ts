@@ -1,10 +1,10 @@
 import { apiGroup } from "../kube/object.js";
 import type { Failure } from "../patch/operation.js";
 import type { Patch } from "../patch/policy.js";
-import { isApplied, type Run, type Step } from "../patch/replay.js";
+import { isApplied, type Replay, type Run, type Step } from "../patch/replay.js";
 import { equal } from "../xds/json.js";
 import { locationOf } from "./blame.js";
-import type { Finding } from "./finding.js";
+import { doubted, type Finding, type Remark } from "./finding.js";
 import type { Simulation } from "./simulation.js";
 import type { Viewer } from "./viewer.js";
 import { describeFailure } from "./wording/failure.js";
@@ -14,7 +14,7 @@ export interface Allowances {
   /** A missing resource, path or match may be yet to come. */
   readonly awaitsTarget: boolean;
   /** Says why a failure proves nothing, where it does not. */
-  readonly doubt: (step: Step<Failure>) => Pick<Finding, "code" | "cause" | "fix"> | undefined;
+  readonly doubt: (step: Step<Failure>) => Remark | undefined;
 }
 
 const hasFailed = (step: Step): step is Step<Failure> => !isApplied(step);
@@ -59,7 +59,7 @@ function ownFailure(
   );
   const finding = { code, ...locationOf(step, simulation, ...part), cause, fix };
   const doubt = allowances.doubt(step);
-  if (doubt) return { ...finding, ...doubt, cause: `${cause}; but ${doubt.cause}` };
+  if (doubt) return doubted(finding, doubt);
   if (wasStored && step.outcome.kind !== "limit")
     return { ...finding, severity: "warning", cause: `${cause} (as in the stored version)` };
   if (!awaitable) return finding;
@@ -120,15 +120,13 @@ function storedFailure(
 }
 
 /** Policies whose gateway the change takes away. */
-export function checkOrphans(simulation: Simulation, remaining: ReadonlySet<string>): Finding[] {
-  return simulation.before.runs
-    .filter(({ policy }) => remaining.has(policy.id))
-    .map(({ policy }) => ({
-      code: "PW401",
-      severity: "warning",
-      policy: policy.id,
-      place: `EnvoyPatchPolicy ${policy.id} spec.targetRef`,
-      cause: `policy ${policy.id} would stop applying: Envoy Gateway would no longer serve ${simulation.gateway}`,
-      fix: "delete the policy or give it its new target",
-    }));
+export function checkOrphans(gateway: string, before: Replay): Finding[] {
+  return before.runs.map(({ policy }) => ({
+    code: "PW401",
+    severity: "warning",
+    policy: policy.id,
+    place: `EnvoyPatchPolicy ${policy.id} spec.targetRef`,
+    cause: `policy ${policy.id} would stop applying: Envoy Gateway would no longer serve ${gateway}`,
+    fix: "delete the policy or give it its new target",
+  }));
 }

@@ -9,7 +9,7 @@ import { catalogue } from "./catalogue/index.js";
 import { faultsAcross } from "./envoy/across.js";
 import { inspect } from "./envoy/inspect.js";
 import type { Fault } from "./envoy/rule.js";
-import type { Finding } from "./finding.js";
+import type { Finding, Remark } from "./finding.js";
 import { isRequested } from "./references/index.js";
 import type { Simulation } from "./simulation.js";
 import type { Spot, Viewer } from "./viewer.js";
@@ -113,7 +113,7 @@ function weigh(
   }
   fresh.sort((a, b) => Number(isRefusal(b)) - Number(isRefusal(a)));
 
-  const word = (fault: Located, note = ""): Pick<Finding, "code" | "cause" | "fix"> => {
+  const word = (fault: Located, note = ""): Remark => {
     const visible = viewer.maySee(fault);
     const lead = isRefusal(fault) ? `Envoy ${note || "would refuse"} ${viewer.spot(fault)}` : viewer.spot(fault);
     return {
@@ -131,12 +131,10 @@ function weigh(
         severity: "warning",
       };
     }),
-    ...stored
-      .slice(0, mostForResource)
-      .map((fault): Finding => ({
-        ...word(fault, "already refuses"),
-        ...locationOf(lastToChange(fault, stepsOf(after)), simulation),
-        severity: "warning",
-      })),
+    ...stored.slice(0, mostForResource).map((fault): Finding => ({
+      ...word(fault, "already refuses"),
+      ...locationOf(lastToChange(fault, stepsOf(after)), simulation),
+      severity: "warning",
+    })),
   ];
 }

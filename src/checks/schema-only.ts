@@ -11,16 +11,18 @@ import { fieldOf, type Schema } from "../xds/schema.js";
 import { nestedType } from "../xds/walk.js";
 import { anyType } from "../xds/well-known.js";
 import { inspect } from "./envoy/inspect.js";
-import type { Finding } from "./finding.js";
+import { doubted, type Finding, type Remark } from "./finding.js";
 import { describeOwnFailure } from "./wording/failure.js";
 import { spellingSlip } from "./wording/pointer.js";
 
+type Doubt = (failure: Failure) => Remark | undefined;
+
 /** What is wrong with a policy on any config: all that can be said while its Gateway is missing or unreadable. */
-export function checkAgainstSchema(policy: Policy, schema: Schema): Finding[] {
+export function checkAgainstSchema(policy: Policy, schema: Schema, doubt: Doubt): Finding[] {
   const budget = new Budget(limits.stepsPerOperation);
   const findings: Finding[] = [];
   for (const patch of policy.patches) {
-    const found = checkPatch(patch, policy.patches.length, schema, budget);
+    const found = checkPatch(patch, policy.patches.length, schema, budget, doubt);
     findings.push(...found.map((finding) => ({ ...finding, policy: policy.id })));
     if (found.some(({ code }) => code === "PW111")) break;
   }
@@ -34,12 +36,17 @@ interface Fragment {
   readonly path: Path;
 }
 
-function checkPatch(patch: Patch, operations: number, schema: Schema, budget: Budget): Finding[] {
+function checkPatch(patch: Patch, operations: number, schema: Schema, budget: Budget, doubt: Doubt): Finding[] {
   const failed = (failure: Failure): Finding[] => {
     const wording = describeOwnFailure(patch, failure, schema);
-    return wording
-      ? [{ code: wording.code, place: placeOf(patch, ...wording.part), cause: wording.cause, fix: wording.fix }]
-      : [];
+    if (!wording) return [];
+    const finding = {
+      code: wording.code,
+      place: placeOf(patch, ...wording.part),
+      cause: wording.cause,
+      fix: wording.fix,
+    };
+    return [doubted(finding, doubt(failure))];
   };
   const malformed = shapeFailure(patch);
   if (malformed || !patch.type) return malformed ? failed(malformed) : [];

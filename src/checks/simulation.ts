@@ -14,6 +14,8 @@ export interface Simulation {
   readonly after: Replay;
   /** The config whose faults count as already stored, where that is not `before`: among several changes, the one before them all. */
   readonly settled?: Snapshot;
+  /** What the proxies should hold now, where that is not `before`. */
+  readonly running?: Snapshot;
   /** The served resources that differ between the two. */
   readonly changes: readonly ResourceChange[];
   /** The policy being created or updated, which is among `after.runs`. Absent for deletes and other kinds. */

@@ -49,7 +49,3 @@ export function policiesByGateway(objects: ObjectStore): ReadonlyMap<string, rea
 
 export const policiesOn = (gateway: string, objects: ObjectStore): readonly Policy[] =>
   policiesByGateway(objects).get(gateway) ?? [];
-
-/** A gateway's policies with `policy` in its place among them, instead of any older version of it. */
-export const including = (policies: readonly Policy[], policy: Policy): Policy[] =>
-  [...policies.filter(({ id }) => id !== policy.id), policy].sort(inApplyOrder);

@@ -2,6 +2,7 @@ import type { Controller } from "../kube/controller.js";
 import type { Change } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
 import type { ConfigDump } from "../xds/dump.js";
+import type { JsonObject } from "../xds/json.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
@@ -14,6 +15,8 @@ export interface Base {
   readonly origin: "twin" | "file" | "dump" | "history";
   /** Types that the source says nothing about, so that a missing name proves nothing. */
   readonly unlisted?: readonly ResourceType[];
+  /** The bootstrap that came with it, for when no proxy gives one. */
+  readonly bootstrap?: JsonObject;
   /** Set when the config may be out of date, such as "the last known good state, 12 minutes old". */
   readonly caveat?: string;
 }
@@ -69,6 +72,8 @@ export interface ReviewOptions {
   readonly failClosed?: boolean;
   /** Users, or groups, that apply a commit in any order, such as Flux and Argo CD. */
   readonly anyOrderRequesters?: readonly string[];
+  /** Admit only mending changes to a gateway whose proxies reject its config. */
+  readonly freezeRejected?: boolean;
 }
 
 /** All that a review may know. */
@@ -83,4 +88,8 @@ export interface World {
   readonly now: number;
   /** Set when `objects` may be out of date, with the reason. */
   readonly staleness?: string;
+  /** When a stored policy or listener-related object last changed. Proxies lag behind that for a moment. */
+  readonly changedAt?: number;
+  /** Awaited during long simulations, so that a server can answer others meanwhile. */
+  readonly pause?: () => Promise<void>;
 }

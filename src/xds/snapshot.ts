@@ -93,6 +93,11 @@ export class Snapshot {
     return this.place(type, { ...table, edits: new Map(table.edits).set(name, rest) }, first.slot, resource);
   }
 
+  remove(type: ResourceType, name: string): Snapshot {
+    const table = this.tables[type];
+    return new Snapshot({ ...this.tables, [type]: { ...table, edits: new Map(table.edits).set(name, []) } });
+  }
+
   /** Between snapshots patched from one base, this looks only at what was patched. */
   changesSince(earlier: Snapshot): ResourceChange[] {
     const changes: ResourceChange[] = [];

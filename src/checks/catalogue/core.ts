@@ -8,6 +8,12 @@ const entry = (severity: Severity, category: Category, title: string, detail: st
 });
 
 export const coreCodes = {
+  PW100: entry(
+    "error",
+    "gateway",
+    "object does not fit its CRD",
+    "The API server would refuse it before any webhook saw it. Only `check` reports this.",
+  ),
   PW101: entry(
     "error",
     "gateway",

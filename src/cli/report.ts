@@ -1,0 +1,41 @@
+import colors from "picocolors";
+import { categoryOf, explain, messageOf, oneLine, severityOf, type Finding } from "../checks/finding.js";
+import { nameOf, subjectOf } from "../kube/object.js";
+import type { Result } from "./changes.js";
+
+const paint = { error: colors.red, warning: colors.yellow, info: colors.dim };
+
+export const findingLine = (finding: Finding): string =>
+  `  ${paint[severityOf(finding)](severityOf(finding))} ${explain(finding)}\n`;
+
+export const textReport = (results: readonly Result[]): string =>
+  results
+    .map(({ change, verdict }) => {
+      const subject = subjectOf(change);
+      const outcome = verdict.allowed ? colors.green("admitted") : colors.red("denied");
+      return `${oneLine(`${subject.kind} ${nameOf(subject)}`)}${change.after ? "" : " (delete)"}: ${outcome}\n${verdict.findings.map(findingLine).join("")}`;
+    })
+    .join("");
+
+export function jsonReport(results: readonly Result[]): string {
+  const report = results.map(({ change, verdict: { allowed, findings, drains } }) => {
+    const { kind, metadata } = subjectOf(change);
+    return {
+      kind,
+      namespace: metadata.namespace ?? "",
+      name: metadata.name,
+      allowed,
+      findings: findings.map((finding) => ({
+        code: finding.code,
+        severity: severityOf(finding),
+        category: categoryOf(finding),
+        gateway: finding.gateway ?? "",
+        policy: finding.policy ?? "",
+        place: finding.place,
+        message: messageOf(finding),
+      })),
+      drains,
+    };
+  });
+  return `${JSON.stringify({ results: report }, null, 2)}\n`;
+}

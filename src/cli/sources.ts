@@ -1,0 +1,218 @@
+import { setImmediate } from "node:timers/promises";
+import type { Logger } from "pino";
+import type { Cluster } from "../cluster/index.js";
+import { readDumps, withStats } from "../files/dumps.js";
+import { loadSchema } from "../files/schema.js";
+import { InputError } from "../files/text.js";
+import type { History } from "../history/index.js";
+import { controllerOf, type Controller } from "../kube/controller.js";
+import { servedGateways } from "../kube/gateways.js";
+import { listenerRelatedKinds } from "../kube/kinds.js";
+import { subjectOf, type Change } from "../kube/object.js";
+import { altersTranslation } from "../kube/reach.js";
+import type { WatchedStore } from "../kube/store.js";
+import { policyKind } from "../patch/policy.js";
+import type { LiveProxies } from "../proxies/index.js";
+import { basesWithoutTwin } from "../review/dump-bases.js";
+import type { BaseSource, Proxies, Proxy, ProxySource, World } from "../review/ports.js";
+import type { Twin } from "../twin/index.js";
+import type { Schema } from "../xds/schema.js";
+import type { SourceFlags } from "./source-options.js";
+import { readControllerConfig, readStored } from "./stored.js";
+
+export { withSourceOptions, type SourceFlags } from "./source-options.js";
+
+/** The adapters that the flags ask for, wired to the review's ports. */
+export interface Sources {
+  /** As of now; ask again for each review. */
+  world(): World;
+  readonly objects: WatchedStore;
+  readonly cluster?: Cluster;
+  readonly twin?: Twin;
+  readonly history?: History;
+  /** The gateways of the stored objects and of the files given. */
+  gateways(): string[];
+  /** Like the world's proxies, but read after the call. */
+  freshProxies(gateway: string, signal: AbortSignal): Promise<Proxies>;
+  /** Remembers a change that was admitted for real, until the cluster shows it. */
+  admitted(change: Change): void;
+  close(): Promise<void>;
+}
+
+export interface SourceUse {
+  /** A server keeps every base ready and never waits long for a proxy; a command works on demand and can wait. */
+  readonly serving?: boolean;
+  /** Start from no stored objects rather than from the cluster. */
+  readonly offline?: boolean;
+}
+
+/** Closed in reverse order. */
+type Closers = (() => Promise<void> | void)[];
+
+export async function openSources(flags: SourceFlags, log: Logger, use: SourceUse = {}): Promise<Sources> {
+  const closers: Closers = [];
+  const close = async (): Promise<void> => {
+    for (const closer of closers.splice(0).reverse()) await closer();
+  };
+  try {
+    return { ...(await open(flags, log, use, closers)), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function open(
+  flags: SourceFlags,
+  log: Logger,
+  use: SourceUse,
+  closers: Closers,
+): Promise<Omit<Sources, "close">> {
+  const schema = loadSchema(flags.descriptors);
+  const { objects, controller, cluster, admitted } = await openObjects(flags, log, use, closers);
+  const context = { schema, objects, controller: controller() };
+  const given = await readDumps(flags.base ?? [], context);
+  const dumps = await readDumps(flags.configDump ?? [], context, given);
+  const live = await openLiveProxies(flags, log, use, schema, cluster, closers);
+  const fromFiles = withStats(dumps, flags.stats ?? []);
+  const proxies: ProxySource = {
+    current: proxiesFrom(fromFiles, live && ((gateway, signal) => live.current(gateway, signal))),
+  };
+
+  const run = flags.envoyGateway
+    ? { binary: flags.envoyGateway }
+    : flags.twinDir
+      ? { sidecarDir: flags.twinDir }
+      : undefined;
+  const twinOptions = {
+    objects,
+    controller,
+    schema,
+    log,
+    warm: use.serving,
+    assumeClasses: !cluster,
+    callExtensionServers: flags.callExtensionServers,
+  };
+  const twin = run && (await (await import("../twin/index.js")).startTwin({ ...twinOptions, run }));
+  if (twin) closers.push(() => twin.close());
+  const { bases, history } = await withFallback(
+    twin ?? basesWithoutTwin((gateway) => given.get(gateway)[0]?.dump, proxies, objects),
+    flags,
+    log,
+    cluster,
+  );
+
+  let changedAt: number | undefined;
+  closers.push(
+    objects.subscribe((change) => {
+      const { kind } = subjectOf(change);
+      if ((kind === policyKind || listenerRelatedKinds.includes(kind)) && altersTranslation(change))
+        changedAt = Date.now();
+    }),
+  );
+  const options = {
+    failClosed: flags.failClosed,
+    freezeRejected: flags.freezeRejected,
+    anyOrderRequesters: flags.anyOrderRequester,
+  };
+  const pause = use.serving ? () => setImmediate() : undefined;
+  return {
+    world: () => ({
+      schema,
+      controller: controller(),
+      objects,
+      bases,
+      proxies,
+      options,
+      now: Date.now(),
+      staleness: cluster?.staleness(),
+      changedAt,
+      pause,
+    }),
+    objects,
+    cluster,
+    twin,
+    history,
+    gateways: () => {
+      const inFiles = [...given.gateways(), ...dumps.gateways()];
+      return [...new Set(inFiles.length > 0 && !twin ? inFiles : servedGateways(objects, controller()).keys())];
+    },
+    freshProxies: proxiesFrom(fromFiles, live && ((gateway, signal) => live.fresh(gateway, signal))),
+    admitted,
+  };
+}
+
+interface StoredObjects extends Pick<Sources, "objects" | "cluster"> {
+  readonly controller: () => Controller;
+  readonly admitted: (change: Change) => void;
+}
+
+async function openObjects(flags: SourceFlags, log: Logger, use: SourceUse, closers: Closers): Promise<StoredObjects> {
+  const { kubeconfig, context, controllerNamespace } = flags;
+  const controllerConfig =
+    flags.envoyGatewayConfig === undefined ? undefined : readControllerConfig(flags.envoyGatewayConfig);
+  if (flags.configDump ?? flags.base ?? flags.resources ?? use.offline) {
+    const controller = controllerOf(controllerConfig, controllerNamespace);
+    return { objects: readStored(flags.resources ?? []), controller: () => controller, admitted: () => undefined };
+  }
+  const [{ openCluster }, { RecentStore }] = await Promise.all([
+    import("../cluster/index.js"),
+    import("../cluster/recent.js"),
+  ]);
+  const cluster = await openCluster({ log, kubeconfig, context, controllerNamespace, controllerConfig });
+  const objects = new RecentStore(cluster.objects);
+  closers.push(
+    () => cluster.close(),
+    () => objects.close(),
+  );
+  return { objects, cluster, controller: () => cluster.controller(), admitted: (change) => objects.admitted(change) };
+}
+
+async function openLiveProxies(
+  flags: SourceFlags,
+  log: Logger,
+  use: SourceUse,
+  schema: Schema,
+  cluster: Cluster | undefined,
+  closers: Closers,
+): Promise<LiveProxies | undefined> {
+  if (!cluster && !flags.adminUrl) return undefined;
+  const { adminUrls, liveProxies } = await import("../proxies/index.js");
+  const timing = use.serving ? undefined : { firstPatience: 30_000 };
+  const live = liveProxies({
+    schema,
+    log,
+    cluster: flags.portForward === false ? undefined : cluster,
+    urls: adminUrls(flags.adminUrl ?? []),
+    timing,
+  });
+  closers.push(() => live.close());
+  return live;
+}
+
+const proxiesFrom =
+  (
+    fromFiles: (gateway: string) => readonly Proxy[],
+    live: ProxySource["current"] | undefined,
+  ): ProxySource["current"] =>
+  (gateway, signal) => {
+    const proxies = fromFiles(gateway);
+    return proxies.length > 0 || !live ? Promise.resolve({ proxies, problems: [] }) : live(gateway, signal);
+  };
+
+async function withFallback(
+  bases: BaseSource,
+  { historyDir, historyNamespace }: SourceFlags,
+  log: Logger,
+  cluster: Cluster | undefined,
+): Promise<{ bases: BaseSource; history?: History }> {
+  if (historyDir === undefined && historyNamespace === undefined) return { bases };
+  const { historyInCluster, historyInFolder, withHistory } = await import("../history/index.js");
+  const history =
+    historyDir === undefined
+      ? cluster && historyInCluster(cluster.api, historyNamespace ?? "")
+      : historyInFolder(historyDir);
+  if (!history)
+    throw new InputError("--history-namespace needs a cluster: leave out --config-dump, --base and --resources");
+  return { history, bases: withHistory(bases, history, { now: () => Date.now(), log }) };
+}

@@ -1,0 +1,131 @@
+import { existsSync } from "node:fs";
+import type { Controller } from "../kube/controller.js";
+import { servedAs } from "../kube/gateways.js";
+import { qualifiedName } from "../kube/object.js";
+import type { ObjectStore } from "../kube/store.js";
+import type { Proxy } from "../review/ports.js";
+import { LimitExceeded } from "../xds/budget.js";
+import { DumpError, readDump, type ConfigDump } from "../xds/dump.js";
+import { child, listAt, objectAt, stringAt, type Json } from "../xds/json.js";
+import { ownerOf } from "../xds/resource.js";
+import type { Schema } from "../xds/schema.js";
+import { parseStats } from "../xds/stats.js";
+import { InputError, labelOf, readText } from "./text.js";
+import { maxNesting, nestsPast, parseDocuments } from "./yaml.js";
+
+export interface DumpContext {
+  readonly schema: Schema;
+  readonly objects: ObjectStore;
+  readonly controller: Controller;
+}
+
+/** A dump whose gateway cannot be told stands for any: for a merged class when it holds several Gateways. */
+const anyGateway = "*/*";
+const anyClass = "*";
+
+/** What files hold, by gateway. */
+export class ByGateway<T> {
+  readonly #items = new Map<string, T[]>();
+
+  add(gateway: string, item: T): void {
+    this.#items.set(gateway, [...(this.#items.get(gateway) ?? []), item]);
+  }
+
+  get(gateway: string): readonly T[] {
+    return this.#items.get(gateway) ?? this.#items.get(gateway.includes("/") ? anyGateway : anyClass) ?? [];
+  }
+
+  /** The gateways that are known by name. */
+  gateways(): string[] {
+    return [...this.#items.keys()].filter((gateway) => !gateway.includes("*"));
+  }
+
+  all(): T[] {
+    return [...this.#items.values()].flat();
+  }
+}
+
+/** Splits `[GATEWAY=]FILE`. */
+function named(argument: string): { gateway?: string; file: string } {
+  const [, gateway, file] = /^([a-z0-9.-]+(?:\/[a-z0-9.-]+)?)=(.+)$/.exec(argument) ?? [];
+  return file && !existsSync(argument) ? { gateway, file } : { file: argument };
+}
+
+function parseDump(file: string): Json {
+  const text = readText(file);
+  if (!text.trimStart().startsWith("{")) return parseDocuments(text, labelOf(file))[0]?.value ?? null;
+  let json: Json;
+  try {
+    json = JSON.parse(text) as Json;
+  } catch (cause) {
+    throw new InputError(`${labelOf(file)}: the dump is not valid JSON, and may be cut short (${String(cause)})`, {
+      cause,
+    });
+  }
+  if (nestsPast(json, maxNesting))
+    throw new InputError(`${labelOf(file)}: the dump nests more than ${maxNesting} levels deep`);
+  return json;
+}
+
+/** egctl files its dumps two levels down: under a namespace and a pod, or under `xds` and a gateway. */
+function dumpsIn(json: Json): Json[] {
+  if (child(json, "configs") !== undefined) return [json];
+  const nested = Object.values(objectAt(json) ?? {}).flatMap((group) => Object.values(objectAt(group) ?? {}));
+  const dumps = nested.filter((inner) => child(inner, "configs") !== undefined);
+  return dumps.length > 0 ? dumps : [json];
+}
+
+/** A dump does not name its gateway, but its virtual hosts and listeners name their Gateways. */
+function inferGateway({ config, bootstrap }: ConfigDump, { objects, controller }: DumpContext): string {
+  const hosts = config.all("RouteConfiguration").flatMap((table) => listAt(table, "virtual_hosts"));
+  const owners = hosts
+    .map(ownerOf)
+    .flatMap((owner) => (owner?.kind === "Gateway" ? qualifiedName(owner.namespace, owner.name) : []));
+  const gateways = [
+    ...new Set(
+      owners.length > 0 ? owners : config.names("Listener").flatMap((name) => /^[^/]+\/[^/]+(?=\/)/.exec(name) ?? []),
+    ),
+  ];
+  const stored = gateways
+    .map((gateway) => objects.get("Gateway", ...(gateway.split("/") as [string, string])))
+    .find((gateway) => gateway);
+  const served = stored && servedAs(stored, objects, controller);
+  const merged = gateways.length > 1 ? (stringAt(stored, "spec", "gatewayClassName") ?? anyClass) : undefined;
+  return stringAt(bootstrap, "node", "cluster") ?? merged ?? served ?? gateways[0] ?? anyGateway;
+}
+
+/** `previous` are dumps read earlier, with which these share what is equal. */
+export async function readDumps(
+  args: readonly string[],
+  context: DumpContext,
+  previous?: ByGateway<Proxy>,
+): Promise<ByGateway<Proxy>> {
+  const dumps = new ByGateway<Proxy>();
+  for (const { gateway, file } of args.map(named)) {
+    for (const json of dumpsIn(parseDump(file))) {
+      const dump = await readDump(json, context.schema, {
+        previous: (dumps.all()[0] ?? previous?.all()[0])?.dump,
+      }).catch((cause: unknown) => {
+        throw cause instanceof DumpError || cause instanceof LimitExceeded
+          ? new InputError(`${labelOf(file)}: ${cause.message}`, { cause })
+          : cause;
+      });
+      dumps.add(gateway ?? inferGateway(dump, context), { name: labelOf(file), dump });
+    }
+  }
+  return dumps;
+}
+
+/** Gives each stats file to the next dump of its gateway; one with no name goes to the next dump of any. */
+export function withStats(dumps: ByGateway<Proxy>, args: readonly string[]): (gateway: string) => readonly Proxy[] {
+  const completed = new Map<Proxy, Proxy>();
+  for (const { gateway, file } of args.map(named)) {
+    const proxy = (gateway ? dumps.get(gateway) : dumps.all()).find((candidate) => !completed.has(candidate));
+    const stats = parseStats(readText(file));
+    if (!proxy) throw new InputError(`${labelOf(file)}: there is no --config-dump for these stats to go with`);
+    if (stats.size === 0)
+      throw new InputError(`${labelOf(file)}: it has no "name: number" lines, so it is not the text of Envoy's /stats`);
+    completed.set(proxy, { ...proxy, stats });
+  }
+  return (gateway) => dumps.get(gateway).map((proxy) => completed.get(proxy) ?? proxy);
+}

@@ -1,0 +1,85 @@
+import { child, equal, objectAt, objectsAt, stringAt, type JsonObject } from "../xds/json.js";
+import type { Controller } from "./controller.js";
+import { classOf, servedAs } from "./gateways.js";
+import { attachedPolicyKinds } from "./kinds.js";
+import { qualifiedName, type Change, type KubeObject, type Labels } from "./object.js";
+import { selects } from "./selector.js";
+import type { ObjectStore } from "./store.js";
+
+/** The annotations whose keys start with `prefix`. */
+export const annotationsUnder = ({ metadata }: KubeObject, prefix: string): Labels =>
+  Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith(prefix)));
+
+/** Whether an update leaves the spec, the labels and the annotations under `prefix` alone. */
+export const leavesAlone = ({ before, after }: Change, prefix: string): boolean =>
+  before !== undefined &&
+  after !== undefined &&
+  equal(before.spec, after.spec) &&
+  equal(before.data, after.data) &&
+  equal(before.metadata.labels ?? {}, after.metadata.labels ?? {}) &&
+  equal(annotationsUnder(before, prefix), annotationsUnder(after, prefix));
+
+/** Envoy Gateway copies annotations of its own group into xDS metadata. */
+export const altersTranslation = (change: Change): boolean => !leavesAlone(change, "gateway.envoyproxy.io/");
+
+/** The gateways whose config an object of a listener-related kind has a part in. It may name too many, never too few. */
+export function gatewaysReachedBy(object: KubeObject, objects: ObjectStore, controller: Controller): string[] {
+  const { kind, metadata } = object;
+  const served = (gateways: readonly KubeObject[]): string[] =>
+    gateways.flatMap((gateway) => servedAs(gateway, objects, controller) ?? []);
+  const through = (ref: JsonObject): string[] => {
+    const [refKind = "Gateway", namespace = metadata.namespace, name = ""] = ["kind", "namespace", "name"].map((key) =>
+      stringAt(ref, key),
+    );
+    const target = objects.get(refKind, namespace, name);
+    // Each step leads up, from policy to route to ListenerSet to Gateway, so no chain of references can loop.
+    if (target) return height(refKind) > height(kind) ? gatewaysReachedBy(target, objects, controller) : [];
+    return refKind === "Gateway" ? [qualifiedName(namespace, name)] : [];
+  };
+  const spec = objectAt(object, "spec");
+
+  if (kind === "Gateway") return served([object]);
+  if (kind === "GatewayClass")
+    return served(
+      objects.list("Gateway").filter((gateway) => stringAt(gateway, "spec", "gatewayClassName") === metadata.name),
+    );
+  if (kind === "EnvoyProxy")
+    return served(objects.list("Gateway").filter((gateway) => usesProxy(gateway, object, objects)));
+  const selected = objectsAt(spec, "targetSelectors").flatMap((selector) =>
+    objects
+      .list(stringAt(selector, "kind") ?? "")
+      .filter(
+        (target) =>
+          height(target.kind) > height(kind) &&
+          ("namespaces" in selector || target.metadata.namespace === metadata.namespace) &&
+          selects(selector, target.metadata.labels),
+      ),
+  );
+  const refs = ["parentRefs", "targetRefs"]
+    .flatMap((key) => objectsAt(spec, key))
+    .concat(["parentRef", "targetRef"].map((key) => objectAt(spec, key) ?? {}));
+  return [
+    ...refs.filter((ref) => child(ref, "name")).flatMap(through),
+    ...selected.flatMap((target) => gatewaysReachedBy(target, objects, controller)),
+  ];
+}
+
+const height = (kind: string): number =>
+  kind === "Gateway"
+    ? 3
+    : kind === "ListenerSet"
+      ? 2
+      : kind.endsWith("Route")
+        ? 1
+        : attachedPolicyKinds.includes(kind)
+          ? 0
+          : -1;
+
+function usesProxy(gateway: KubeObject, { metadata }: KubeObject, objects: ObjectStore): boolean {
+  const own = stringAt(gateway, "spec", "infrastructure", "parametersRef", "name");
+  const ofClass = objectAt(classOf(gateway, objects), "spec", "parametersRef");
+  return (
+    (own === metadata.name && gateway.metadata.namespace === metadata.namespace) ||
+    (ofClass?.name === metadata.name && ofClass.namespace === metadata.namespace)
+  );
+}

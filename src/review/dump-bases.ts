@@ -1,0 +1,40 @@
+import type { ObjectStore } from "../kube/store.js";
+import type { ConfigDump } from "../xds/dump.js";
+import { resourceTypes } from "../xds/resource.js";
+import type { Base, BaseLookup, BaseSource, ProxySource } from "./ports.js";
+
+export const baseFrom = ({ config, listed, bootstrap }: ConfigDump, origin: Base["origin"]): Base => ({
+  config,
+  origin,
+  bootstrap,
+  unlisted: resourceTypes.filter((type) => !listed.has(type)),
+});
+
+const untranslated: BaseLookup = { kind: "unknown", reason: "only a twin can translate this change (--envoy-gateway)" };
+
+/** The bases to be had without a twin: unpatched config that was given, or else what a proxy runs. */
+export function basesWithoutTwin(
+  given: (gateway: string) => ConfigDump | undefined,
+  proxies: ProxySource,
+  objects: ObjectStore,
+): BaseSource {
+  return {
+    async current(gateway, signal) {
+      const unpatched = given(gateway);
+      if (unpatched) return { kind: "found", base: baseFrom(unpatched, "file") };
+      const live = await proxies.current(gateway, signal);
+      const proxy = live.proxies.find(({ terminating }) => !terminating) ?? live.proxies[0];
+      if (proxy) return { kind: "found", base: baseFrom(proxy.dump, "dump") };
+      const [namespace = "", name] = gateway.split("/");
+      const exists =
+        name === undefined
+          ? objects.get("GatewayClass", undefined, namespace)
+          : objects.get("Gateway", namespace, name);
+      return exists
+        ? { kind: "unknown", reason: live.problems[0] ?? "there is no twin, base or config dump for it" }
+        : { kind: "absent" };
+    },
+    whatIf: (_changes, gateways) =>
+      Promise.resolve(new Map(gateways.map((gateway) => [gateway, { before: untranslated, after: untranslated }]))),
+  };
+}

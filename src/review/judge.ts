@@ -1,0 +1,98 @@
+import { locationOf } from "../checks/blame.js";
+import { checkOverwrites, checkStoredTargets } from "../checks/conflicts.js";
+import { checkDrainingCopies, describeDrain, drainsOf } from "../checks/drains.js";
+import { categoryOf, isError, type Finding } from "../checks/finding.js";
+import { checkIdle } from "../checks/harm/idle.js";
+import { checkHarm } from "../checks/harm/index.js";
+import { checkOperations } from "../checks/operations.js";
+import { checkReferences } from "../checks/references/index.js";
+import { checkRefusals } from "../checks/refusals.js";
+import type { Simulation } from "../checks/simulation.js";
+import { Viewer } from "../checks/viewer.js";
+import { listed } from "../checks/wording/text.js";
+import { limits } from "../patch/replay.js";
+import { Budget, LimitExceeded } from "../xds/budget.js";
+import { checkLive, doubtAbout, proxiesMayLag } from "./doubts.js";
+import type { Judgement } from "./judgement.js";
+import type { Base, Proxies, World } from "./ports.js";
+
+/** One gateway, replayed without and with a change. */
+export interface Case extends Pick<
+  Simulation,
+  "gateway" | "before" | "after" | "settled" | "running" | "submitted" | "namespace"
+> {
+  readonly base: Base;
+  readonly live: Proxies;
+  readonly awaitsTarget: boolean;
+}
+
+/** Runs every check on one gateway. */
+export function judge({ base, live, awaitsTarget, ...replays }: Case, world: World): Judgement {
+  const { proxies } = live;
+  const simulation: Simulation = {
+    ...replays,
+    changes: replays.after.config.changesSince(replays.before.config),
+    unlisted: base.unlisted ?? [],
+    schema: world.schema,
+    bootstrap: proxies.find(({ dump }) => dump.bootstrap)?.dump.bootstrap ?? base.bootstrap,
+    budget: new Budget(limits.stepsPerPolicy),
+  };
+  const { gateway } = simulation;
+  const viewer = new Viewer(simulation);
+  const findings = checkOperations(simulation, viewer, {
+    awaitsTarget,
+    doubt: doubtAbout(simulation, base, proxies, world),
+  });
+  try {
+    const refusals = checkRefusals(simulation, viewer);
+    const drains = drainsOf(simulation, proxies).filter(({ listener }) => !refusals.refusedListeners.has(listener));
+    findings.push(
+      ...refusals.findings,
+      ...checkReferences(simulation, viewer),
+      ...checkStoredTargets(simulation, viewer),
+      ...checkOverwrites(simulation, viewer),
+      ...checkIdle(simulation),
+      ...checkHarm(simulation, viewer),
+      ...checkDrainingCopies(simulation, viewer, proxies),
+      ...drains.map((drain) => describeDrain(drain, proxies, simulation, viewer)),
+      ...checkLive(simulation, viewer, proxies, world),
+    );
+    if (live.problems.length > 0)
+      findings.push({
+        code: "PW808",
+        place: "spec",
+        cause: `the proxies of ${gateway} could not all be read: ${listed(live.problems, 2)}`,
+      });
+    return { gateway, simulation, proxies, drains, findings: qualified(findings, simulation, base, world) };
+  } catch (error) {
+    if (!(error instanceof LimitExceeded)) throw error;
+    const cause = `its result is past patchwarden's limits: ${error.message}`;
+    const past: Finding = {
+      code: simulation.submitted ? "PW111" : "PW803",
+      ...locationOf(undefined, simulation),
+      cause,
+      fix: "split the change",
+    };
+    return { gateway, proxies, drains: [], findings: [...findings, past] };
+  }
+}
+
+/** Never deny on a guess: an error that rests on old or drifted config is a warning. */
+function qualified(findings: Finding[], simulation: Simulation, base: Base, world: World): Finding[] {
+  const lagging =
+    base.origin === "dump" && proxiesMayLag(world)
+      ? "a proxy's config, which may not show the latest changes yet"
+      : undefined;
+  const caveat =
+    base.caveat ?? lagging ?? (world.staleness && `stored objects that may be out of date (${world.staleness})`);
+  const drifted = findings.filter(({ code }) => code === "PW804").map(({ place }) => place);
+  if (!caveat && drifted.length === 0) return findings;
+  const isDoubted = (finding: Finding): boolean =>
+    caveat ? finding.code !== "PW111" : categoryOf(finding) !== "gateway" && drifted.includes(finding.place);
+  const kept = findings.map((finding): Finding =>
+    isError(finding) && isDoubted(finding) ? { ...finding, severity: "warning" } : finding,
+  );
+  return caveat
+    ? [{ code: "PW802", ...locationOf(undefined, simulation), cause: `this was judged against ${caveat}` }, ...kept]
+    : kept;
+}

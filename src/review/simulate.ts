@@ -1,0 +1,64 @@
+import { isApplied, replay, replayInSlices, type Replay } from "../patch/replay.js";
+import { inApplyOrder, type Policy } from "../patch/policy.js";
+import { policiesOn } from "../patch/targets.js";
+import { equal } from "../xds/json.js";
+import type { Schema } from "../xds/schema.js";
+import type { Base, BaseLookup, World } from "./ports.js";
+
+/** About 20 ms of work. */
+const stepsBetweenPauses = 200_000;
+
+/** A dump already holds the stored policies. Those that change nothing when applied again are replayed, for their trace. */
+function replayable(base: Base, stored: readonly Policy[], schema: Schema): readonly Policy[] {
+  if (base.origin !== "dump") return stored;
+  return stored.filter((policy) =>
+    replay(base.config, [policy], schema).runs[0]?.steps.every(
+      (step) => isApplied(step) && equal(step.outcome.before, step.outcome.after),
+    ),
+  );
+}
+
+/** Applies a gateway's `stored` policies to its base, with `submitted` in its place among them. */
+export async function replayOn(
+  base: Base,
+  stored: readonly Policy[],
+  world: World,
+  submitted?: Policy,
+): Promise<Replay> {
+  const policies = replayable(base, stored, world.schema).filter(({ id }) => id !== submitted?.id);
+  if (submitted) {
+    const later = policies.findIndex((policy) => inApplyOrder(submitted, policy) < 0);
+    policies.splice(later < 0 ? policies.length : later, 0, submitted);
+  }
+  const work = replayInSlices(base.config, policies, world.schema);
+  for (let spent = 0; ;) {
+    const next = work.next();
+    if (next.done) return next.value;
+    spent += next.value;
+    if (spent < stepsBetweenPauses) continue;
+    spent = 0;
+    await world.pause?.();
+  }
+}
+
+/** The stored policy, if any, that keeps a dump from serving as the base for `policy`: it edits the same resource, and no earlier. */
+export function patchedAhead(base: Base, policy: Policy, stored: readonly Policy[]): Policy | undefined {
+  if (base.origin !== "dump") return undefined;
+  const targets = new Set(policy.patches.map(({ type, name }) => `${type} ${name}`));
+  return stored.find(
+    (other) =>
+      (other.id === policy.id || inApplyOrder(policy, other) < 0) &&
+      other.patches.some(({ type, name }) => targets.has(`${type} ${name}`)),
+  );
+}
+
+export type Current =
+  Exclude<BaseLookup, { kind: "found" }> | { readonly kind: "found"; readonly base: Base; readonly replay: Replay };
+
+/** A gateway's config as the stored objects make it. */
+export async function currentConfig(gateway: string, world: World, signal: AbortSignal): Promise<Current> {
+  const lookup = await world.bases.current(gateway, signal);
+  if (lookup.kind !== "found") return lookup;
+  const stored = world.controller.patchPoliciesEnabled ? policiesOn(gateway, world.objects) : [];
+  return { ...lookup, replay: await replayOn(lookup.base, stored, world) };
+}
