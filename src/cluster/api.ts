@@ -2,6 +2,7 @@ import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { KubeConfig } from "@kubernetes/client-node";
 import { groupOf } from "../kube/kinds.js";
 import type { KubeObject } from "../kube/object.js";
@@ -35,6 +36,7 @@ export interface CallOptions {
 const json = "application/json";
 const pageSize = 500;
 const requestTimeout = 30_000;
+const mostTries = 6;
 
 const groupVersionPath = (apiVersion: string): string => `${groupOf(apiVersion) ? "/apis" : "/api"}/${apiVersion}`;
 
@@ -114,11 +116,24 @@ export class KubeApi {
     return undefined;
   }
 
-  async call<T extends Json = JsonObject>(
-    method: string,
-    path: string,
-    { body, signal, ...types }: CallOptions = {},
-  ): Promise<T> {
+  /** A request that the API server turns away with 429, as it does while its caches fill, is sent again a few times. */
+  async call<T extends Json = JsonObject>(method: string, path: string, options: CallOptions = {}): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#send<T>(method, path, options);
+      } catch (error) {
+        if (!hasStatus(error, 429) || tries === mostTries) throw error;
+      }
+      await sleep(100 * 2 ** tries, undefined, { signal: options.signal });
+    }
+  }
+
+  /** Cancels the requests that are under way. */
+  cancel(): void {
+    for (const request of this.#requests) request.destroy();
+  }
+
+  async #send<T>(method: string, path: string, { body, signal, ...types }: CallOptions): Promise<T> {
     const { accept = json, contentType = method === "PATCH" ? "application/merge-patch+json" : json } = types;
     const headers = { accept, "content-type": contentType, "user-agent": "patchwarden" };
     const options: https.RequestOptions = { method, headers, signal };
@@ -133,11 +148,6 @@ export class KubeApi {
       clearTimeout(timer);
       this.#requests.delete(sent);
     }
-  }
-
-  /** Cancels the requests that are under way. */
-  cancel(): void {
-    for (const request of this.#requests) request.destroy();
   }
 
   async #serves({ apiVersion, plural }: Resource): Promise<boolean> {

@@ -8,7 +8,7 @@ import type { JsonObject } from "../xds/json.js";
 import { KubeApi } from "./api.js";
 import { deploymentIn, readController, settingsIn } from "./controller.js";
 import { ClusterError, hasStatus, messageOf } from "./errors.js";
-import { defaultTiming, Informer, type InformerContext, type Timing } from "./informer.js";
+import { defaultTiming, Informer, type Timing } from "./informer.js";
 import { loadKubeConfig } from "./kubeconfig.js";
 import { Scope } from "./scope.js";
 import { slim } from "./slim.js";
@@ -51,7 +51,11 @@ export async function openCluster(options: ClusterOptions): Promise<Cluster> {
   const [all, own] = [new MemoryStore(), new MemoryStore()];
   const informers = knownKinds.map((kind) => new Informer({ ...kind, slim }, all, context));
   informers.push(new Informer(settingsIn(namespace), own, context));
-  const [optional] = await Promise.all([versionInformer(namespace, own, context), listAll(informers, api)]);
+  // Reviews can do without the controller's version, so the right to read Deployments is not required.
+  const version = new Informer(deploymentIn(namespace), own, context);
+  const forbidden = await listAll([...informers, version], api);
+  if (!forbidden.delete(version)) informers.push(version);
+  if (forbidden.size > 0) throw missingRights([...forbidden], api);
 
   const sources = { objects: own, namespace, config: options.controllerConfig, log };
   let controller = readController(sources);
@@ -63,7 +67,7 @@ export async function openCluster(options: ClusterOptions): Promise<Cluster> {
     if (controller !== previous) for (const listener of listeners) listener(controller);
   });
 
-  const following = Promise.all([...informers, ...optional].map((informer) => informer.follow()));
+  const following = Promise.all(informers.map((informer) => informer.follow()));
   return {
     kubeConfig: api.kubeConfig,
     api,
@@ -83,32 +87,25 @@ export async function openCluster(options: ClusterOptions): Promise<Cluster> {
   };
 }
 
-async function listAll(informers: readonly Informer[], api: KubeApi): Promise<void> {
-  const forbidden: string[] = [];
+/** Lists every kind for the first time, and gives the informers that were forbidden to. */
+async function listAll(informers: readonly Informer[], api: KubeApi): Promise<Set<Informer>> {
+  const forbidden = new Set<Informer>();
   const list = (informer: Informer): Promise<void> =>
     informer.list().catch((cause: unknown) => {
-      if (hasStatus(cause, 403)) return void forbidden.push(informer.subject.plural);
+      if (hasStatus(cause, 403)) return void forbidden.add(informer);
       api.cancel();
       throw new ClusterError(`cannot read the cluster at ${api.server}: ${messageOf(cause)}`, { cause });
     });
   await Promise.all(informers.map(list));
-  if (forbidden.length === 0) return;
-  throw new ClusterError(
-    `this account may not list ${[...new Set(forbidden)].sort().join(", ")} in all namespaces of the cluster at ` +
-      `${api.server}. Grant it list and watch on them, as patchwarden's ClusterRole does`,
-  );
+  return forbidden;
 }
 
-/** Reviews can do without the controller's version, so the right to read Deployments is not required. */
-async function versionInformer(namespace: string, store: MemoryStore, context: InformerContext): Promise<Informer[]> {
-  const informer = new Informer(deploymentIn(namespace), store, context);
-  try {
-    await informer.list();
-  } catch (error) {
-    context.log.debug({ reason: messageOf(error) }, "cannot tell Envoy Gateway's version");
-    return [];
-  }
-  return [informer];
+function missingRights(forbidden: readonly Informer[], { server }: KubeApi): ClusterError {
+  const plurals = [...new Set(forbidden.map(({ subject }) => subject.plural))].sort();
+  return new ClusterError(
+    `this account may not list ${plurals.join(", ")} in all namespaces of the cluster at ${server}. ` +
+      "Grant it list and watch on them, as patchwarden's ClusterRole does",
+  );
 }
 
 /** An outage counts once it has outlasted the first few tries, so that a routine reconnection troubles nobody. */

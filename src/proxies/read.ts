@@ -6,8 +6,9 @@ import type { Schema } from "../xds/schema.js";
 import { parseStats } from "../xds/stats.js";
 import { Unreadable, type Admin, type Limits } from "./admin.js";
 
-/** A hundred stats for each cluster would dwarf the rest, and a review reads none of them. */
-const statsPath = `/stats?filter=${encodeURIComponent("^(listener|listener_manager|cluster_manager|http|tcp|udp|sds|server)\\.")}`;
+/** A hundred stats for each cluster would dwarf the rest. Only the one that tells of refused endpoints is wanted. */
+const wantedStats = /^(listener|listener_manager|cluster_manager|http|tcp|udp|sds|server)\.|\.update_rejected$/;
+const statsPath = `/stats?filter=${encodeURIComponent(wantedStats.source)}`;
 
 /** Stats of which at least one moves when an update arrives, is refused, finishes warming or finishes draining. */
 const configStats = /^(listener|cluster)_manager\.|\.update_(success|rejected)$/;

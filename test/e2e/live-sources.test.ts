@@ -66,6 +66,13 @@ test("every running pod is read by port-forward, a terminating one too", async (
     expect(proxies[0].stats.get("listener.0.0.0.0_10080.downstream_cx_active")).toBe(0);
   });
 
+  await eventually(async () => {
+    const [[before], [after]] = [(await read("shop/edge")).proxies, (await read("shop/edge")).proxies];
+    expect(after.dump).toBe(before.dump);
+    const clusterStats = [...after.stats.keys()].filter((name) => name.startsWith("cluster."));
+    expect(new Set(clusterStats.map((name) => name.split(".").at(-1)))).toEqual(new Set(["update_rejected"]));
+  });
+
   await leaving.program.stop();
   const problem = `cannot read the proxy ${leaving.name}: its admin port cannot be reached`;
   await eventually(async () => expect((await read("shop/edge")).problems).toEqual([problem]));
