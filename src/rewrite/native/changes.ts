@@ -1,0 +1,52 @@
+import type { Applied } from "../../patch/operation.js";
+import { unlimited } from "../../xds/budget.js";
+import { equal, valueAt, type JsonObject, type Path } from "../../xds/json.js";
+import { payloadType } from "../../xds/payload.js";
+import { walk } from "../../xds/walk.js";
+import type { Cluster } from "../trial.js";
+import { homeOf, nativeFilters, type Home } from "./homes.js";
+import type { Setting } from "./setting.js";
+
+/** A setting with a native field, which an operation changed. */
+export interface SettingChange {
+  readonly setting: Setting;
+  readonly home: Home;
+  /** The element afterwards, and its place in the resource. */
+  readonly element: JsonObject;
+  readonly path: Path;
+}
+
+export interface NativeChanges {
+  readonly settings: readonly SettingChange[];
+  /** The native fields for the filters that it added. */
+  readonly filters: readonly string[];
+}
+
+const filterLists = new Set(["http_filters", "listener_filters", "filters"]);
+
+/** Visits only what the operation changed, which it has already been charged for. */
+export function nativeChanges({ type, before, after }: Applied, { schema, objects }: Cluster): NativeChanges {
+  const settings: SettingChange[] = [];
+  const filters: string[] = [];
+  if (!before) return { settings, filters };
+  walk(after, schema.resource(type), { schema, budget: unlimited(), previous: before }, (visit) => {
+    const { node, previous, message, field } = visit;
+    if (!previous) {
+      const config = filterLists.has(field?.name ?? "") ? payloadType(node.typed_config).split(".").at(-1) : undefined;
+      filters.push(...[nativeFilters.get(config ?? "") ?? []].flat());
+      return false;
+    }
+    const home = homeOf(message.typeName, previous, objects);
+    if (!home) return true;
+    const changed = home.settings.filter(({ xds }) => !equal(valueAt(node, ...xds), valueAt(previous, ...xds)));
+    settings.push(...changed.map((setting) => ({ setting, home, element: node, path: [...visit.path] })));
+    return true;
+  });
+  return { settings, filters };
+}
+
+/** Such as `ClientTrafficPolicy spec.path.escapedSlashesAction`. It names no object, which may be another tenant's. */
+export function nativeField({ setting, home }: SettingChange): string {
+  const path = setting.kind ? [] : home.path.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`));
+  return `${setting.kind ?? home.kind} spec${path.join("")}.${setting.native}`;
+}
