@@ -86,6 +86,16 @@ export const envoyCodes = {
     "name is not defined",
     "The config uses a JWT provider, a plugin or the like that it does not define, and Envoy checks that at load.",
   ),
+  PW226: {
+    severity: "warning",
+    category: "envoy",
+    title: "Envoy ignores part of a TypedStruct",
+    detail: "The payload has a field or an enum name that its type lacks. Envoy loads the rest and says nothing.",
+  },
+  PW227: refused(
+    "config nests too deeply",
+    "Envoy's protobuf parser stops at 100 nested messages. Each level of a free-form object counts as three.",
+  ),
   PW700: {
     severity: "info",
     category: "advice",

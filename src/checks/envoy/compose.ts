@@ -1,6 +1,6 @@
 import { child, isList, isObject, type Json, type JsonObject, type Path } from "../../xds/json.js";
 import type { Code } from "../catalogue/index.js";
-import type { Rule, RuleContext } from "./rule.js";
+import type { Rule, RuleContext, Rules } from "./rule.js";
 
 /** Judges one value. It reports at the empty path, as its context already points at the value. */
 export type Check<T> = (value: T, context: RuleContext) => void;
@@ -9,12 +9,10 @@ export type Check<T> = (value: T, context: RuleContext) => void;
 export const within = (context: RuleContext, ...path: Path): RuleContext => ({
   ...context,
   report: (code, rest, cause, fix) => context.report(code, [...path, ...rest], cause, fix),
+  needCluster: (rest, name) => context.needCluster([...path, ...rest], name),
 });
 
-/** Text for a cause, cut short. Not for anything that may be a secret. */
-export const quoted = (text: string): string => JSON.stringify(text.length > 80 ? `${text.slice(0, 77)}...` : text);
-
-export const listed = (words: readonly string[], last: "and" | "or"): string =>
+export const joined = (words: readonly string[], last: "and" | "or"): string =>
   words.length < 2 ? words.join("") : `${words.slice(0, -1).join(", ")} ${last} ${words.at(-1)}`;
 
 export interface Found<T = Json> {
@@ -94,14 +92,14 @@ export const atMostOne =
   (...patterns: string[]): Rule =>
   (message, { report }) => {
     const set = patterns.filter((pattern) => has(message, pattern)).map(spoken);
-    if (set.length > 1) report("PW215", [], `Envoy does not take ${listed(set, "and")} together`, "keep one of them");
+    if (set.length > 1) report("PW215", [], `Envoy does not take ${joined(set, "and")} together`, "keep one of them");
   };
 
 export const atLeastOne =
   (...patterns: string[]): Rule =>
   (message, { report }) => {
     if (patterns.some((pattern) => has(message, pattern))) return;
-    const names = listed(patterns.map(spoken), "or");
+    const names = joined(patterns.map(spoken), "or");
     report("PW216", [], `Envoy needs ${names} here`, patterns.length > 1 ? "set one of them" : "set it");
   };
 
@@ -134,3 +132,9 @@ export const anyCase = (value: Json): string => JSON.stringify(value).toLowerCas
 
 export const unmodelled = (what: string): Check<unknown> =>
   fault("PW832", `Envoy checks ${what} at load in ways that are not simulated`, "try the patch on a test proxy first");
+
+export const existingCluster: Check<string> = (name, { needCluster }) => needCluster([], name);
+
+/** Rules for the messages of one protobuf package, by their short names. */
+export const inPackage = (name: string, rules: Rules): Rules =>
+  Object.fromEntries(Object.entries(rules).map(([type, rule]) => [`${name}.${type}`, rule]));

@@ -19,6 +19,8 @@ export interface RuleContext {
   readonly budget: Budget;
   /** `path` starts at the message that the rule was given. */
   readonly report: (code: Code, path: Path, cause: string, fix: string) => void;
+  /** Says that Envoy looks a cluster up at load. Whether it exists is judged across resources. */
+  readonly needCluster: (path: Path, name: string) => void;
 }
 
 /** Judges one message in normal form. Results are memoised by node, so a rule reads nothing outside it. */

@@ -1,3 +1,36 @@
-import type { Rules } from "./rule.js";
+import { all } from "./compose.js";
+import type { Rule, Rules } from "./rule.js";
+import { authRules } from "./rules/auth.js";
+import { commonRules } from "./rules/common.js";
+import { httpFilterRules } from "./rules/http-filters.js";
+import { listenerRules } from "./rules/listeners.js";
+import { loggingRules } from "./rules/logging.js";
+import { managerRules } from "./rules/manager.js";
+import { matcherRules } from "./rules/matcher.js";
+import { networkFilterRules } from "./rules/network-filters.js";
+import { rateLimitRules } from "./rules/rate-limits.js";
+import { rbacRules } from "./rules/rbac.js";
+import { routeRules } from "./rules/routes.js";
 
-export const rules: Rules = {};
+function merged(...sets: Rules[]): Rules {
+  const byType: Record<string, Rule> = {};
+  for (const [type, rule] of sets.flatMap((set) => Object.entries(set))) {
+    const earlier = byType[type];
+    byType[type] = earlier ? all(earlier, rule) : rule;
+  }
+  return byType;
+}
+
+export const rules: Rules = merged(
+  commonRules,
+  listenerRules,
+  managerRules,
+  routeRules,
+  matcherRules,
+  loggingRules,
+  networkFilterRules,
+  httpFilterRules,
+  authRules,
+  rbacRules,
+  rateLimitRules,
+);

@@ -1,13 +1,12 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { resourceTypeUrl } from "../../../src/xds/resource.js";
+import { tool } from "../../e2e/stack/tools.js";
 import { bootstrap, clusters } from "./world.js";
-
-export const envoyBinary = process.env.ENVOY_BIN ?? join(homedir(), ".cache/patchwarden/envoy/envoy/_bin/envoy");
 
 type Watched = "Listener" | "RouteConfiguration";
 
@@ -93,7 +92,7 @@ export class Oracle {
     this.#write("Cluster", clusters);
     const flags = "--concurrency 1 --disable-hot-restart --drain-time-s 0 --log-format %v --log-format-escaped";
     const args = [...flags.split(" "), "--component-log-level", "config:debug"];
-    const envoy = spawn(envoyBinary, [...args, "--config-yaml", JSON.stringify(this.#bootstrap())], {
+    const envoy = spawn(tool("envoy"), [...args, "--config-yaml", JSON.stringify(this.#bootstrap())], {
       cwd: this.#folder,
       stdio: ["ignore", "ignore", "pipe"],
     });

@@ -1,6 +1,7 @@
 import ipaddr from "ipaddr.js";
 import { numberAt, stringAt, type JsonObject } from "../../../xds/json.js";
-import { quoted, type Check } from "../compose.js";
+import { quoted } from "../../wording/text.js";
+import type { Check } from "../compose.js";
 import type { Rule } from "../rule.js";
 
 export type Ip = ipaddr.IPv4 | ipaddr.IPv6;

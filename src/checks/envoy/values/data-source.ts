@@ -1,5 +1,6 @@
 import { stringAt, type Json } from "../../../xds/json.js";
-import { quoted, within, type Check } from "../compose.js";
+import { quoted } from "../../wording/text.js";
+import { within, type Check } from "../compose.js";
 import type { Rule } from "../rule.js";
 
 /** The content of a DataSource that holds it inline. */
@@ -11,9 +12,14 @@ export function inlineBytes(source: Json | undefined): Buffer | undefined {
 
 export const inlineText = (source: Json | undefined): string | undefined => inlineBytes(source)?.toString();
 
-/** A path that Envoy reads at load. */
-export const proxyFile: Check<string> = (path, { report }) =>
-  report("PW830", [], `Envoy refuses this unless it can read ${quoted(path)}`, "check that the proxy's pod mounts it");
+/** Envoy Gateway counts on its image to have the system's CA bundle. */
+const alwaysThere = new Set(["/etc/ssl/certs/ca-certificates.crt"]);
+
+/** A path that Envoy opens at load. */
+export const proxyFile: Check<string> = (path, { report }) => {
+  if (alwaysThere.has(path)) return;
+  report("PW830", [], `Envoy refuses this unless it can open ${quoted(path)}`, "check that the proxy's pod has it");
+};
 
 /** A DataSource that Envoy reads at load. */
 export const dataSource: Rule = (source, context) => {

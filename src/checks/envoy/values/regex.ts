@@ -1,6 +1,8 @@
 import { RE2JS, RE2JSSyntaxException, RE2Set } from "re2js";
-import { listAt, numberAt, type JsonObject } from "../../../xds/json.js";
-import { quoted, type Check } from "../compose.js";
+import type { JsonObject } from "../../../xds/json.js";
+import { quoted } from "../../wording/text.js";
+import { runtimeValue } from "../build.js";
+import type { Check } from "../compose.js";
 import type { RuleContext } from "../rule.js";
 
 /** re2js follows Go, which knows binary properties and the scripts of Unicode 16 and later. RE2 does not. */
@@ -50,12 +52,7 @@ function largestExpansion(pattern: string): number {
 
 /** Envoy's own default is 100. Envoy Gateway's bootstrap lifts the limit. */
 function runtimeLimit(bootstrap: JsonObject | undefined): number {
-  if (!bootstrap) return Infinity;
-  const key = "re2.max_program_size.error_level";
-  const limits = listAt(bootstrap, "layered_runtime", "layers").map(
-    (layer) => numberAt(layer, "static_layer", key) ?? numberAt(layer, "static_layer", ...key.split(".")),
-  );
-  return limits.findLast((limit) => limit !== undefined) ?? 100;
+  return bootstrap ? Number(runtimeValue(bootstrap, "re2.max_program_size.error_level") ?? 100) : Infinity;
 }
 
 /** re2js and RE2 count instructions differently, so only a wide margin decides. */

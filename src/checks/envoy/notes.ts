@@ -1,0 +1,41 @@
+import type { Path } from "../../xds/json.js";
+import type { Reading } from "./lookup.js";
+import type { Fault, RuleContext } from "./rule.js";
+
+/** When Envoy comes upon a fault, which decides whether it does at all in a value that it does not build. */
+export type Stage = "validation" | "payload-validation" | "build" | "dump";
+
+/** A fault as the walk holds it. One with a `cluster` stands only if that cluster is missing. */
+export interface Note extends Fault {
+  readonly stage: Stage;
+  readonly cluster?: string;
+}
+
+export type InspectContext = Omit<RuleContext, "report" | "needCluster">;
+
+/** A context whose reports go into `notes`. */
+export const noting = (notes: Note[], stage: Stage, { schema, bootstrap, budget }: InspectContext): RuleContext => ({
+  schema,
+  bootstrap,
+  budget,
+  report: (code, path, cause, fix) => notes.push({ code, path, cause, fix, stage }),
+  needCluster: (path, cluster) => notes.push({ code: "PW222", path, cause: "", fix: "", stage, cluster }),
+});
+
+export const under = (prefix: Path, notes: readonly Note[]): Note[] =>
+  notes.map((note) => ({ ...note, path: [...prefix, ...note.path] }));
+
+/** Validation stops at an Any. What is inside is validated only by whatever unpacks it. */
+export const packed = (note: Note): Note => {
+  if (note.stage === "validation") return { ...note, stage: "payload-validation" };
+  return note.stage === "payload-validation" ? { ...note, stage: "build" } : note;
+};
+
+/** The notes on a value that still stand, given how Envoy reads it. */
+export function standing(notes: readonly Note[], reading: Reading): Note[] {
+  return notes.flatMap((note) => {
+    if (note.stage === "validation" || note.stage === "dump") return note;
+    if (reading.unread || reading.as || (reading.unvalidated && note.stage === "payload-validation")) return [];
+    return { ...note, stage: "build" };
+  });
+}

@@ -1,0 +1,114 @@
+import { numberAt, objectsAt, stringAt } from "../../../xds/json.js";
+import { all, atMostOne, fault, inPackage, messages, must, repeats, strings, unmodelled, when } from "../compose.js";
+import { lookUp } from "../lookup.js";
+import type { Rule, Rules } from "../rule.js";
+import { ipAddress, pipe } from "../values/address.js";
+import { content, dataSource } from "../values/data-source.js";
+import { backOffInOrder } from "../values/duration.js";
+import { format, formats, jsonFormats, modernised, withFormatters } from "../values/format.js";
+import { luaScript } from "../values/lua.js";
+import { matchTemplate, rewriteTemplate } from "../values/path-template.js";
+import { regex, regexWithin } from "../values/regex.js";
+
+export const changeableHeader = must(
+  (name: string) => !/^(:|host$)/i.test(name),
+  "Envoy does not let this setting change Host or a pseudo-header",
+  "use host_rewrite_literal, a path rewrite or the header_mutation filter",
+  "PW208",
+);
+
+export const headersToRemove = strings("request_headers_to_remove|response_headers_to_remove.*", changeableHeader);
+
+const headerToAdd = all(
+  atMostOne("append", "append_action"),
+  strings("header.value", (value, context) => format(modernised(value), context)),
+);
+
+/** A DataSource that Envoy reads and that may not be empty. */
+export const nonEmptySource: Rule = must(
+  (source) => Object.entries(source).some(([key, value]) => key !== "watched_directory" && value !== ""),
+  "the data source is empty",
+  "give it content",
+  "PW216",
+);
+
+/** With `google_re2` set, Envoy applies its max_program_size, if any, in place of the runtime's limit. */
+const regexMatcher: Rule = (matcher, context) => {
+  const limit = numberAt(matcher, "google_re2", "max_program_size");
+  strings("regex", limit === undefined ? regex : regexWithin(limit))(matcher, context);
+};
+
+const namedSettings = new Map([
+  [1, "hpack_table_size"],
+  [3, "max_concurrent_streams"],
+  [4, "initial_stream_window_size"],
+]);
+
+/** validateCustomSettingsParameters in source/common/http/utility.cc. */
+const http2Settings: Rule = (options, { report }) => {
+  const settings = objectsAt(options, "custom_settings_parameters").map((setting, index) => ({
+    id: numberAt(setting, "identifier") ?? 0,
+    value: numberAt(setting, "value") ?? 0,
+    path: ["custom_settings_parameters", index],
+  }));
+  for (const { id, value, path } of settings) {
+    const named = namedSettings.get(id);
+    if (id === 2 && value === 1) report("PW217", path, "Envoy does not support server push", "remove the setting");
+    if (id === 8) report("PW217", path, "setting 8 may not be given by number", "use allow_connect");
+    if (named && named in options) report("PW215", path, `setting ${id} is also given as ${named}`, "keep one of them");
+  }
+  const same = new Set(repeats(settings, ({ id, value }) => `${id} ${value}`));
+  for (const { id, path } of repeats(settings, ({ id }) => String(id)).filter((setting) => !same.has(setting)))
+    report("PW218", path, `setting ${id} is given two values`, "keep one of them");
+};
+
+const dynamicModule: Rule = (config, context) => {
+  const cause = "Envoy refuses this unless it can load the dynamic module, and the module takes its config";
+  const missing = fault("PW216", "the dynamic module has neither name nor module", "set one of them");
+  const check = stringAt(config, "name") || config.module ? fault("PW831", cause, "check the proxy's image") : missing;
+  check(config, context);
+};
+
+/** Messages that occur all over the API. */
+export const commonRules: Rules = {
+  ...inPackage("envoy.config.core.v3", {
+    BackoffStrategy: backOffInOrder(),
+    CidrRange: strings("address_prefix", ipAddress),
+    DataSource: dataSource,
+    HeaderValueOption: all(headerToAdd, strings("header.key", changeableHeader)),
+    Http2ProtocolOptions: http2Settings,
+    HttpService: formats("request_headers_to_add.*.header.value"),
+    Pipe: pipe,
+    SubstitutionFormatString: all(
+      formats("text_format"),
+      jsonFormats("json_format"),
+      withFormatters((check) => messages("text_format_source", content(check))),
+    ),
+    ExtensionConfigSource: when(
+      (source) => source.apply_default_config_without_warming === true && !source.default_config,
+      fault("PW216", "apply_default_config_without_warming needs a default_config", "set it"),
+    ),
+  }),
+  "xds.core.v3.CidrRange": strings("address_prefix", ipAddress),
+  "envoy.type.matcher.v3.RegexMatcher": regexMatcher,
+  "xds.type.matcher.v3.RegexMatcher": regexMatcher,
+  "envoy.config.common.mutation_rules.v3.HeaderMutation": messages("append", headerToAdd),
+  "envoy.config.accesslog.v3.AccessLog": (log, context) => void lookUp("envoy.access_loggers", log, context),
+  "envoy.type.tracing.v3.CustomTag": strings("value", format),
+  ...inPackage("envoy.extensions", {
+    "dynamic_modules.v3.DynamicModuleConfig": dynamicModule,
+    "path.match.uri_template.v3.UriTemplateMatchConfig": strings("path_template", matchTemplate),
+    "path.rewrite.uri_template.v3.UriTemplateRewriteConfig": strings("path_template_rewrite", rewriteTemplate),
+    "string_matcher.lua.v3.Lua": messages(
+      "source_code",
+      nonEmptySource,
+      content(luaScript),
+      unmodelled("a Lua matcher"),
+    ),
+    "wasm.v3.PluginConfig": fault(
+      "PW831",
+      "Envoy refuses this unless it can load the Wasm module, and the module takes its config",
+      "try the patch on a test proxy first",
+    ),
+  }),
+};

@@ -1,0 +1,90 @@
+import type { JsonObject } from "../../../xds/json.js";
+import {
+  all,
+  atLeastOne,
+  exactlyOne,
+  existingCluster,
+  inPackage,
+  messages,
+  must,
+  strings,
+  unless,
+  unmodelled,
+  when,
+  type Check,
+} from "../compose.js";
+import type { Rule, Rules } from "../rule.js";
+import { celExpression } from "../values/cel.js";
+import { proxyFile } from "../values/data-source.js";
+import { format, jsonFormats, withFormatters } from "../values/format.js";
+import { resolvable } from "./sockets.js";
+
+const standardStreams = new Set(["/dev/stdout", "/dev/stderr", "/dev/null"]);
+
+export const logFile: Check<string> = (path, context) => {
+  if (!standardStreams.has(path)) proxyFile(path, context);
+};
+
+/** An OpenTelemetry AnyValue, whose strings are format strings. */
+function telemetryValue(check: Check<string>): Rule {
+  const value: Rule = (message, context) => whole(message, context);
+  const whole = all(
+    must(
+      (message: JsonObject) => ["string_value", "kvlist_value", "array_value"].some((kind) => kind in message),
+      "Envoy logs only strings, lists and key-value lists",
+      "use string_value",
+    ),
+    strings("string_value", check),
+    messages("array_value.values.*", value),
+    messages("kvlist_value.values.*", atLeastOne("value"), messages("value", value)),
+  );
+  return whole;
+}
+
+const openTelemetryLog = all(
+  exactlyOne("grpc_service", "http_service", "common_config.grpc_service"),
+  withFormatters((check) =>
+    all(
+      messages(
+        "body",
+        when((body) => Object.keys(body).length > 0, telemetryValue(check)),
+      ),
+      messages("attributes.values.*", atLeastOne("value"), messages("value", telemetryValue(check))),
+    ),
+  ),
+);
+
+const zipkin = unless(
+  "collector_service",
+  atLeastOne("collector_cluster"),
+  atLeastOne("collector_endpoint"),
+  strings("collector_cluster", existingCluster),
+);
+
+const xray = messages(
+  "daemon_endpoint",
+  resolvable,
+  must((socket) => socket.protocol === "UDP", "the X-Ray daemon is reached over UDP", "set protocol to UDP"),
+);
+
+/** Access loggers and tracers. */
+export const loggingRules: Rules = {
+  ...inPackage("envoy.extensions.access_loggers", {
+    "file.v3.FileAccessLog": all(
+      strings("path", logFile),
+      strings("format", format),
+      jsonFormats("json_format|typed_json_format"),
+    ),
+    "filters.cel.v3.ExpressionFilter": (filter, context) =>
+      all(atLeastOne("expression"), strings("expression", celExpression("cel_config" in filter)))(filter, context),
+    "filters.process_ratelimit.v3.ProcessRateLimitFilter": atLeastOne("dynamic_config"),
+    "fluentd.v3.FluentdAccessLogConfig": all(strings("cluster", existingCluster), jsonFormats("record")),
+    "open_telemetry.v3.OpenTelemetryAccessLogConfig": openTelemetryLog,
+    "stats.v3.Config": unmodelled("the stats logger"),
+  }),
+  ...inPackage("envoy.config.trace.v3", {
+    DatadogConfig: strings("collector_cluster", existingCluster),
+    XRayConfig: all(atLeastOne("daemon_endpoint"), xray),
+    ZipkinConfig: zipkin,
+  }),
+};
