@@ -10,6 +10,7 @@ export const within = (context: RuleContext, ...path: Path): RuleContext => ({
   ...context,
   report: (code, rest, cause, fix) => context.report(code, [...path, ...rest], cause, fix),
   needCluster: (rest, name) => context.needCluster([...path, ...rest], name),
+  unread: (...rest) => context.unread(...path, ...rest),
 });
 
 export const joined = (words: readonly string[], last: "and" | "or"): string =>
@@ -132,6 +133,8 @@ export const anyCase = (value: Json): string => JSON.stringify(value).toLowerCas
 
 export const unmodelled = (what: string): Check<unknown> =>
   fault("PW832", `Envoy checks ${what} at load in ways that are not simulated`, "try the patch on a test proxy first");
+
+export const notBuilt: Check<unknown> = (_value, { unread }) => unread();
 
 export const existingCluster: Check<string> = (name, { needCluster }) => needCluster([], name);
 

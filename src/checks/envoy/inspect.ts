@@ -1,7 +1,7 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
 import { isSkipped } from "../../xds/constraints.js";
 import { child, isList, isObject, objectAt, sharedEnds, stringAt } from "../../xds/json.js";
-import type { Json, JsonList, JsonObject } from "../../xds/json.js";
+import type { Json, JsonList, JsonObject, Path } from "../../xds/json.js";
 import { payloadOf, payloadType } from "../../xds/payload.js";
 import { typeNameOf, typeUrl } from "../../xds/resource.js";
 import { fieldOf, type Schema } from "../../xds/schema.js";
@@ -12,7 +12,7 @@ import { quoted } from "../wording/text.js";
 import { buildOf, lacksType } from "./build.js";
 import { within } from "./compose.js";
 import { anyOf, type Reading } from "./lookup.js";
-import { noting, packed, standing, under, type InspectContext, type Note } from "./notes.js";
+import { noting, outside, packed, standing, under, type InspectContext, type Note } from "./notes.js";
 import type { Fault, RuleContext } from "./rule.js";
 import { rules } from "./rules.js";
 import { slotOf } from "./slots.js";
@@ -77,19 +77,19 @@ class Inspection {
 
   private message(node: JsonObject, message: DescMessage, previous: Json | undefined): Note[] {
     this.context.budget.spend();
-    const notes: Note[] = [];
-    validate(node, message, noting(notes, "validation", this.context));
-    rules[message.typeName]?.(node, noting(notes, "build", this.context));
-    for (const key of Object.keys(node)) {
+    const own: Note[] = [];
+    const unread: Path[] = [];
+    validate(node, message, noting(own, "validation", this.context));
+    rules[message.typeName]?.(node, noting(own, "build", this.context, unread));
+    const nested = Object.keys(node).flatMap((key) => {
       const field = fieldOf(message, key);
       const inner = field && nestedType(field) ? this.field(node, field, child(previous, key)) : clean;
-      if (!field || inner.length === 0) continue;
+      if (!field || inner.length === 0) return clean;
       this.context.budget.spend(inner.length);
       const skipped = isSkipped(field, this.context.schema);
-      for (const note of under([key], inner))
-        if (!skipped || note.code !== "PW201" || note.stage !== "validation") notes.push(note);
-    }
-    return notes;
+      return under([key], inner).filter((note) => !skipped || note.code !== "PW201" || note.stage !== "validation");
+    });
+    return own.concat(outside(nested, unread));
   }
 
   private field(owner: JsonObject, field: DescField, old: Json | undefined): readonly Note[] {

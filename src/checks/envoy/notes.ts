@@ -1,4 +1,4 @@
-import type { Path } from "../../xds/json.js";
+import { toPointer, type Path } from "../../xds/json.js";
 import type { Reading } from "./lookup.js";
 import type { Fault, RuleContext } from "./rule.js";
 
@@ -11,16 +11,26 @@ export interface Note extends Fault {
   readonly cluster?: string;
 }
 
-export type InspectContext = Omit<RuleContext, "report" | "needCluster">;
+export type InspectContext = Pick<RuleContext, "schema" | "bootstrap" | "budget">;
 
-/** A context whose reports go into `notes`. */
-export const noting = (notes: Note[], stage: Stage, { schema, bootstrap, budget }: InspectContext): RuleContext => ({
-  schema,
-  bootstrap,
-  budget,
+/** A context whose reports go into `notes`, and whose unread values go into `unread`. */
+export const noting = (notes: Note[], stage: Stage, context: InspectContext, unread?: Path[]): RuleContext => ({
+  schema: context.schema,
+  bootstrap: context.bootstrap,
+  budget: context.budget,
   report: (code, path, cause, fix) => notes.push({ code, path, cause, fix, stage }),
   needCluster: (path, cluster) => notes.push({ code: "PW222", path, cause: "", fix: "", stage, cluster }),
+  unread: (...path) => unread?.push(path),
 });
+
+const standsUnread = ({ stage }: Note): boolean => stage === "validation" || stage === "dump";
+
+export function outside(notes: readonly Note[], unread: readonly Path[]): readonly Note[] {
+  if (unread.length === 0) return notes;
+  const pointers = new Set(unread.map(toPointer));
+  const isUnread = (path: Path): boolean => path.some((_, end) => pointers.has(toPointer(path.slice(0, end + 1))));
+  return notes.filter((note) => standsUnread(note) || !isUnread(note.path));
+}
 
 export const under = (prefix: Path, notes: readonly Note[]): Note[] =>
   notes.map((note) => ({ ...note, path: [...prefix, ...note.path] }));
@@ -34,7 +44,7 @@ export const packed = (note: Note): Note => {
 /** The notes on a value that still stand, given how Envoy reads it. */
 export function standing(notes: readonly Note[], reading: Reading): Note[] {
   return notes.flatMap((note) => {
-    if (note.stage === "validation" || note.stage === "dump") return note;
+    if (standsUnread(note)) return note;
     if (reading.unread || reading.as || (reading.unvalidated && note.stage === "payload-validation")) return [];
     return { ...note, stage: "build" };
   });

@@ -21,6 +21,8 @@ export interface RuleContext {
   readonly report: (code: Code, path: Path, cause: string, fix: string) => void;
   /** Says that Envoy looks a cluster up at load. Whether it exists is judged across resources. */
   readonly needCluster: (path: Path, name: string) => void;
+  /** Says that Envoy builds nothing from a value further in. Its validation still counts, as do this rule's reports. */
+  readonly unread: (...path: Path) => void;
 }
 
 /** Judges one message in normal form. Results are memoised by node, so a rule reads nothing outside it. */
