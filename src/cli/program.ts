@@ -1,16 +1,31 @@
 import { readFileSync } from "node:fs";
-import { Command } from "commander";
-import { checkCommand } from "./check.js";
-import { renderCommand } from "./render.js";
+import { Command, CommanderError } from "commander";
+import { oneLine } from "../checks/finding.js";
 
-const commands = [checkCommand, renderCommand];
+/** Each is loaded only when it is named, since loading is most of a short command's time. */
+const commands = new Map<string, () => Promise<Command>>([
+  ["check", async () => (await import("./check.js")).checkCommand()],
+  ["render", async () => (await import("./render.js")).renderCommand()],
+]);
 
-/** Usage errors are thrown as CommanderError, so that the caller chooses the exit code. */
-export function program(): Command {
+async function program(name = ""): Promise<Command> {
   const { version, description } = JSON.parse(
     readFileSync(new URL("../../package.json", import.meta.url), "utf8"),
   ) as Record<"version" | "description", string>;
   const root = new Command("patchwarden").description(description).version(version).exitOverride();
-  for (const create of commands) root.addCommand(create().exitOverride());
+  const named = commands.get(name);
+  for (const load of named ? [named] : commands.values()) root.addCommand((await load()).exitOverride());
   return root;
+}
+
+/** Sets the exit code to 2 when the command could not run; 1 is kept for a denial. */
+export async function run(args: readonly string[]): Promise<void> {
+  try {
+    await (await program(args[0])).parseAsync(args, { from: "user" });
+  } catch (error) {
+    process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
+    const message = error instanceof Error ? error.message : String(error);
+    if (!(error instanceof CommanderError))
+      process.stderr.write(`patchwarden: ${message.split("\n").map(oneLine).join("\n")}\n`);
+  }
 }
