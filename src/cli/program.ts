@@ -6,6 +6,7 @@ import { oneLine } from "../checks/finding.js";
 const commands = new Map<string, () => Promise<Command>>([
   ["check", async () => (await import("./check.js")).checkCommand()],
   ["render", async () => (await import("./render.js")).renderCommand()],
+  ["serve", async () => (await import("./serve.js")).serveCommand()],
 ]);
 
 async function program(name = ""): Promise<Command> {
