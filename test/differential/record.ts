@@ -1,6 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Schema } from "../../src/xds/schema.js";
-import { eventually, installCrds, startApiServer, startEnvoyGateway, stopAll, type ApiServer } from "../e2e/stack/index.js";
+import {
+  eventually,
+  installCrds,
+  startApiServer,
+  startEnvoyGateway,
+  stopAll,
+  type ApiServer,
+} from "../e2e/stack/index.js";
 import { patchGenerator } from "./generate/index.js";
 import { makeMaterial, proxyFiles } from "./generate/material.js";
 import { policyUrl, storePolicy, xdsReader } from "./real/gateway.js";
@@ -32,7 +39,14 @@ export async function record(run: Run, names: WorldName[], count: number): Promi
     await startEnvoyGateway(api, settings);
     const recorded: WorldRecording[] = [];
     for (const name of names) {
-      recorded.push(await recordWorld(api, name, numbers.filter((number) => slots[number % slots.length] === name), run));
+      recorded.push(
+        await recordWorld(
+          api,
+          name,
+          numbers.filter((number) => slots[number % slots.length] === name),
+          run,
+        ),
+      );
     }
     return { version: 1, seed: run.seed, worlds: recorded };
   } finally {
@@ -64,7 +78,10 @@ async function steadyConfig(read: (base?: Served) => Promise<Served>) {
 async function recordWorld(api: ApiServer, name: WorldName, numbers: number[], { schema, seed, progress }: Run) {
   const { gateway, proxySelector } = worlds[name];
   const manifests = worlds[name].objects();
-  const objects = JSON.parse((await api.mustApply([manifests, policyFor(name, [])], "-o", "json")).stdout).items.slice(0, -1);
+  const objects = JSON.parse((await api.mustApply([manifests, policyFor(name, [])], "-o", "json")).stdout).items.slice(
+    0,
+    -1,
+  );
   const bootstrap = await eventually(() => proxyBootstrap(api, proxySelector));
   const reader = await xdsReader(api, schema, gateway);
   const base = await steadyConfig(reader.read);
@@ -79,7 +96,9 @@ async function recordWorld(api: ApiServer, name: WorldName, numbers: number[], {
     const { spec, programmed } = await storePolicy(api, policy);
     const served = await reader.read(base);
     const outcome: Outcome =
-      programmed.status === "True" ? await proxy.test(served) : { kind: "gateway-rejects", reason: programmed.message.slice(0, 1000) };
+      programmed.status === "True"
+        ? await proxy.test(served)
+        : { kind: "gateway-rejects", reason: programmed.message.slice(0, 1000) };
     cases.push({ number, policy: { ...policy, spec }, outcome, changes: changesOf(served, base) });
     progress(cases.at(-1)!);
   }

@@ -13,7 +13,12 @@ function manifests(file: string) {
   });
 }
 
-const secret = (name: string, stringData: object) => ({ apiVersion: "v1", kind: "Secret", metadata: { name, namespace: "rich" }, stringData });
+const secret = (name: string, stringData: object) => ({
+  apiVersion: "v1",
+  kind: "Secret",
+  metadata: { name, namespace: "rich" },
+  stringData,
+});
 
 const onGateway = (namespace: string, name: string) => ({
   gateway: `${namespace}/${name}`,

@@ -28,7 +28,8 @@ function set({ field, sites }: Slot, context: Context) {
   }
   const value = fieldValue(field, site.trail, context);
   const rival = field.oneof?.fields.find((other) => other !== field && other.name in site.node);
-  if (!rival || slips(context)) return entry(site, current !== undefined && random.chance(0.7) ? "replace" : "add", path, { value }, context);
+  if (!rival || slips(context))
+    return entry(site, current !== undefined && random.chance(0.7) ? "replace" : "add", path, { value }, context);
   const { [rival.name]: dropped, ...kept } = site.node;
   return entry(site, "replace", site.path, { value: { ...kept, [field.name]: value } }, context);
 }
@@ -38,7 +39,10 @@ const setAny: Edit = (slots, context) => set(context.random.pick(slots), context
 const setAmong =
   (fields: RegExp): Edit =>
   (slots, context) =>
-    setAny(slots.filter(({ field }) => fields.test(step(field))), context);
+    setAny(
+      slots.filter(({ field }) => fields.test(step(field))),
+      context,
+    );
 
 /** A field that the config sets, or one item of it. */
 function existing(slots: readonly Slot[], { random }: Context, accepts = (_field: DescField) => true) {
@@ -47,7 +51,12 @@ function existing(slots: readonly Slot[], { random }: Context, accepts = (_field
   const site = random.pick(sitesWith(slot));
   const [path, value] = [[...site.path, slot.field.name], site.node[slot.field.name]];
   const index = Array.isArray(value) && random.chance(0.7) ? random.below(value.length) : undefined;
-  return { slot, site, index, ...(index === undefined ? { path, value } : { path: [...path, index], value: value[index] }) };
+  return {
+    slot,
+    site,
+    index,
+    ...(index === undefined ? { path, value } : { path: [...path, index], value: value[index] }),
+  };
 }
 
 const change: Edit = (slots, context) => {
@@ -70,7 +79,11 @@ const transfer =
   (op: "move" | "copy"): Edit =>
   (slots, context) => {
     const { random } = context;
-    const { slot, site, path, index } = existing(slots, context, ({ fieldKind }) => fieldKind === "list" || random.chance(0.2));
+    const { slot, site, path, index } = existing(
+      slots,
+      context,
+      ({ fieldKind }) => fieldKind === "list" || random.chance(0.2),
+    );
     const target = random.pick(slot.sites.filter(({ resource }) => resource === site.resource));
     const position = index === undefined ? [] : [random.pick([0, "-"])];
     return entry(site, op, [...target.path, slot.field.name, ...position], { from: toPointer(path) }, context);
@@ -78,18 +91,34 @@ const transfer =
 
 function outline(type: ResourceType, context: Context) {
   const field = (message: string, name: string) =>
-    fieldValue(context.schema.message(message).fields.find((field) => field.name === name)!, [], context);
+    fieldValue(
+      context.schema.message(message).fields.find((field) => field.name === name)!,
+      [],
+      context,
+    );
   const { random, base } = context;
   const address = { socket_address: { address: "127.0.0.1", port_value: 11_003 } };
   if (type === "Listener") {
-    const proxy = { "@type": typeUrl("envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy"), stat_prefix: "added", cluster: base.Cluster[0].name };
-    const filters = random.chance(0.7) ? [{ name: "proxy", typed_config: proxy }] : field("envoy.config.listener.v3.FilterChain", "filters");
+    const proxy = {
+      "@type": typeUrl("envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy"),
+      stat_prefix: "added",
+      cluster: base.Cluster[0].name,
+    };
+    const filters = random.chance(0.7)
+      ? [{ name: "proxy", typed_config: proxy }]
+      : field("envoy.config.listener.v3.FilterChain", "filters");
     return { address, filter_chains: [{ filters }] };
   }
   const cluster = "envoy.config.cluster.v3.Cluster";
   const plain = { cluster_name: "added", endpoints: [{ lb_endpoints: [{ endpoint: { address } }] }] };
-  const kind = random.chance(0.75) ? { type: random.pick(["STATIC", "STRICT_DNS", "LOGICAL_DNS"]) } : { cluster_type: field(cluster, "cluster_type") };
-  return { ...kind, connect_timeout: "1s", load_assignment: random.chance(0.6) ? plain : field(cluster, "load_assignment") };
+  const kind = random.chance(0.75)
+    ? { type: random.pick(["STATIC", "STRICT_DNS", "LOGICAL_DNS"]) }
+    : { cluster_type: field(cluster, "cluster_type") };
+  return {
+    ...kind,
+    connect_timeout: "1s",
+    load_assignment: random.chance(0.6) ? plain : field(cluster, "load_assignment"),
+  };
 }
 
 const create =

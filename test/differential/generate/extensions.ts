@@ -51,10 +51,12 @@ const categories: [trail: RegExp, category: string][] = [
 ];
 
 /** These look for a cloud's metadata service, public resolvers or another peer of their own accord. */
-export const reachesOut = /aws|gcp|alts|hickory|dynatrace|reverse_(tunnel|connection)|grpc_service\.|google_default|credentials?_(plugin|factory)|call_credentials/i;
+export const reachesOut =
+  /aws|gcp|alts|hickory|dynatrace|reverse_(tunnel|connection)|grpc_service\.|google_default|credentials?_(plugin|factory)|call_credentials/i;
 
 /** Half of the HTTP filters are drawn from those that people patch in most. */
-const popular = /\.(local_ratelimit|ratelimit|ext_authz|ext_proc|jwt_authn|rbac|cors|compressor|fault|header_mutation|lua|buffer)\./;
+const popular =
+  /\.(local_ratelimit|ratelimit|ext_authz|ext_proc|jwt_authn|rbac|cors|compressor|fault|header_mutation|lua|buffer)\./;
 
 interface Catalogue {
   readonly byCategory: Map<string, DescMessage[]>;
@@ -67,14 +69,20 @@ const catalogues = new WeakMap<object, Catalogue>();
 
 function catalogueOf({ schema, bootstrap }: Inputs): Catalogue {
   if (catalogues.has(bootstrap)) return catalogues.get(bootstrap)!;
-  const known = (names: string[]) => [...new Set(names)].sort().flatMap((name) => (reachesOut.test(name) ? [] : (schema.find(name) ?? [])));
+  const known = (names: string[]) =>
+    [...new Set(names)].sort().flatMap((name) => (reachesOut.test(name) ? [] : (schema.find(name) ?? [])));
   const { extensions } = bootstrap.node;
-  const typesIn = (category) => known(extensions.filter((entry) => entry.category === category).flatMap(({ type_urls }) => type_urls ?? []));
+  const typesIn = (category) =>
+    known(extensions.filter((entry) => entry.category === category).flatMap(({ type_urls }) => type_urls ?? []));
   const topLevel = schema.messageNames().filter((name) => /^envoy\.extensions\..*\.v3\w*\.\w+$/.test(name));
   const filters = topLevel.filter((name) => name.includes(".filters.http."));
   const catalogue = {
     byCategory: new Map(categories.map(([, category]) => [category, typesIn(`envoy.${category}`)])),
-    perRoute: known(filters.filter((name) => /(PerRoute\w*|RouteConfig\w*|Overrides?|CorsPolicy|LocalRateLimit|HTTPFault)$/.test(name))),
+    perRoute: known(
+      filters.filter((name) =>
+        /(PerRoute\w*|RouteConfig\w*|Overrides?|CorsPolicy|LocalRateLimit|HTTPFault)$/.test(name),
+      ),
+    ),
     any: known(topLevel),
   };
   catalogues.set(bootstrap, catalogue);
@@ -91,4 +99,5 @@ export function extensionType(trail: string, context: Context): DescMessage {
   return context.random.pick(common.length > 0 && context.random.chance(0.5) ? common : fitting);
 }
 
-export const usableFields = ({ fields }: DescMessage): DescField[] => fields.filter(({ name }) => !reachesOut.test(name));
+export const usableFields = ({ fields }: DescMessage): DescField[] =>
+  fields.filter(({ name }) => !reachesOut.test(name));

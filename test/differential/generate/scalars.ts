@@ -7,7 +7,9 @@ function within<T>(values: T[], rules: object | undefined, context: Context): T 
   const bounds = Object.values(rules ?? {})[0] ?? {};
   const [gt, gte, lt, lte] = [bounds.gt, bounds.gte, bounds.lt, bounds.lte].map(parseFloat);
   const fits = (size: number) => !(size <= gt || size < gte || size >= lt || size > lte);
-  const fitting = [...values, ...[bounds.gte, bounds.lte].filter((bound) => parseFloat(bound) < 70_000)].filter((value) => fits(parseFloat(value)));
+  const fitting = [...values, ...[bounds.gte, bounds.lte].filter((bound) => parseFloat(bound) < 70_000)].filter(
+    (value) => fits(parseFloat(value)),
+  );
   return context.random.pick(fitting.length > 0 ? fitting : values);
 }
 
@@ -30,7 +32,8 @@ export function scalar(type: ScalarType, trail: string, rules: object | undefine
   if (type === ScalarType.DOUBLE || type === ScalarType.FLOAT) {
     return slips(context) ? random.pick([0, -1, 1000]) : within([0.5, 1, 1.5, 50, 100], rules, context);
   }
-  if (/port(_value)?$/.test(trail)) return random.pick(slips(context) ? [0, 10080, 19001, 70_000] : [11_000, 11_001, 11_002]);
+  if (/port(_value)?$/.test(trail))
+    return random.pick(slips(context) ? [0, 10080, 19001, 70_000] : [11_000, 11_001, 11_002]);
   if (slips(context)) return random.pick([0, 0, 1, 101, 65_536, 2 ** 31 - 1, 2 ** 32 - 1]);
   return within([1, 2, 3, 10, 100, 200, 503, 4096, 65_537], rules, context);
 }

@@ -26,7 +26,8 @@ export interface Slot {
 function sitesIn(type: ResourceType, resource: JsonObject, { schema }: Inputs) {
   const sites: Site[] = [];
   walk(resource, schema.resource(type), { schema, budget: unlimited() }, ({ node, message, path, field }) => {
-    if (message.name !== "Any") sites.push({ type, resource, path: [...path], node, message, trail: field ? [step(field)] : [] });
+    if (message.name !== "Any")
+      sites.push({ type, resource, path: [...path], node, message, trail: field ? [step(field)] : [] });
   });
   // Go writes maps in any order, and a seed must give the same patches every time.
   return sites.sort((a, b) => (toPointer(a.path) < toPointer(b.path) ? -1 : 1));
@@ -34,7 +35,8 @@ function sitesIn(type: ResourceType, resource: JsonObject, { schema }: Inputs) {
 
 export function slotsOf(inputs: Inputs): Slot[] {
   // The readiness listener is a small copy of the others, and would draw a third of the listener patches.
-  const resources = (type: ResourceType) => inputs.base[type].filter(({ name }) => !/^envoy-gateway-proxy-ready/.test(name));
+  const resources = (type: ResourceType) =>
+    inputs.base[type].filter(({ name }) => !/^envoy-gateway-proxy-ready/.test(name));
   const sites = resourceTypes.flatMap((type) => resources(type).flatMap((resource) => sitesIn(type, resource, inputs)));
   return [...new Set(sites.map(({ message }) => message))].flatMap((message) => {
     const own = sites.filter((site) => site.message === message);

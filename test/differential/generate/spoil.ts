@@ -38,10 +38,18 @@ const pathSlips = [
 /** One slip of the kind that people make in YAML. Some of them are harmless. */
 export function spoil({ operation, ...entry }, random: Random) {
   const slip = random.weighted<() => object>([
-    [6, () => ("value" in operation ? { value: somewhere(operation.value, random.pick(valueSlips), random) } : { value: 1 })],
+    [
+      6,
+      () =>
+        "value" in operation ? { value: somewhere(operation.value, random.pick(valueSlips), random) } : { value: 1 },
+    ],
     [3, () => (operation.path ? { path: random.pick(pathSlips)(operation.path) } : {})],
     [1, () => (operation.jsonPath ? { jsonPath: random.pick(pathSlips)(operation.jsonPath) } : {})],
     [1, () => ({ op: random.pick(["add", "replace", "remove"]) })],
   ]);
-  return { ...entry, name: random.chance(0.05) ? `${entry.name}x` : entry.name, operation: { ...operation, ...slip() } };
+  return {
+    ...entry,
+    name: random.chance(0.05) ? `${entry.name}x` : entry.name,
+    operation: { ...operation, ...slip() },
+  };
 }

@@ -55,7 +55,9 @@ export function itemValue(field: DescField, outer: Trail, context: Context) {
     case "FieldMask":
       return "alpha";
     default:
-      return wellKnown.endsWith("Value") ? scalar(field.message.field.value.scalar, lastTwo(trail), rules, context) : {};
+      return wellKnown.endsWith("Value")
+        ? scalar(field.message.field.value.scalar, lastTwo(trail), rules, context)
+        : {};
   }
 }
 
@@ -70,13 +72,16 @@ function anyValue(trail: Trail, context: Context) {
 function isRequired(member: DescField | DescOneof, { schema }: Context) {
   if (member.kind === "oneof") return getOption(member, schema.registry.getExtension("validate.required")!) === true;
   const rules = Object.values(rulesOf(member, schema) ?? {});
-  const demanding = rules.some((rule) => rule.required || rule.min_items || rule.min_pairs || rule.min_len || rule.min_bytes);
+  const demanding = rules.some(
+    (rule) => rule.required || rule.min_items || rule.min_pairs || rule.min_len || rule.min_bytes,
+  );
   const bounded = !member.message && rules.some((rule) => rule.gt !== undefined || Number(rule.gte) > 0 || rule.not_in);
   return (demanding || bounded) && !rules.some((rule) => rule.ignore_empty);
 }
 
 /** The schema leaves these optional, but config without them seldom gets far enough to be of interest. */
-const customary = /^(name|typed_config|config_type|typed_extension_config|sds_config|specifier|address|host_identifier|lb_endpoints|endpoints|stat_prefix)$/;
+const customary =
+  /^(name|typed_config|config_type|typed_extension_config|sds_config|specifier|address|host_identifier|lb_endpoints|endpoints|stat_prefix)$/;
 
 /** A message with what its rules require, and a few other fields: fewer the deeper it lies. */
 export function messageValue(message: DescMessage, trail: Trail, context: Context) {
@@ -89,13 +94,16 @@ export function messageValue(message: DescMessage, trail: Trail, context: Contex
     const needed = isRequired(member, context) || customary.test(member.name);
     if (needed ? slips(context) && random.chance(0.3) : !random.chance(extras)) continue;
     const options = (member.kind === "oneof" ? member.fields : [member]).filter((field) => usable.includes(field));
-    const field = random.weighted(options.length > 0 ? options.map((field) => [weightOf(field), field]) : [[1, undefined]]);
+    const field = random.weighted(
+      options.length > 0 ? options.map((field) => [weightOf(field), field]) : [[1, undefined]],
+    );
     if (field) value[field.name] = fieldValue(field, trail, context);
   }
   return message.name === "ConfigSource" ? withPatience(value, context) : value;
 }
 
-const weightOf = ({ name }: DescField) => (/^(typed_config|socket_address|ads|envoy_grpc|inline_string|endpoint)$/.test(name) ? 5 : 1);
+const weightOf = ({ name }: DescField) =>
+  /^(typed_config|socket_address|ads|envoy_grpc|inline_string|endpoint)$/.test(name) ? 5 : 1;
 
 /** The runner cannot wait out Envoy's default of 15 s, so a source gives up at once or, on the ADS stream, never. */
 const withPatience = (source: object, { random }: Context) => ({

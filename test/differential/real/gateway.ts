@@ -25,7 +25,11 @@ export async function xdsReader(api: ApiServer, schema: Schema, gateway: string)
   const node = { id: `differential-${gateway}`, cluster: gateway };
 
   // The controller keeps a snapshot only for a node that has a stream open.
-  const ads = discoveryMethod(schema, "/envoy.service.discovery.v3.AggregatedDiscoveryService/StreamAggregatedResources", "Discovery");
+  const ads = discoveryMethod(
+    schema,
+    "/envoy.service.discovery.v3.AggregatedDiscoveryService/StreamAggregatedResources",
+    "Discovery",
+  );
   const stream = client.makeBidiStreamRequest(ads.path, ads.requestSerialize, ads.responseDeserialize);
   stream.write({ node, typeUrl: resourceTypeUrl("Listener") });
   await once(stream, "data");
@@ -58,7 +62,8 @@ export const policyUrl = ({ metadata }) =>
  */
 export async function storePolicy(api: ApiServer, policy) {
   const { status, ...stored } = await api.call("PATCH", policyUrl(policy), { spec: policy.spec });
-  const isCurrent = ({ type, observedGeneration }) => type === "Programmed" && observedGeneration === stored.metadata.generation;
+  const isCurrent = ({ type, observedGeneration }) =>
+    type === "Programmed" && observedGeneration === stored.metadata.generation;
   const programmed = await eventually(
     async () => (await api.call("GET", policyUrl(policy))).status?.ancestors[0].conditions.find(isCurrent) ?? false,
     { interval: 40 },

@@ -28,13 +28,17 @@ export async function proxyBootstrap(api: ApiServer, selector: string) {
 function aimedAt(port: number, bootstrap) {
   const copy = structuredClone(bootstrap);
   const xds = copy.static_resources.clusters.find(({ name }) => name === "xds_cluster");
-  xds.load_assignment.endpoints[0].lb_endpoints[0].endpoint.address.socket_address = { address: "127.0.0.1", port_value: port };
+  xds.load_assignment.endpoints[0].lb_endpoints[0].endpoint.address.socket_address = {
+    address: "127.0.0.1",
+    port_value: port,
+  };
   delete xds.transport_socket;
   return JSON.stringify(copy);
 }
 
 /** Envoy quotes a whole message before it says which constraint is broken. */
-const withoutConfig = (refusal: string) => refusal.replace(/goo\.gle\/debug.*: (?=Proto constraint)/s, "").slice(0, 1000);
+const withoutConfig = (refusal: string) =>
+  refusal.replace(/goo\.gle\/debug.*: (?=Proto constraint)/s, "").slice(0, 1000);
 
 /** A real Envoy that serves `base`, and sees none of the machine's writable files. */
 export async function startProxy(schema: Schema, bootstrap, base: Served, files: Record<string, string>) {
@@ -42,7 +46,10 @@ export async function startProxy(schema: Schema, bootstrap, base: Served, files:
   const flags = "--concurrency 1 --disable-hot-restart --drain-strategy immediate --drain-time-s 0 --log-level error";
   const identity = ["--service-cluster", "differential", "--service-node", "differential"];
   const config = aimedAt(await relay.listen(schema), bootstrap);
-  const program = launch("Envoy", withFiles(files, [tool("envoy"), ...flags.split(" "), ...identity, "--config-yaml", config]));
+  const program = launch(
+    "Envoy",
+    withFiles(files, [tool("envoy"), ...flags.split(" "), ...identity, "--config-yaml", config]),
+  );
   const agent = new Agent({ keepAlive: true });
   const admin = (path: string) => request(`http://127.0.0.1:19000${path}`, { agent });
 

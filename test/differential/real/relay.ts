@@ -48,7 +48,7 @@ export class Relay {
 
   /** Envoy's reasons for refusing parts of the last config, once it has read all that it was sent and asks for no more. */
   async refusals() {
-    for (let quiet = 0; quiet < 2; ) {
+    for (let quiet = 0; quiet < 2;) {
       const nonce = this.#send("Listener", [], []);
       await new Promise<void>((resolve) => this.#waiting.set(nonce, resolve));
       quiet = nonce === String(this.#nonce) ? quiet + 1 : 0;

@@ -22,8 +22,19 @@ export function discoveryMethod(schema: Schema, path: string, prefix: "Discovery
     const type = schema.message(`envoy.service.discovery.v3.${prefix}${suffix}`);
     return [(value) => Buffer.from(toBinary(type, create(type, value))), (bytes) => fromBinary(type, bytes)] as const;
   };
-  const [[requestSerialize, requestDeserialize], [responseSerialize, responseDeserialize]] = [codec("Request"), codec("Response")];
-  return { path, requestStream: true, responseStream: true, requestSerialize, requestDeserialize, responseSerialize, responseDeserialize };
+  const [[requestSerialize, requestDeserialize], [responseSerialize, responseDeserialize]] = [
+    codec("Request"),
+    codec("Response"),
+  ];
+  return {
+    path,
+    requestStream: true,
+    responseStream: true,
+    requestSerialize,
+    requestDeserialize,
+    responseSerialize,
+    responseDeserialize,
+  };
 }
 
 export function jsonOf(schema: Schema, type: ResourceType, message) {
@@ -48,6 +59,9 @@ export function changesOf(served: Served, base: Served) {
 
 export function resourcesOf(served: Served) {
   const sorted = [...served.keys()].sort().map((key) => served.get(key)!);
-  const lists = resourceTypes.map((type) => [type, sorted.filter((item) => item.type === type).map(({ json }) => json)]);
+  const lists = resourceTypes.map((type) => [
+    type,
+    sorted.filter((item) => item.type === type).map(({ json }) => json),
+  ]);
   return Object.fromEntries(lists) as Record<ResourceType, JsonObject[]>;
 }

@@ -1,0 +1,76 @@
+import { objectAt } from "../../../xds/json.js";
+import { payloadType } from "../../../xds/payload.js";
+import { quoted } from "../../wording/text.js";
+import { buildOf } from "../build.js";
+import { extensionNamed, extensionOf, extensionType, read, unread, type Slot } from "../lookup.js";
+import { chosenPolicy } from "./balancers.js";
+import { httpOptionsOf } from "./protocols.js";
+import { isBlank } from "./tls/certificates.js";
+
+const ignored: Slot = () => unread;
+const upstreamSocket = extensionOf("envoy.transport_sockets.upstream");
+
+const unlessSuperseded: Slot = (_options, cluster, context) => (httpOptionsOf(cluster, context) ? unread : read);
+
+/** Envoy looks these up by type where the entry has one, and by name where not. */
+const byTypeOrName =
+  (category: string): Slot =>
+  (entry, owner, context) =>
+    (extensionType(entry) ? extensionOf(category) : extensionNamed(category))(entry, owner, context);
+
+/** The filters that take options on a cluster, by the key that selects them. */
+const filterOptions: Readonly<Record<string, string>> = {
+  "envoy.filters.network.redis_proxy": "envoy.extensions.filters.network.redis_proxy.v3.RedisProtocolOptions",
+  "envoy.filters.network.thrift_proxy": "envoy.extensions.filters.network.thrift_proxy.v3.ThriftProtocolOptions",
+};
+
+/** Envoy finds protocol options by their key in the map, and then unpacks them as that extension's type. */
+const protocolOptions: Slot = (any, cluster, context) => {
+  const key =
+    Object.entries(objectAt(cluster, "typed_extension_protocol_options") ?? {}).find(
+      ([, value]) => value === any,
+    )?.[0] ?? "";
+  const extension = buildOf(context.bootstrap).extensions.find(
+    ({ category, name }) => category === "envoy.upstream_options" && name === key,
+  );
+  const wanted = Object.hasOwn(filterOptions, key) ? filterOptions[key] : extension?.types[0];
+  if (wanted) return wanted === payloadType(any) ? read : { as: wanted };
+  if (extension) return read;
+  const fix =
+    "use the full name of the options' type as the key, such as envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
+  context.report("PW203", [], `no extension of this build of Envoy takes options under the key ${quoted(key)}`, fix);
+  return unread;
+};
+
+export const upstreamSlots: Readonly<Record<string, Slot>> = {
+  // What Envoy demands of these depends on the owner, so the owner's rule judges them.
+  "Cluster.load_assignment": ignored,
+  "SdsSecretConfig.sds_config": ignored,
+
+  "Cluster.lrs_server": ignored,
+  "Cluster.http_protocol_options": unlessSuperseded,
+  "Cluster.http2_protocol_options": unlessSuperseded,
+  "Cluster.cluster_type": byTypeOrName("envoy.clusters"),
+  "Cluster.typed_extension_protocol_options": protocolOptions,
+  "LoadBalancingPolicy.policies": (policy, list, context) => (policy === chosenPolicy(list, context) ? read : unread),
+  "HealthCheck.custom_health_check": byTypeOrName("envoy.health_checkers"),
+  "CommonTlsContext.tls_certificates": (certificate) => (isBlank(certificate) ? unread : read),
+  "Cluster.transport_socket": upstreamSocket,
+  "TransportSocketMatch.transport_socket": upstreamSocket,
+  "ProxyProtocolUpstreamTransport.transport_socket": upstreamSocket,
+  "InternalUpstreamTransport.transport_socket": upstreamSocket,
+  "Http11ProxyUpstreamTransport.transport_socket": upstreamSocket,
+  "tcp_stats.v3.Config.transport_socket": upstreamSocket,
+  "Cluster.filters": extensionOf("envoy.filters.upstream_network"),
+  "Cluster.stats_matcher": ignored,
+  // The slot of the policy that holds it has looked it up.
+  typed_extension_config: () => read,
+  "HttpProtocolOptions.http_filters": extensionOf("envoy.filters.http.upstream"),
+  "HealthCheck.event_logger": extensionOf("envoy.health_check.event_sinks"),
+  config_validators: extensionOf("envoy.config.validators"),
+  local_address_selector: extensionOf("envoy.upstream.local_address_selector"),
+  custom_validator_config: extensionNamed("envoy.tls.cert_validator"),
+  custom_handshaker: extensionOf("envoy.tls_handshakers"),
+  // The rule of the TLS context says that it is not modelled.
+  custom_tls_certificate_selector: ignored,
+};

@@ -1,0 +1,88 @@
+import { objectAt, stringAt, type JsonObject, type Path } from "../../../../xds/json.js";
+import type { ResourceChange, Snapshot } from "../../../../xds/snapshot.js";
+import { walk } from "../../../../xds/walk.js";
+import type { ResourceFault } from "../../across.js";
+import { has, selectMessages } from "../../compose.js";
+import { quoted } from "../../../wording/text.js";
+import type { InspectContext } from "../../inspect.js";
+import type { Fault } from "../../rule.js";
+import { trustFix } from "./contexts.js";
+import { unanchoredSetting } from "./validation.js";
+
+const users = ["Listener", "Cluster"] as const;
+
+/** What a TLS context and the Secrets that it takes from Envoy Gateway have wrong together. */
+export function secretPairings(
+  changes: readonly ResourceChange[],
+  config: Snapshot,
+  { schema, budget }: InspectContext,
+): ResourceFault[] {
+  const secretsChanged = changes.some(({ type }) => type === "Secret");
+  const faults: ResourceFault[] = [];
+  for (const type of users) {
+    const resources = secretsChanged
+      ? config.all(type).map((after) => ({ after, before: undefined }))
+      : changes.filter((change) => change.type === type);
+    for (const { after, before } of resources) {
+      if (!after) continue;
+      const name = stringAt(after, "name") ?? "";
+      walk(after, schema.resource(type), { schema, budget, previous: before }, ({ node, message, path }) => {
+        if (message.name === "HttpConnectionManager") return false;
+        if (message.name !== "UpstreamTlsContext" && message.name !== "DownstreamTlsContext") return true;
+        for (const fault of pairingFaults(node, config))
+          faults.push({ ...fault, type, name, path: [...path, ...fault.path] });
+        return false;
+      });
+    }
+  }
+  return faults;
+}
+
+function* secretsAt(
+  tlsContext: JsonObject,
+  pattern: string,
+  config: Snapshot,
+): Generator<{ name: string; secret: JsonObject; path: Path }> {
+  for (const { value, path } of selectMessages(tlsContext, pattern)) {
+    const name = stringAt(value, "name") ?? "";
+    const secret = has(value, "sds_config.ads") ? config.get("Secret", name) : undefined;
+    if (secret) yield { name: quoted(name), secret, path };
+  }
+}
+
+function* pairingFaults(tlsContext: JsonObject, config: Snapshot): Generator<Fault> {
+  for (const { name, secret, path } of secretsAt(
+    tlsContext,
+    "common_tls_context.tls_certificate_sds_secret_configs.*",
+    config,
+  )) {
+    if (!secret.tls_certificate)
+      yield {
+        code: "PW251",
+        path,
+        cause: `the secret ${name} holds no certificate`,
+        fix: "name a tls_certificate secret",
+      };
+  }
+  const defaults = objectAt(
+    tlsContext,
+    "common_tls_context",
+    "combined_validation_context",
+    "default_validation_context",
+  );
+  const holder = defaults ? "common_tls_context.combined_validation_context" : "common_tls_context";
+  for (const { name, secret, path } of secretsAt(
+    tlsContext,
+    `${holder}.validation_context_sds_secret_config`,
+    config,
+  )) {
+    const setting = unanchoredSetting([defaults ?? {}, objectAt(secret, "validation_context") ?? {}], tlsContext);
+    if (setting)
+      yield {
+        code: "PW252",
+        path,
+        cause: `${setting} is set, and the secret ${name} has no trusted CA`,
+        fix: trustFix,
+      };
+  }
+}

@@ -1,0 +1,55 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { loadSchema } from "../../src/files/schema.js";
+import { judge, type Result } from "./judge.js";
+import type { Recording } from "./recording.js";
+import { details, disagreements, passes, summary } from "./report.js";
+import { record } from "./record.js";
+import { worlds } from "./worlds.js";
+
+function whole(text: string) {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
+  return Number(text);
+}
+
+const options = new Command("differential")
+  .description("Compares patchwarden with the real Envoy Gateway and Envoy on generated patches")
+  .option("--seed <n>", "decides the patches", whole, 1)
+  .option("--count <n>", "how many to generate", whole, 200)
+  .addOption(
+    new Option("--worlds <names...>", "what to patch").choices(Object.keys(worlds)).default(Object.keys(worlds)),
+  )
+  .option(
+    "--recording <file>",
+    "keeps the real outcomes; if the file exists, only patchwarden runs, on the cases in it",
+  )
+  .option("--show <numbers...>", "prints these cases in full", (text, earlier: number[] = []) => [
+    ...earlier,
+    whole(text),
+  ])
+  .parse()
+  .opts();
+
+const schema = loadSchema();
+
+async function realOutcomes(): Promise<Recording> {
+  if (options.recording && existsSync(options.recording)) return JSON.parse(readFileSync(options.recording, "utf8"));
+  let done = 0;
+  const progress = () => ++done % 100 === 0 && console.error(`recorded ${done} of ${options.count}`);
+  const recording = await record({ schema, seed: options.seed, progress }, options.worlds, options.count);
+  if (options.recording) writeFileSync(options.recording, JSON.stringify(recording));
+  return recording;
+}
+
+const recording = await realOutcomes();
+const results: Result[] = [];
+for (const world of recording.worlds) {
+  const cases = world.cases.filter(({ number }) => options.show?.includes(number) ?? true);
+  results.push(...(await judge({ ...world, cases }, schema)));
+}
+
+const lines = options.show
+  ? results.map(details)
+  : [...disagreements(results), `\nseed ${recording.seed}\n`, summary(results)];
+console.log(lines.join("\n"));
+process.exitCode = passes(results) ? 0 : 1;

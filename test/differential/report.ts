@@ -1,0 +1,74 @@
+import { oneLine } from "../../src/checks/finding.js";
+import type { Answer, Disagreement, Result } from "./judge.js";
+
+const answers: Answer[] = ["denied", "unverified", "admitted"];
+const kinds: Disagreement[] = ["false denial", "missed refusal", "different config", "different drain"];
+
+const failsOnlyInEnvoy = ({ outcome }: Result) => outcome.kind !== "applied" && outcome.kind !== "gateway-rejects";
+const share = (part: number, whole: number) => `${part} (${whole === 0 ? "0.0" : ((100 * part) / whole).toFixed(1)}%)`;
+
+function groupBy<T>(items: readonly T[], keyOf: (item: T) => string) {
+  const groups = new Map<string, T[]>();
+  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
+  return [...groups].sort(([, a], [, b]) => b.length - a.length);
+}
+
+/** A Markdown table of real outcomes against our answers. */
+export function summary(results: readonly Result[]) {
+  const row = ([name, group]: [string, readonly Result[]]) => {
+    const counts = answers.map((wanted) => share(group.filter(({ answer }) => answer === wanted).length, group.length));
+    return `| ${[name, share(group.length, results.length), ...counts].join(" | ")} |`;
+  };
+  const count = (kind: Disagreement) => results.filter(({ disagreements }) => disagreements.includes(kind)).length;
+  return [
+    `| Real outcome | Patches | ${answers.join(" | ")} |`,
+    `|${" --- |".repeat(5)}`,
+    ...groupBy(results, ({ outcome }) => outcome.kind).map(row),
+    row(["any failure in Envoy", results.filter(failsOnlyInEnvoy)]),
+    "",
+    kinds.map((kind) => `${kind}: ${count(kind)}`).join(", "),
+  ].join("\n");
+}
+
+/** What a case shows, without the names and numbers that differ from case to case. */
+function gist({ outcome, findings }: Result, kind: Disagreement) {
+  const text =
+    kind === "false denial" ? findings[0].replace(/ spec\S*:| Fix: .*/g, "") : (outcome.reason ?? outcome.kind);
+  const general = text
+    .replace(/^Error adding\/updating \S+ \S+ /, "")
+    .replace(/"[^"]*"/g, '"…"')
+    .replace(/\d+(?![\d\]])\b/g, "N");
+  return oneLine(general).slice(0, 240);
+}
+
+/** The disagreements, grouped by kind and cause, with the numbers of their cases. */
+export const disagreements = (results: readonly Result[]) =>
+  kinds.flatMap((kind) =>
+    groupBy(
+      results.filter((result) => result.disagreements.includes(kind)),
+      (result) => gist(result, kind),
+    ).map(
+      ([cause, group]) =>
+        `${kind} [${group
+          .map(({ number }) => number)
+          .slice(0, 4)
+          .join(" ")}] ×${group.length}: ${cause}`,
+    ),
+  );
+
+export const details = ({ number, world, policy, outcome, answer, findings }: Result) =>
+  [
+    `case ${number} in ${world}`,
+    JSON.stringify(policy.spec.jsonPatches),
+    `real: ${JSON.stringify(outcome)}`,
+    `ours: ${answer}`,
+    ...findings,
+  ].join("\n  ");
+
+/** No false denial, no wrong config or drain, nothing missed that Envoy Gateway refuses, and 99% of what Envoy refuses. */
+export function passes(results: readonly Result[]) {
+  const refusals = results.filter(failsOnlyInEnvoy);
+  const tolerated = refusals.filter(({ disagreements }) => disagreements.join() === "missed refusal");
+  const disagreeing = results.filter(({ disagreements }) => disagreements.length > 0);
+  return disagreeing.length === tolerated.length && tolerated.length <= refusals.length / 100;
+}
