@@ -25,9 +25,8 @@ export const defaultTiming: CacheTiming = {
 
 interface Entry {
   askedAt: number;
-  /** When the survey that gave `reading` began. */
-  readAt: number;
-  reading?: Proxies;
+  /** `readAt` is when its survey began. */
+  reading?: Proxies & { readonly readAt: number };
   renewal?: Promise<Proxies>;
 }
 
@@ -49,7 +48,7 @@ export class ProxyCache implements ProxySource {
   async current(gateway: string, signal: AbortSignal): Promise<Proxies> {
     const { fresh, patience, firstPatience } = this.timing;
     const entry = this.#asked(gateway);
-    const age = Date.now() - entry.readAt;
+    const age = Date.now() - (entry.reading?.readAt ?? 0);
     if (age >= fresh) await within(this.#renew(gateway, entry), signal, entry.reading ? patience : firstPatience);
     else if (age >= fresh / 2) void this.#renew(gateway, entry);
     return entry.reading ?? notYet;
@@ -68,7 +67,7 @@ export class ProxyCache implements ProxySource {
   }
 
   #asked(gateway: string): Entry {
-    const entry = this.#entries.get(gateway) ?? { askedAt: 0, readAt: 0 };
+    const entry = this.#entries.get(gateway) ?? { askedAt: 0 };
     this.#entries.set(gateway, entry);
     entry.askedAt = Date.now();
     return entry;
@@ -76,9 +75,9 @@ export class ProxyCache implements ProxySource {
 
   #renew(gateway: string, entry: Entry): Promise<Proxies> {
     const readAt = Date.now();
-    return (entry.renewal ??= this.survey(gateway, entry.reading).then((reading) => {
-      Object.assign(entry, { reading, readAt, renewal: undefined });
-      return reading;
+    return (entry.renewal ??= this.survey(gateway, entry.reading).then((found) => {
+      entry.renewal = undefined;
+      return (entry.reading = { ...found, readAt });
     }));
   }
 

@@ -52,7 +52,7 @@ test("CRDs and a controller that are installed later are found", async () => {
 });
 
 test("every running pod is read by port-forward, a terminating one too", async () => {
-  expect(await read("shop/edge")).toEqual({ proxies: [], problems: [] });
+  expect(await read("shop/edge")).toMatchObject({ proxies: [], problems: [] });
   const [leaving, serving] = [await startEnvoy(api, "shop/edge"), await startEnvoy(api, "shop/edge")];
   await leaving.terminate();
   await eventually(async () => {
@@ -112,7 +112,7 @@ test("without the right to port-forward, it says so", async () => {
   const rules = [{ apiGroups: [""], resources: ["pods"], verbs: ["list"] }];
   await api.kubectl(["patch", ...role, "--type=merge", "--patch", JSON.stringify({ rules })]);
   await eventually(async () => {
-    expect(await read("shop/edge")).toEqual({
+    expect(await read("shop/edge")).toMatchObject({
       proxies: [],
       problems: [expect.stringContaining("may not port-forward")],
     });

@@ -25,7 +25,7 @@ function setUp() {
     while (!answer) await vi.advanceTimersByTimeAsync(50);
     return answer;
   }
-  return { surveys, ask };
+  return { surveys, ask, cache };
 }
 
 test("steady reviews wait only for the first reading", async () => {
@@ -50,6 +50,15 @@ test("after a quiet spell a review waits for new counts, but not for long", asyn
   expect(await ask()).toEqual({ got: 2, waited: patience });
   await ask();
   expect(surveys.count).toBe(3);
+});
+
+test("an old reading says when it began, so that it is not taken for drift", async () => {
+  const { surveys, ask, cache } = setUp();
+  const began = Date.now();
+  await ask();
+  surveys.takes = 10_000;
+  await vi.advanceTimersByTimeAsync(fresh);
+  expect(await cache.current("shop/edge", AbortSignal.abort())).toMatchObject({ readAt: began });
 });
 
 test("a first reading that is late is a problem, never an empty answer", async () => {

@@ -169,8 +169,8 @@ describe("by port-forward", () => {
 
   test("having no pods, or port-forward off, is no problem", async () => {
     const { cluster } = await clusterWith([]);
-    expect(await reader({ cluster })()).toEqual({ proxies: [], problems: [] });
-    expect(await reader({})()).toEqual({ proxies: [], problems: [] });
+    expect(await reader({ cluster })()).toMatchObject({ proxies: [], problems: [] });
+    expect(await reader({})()).toMatchObject({ proxies: [], problems: [] });
   });
 
   test("having no right to list pods is a problem", async () => {
@@ -189,6 +189,9 @@ describe("by port-forward", () => {
     ["the request failed", tunnel((socket) => socket.close())],
   ])("a failed port-forward says: %s", async (reason, upgrade) => {
     const { cluster } = await clusterWith([pod("a")], { upgrade });
-    expect(await reader({ cluster })()).toEqual({ proxies: [], problems: [`cannot read the proxy a: ${reason}`] });
+    expect(await reader({ cluster })()).toMatchObject({
+      proxies: [],
+      problems: [`cannot read the proxy a: ${reason}`],
+    });
   });
 });
