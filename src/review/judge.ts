@@ -15,6 +15,7 @@ import { Budget, LimitExceeded } from "../xds/budget.js";
 import { checkLive, doubtAbout, proxiesMayLag } from "./doubts.js";
 import type { Judgement } from "./judgement.js";
 import type { Base, Proxies, World } from "./ports.js";
+import { bootstrapOf } from "./simulate.js";
 
 /** One gateway, replayed without and with a change. */
 export interface Case extends Pick<
@@ -34,7 +35,7 @@ export function judge({ base, live, awaitsTarget, ...replays }: Case, world: Wor
     changes: replays.after.config.changesSince(replays.before.config),
     unlisted: base.unlisted ?? [],
     schema: world.schema,
-    bootstrap: proxies.find(({ dump }) => dump.bootstrap)?.dump.bootstrap ?? base.bootstrap,
+    bootstrap: bootstrapOf(base, proxies),
     budget: new Budget(limits.stepsPerPolicy),
   };
   const { gateway } = simulation;

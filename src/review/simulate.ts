@@ -1,9 +1,9 @@
 import { isApplied, replay, replayInSlices, type Replay } from "../patch/replay.js";
 import { inApplyOrder, type Policy } from "../patch/policy.js";
 import { policiesOn } from "../patch/targets.js";
-import { equal } from "../xds/json.js";
+import { equal, type JsonObject } from "../xds/json.js";
 import type { Schema } from "../xds/schema.js";
-import type { Base, BaseLookup, World } from "./ports.js";
+import type { Base, BaseLookup, Proxy, World } from "./ports.js";
 
 /** About 20 ms of work. */
 const stepsBetweenPauses = 200_000;
@@ -62,3 +62,7 @@ export async function currentConfig(gateway: string, world: World, signal: Abort
   const stored = world.controller.patchPoliciesEnabled ? policiesOn(gateway, world.objects) : [];
   return { ...lookup, replay: await replayOn(lookup.base, stored, world) };
 }
+
+/** A running proxy's bootstrap is the better witness. */
+export const bootstrapOf = (base: Base, proxies: readonly Proxy[]): JsonObject | undefined =>
+  proxies.find(({ dump }) => dump.bootstrap)?.dump.bootstrap ?? base.bootstrap;

@@ -1,11 +1,5 @@
-import {
-  createFileRegistry,
-  fromBinary,
-  type DescField,
-  type DescMessage,
-  type FileRegistry,
-} from "@bufbuild/protobuf";
-import { FileDescriptorSetSchema } from "@bufbuild/protobuf/wkt";
+import type { DescField, DescMessage, FileRegistry } from "@bufbuild/protobuf";
+import { lazyRegistry } from "./lazy-registry.js";
 import { resourceTypeNames, typeNameOf, type ResourceType } from "./resource.js";
 
 /** The protobuf types that one release of Envoy Gateway registers. */
@@ -17,7 +11,7 @@ export class Schema {
     descriptors: Uint8Array,
     readonly version: string,
   ) {
-    this.registry = createFileRegistry(fromBinary(FileDescriptorSetSchema, descriptors));
+    this.registry = lazyRegistry(descriptors);
   }
 
   /** Takes a full name or a type URL. */
