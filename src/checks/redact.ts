@@ -6,9 +6,9 @@ import type { ResourceType } from "../xds/resource.js";
 import { fieldOf, snakeCase, type Schema } from "../xds/schema.js";
 import { walk } from "../xds/walk.js";
 
-const mark = "[redacted]";
+export const mark = "[redacted]";
 
-function blank(value: Json, key: string): Json {
+export function blank(value: Json, key: string): Json {
   if (typeof value === "string")
     return key === "@type" ? value : snakeCase(key) === "inline_bytes" ? Buffer.from(mark).toString("base64") : mark;
   if (isList(value)) return value.map((item) => blank(item, key));

@@ -28,7 +28,9 @@ export interface Case extends Pick<
 }
 
 /** Runs every check on one gateway. */
-export function judge({ base, live, awaitsTarget, ...replays }: Case, world: World): Judgement {
+export function judge({ base, live, awaitsTarget, ...replays }: Case, current: World): Judgement {
+  // Whether the proxies had caught up is a question about the moment at which they were read.
+  const world = { ...current, now: Math.min(current.now, live.readAt ?? Infinity) };
   const { proxies } = live;
   const simulation: Simulation = {
     ...replays,

@@ -59,6 +59,8 @@ export interface Proxies {
   readonly proxies: readonly Proxy[];
   /** Why some or all of them could not be read, each fit to show to the author of a change. */
   readonly problems: readonly string[];
+  /** When the reading began, in milliseconds since the epoch. Absent for files. */
+  readonly readAt?: number;
 }
 
 /** Never rejects. */
