@@ -28,3 +28,6 @@ export async function realTwin(objects, options = {}) {
       (await twin.whatIf([change].flat(), [gateway], signal)).get(gateway)!,
   };
 }
+
+/** What differs between two configs, by name, so that a failure is readable. */
+export const differences = (a, b) => a.changesSince(b).map(({ type, name }) => `${type} ${name}`);
