@@ -7,6 +7,12 @@ import type { ApiServer, Program } from "../stack/index.js";
 
 const mountsScript = fileURLToPath(new URL("mounts", import.meta.url));
 
+/** The command, made to run in a read-only root with these mounts (`SOURCE:TARGET:ro|rw`) and no other variables. */
+export const inRoot = (mounts: string[], variables: string[], command: string[]) => [
+  ...["unshare", "--mount", mountsScript, scratchDirectory("root"), ...mounts, "--"],
+  ...["env", "-i", ...variables, ...command],
+];
+
 /** What stands in for each container's image: its files and its entry point. */
 const images = {
   webhook: () => ({
@@ -65,9 +71,8 @@ export async function startPod(api: ApiServer, { metadata, spec: { template } })
       `KUBERNETES_SERVICE_PORT=${new URL(api.url).port}`,
       ...(container.env ?? []).filter(({ value }) => value).map(({ name, value }) => `${name}=${value}`),
     ];
-    const namespaces = ["nsenter", `--target=${sandbox.pid}`, "--net", "unshare", "--mount"];
-    const root = [mountsScript, scratchDirectory("root"), ...files, ...mounts, "--"];
-    return [...namespaces, ...root, "env", "-i", ...variables, ...(command ?? [...entrypoint, ...container.args])];
+    const contained = inRoot([...files, ...mounts], variables, command ?? [...entrypoint, ...container.args]);
+    return ["nsenter", `--target=${sandbox.pid}`, "--net", ...contained];
   }
 
   const containers: Record<string, Program> = {};
