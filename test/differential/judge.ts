@@ -25,6 +25,7 @@ export interface Result extends Case {
   readonly answer: Answer;
   /** The findings behind the answer. */
   readonly findings: readonly string[];
+  readonly drains: Verdict["drains"];
   readonly disagreements: readonly Disagreement[];
 }
 
@@ -112,6 +113,7 @@ export async function judge(recording: WorldRecording, schema: Schema): Promise<
       world: recording.name,
       answer,
       findings: (verdict.allowed ? doubts : verdict.findings.filter(isError)).map(explain),
+      drains: verdict.drains,
       disagreements: checks.filter(([, disagrees]) => disagrees).map(([name]) => name),
     });
   }

@@ -27,6 +27,7 @@ const options = new Command("differential")
     ...earlier,
     whole(text),
   ])
+  .option("--details", "prints each disagreeing case in full")
   .parse()
   .opts();
 
@@ -48,8 +49,7 @@ for (const world of recording.worlds) {
   results.push(...(await judge({ ...world, cases }, schema)));
 }
 
-const lines = options.show
-  ? results.map(details)
-  : [...disagreements(results), `\nseed ${recording.seed}\n`, summary(results)];
-console.log(lines.join("\n"));
+const shown = results.filter((result) => options.show || (options.details && result.disagreements.length > 0));
+const overview = options.show ? [] : [...disagreements(results), `\nseed ${recording.seed}\n`, summary(results)];
+console.log([...shown.map(details), ...overview].join("\n"));
 process.exitCode = passes(results) ? 0 : 1;

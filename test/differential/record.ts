@@ -111,7 +111,7 @@ async function recordWorld(api: ApiServer, name: WorldName, numbers: number[], {
 }
 
 /** One Envoy serves case after case, until a case leaves it unfit. */
-async function replaceable(start: () => ReturnType<typeof startProxy>) {
+export async function replaceable(start: () => ReturnType<typeof startProxy>) {
   let proxy = await start();
   async function attempt(served: Served) {
     const outcome = await proxy.offer(served);

@@ -36,6 +36,7 @@ function gist({ outcome, findings }: Result, kind: Disagreement) {
     kind === "false denial" ? findings[0].replace(/ spec\S*:| Fix: .*/g, "") : (outcome.reason ?? outcome.kind);
   const general = text
     .replace(/^Error adding\/updating \S+ \S+ /, "")
+    .replace(/goo\.gle\/debug.*/s, "")
     .replace(/"[^"]*"/g, '"…"')
     .replace(/\d+(?![\d\]])\b/g, "N");
   return oneLine(general).slice(0, 240);
@@ -56,12 +57,12 @@ export const disagreements = (results: readonly Result[]) =>
     ),
   );
 
-export const details = ({ number, world, policy, outcome, answer, findings }: Result) =>
+export const details = ({ number, world, policy, outcome, answer, findings, drains, disagreements }: Result) =>
   [
-    `case ${number} in ${world}`,
+    `case ${number} in ${world}: ${disagreements.join(", ") || "agreed"}`,
     JSON.stringify(policy.spec.jsonPatches),
     `real: ${JSON.stringify(outcome)}`,
-    `ours: ${answer}`,
+    `ours: ${[answer, ...drains.map(({ listener, scope }) => `${listener} drains: ${scope}`)].join("; ")}`,
     ...findings,
   ].join("\n  ");
 
