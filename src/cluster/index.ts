@@ -3,14 +3,14 @@ import type { KubeConfig } from "@kubernetes/client-node";
 import type { Logger } from "pino";
 import { controllerOf, type Controller } from "../kube/controller.js";
 import { knownKinds } from "../kube/kinds.js";
-import { MemoryStore, type WatchedStore } from "../kube/store.js";
+import { MemoryStore } from "../kube/store.js";
 import type { JsonObject } from "../xds/json.js";
 import { KubeApi } from "./api.js";
 import { deploymentIn, readController, settingsIn } from "./controller.js";
 import { ClusterError, hasStatus, messageOf } from "./errors.js";
 import { defaultTiming, Informer, type Timing } from "./informer.js";
 import { loadKubeConfig } from "./kubeconfig.js";
-import { Scope } from "./scope.js";
+import { Scope, type ScopedStore } from "./scope.js";
 import { slim } from "./slim.js";
 
 export interface ClusterOptions {
@@ -28,7 +28,7 @@ export interface Cluster {
   readonly kubeConfig: KubeConfig;
   readonly api: KubeApi;
   /** The objects of `knownKinds` that Envoy Gateway watches, cut down as slim.ts says. */
-  readonly objects: WatchedStore;
+  readonly objects: ScopedStore;
   /** The same object until the controller's settings or version change. */
   controller(): Controller;
   /** Calls `listener` after each such change, until the returned function is called. */
@@ -71,7 +71,7 @@ export async function openCluster(options: ClusterOptions): Promise<Cluster> {
   return {
     kubeConfig: api.kubeConfig,
     api,
-    objects: scope.objects,
+    objects: scope,
     controller: () => controller,
     onControllerChange(listener) {
       listeners.add(listener);

@@ -1,5 +1,6 @@
 import { nameOf, subjectOf, type Change, type KubeObject } from "../kube/object.js";
 import { withChanges, type ObjectStore, type WatchedStore } from "../kube/store.js";
+import type { ScopedStore } from "./scope.js";
 import { slim } from "./slim.js";
 
 interface Pending {
@@ -30,7 +31,7 @@ export class RecentStore implements WatchedStore {
   readonly #unsubscribe: () => void;
 
   constructor(
-    private readonly stored: WatchedStore,
+    private readonly stored: ScopedStore,
     private readonly lifetime = 10_000,
   ) {
     this.#unsubscribe = stored.subscribe((change) => this.#observe(change));
@@ -53,6 +54,7 @@ export class RecentStore implements WatchedStore {
   admitted(admitted: Change): void {
     const change: Change = admitted.after ? { before: admitted.before, after: slim(admitted.after) } : admitted;
     const subject = subjectOf(change);
+    if (!this.stored.covers(subject)) return;
     const [shown, stored] = [find(this, subject), find(this.stored, subject)];
     // Admission comes before the API server finds that the name is taken.
     if (!change.before && shown && shown === stored) return;

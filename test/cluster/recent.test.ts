@@ -15,7 +15,7 @@ const policy = (priority, metadata = {}) => ({
 const at = (resourceVersion, priority, metadata) => policy(priority, { resourceVersion, ...metadata });
 
 function setUp(...objects) {
-  const stored = new MemoryStore(objects);
+  const stored = Object.assign(new MemoryStore(objects), { covers: ({ metadata }) => metadata.namespace === "shop" });
   const recent = new RecentStore(stored, 1000);
   const heard = [];
   recent.subscribe(({ before, after }) => heard.push([before?.spec.priority, after?.spec.priority]));
@@ -84,6 +84,12 @@ test("a create under a name that is taken does not hide the stored object", () =
   expect(shown()).toEqual([1]);
   recent.admitted({ after: policy(3, { uid: "third" }) });
   expect(shown()).toEqual([1]);
+});
+
+test("a change in a namespace that the controller does not watch is not shown", () => {
+  const { recent, shown } = setUp();
+  recent.admitted({ after: policy(1, { namespace: "unwatched" }) });
+  expect(shown()).toEqual([]);
 });
 
 test("a list keeps its identity until its own kind changes", () => {
