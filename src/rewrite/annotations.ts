@@ -1,5 +1,7 @@
 import { annotation, apiGroup, type KubeObject } from "../kube/object.js";
 
+export const templateKind = "PatchTemplate";
+
 export const rewriteModes = ["repair", "pin"] as const;
 
 export type Mode = (typeof rewriteModes)[number];
@@ -20,3 +22,10 @@ export const asksForExpansion = (policy: KubeObject): boolean =>
 export const followsListeners = (policy: KubeObject): boolean => annotation(policy, "follow-listeners") === "true";
 
 export const annotationPlace = (key: string): string => `metadata.annotations["${apiGroup}/${key}"]`;
+
+/** Where to report on a policy's expansion as a whole. */
+export const expansionPlace = (policy: KubeObject): string =>
+  annotationPlace(templateUsedBy(policy) === undefined ? "merge" : "template");
+
+/** Whether the mutator has rewritten this policy before. */
+export const hasRecord = (policy: KubeObject): boolean => annotation(policy, "original") !== undefined;

@@ -6,8 +6,8 @@ import { Budget, LimitExceeded } from "../xds/budget.js";
 import { listAt, valueAt, type Json } from "../xds/json.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
-import { annotationPlace, templateUsedBy } from "./annotations.js";
-import { entryOf, patchesIn } from "./entries.js";
+import { annotationPlace, expansionPlace, templateKind, templateUsedBy } from "./annotations.js";
+import { canonical, entryOf, patchesIn } from "./entries.js";
 import { compileMerge } from "./merge/compile.js";
 import { mergesIn, parseMerge, type Merge } from "./merge/parse.js";
 import { ExpansionError, MissingTarget, orProblem, yamlAnnotation } from "./problem.js";
@@ -15,17 +15,11 @@ import { templatePlace, valuesFor } from "./template/parameters.js";
 import { substitute } from "./template/substitute.js";
 import { advance, benchFor, type Bench, type Cluster } from "./trial.js";
 
-export const templateKind = "PatchTemplate";
-
 /** What a policy's annotations ask for, checked as far as that is possible without a gateway's config. */
 export interface Plan {
   readonly jsonPatches: readonly Json[];
   readonly merges: readonly Merge[];
 }
-
-/** Where to report on a policy's expansion as a whole. */
-export const expansionPlace = (policy: KubeObject): string =>
-  annotationPlace(templateUsedBy(policy) === undefined ? "merge" : "template");
 
 function withinLimits<T>(place: string, work: () => T): T {
   try {
@@ -80,14 +74,17 @@ export async function planOf(policy: KubeObject, cluster: Cluster): Promise<Plan
 }
 
 /** The entries to put after the author's `own`. Each merge sees what came before it. Throws ExpansionError. */
-export function expand(policy: KubeObject, plan: Plan, own: readonly Json[], start: Bench): Json[] {
-  const entries = [...plan.jsonPatches];
+function expand(policy: KubeObject, plan: Plan, own: readonly Json[], start: Bench): Json[] {
+  // An entry that the author already has is not added twice, and so is never taken for a generated one later.
+  const written = new Set(own.map(canonical));
+  const isNew = (entry: Json): boolean => !written.has(canonical(entry));
+  const entries = plan.jsonPatches.filter(isNew);
   let pending = patchesIn(policy, [...own, ...entries]);
   let bench = start;
   return withinLimits(expansionPlace(policy), () => {
     for (const merge of plan.merges) {
       bench = pending.reduce(advance, bench);
-      pending = compileMerge(merge, policyOf(policy).namespace, bench);
+      pending = compileMerge(merge, policyOf(policy).namespace, bench).filter((patch) => isNew(entryOf(patch)));
       if (own.length + entries.length + pending.length > limits.operations)
         throw new LimitExceeded(`it expands to more than ${limits.operations} operations`);
       entries.push(...pending.map(entryOf));

@@ -48,5 +48,9 @@ export function pin(patch: Patch, bench: Bench): Rewrite | undefined {
   const written = attempt(patch, bench);
   if (written.kind !== "applied" || !isSameResult(written, attempt(result, bench))) return undefined;
   const names = pinned.flatMap((hop) => uniqueName(hop) ?? []).map(quoted);
-  return { patch: result, reason: `pinned to ${names.join(" > ")} by name, so that it holds when positions shift` };
+  const isSeen = written.touches.every(({ address }) =>
+    bench.viewer.maySee({ type: written.type, name: patch.name, address }),
+  );
+  const target = isSeen ? names.join(" > ") : "an element of another namespace";
+  return { patch: result, reason: `pinned to ${target} by name, so that it holds when positions shift` };
 }

@@ -4,17 +4,19 @@ import type { KubeObject } from "../kube/object.js";
 import { policyOf } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
 import { LimitExceeded } from "../xds/budget.js";
-import { equal, stringAt, type Json } from "../xds/json.js";
+import { equal, type Json } from "../xds/json.js";
 import type { Snapshot } from "../xds/snapshot.js";
-import { annotationPlace, asksForExpansion, type Mode } from "./annotations.js";
-import { digestOf, entriesOf, withEntries } from "./entries.js";
-import { expansionOn, expansionPlace } from "./expand.js";
+import { annotationPlace, asksForExpansion, expansionPlace, type Mode } from "./annotations.js";
+import { digestOf, entriesOf, patchesIn, withEntries } from "./entries.js";
+import { expansionOn } from "./expand.js";
 import { lineagesOf } from "./history.js";
 import { carriedOver, reviseEntries, type Revised } from "./operations.js";
 import { ExpansionError } from "./problem.js";
 import {
   annotationsFit,
   hasNewerRecord,
+  isExpanded,
+  ownEntries,
   recordOf,
   sourceDigest,
   splitEntries,
@@ -30,6 +32,8 @@ export interface RewriteRequest {
   readonly modes: readonly Mode[];
   /** What the policies before this one leave, or why that is unknown. */
   readonly input: Snapshot | string;
+  /** Says what `input` is, when it may be out of date. */
+  readonly caveat?: string;
 }
 
 export interface Mutation {
@@ -46,19 +50,18 @@ interface Generated {
 
 const notMade = (cause: string, fix: string): Finding => ({ code: "PW722", place: "spec.jsonPatches", cause, fix });
 
-const ownEntries = (policy: KubeObject | undefined): Json[] =>
-  splitEntries(entriesOf(policy), recordOf(policy).expansion).own;
-
 function reviseOwn(
   request: RewriteRequest,
   own: readonly Json[],
   cluster: Cluster,
 ): { revised: Revised[]; skipped?: string } {
-  const { object, stored, modes, input } = request;
+  const { object, stored, modes, input, caveat } = request;
   const lineages = lineagesOf(own, object, stored, modes);
   const unchanged = lineages.map(carriedOver);
   if (modes.length === 0 || own.length === 0) return { revised: unchanged };
   if (typeof input === "string") return { revised: unchanged, skipped: input };
+  // A pin lasts, so it is never made on positions that may have shifted since.
+  if (caveat) return { revised: unchanged, skipped: `all that is known is ${caveat}` };
   const edited = !equal(
     unchanged.map(({ entry }) => entry),
     ownEntries(stored),
@@ -71,28 +74,45 @@ function reviseOwn(
   }
 }
 
-/** While a merge cannot be expanded, what it gave before stays in force. */
+/** While a merge cannot be expanded, or only on old config, what it gave before stays in force. */
 async function generate(
-  { object, stored, input }: RewriteRequest,
+  { object, stored, input, caveat }: RewriteRequest,
   own: readonly Json[],
   cluster: Cluster,
 ): Promise<Generated> {
   if (!asksForExpansion(object)) return { entries: [] };
-  const entries = typeof input === "string" ? undefined : await expansionOn(object, own, input, cluster);
-  if (entries && !(entries instanceof ExpansionError))
-    return { entries, expansion: { source: sourceDigest(object), digests: entries.map(digestOf) } };
-  const earlier = stored ?? object;
+  const source = sourceDigest(object);
+  // A file that `fix` has expanded brings its own entries.
+  const earlier = isExpanded(object) ? object : (stored ?? object);
   const { expansion } = recordOf(earlier);
+  const isHeld = typeof input === "string" || (caveat !== undefined && expansion?.source === source);
+  const entries = isHeld ? undefined : await expansionOn(object, own, input, cluster);
+  if (entries && !(entries instanceof ExpansionError))
+    return { entries, expansion: { source, digests: entries.map(digestOf) } };
   return { entries: splitEntries(entriesOf(earlier), expansion).generated, expansion };
 }
 
-function expansionFindings(object: KubeObject, before: readonly Json[], after: readonly Json[]): Finding[] {
+/** The resources that entries name, as far as the author may know of them. */
+function targetsIn(entries: readonly Json[], { object, input }: RewriteRequest, cluster: Cluster): string {
+  const viewer = typeof input === "string" ? undefined : benchFor(object, input, cluster).viewer;
+  const targets = patchesIn(object, entries).map(({ type, name }) => (type && viewer?.resource(type, name)) ?? name);
+  return listed([...new Set(targets)], 3);
+}
+
+function expansionFindings(
+  request: RewriteRequest,
+  before: readonly Json[],
+  after: readonly Json[],
+  cluster: Cluster,
+): Finding[] {
   if (equal(before, after)) return [];
-  const names = [...new Set(after.map((entry) => stringAt(entry, "name") ?? ""))];
-  const cause = asksForExpansion(object)
-    ? `expanded to ${counted(after.length, "operation")} on ${listed(names)}`
-    : `removed ${counted(before.length, "operation")} that came from a merge or template that is gone`;
-  return [{ code: "PW721", place: asksForExpansion(object) ? expansionPlace(object) : "spec.jsonPatches", cause }];
+  if (!asksForExpansion(request.object)) {
+    const cause = `removed ${counted(before.length, "operation")} that came from a merge or template that is gone`;
+    return [{ code: "PW721", place: "spec.jsonPatches", cause }];
+  }
+  const targets = after.length > 0 ? ` on ${targetsIn(after, request, cluster)}` : "";
+  const cause = `expanded to ${counted(after.length, "operation")}${targets}`;
+  return [{ code: "PW721", place: expansionPlace(request.object), cause }];
 }
 
 const revisionFindings = (revised: readonly Revised[]): Finding[] =>
@@ -121,7 +141,7 @@ async function rewrite(request: RewriteRequest, cluster: Cluster): Promise<Mutat
     object: equal(result, object) ? object : result,
     findings: [
       ...revisionFindings(revised),
-      ...expansionFindings(object, generated, entries),
+      ...expansionFindings(request, generated, entries, cluster),
       ...(skipped ? [notMade(`nothing new was repaired or pinned: ${skipped}`, "apply the policy again later")] : []),
     ],
   };

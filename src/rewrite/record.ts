@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { annotation, apiGroup, type KubeObject } from "../kube/object.js";
-import { child, numberAt, objectAt, objectsAt, stringAt, stringsAt, type Json } from "../xds/json.js";
-import { modesAmong, type Mode } from "./annotations.js";
-import { canonical, compact, digestOf, withValueAt } from "./entries.js";
+import { child, equal, numberAt, objectAt, objectsAt, stringAt, stringsAt, type Json } from "../xds/json.js";
+import { hasRecord, modesAmong, type Mode } from "./annotations.js";
+import { canonical, compact, digestOf, entriesOf, withValueAt } from "./entries.js";
 
 /** An entry of `spec.jsonPatches` that is stored in another form. `digest` is that of the stored form. */
 export type Rewritten = { readonly index: number; readonly original: Json; readonly digest: string };
@@ -30,8 +30,6 @@ function parsed(policy: KubeObject | undefined): Json | undefined {
     throw error;
   }
 }
-
-export const hasRecord = (policy: KubeObject): boolean => annotation(policy, "original") !== undefined;
 
 /** A later release wrote it, so this one must leave the policy alone. */
 export const hasNewerRecord = (policy: KubeObject): boolean => (numberAt(parsed(policy), "version") ?? 0) > version;
@@ -76,4 +74,14 @@ export function splitEntries(entries: readonly Json[], expansion?: Expanded): { 
     own: entries.filter((_, index) => !isGenerated[index]),
     generated: entries.filter((_, index) => isGenerated[index]),
   };
+}
+
+export const ownEntries = (policy: KubeObject | undefined): Json[] =>
+  splitEntries(entriesOf(policy), recordOf(policy).expansion).own;
+
+/** Whether a policy holds all that its merges and template, as they now read, were last expanded to. */
+export function isExpanded(policy: KubeObject): boolean {
+  const { expansion } = recordOf(policy);
+  if (expansion?.source !== sourceDigest(policy)) return false;
+  return equal(splitEntries(entriesOf(policy), expansion).generated.map(digestOf), expansion.digests);
 }

@@ -31,11 +31,13 @@ export interface Section {
 
 export const listenerName = (listener: JsonObject): string => resourceName("Listener", listener);
 
-/** The readiness listener is Envoy Gateway's own. */
+/** It is Envoy Gateway's own, and no Gateway's. */
+export const isReadinessListener = (name: string): boolean => name.startsWith("envoy-gateway-proxy-ready-");
+
 export const trafficListeners = (config: Snapshot): JsonObject[] =>
   config
     .names("Listener")
-    .filter((name) => !name.startsWith("envoy-gateway-proxy-ready-"))
+    .filter((name) => !isReadinessListener(name))
     .sort()
     .map((name) => config.first("Listener", name))
     .filter(isObject);

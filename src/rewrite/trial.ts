@@ -1,3 +1,4 @@
+import { Viewer } from "../checks/viewer.js";
 import type { Controller } from "../kube/controller.js";
 import type { KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
@@ -23,14 +24,20 @@ export interface Bench {
   readonly gateway: string;
   readonly config: Snapshot;
   readonly budget: Budget;
+  /** A mutator's warnings reach the author even when the policy is then denied. */
+  readonly viewer: Viewer;
 }
 
-export const benchFor = (policy: KubeObject, config: Snapshot, cluster: Cluster): Bench => ({
-  cluster,
-  gateway: policyOf(policy).gateway,
-  config,
-  budget: new Budget(limits.stepsPerPolicy),
-});
+export function benchFor(object: KubeObject, config: Snapshot, cluster: Cluster): Bench {
+  const submitted = policyOf(object);
+  const { gateway, namespace } = submitted;
+  const { schema } = cluster;
+  const budget = new Budget(limits.stepsPerPolicy);
+  const still = { base: config, runs: [], config };
+  const unchanged = { before: still, after: still, changes: [], unlisted: [], bootstrap: undefined };
+  const viewer = new Viewer({ ...unchanged, gateway, namespace, submitted, schema, budget });
+  return { cluster, gateway, config, budget, viewer };
+}
 
 /** An operation in another form, and a clause that says why. */
 export interface Rewrite {

@@ -9,8 +9,8 @@ import { nativeChanges, nativeField } from "./changes.js";
 export function nativeAdvice({ steps, policy, input }: Run, cluster: Cluster): Finding[] {
   const advised = new Set<string>();
   return steps.filter(isApplied).flatMap(({ patch, outcome }): Finding[] => {
-    // No native field reaches a resource that the policy made itself.
-    if (!input.first(outcome.type, patch.name)) return [];
+    // No native field reaches a resource that the policy made itself, or stands in for a whole one.
+    if (!input.first(outcome.type, patch.name) || !(patch.path || patch.jsonPath)) return [];
     const { settings, filters } = nativeChanges(outcome, cluster);
     const fresh = [...new Set([...settings.map(nativeField), ...filters])].filter((field) => !advised.has(field));
     if (fresh.length === 0) return [];

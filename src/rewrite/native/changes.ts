@@ -3,6 +3,7 @@ import { unlimited } from "../../xds/budget.js";
 import { equal, valueAt, type JsonObject, type Path } from "../../xds/json.js";
 import { payloadType } from "../../xds/payload.js";
 import { walk } from "../../xds/walk.js";
+import { isReadinessListener } from "../topology.js";
 import type { Cluster } from "../trial.js";
 import { homeOf, nativeFilters, type Home } from "./homes.js";
 import type { Setting } from "./setting.js";
@@ -25,10 +26,10 @@ export interface NativeChanges {
 const filterLists = new Set(["http_filters", "listener_filters", "filters"]);
 
 /** Visits only what the operation changed, which it has already been charged for. */
-export function nativeChanges({ type, before, after }: Applied, { schema, objects }: Cluster): NativeChanges {
+export function nativeChanges({ type, name, before, after }: Applied, { schema, objects }: Cluster): NativeChanges {
   const settings: SettingChange[] = [];
   const filters: string[] = [];
-  if (!before) return { settings, filters };
+  if (!before || isReadinessListener(name)) return { settings, filters };
   walk(after, schema.resource(type), { schema, budget: unlimited(), previous: before }, (visit) => {
     const { node, previous, message, field } = visit;
     if (!previous) {

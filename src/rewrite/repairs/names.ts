@@ -51,5 +51,7 @@ function namesFor({ type, name }: Patch, bench: Bench): string[] {
 export function otherNameScheme(patch: Patch, outcome: Outcome, bench: Bench): Rewrite | undefined {
   const [name, another] = outcome.kind === "not-found" ? namesFor(patch, bench) : [];
   if (name === undefined || another !== undefined || byPort.test(name) === byPort.test(patch.name)) return undefined;
-  return { patch: { ...patch, name }, reason: `${quoted(patch.name)} is named ${quoted(name)} in this naming scheme` };
+  const isSeen = patch.type && bench.viewer.mayNameResource(patch.type, name);
+  const reason = `${quoted(patch.name)} is named ${isSeen ? quoted(name) : "otherwise"} in this naming scheme`;
+  return { patch: { ...patch, name }, reason };
 }
