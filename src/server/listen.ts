@@ -1,10 +1,11 @@
 import { once } from "node:events";
-import type { RequestListener } from "node:http";
 import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
+import type { Express } from "express";
 import type { Logger } from "pino";
 import type { Certificates, ServingPair } from "./certificates/source.js";
 import { defaultLimits } from "./limits.js";
+import { messageClassesOf } from "./message-classes.js";
 
 export interface ListenOptions {
   /** Every address when undefined. */
@@ -30,13 +31,14 @@ const keepAliveTimeout = 120_000;
 /** No webhook call lasts longer. */
 const longestRequestMs = 30_000;
 
-export async function listen(app: RequestListener, options: ListenOptions): Promise<Listener> {
+export async function listen(app: Express, options: ListenOptions): Promise<Listener> {
   const { host, port, certificates, clientCa, log, arrivalMs = defaultLimits.arrivalMs } = options;
   const contextOf = ({ cert, key }: ServingPair) => ({ cert, key, ca: clientCa, minVersion: "TLSv1.2" as const });
   let draining = false;
 
   const settings = {
     ...contextOf(certificates.current()),
+    ...messageClassesOf(app),
     requestCert: clientCa !== undefined,
     rejectUnauthorized: false,
     keepAliveTimeout,
