@@ -8,8 +8,8 @@ import type { Outcome } from "../recording.js";
 import { Relay } from "./relay.js";
 import { changesOf, type Served } from "./xds.js";
 
-/** Generated config sources give up long before this, or never. */
-const warmingLimit = 2500;
+/** Envoy's default initial_fetch_timeout is 15 s. Generated config sources give up sooner, or never. */
+const warmingLimit = Number(process.env.PATCHWARDEN_WARMING_LIMIT_MS ?? 17_000);
 const dumpLists = {
   Listener: "dynamic_listeners",
   RouteConfiguration: "dynamic_route_configs",
@@ -60,6 +60,8 @@ export async function startProxy(schema: Schema, bootstrap, base: Served, files:
     return {
       warming: of("total_listeners_warming") + Number(values["cluster_manager.warming_clusters"]),
       draining: of("total_listeners_draining") + of("total_filter_chains_draining"),
+      active: of("total_listeners_active"),
+      updates: of("listener_added") + of("listener_modified") + of("listener_removed"),
       inPlace: of("listener_in_place_updated"),
       replaced: of("listener_modified") + of("listener_removed") - of("listener_in_place_updated"),
       failed: of("listener_create_failure"),
@@ -97,15 +99,35 @@ export async function startProxy(schema: Schema, bootstrap, base: Served, files:
     return Promise.race([work.catch(() => exit), exit]).finally(() => (finished = true));
   }
 
-  async function observe(served: Served): Promise<Outcome> {
+  async function failure(served: Served): Promise<Outcome | undefined> {
     relay.publish(served);
     const now = await settle(({ warming }) => warming === 0);
     if (now.refusals.length > 0) return { kind: "envoy-rejects", reason: now.refusals.map(withoutConfig).join("; ") };
     if (now.failed > before.failed) return { kind: "envoy-rejects", reason: "a worker could not add the listener" };
-    if (now.warming > 0) return { kind: "envoy-stalls", reason: "a listener or cluster stays warming" };
-    const reason = await dumpError(served);
+    return now.warming > 0 ? { kind: "envoy-stalls", reason: "a listener or cluster stays warming" } : undefined;
+  }
+
+  /** What a restarted proxy would meet: this one first has to give up every resource. */
+  async function failureFromNothing(served: Served): Promise<Outcome | undefined> {
+    relay.publish(new Map());
+    const empty = await settle(({ warming, draining }) => warming + draining === 0);
+    const failed = await failure(served);
+    if (failed) return { ...failed, reason: `after a restart, ${failed.reason}` };
+    const listeners = [...served.values()].filter(({ type }) => type === "Listener").length;
+    if ((await stats()).active === empty.active + listeners) return undefined;
+    return { kind: "envoy-rejects", reason: "Envoy acknowledges a listener and does not create it" };
+  }
+
+  async function observe(served: Served): Promise<Outcome> {
+    const failed = await failure(served);
+    if (failed) return failed;
+    const [now, reason] = [await stats(), await dumpError(served)];
     if (reason !== undefined) return { kind: "breaks-config-dump", reason };
-    return { kind: "applied", replaced: now.replaced - before.replaced, inPlace: now.inPlace - before.inPlace };
+    // A running proxy keeps what is withdrawn, and the old copy of a listener whose update it passes over.
+    const changes = changesOf(served, base);
+    const passedOver = changes.filter(({ type }) => type === "Listener").length > now.updates - before.updates;
+    const hidden = (passedOver || changes.some(({ resource }) => !resource)) && (await failureFromNothing(served));
+    return hidden || { kind: "applied", replaced: now.replaced - before.replaced, inPlace: now.inPlace - before.inPlace };
   }
 
   async function restore() {
