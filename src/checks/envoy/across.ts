@@ -9,6 +9,7 @@ import { checkAddresses } from "./ports.js";
 import type { Fault, RuleContext } from "./rule.js";
 import { checkRouteTable, routedClusters } from "./rules/route-table.js";
 import { reusesPort } from "./rules/sockets.js";
+import { secretPairings } from "./upstream/tls/pairings.js";
 
 export interface ResourceFault extends Fault {
   readonly type: ResourceType;
@@ -80,4 +81,5 @@ export const faultsAcross = (
 ): ResourceFault[] => [
   ...changes.flatMap((change) => changeFaults(change, config, context)),
   ...dependants(changes, config).flatMap((change) => missingClusters(change, config, context)),
+  ...secretPairings(changes, config, context),
 ];

@@ -11,6 +11,7 @@ import { networkFilterRules } from "./rules/network-filters.js";
 import { rateLimitRules } from "./rules/rate-limits.js";
 import { rbacRules } from "./rules/rbac.js";
 import { routeRules } from "./rules/routes.js";
+import { upstreamRules } from "./upstream/index.js";
 
 function merged(...sets: Rules[]): Rules {
   const byType: Record<string, Rule> = {};
@@ -33,4 +34,5 @@ export const rules: Rules = merged(
   authRules,
   rbacRules,
   rateLimitRules,
+  upstreamRules,
 );

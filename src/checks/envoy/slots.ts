@@ -4,6 +4,7 @@ import { anyType } from "../../xds/well-known.js";
 import { unmodelled } from "./compose.js";
 import { extensionNamed, extensionOf, perRouteConfig, read, unread, type Slot } from "./lookup.js";
 import { perRouteRules } from "./rules/per-route.js";
+import { upstreamSlots } from "./upstream/slots.js";
 
 const ignored: Slot = () => unread;
 
@@ -98,21 +99,7 @@ export const slots: Readonly<Record<string, Slot>> = {
   "HeaderMutation.append": ignored,
   "HttpService.request_headers_to_add": ignored,
 
-  "Cluster.transport_socket": extensionOf("envoy.transport_sockets.upstream"),
-  "TransportSocketMatch.transport_socket": extensionOf("envoy.transport_sockets.upstream"),
-  "Cluster.filters": extensionOf("envoy.filters.upstream_network"),
-  "Cluster.stats_matcher": ignored,
-  "Cluster.cluster_type": lookedUpByRule,
-  typed_extension_protocol_options: lookedUpByRule,
-  typed_extension_config: lookedUpByRule,
-  custom_health_check: lookedUpByRule,
-  "HttpProtocolOptions.http_filters": upstreamHttpFilter,
-  "HealthCheck.event_logger": extensionOf("envoy.health_check.event_sinks"),
-  config_validators: extensionOf("envoy.config.validators"),
-  local_address_selector: extensionOf("envoy.upstream.local_address_selector"),
-  custom_validator_config: extensionNamed("envoy.tls.cert_validator"),
-  custom_handshaker: extensionOf("envoy.tls_handshakers"),
-  custom_tls_certificate_selector: notModelled,
+  ...upstreamSlots,
 };
 
 /** An entry such as a filter or a transport socket, whose own slot says what becomes of its typed_config. */

@@ -23,7 +23,8 @@ function parse(source: string): Chunk {
   const plain = source.replace(/^\ufeff/, "").replace(jitNumeral, "$1$2$3");
   return luaparse.parse(plain, {
     luaVersion: "5.3",
-    extendedIdentifiers: true,
+    // The package's types allow only false.
+    extendedIdentifiers: true as never,
     comments: false,
     locations: true,
     onCreateNode: refuseNewerOperators,
