@@ -109,6 +109,11 @@ function gap(
   return undefined;
 }
 
+function shortOf({ setting, wanted, found }: Record<"setting" | "wanted" | "found", string>): string {
+  if (found === "unset") return `lacks ${setting}${wanted === "present" ? "" : ` (${wanted})`}`;
+  return wanted === "unset" ? `still has ${setting}` : `has ${setting} ${found}, not ${wanted}`;
+}
+
 export function describeDrain(
   { listener, scope, chains, connections }: Drain,
   proxies: readonly LiveListeners[],
@@ -121,11 +126,9 @@ export function describeDrain(
   const open =
     connections === null
       ? "open connections"
-      : `${scope === "listener" ? "" : "up to "}${counted(connections, "open connection")}`;
+      : `${scope === "listener" || connections === 0 ? "" : "up to "}${counted(connections, "open connection")}`;
   const lacking = gap(listener, simulation.before.config.get("Listener", listener), simulation, viewer);
-  const keeps = lacking
-    ? `, and until then the draining copy has ${lacking.setting} ${lacking.found}, not ${lacking.wanted}`
-    : "";
+  const keeps = lacking ? `, and until then the draining copy ${shortOf(lacking)}` : "";
   return {
     code: "PW501",
     place: (lacking ?? locationOf(undefined, simulation)).place,

@@ -24,6 +24,9 @@ type Located = Fault & Spot;
 
 const isRefusal = ({ code }: Fault): boolean => catalogue[code].severity === "error";
 
+/** Envoy loads such a resource. */
+const breaksDump = "PW223";
+
 /** Positions are left out, so that a fault is still the same one after its list has shifted. */
 const contentOf = ({ code, cause, address }: Located): string =>
   `${code} ${cause} ${keyOf(address.filter((part) => typeof part === "string" || part.name !== undefined))}`;
@@ -115,7 +118,8 @@ function weigh(
 
   const word = (fault: Located, note = ""): Remark => {
     const visible = viewer.maySee(fault);
-    const lead = isRefusal(fault) ? `Envoy ${note || "would refuse"} ${viewer.spot(fault)}` : viewer.spot(fault);
+    const refused = isRefusal(fault) && fault.code !== breaksDump;
+    const lead = refused ? `Envoy ${note || "would refuse"} ${viewer.spot(fault)}` : viewer.spot(fault);
     return {
       code: fault.code,
       cause: `${lead}: ${visible ? fault.cause : catalogue[fault.code].title}`,

@@ -7,11 +7,9 @@ import { InputError } from "../files/text.js";
 import type { History } from "../history/index.js";
 import { controllerOf, type Controller } from "../kube/controller.js";
 import { servedGateways } from "../kube/gateways.js";
-import { listenerRelatedKinds } from "../kube/kinds.js";
-import { subjectOf, type Change } from "../kube/object.js";
-import { altersTranslation } from "../kube/reach.js";
+import type { Change } from "../kube/object.js";
+import { reshapesConfig } from "../kube/reach.js";
 import type { WatchedStore } from "../kube/store.js";
-import { policyKind } from "../patch/policy.js";
 import type { LiveProxies } from "../proxies/index.js";
 import { basesWithoutTwin } from "../review/dump-bases.js";
 import type { BaseSource, Proxies, Proxy, ProxySource, World } from "../review/ports.js";
@@ -103,13 +101,9 @@ async function open(
   );
 
   let changedAt: number | undefined;
-  closers.push(
-    objects.subscribe((change) => {
-      const { kind } = subjectOf(change);
-      if ((kind === policyKind || listenerRelatedKinds.includes(kind)) && altersTranslation(change))
-        changedAt = Date.now();
-    }),
-  );
+  const changed = (): void => void (changedAt = Date.now());
+  closers.push(objects.subscribe((change) => (reshapesConfig(change) ? changed() : undefined)));
+  if (cluster) closers.push(cluster.onControllerChange(changed));
   const options = {
     failClosed: flags.failClosed,
     freezeRejected: flags.freezeRejected,

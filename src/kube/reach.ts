@@ -2,7 +2,7 @@ import { child, equal, objectAt, objectsAt, stringAt, type JsonObject } from "..
 import type { Controller } from "./controller.js";
 import { classOf, servedAs } from "./gateways.js";
 import { attachedPolicyKinds } from "./kinds.js";
-import { qualifiedName, type Change, type KubeObject, type Labels } from "./object.js";
+import { qualifiedName, subjectOf, type Change, type KubeObject, type Labels } from "./object.js";
 import { selects } from "./selector.js";
 import type { ObjectStore } from "./store.js";
 
@@ -21,6 +21,13 @@ export const leavesAlone = ({ before, after }: Change, prefix: string): boolean 
 
 /** Envoy Gateway copies annotations of its own group into xDS metadata. */
 export const altersTranslation = (change: Change): boolean => !leavesAlone(change, "gateway.envoyproxy.io/");
+
+/** Endpoints and ConfigMaps change all the time, and seldom alter a listener, route table or cluster. */
+const restlessKinds = ["EndpointSlice", "ConfigMap"];
+
+/** Whether proxies are about to be sent other config because of a stored change. */
+export const reshapesConfig = (change: Change): boolean =>
+  !restlessKinds.includes(subjectOf(change).kind) && altersTranslation(change);
 
 /** The gateways whose config an object of a listener-related kind has a part in. It may name too many, never too few. */
 export function gatewaysReachedBy(object: KubeObject, objects: ObjectStore, controller: Controller): string[] {

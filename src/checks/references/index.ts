@@ -8,7 +8,6 @@ import { blame, lastToChange, locationOf } from "../blame.js";
 import type { Finding } from "../finding.js";
 import type { Simulation } from "../simulation.js";
 import type { Viewer } from "../viewer.js";
-import { suggestNames } from "../wording/missing-resource.js";
 import { nearest, quoted } from "../wording/text.js";
 import { freshReferences, httpFiltersOf, referencesOf, type Reference } from "./find.js";
 
@@ -129,10 +128,12 @@ function describe(use: Use, simulation: Simulation, viewer: Viewer): Finding {
       fix,
     };
   }
-  const suggestion = suggestNames(use.to, use.name, after.config, viewer);
+  const { to } = use;
+  const known = after.config.names(to).filter((name) => viewer.mayNameResource(to, name));
+  const meant = nearest(use.name, known);
   const fix = lost
     ? "keep it, or remove the reference first"
-    : `add it with a whole-resource add${suggestion ? `, or ${suggestion}` : ""}`;
+    : `${meant ? `write ${quoted(meant)}` : "name one that `patchwarden render` lists"}, or add it with op: add and path: ""`;
   const loaded = isRequested(use.type, use.from, after.config, schema);
   if (use.blocks && loaded && use.type !== "RouteConfiguration") {
     return {

@@ -12,6 +12,7 @@ import type { Viewer } from "../viewer.js";
 import { describeMissingResource } from "./missing-resource.js";
 import { describeParseProblem } from "./parse.js";
 import { describePointer, spellingSlip, type PointerWording } from "./pointer.js";
+import { selectorFix } from "./selector.js";
 import { byNearness, clip, quoted } from "./text.js";
 
 export interface FailureWording extends PointerWording {
@@ -150,7 +151,7 @@ export function describeFailure(
       code: "PW105",
       part: inOperation("jsonPath"),
       cause: `${quoted(patch.jsonPath ?? "")} matches nothing in ${viewer.resource(type, patch.name)}`,
-      fix: "select something that exists, by snake_case names, and put the member to be added in path",
+      fix: selectorFix(patch.jsonPath ?? "", type, patch.name, target, viewer),
       awaitable: true,
     }
   );

@@ -41,7 +41,10 @@ export function byNearness(text: string, candidates: readonly string[]): { name:
 /** The candidate that `text` is probably a slip for. */
 export function nearest(text: string, candidates: readonly string[]): string | undefined {
   const [best] = byNearness(text, candidates);
-  if (best && best.distance <= Math.max(2, text.length / 4)) return best.name;
+  // What the two share up to their last part, such as "envoy.filters.http.", makes them no nearer.
+  const stem = /^.*[./]/.exec(text.slice(0, 256))?.[0] ?? "";
+  const telling = text.length - (best?.name.startsWith(stem) ? stem.length : 0);
+  if (best && best.distance <= Math.max(2, telling / 4)) return best.name;
   const containing = candidates.filter((name) => name.toLowerCase().includes(text.toLowerCase()));
   return containing.length === 1 ? containing[0] : undefined;
 }
