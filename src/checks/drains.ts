@@ -1,6 +1,8 @@
 import { isApplied } from "../patch/replay.js";
 import type { ListenerStates } from "../xds/dump.js";
+import { equivalent } from "../xds/equivalent.js";
 import { equal, numberAt, objectAt, objectsAt, stringAt, valueAt, type JsonObject } from "../xds/json.js";
+import type { Schema } from "../xds/schema.js";
 import { locationOf, submittedSteps } from "./blame.js";
 import { lackIn } from "./effects.js";
 import type { Finding } from "./finding.js";
@@ -30,17 +32,21 @@ const chainsOf = (listener: JsonObject | undefined): JsonObject[] => {
 };
 
 /** ListenerImpl::supportUpdateFilterChain: only the chains may differ, and `filter_chains` must not be empty. */
-function updatesInPlace(before: JsonObject, after: JsonObject): boolean {
+function updatesInPlace(before: JsonObject, after: JsonObject, schema: Schema): boolean {
   const outside = ({
     filter_chains: _chains,
     default_filter_chain: _fallback,
     filter_chain_matcher: _matcher,
+    // Newer than the Envoy that this release deploys, which compares no unknown field.
+    stats_matcher: _stats,
     ...rest
   }: JsonObject): JsonObject => rest;
   const proxyProtocol = (listener: JsonObject): boolean =>
     valueAt(listener, "filter_chains", 0, "use_proxy_proto") === true;
   return (
-    "filter_chains" in after && proxyProtocol(before) === proxyProtocol(after) && equal(outside(before), outside(after))
+    "filter_chains" in after &&
+    proxyProtocol(before) === proxyProtocol(after) &&
+    equivalent(outside(before), outside(after), schema.resource("Listener"), schema)
   );
 }
 
@@ -55,10 +61,10 @@ function connectionsOn(listener: JsonObject, proxies: readonly LiveListeners[]):
   return counts.length > 0 ? counts.reduce((sum, count) => sum + count) : null;
 }
 
-export function drainsOf({ gateway, changes }: Simulation, proxies: readonly LiveListeners[]): Drain[] {
+export function drainsOf({ gateway, changes, schema }: Simulation, proxies: readonly LiveListeners[]): Drain[] {
   return changes.flatMap(({ type, name, before, after }) => {
     if (type !== "Listener" || !before) return [];
-    const inPlace = after !== undefined && updatesInPlace(before, after);
+    const inPlace = after !== undefined && updatesInPlace(before, after, schema);
     const kept = new Set(inPlace ? chainsOf(after) : []);
     const drained = chainsOf(before).filter(
       (chain) => !kept.has(chain) && ![...kept].some((other) => other.name === chain.name && equal(chain, other)),

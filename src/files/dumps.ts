@@ -6,7 +6,7 @@ import type { ObjectStore } from "../kube/store.js";
 import type { Proxy } from "../review/ports.js";
 import { LimitExceeded } from "../xds/budget.js";
 import { DumpError, readDump, type ConfigDump } from "../xds/dump.js";
-import { child, listAt, objectAt, stringAt, type Json } from "../xds/json.js";
+import { child, listAt, numberAt, objectAt, stringAt, type Json } from "../xds/json.js";
 import { ownerOf } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
 import { parseStats } from "../xds/stats.js";
@@ -18,6 +18,10 @@ export interface DumpContext {
   readonly objects: ObjectStore;
   readonly controller: Controller;
 }
+
+/** The member of a dump in which `snapshot` notes its format, gateway and proxy. */
+export const snapshotKey = "patchwarden.dev/snapshot";
+export const snapshotFormat = 1;
 
 /** A dump whose gateway cannot be told stands for any: for a merged class when it holds several Gateways. */
 const anyGateway = "*/*";
@@ -103,6 +107,12 @@ export async function readDumps(
   const dumps = new ByGateway<Proxy>();
   for (const { gateway, file } of args.map(named)) {
     for (const json of dumpsIn(parseDump(file))) {
+      const note = objectAt(json, snapshotKey);
+      const format = numberAt(note, "format") ?? snapshotFormat;
+      if (format > snapshotFormat)
+        throw new InputError(
+          `${labelOf(file)}: it is a snapshot of format ${format}, and this release reads up to format ${snapshotFormat}: use a newer patchwarden`,
+        );
       const dump = await readDump(json, context.schema, {
         previous: (dumps.all()[0] ?? previous?.all()[0])?.dump,
       }).catch((cause: unknown) => {
@@ -110,7 +120,8 @@ export async function readDumps(
           ? new InputError(`${labelOf(file)}: ${cause.message}`, { cause })
           : cause;
       });
-      dumps.add(gateway ?? inferGateway(dump, context), { name: labelOf(file), dump });
+      const proxy = { name: stringAt(note, "proxy") ?? labelOf(file), dump };
+      dumps.add(gateway ?? stringAt(note, "gateway") ?? inferGateway(dump, context), proxy);
     }
   }
   return dumps;

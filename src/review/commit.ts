@@ -72,6 +72,7 @@ export function worldsAfter(changes: readonly Change[], world: World): (except?:
     return {
       ...world,
       changedAt,
+      pending: new Set(others.flatMap(({ before, after }) => (before ? [] : (after ?? [])))),
       objects: withChanges(world.objects, others),
       bases: basesAfter(translated, world, asked, ids),
     };

@@ -173,7 +173,11 @@ async function judgeOn(
 
   const { base } = lookup;
   const stored = storedBefore(gateway, request, world);
-  const ahead = patchedAhead(base, policy, request.stored ? [policy] : stored);
+  const ahead = patchedAhead(
+    base,
+    policy,
+    request.stored ? [policy] : stored.filter(({ object }) => !world.pending?.has(object)),
+  );
   if (ahead)
     return unverified(
       `the config dump already holds the stored policy ${ahead.id}`,

@@ -1,5 +1,5 @@
 import type { Controller } from "../kube/controller.js";
-import type { Change } from "../kube/object.js";
+import type { Change, KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
 import type { ConfigDump } from "../xds/dump.js";
 import type { JsonObject } from "../xds/json.js";
@@ -92,6 +92,8 @@ export interface World {
   readonly staleness?: string;
   /** When a stored policy or listener-related object last changed. Proxies lag behind that for a moment. */
   readonly changedAt?: number;
+  /** Those of `objects` that are only about to be created, so that no proxy has seen them. */
+  readonly pending?: ReadonlySet<KubeObject>;
   /** Awaited during long simulations, so that a server can answer others meanwhile. */
   readonly pause?: () => Promise<void>;
 }

@@ -1,8 +1,6 @@
 import { redacted } from "../checks/redact.js";
 import { subjectOf, type Change } from "../kube/object.js";
-import { MemoryStore } from "../kube/store.js";
 import { policyKind, policyOf } from "../patch/policy.js";
-import { replay } from "../patch/replay.js";
 import { policiesOn } from "../patch/targets.js";
 import { staticNames } from "../xds/bootstrap.js";
 import type { JsonObject } from "../xds/json.js";
@@ -25,22 +23,14 @@ export async function configAfter(
   const world = worldsAfter(changes, stored)();
   const lookup = await world.bases.current(gateway, signal);
   if (lookup.kind !== "found") return lookup;
-  const { base } = lookup;
-  if (base.origin !== "dump") {
-    const policies = world.controller.patchPoliciesEnabled ? policiesOn(gateway, world.objects) : [];
-    return { ...lookup, config: (await replayOn(base, policies, world)).config };
-  }
-
-  // A dump already holds the stored policies, so only new ones that run after them can be applied to it.
-  const policyChanges = changes.filter((change) => subjectOf(change).kind === policyKind);
   const held = policiesOn(gateway, stored.objects);
-  for (const change of policyChanges) {
-    const ahead = patchedAhead(base, policyOf(change.before ?? subjectOf(change)), held);
+  for (const change of changes.filter((other) => subjectOf(other).kind === policyKind)) {
+    const ahead = patchedAhead(lookup.base, policyOf(change.before ?? subjectOf(change)), held);
     const reason = `the config dump already holds the stored policy ${ahead?.id}; give the unpatched config with --base`;
     if (ahead) return { kind: "unknown", reason };
   }
-  const added = new MemoryStore(policyChanges.flatMap(({ after }) => after ?? []));
-  return { ...lookup, config: replay(base.config, policiesOn(gateway, added), stored.schema).config };
+  const policies = world.controller.patchPoliciesEnabled ? policiesOn(gateway, world.objects) : [];
+  return { ...lookup, config: (await replayOn(lookup.base, policies, world)).config };
 }
 
 /** What Envoy's own dump would list: no secret values, and no cluster that the bootstrap's of that name displaces. */

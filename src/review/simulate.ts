@@ -2,19 +2,20 @@ import { isApplied, replay, replayInSlices, type Replay } from "../patch/replay.
 import { inApplyOrder, type Policy } from "../patch/policy.js";
 import { policiesOn } from "../patch/targets.js";
 import { equal, type JsonObject } from "../xds/json.js";
-import type { Schema } from "../xds/schema.js";
 import type { Base, BaseLookup, Proxy, World } from "./ports.js";
 
 /** About 20 ms of work. */
 const stepsBetweenPauses = 200_000;
 
 /** A dump already holds the stored policies. Those that change nothing when applied again are replayed, for their trace. */
-function replayable(base: Base, stored: readonly Policy[], schema: Schema): readonly Policy[] {
+function replayable(base: Base, stored: readonly Policy[], { schema, pending }: World): readonly Policy[] {
   if (base.origin !== "dump") return stored;
-  return stored.filter((policy) =>
-    replay(base.config, [policy], schema).runs[0]?.steps.every(
-      (step) => isApplied(step) && equal(step.outcome.before, step.outcome.after),
-    ),
+  return stored.filter(
+    (policy) =>
+      pending?.has(policy.object) ||
+      replay(base.config, [policy], schema).runs[0]?.steps.every(
+        (step) => isApplied(step) && equal(step.outcome.before, step.outcome.after),
+      ),
   );
 }
 
@@ -25,7 +26,7 @@ export async function replayOn(
   world: World,
   submitted?: Policy,
 ): Promise<Replay> {
-  const policies = replayable(base, stored, world.schema).filter(({ id }) => id !== submitted?.id);
+  const policies = replayable(base, stored, world).filter(({ id }) => id !== submitted?.id);
   if (submitted) {
     const later = policies.findIndex((policy) => inApplyOrder(submitted, policy) < 0);
     policies.splice(later < 0 ? policies.length : later, 0, submitted);

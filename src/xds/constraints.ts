@@ -112,9 +112,25 @@ export const interpretedRules: ReadonlySet<string> = new Set([
   "values",
 ]);
 
+/** An upper bound below the lower one asks for a value outside the two. */
+function outsideTest(group: JsonObject, kind: string): Test | undefined {
+  const [low, high] = [
+    ["gt", "gte"],
+    ["lt", "lte"],
+  ].map((names) => Object.entries(group).find(([name]) => names.includes(name)));
+  if (!low || !high || magnitude(high[1], kind) >= magnitude(low[1], kind)) return undefined;
+  const tests = [high, low].map(([name, bound]) => valueRules[name]?.(bound, kind, group));
+  return (value) => {
+    const [tooHigh, tooLow] = tests.map((test) => test?.(value));
+    return tooHigh && tooLow && `${tooHigh}, or ${tooLow.replace("must be ", "")}`;
+  };
+}
+
 function valueTest(rules: JsonObject | undefined, field: DescField): Test {
   const tests = Object.entries(rules ?? {}).flatMap(([kind, group]) => {
     if (!isObject(group)) return [];
+    const outside = outsideTest(group, kind);
+    if (outside) return [outside];
     return Object.entries(group).flatMap(([name, bound]): Test[] => {
       const named =
         kind === "enum" && isList(bound)

@@ -21,6 +21,7 @@ import { fieldOf, type Schema } from "./schema.js";
 import { anyType, hasOwnJsonForm } from "./well-known.js";
 
 export const maxDepth = 128;
+const bytesPerStep = 32;
 
 /**
  * - `gateway`: Go's strict protojson.
@@ -163,6 +164,7 @@ class Reader {
   }
 
   private scalar(value: Json, type: ScalarType): Json {
+    this.weigh(value);
     if (this.dialect === "envoy" && type === ScalarType.BOOL && (value === "true" || value === "false"))
       return value === "true";
     const read = scalarKinds[type].read(value);
@@ -215,6 +217,7 @@ class Reader {
 
   /** Any JSON is a valid Value, but its size and depth still count. */
   private free(value: Json, old: Json | undefined): Json {
+    this.weigh(value);
     if (isList(value)) return this.list(value, old, (item, was) => this.free(item, was));
     return isObject(value) ? this.map(value, old, (entry, was) => this.free(entry, was)) : value;
   }
@@ -251,8 +254,15 @@ class Reader {
     return payload.typeName === "google.protobuf.Empty" ? { "@type": url } : { "@type": url, value: read };
   }
 
+  /** Text costs us nothing to repeat, but Envoy Gateway and Envoy hold each copy. */
+  private weigh(value: Json): void {
+    if (typeof value === "string" && value.length >= bytesPerStep)
+      this.options.budget.spend(Math.floor(value.length / bytesPerStep));
+  }
+
   private enter(key: string | number): void {
     this.options.budget.spend();
+    this.weigh(key);
     if (this.path.push(key) > maxDepth) throw new LimitExceeded(`it nests more than ${maxDepth} levels deep`);
   }
 

@@ -119,6 +119,30 @@ describe("nothing is denied on a guess", () => {
   });
 });
 
+test("a bound that asks for a value outside a range is read that way", async () => {
+  const interval = (value: string) =>
+    policy(
+      onCluster(
+        add("/typed_extension_protocol_options/envoy.extensions.upstreams.http.v3.HttpProtocolOptions", {
+          "@type": "type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions",
+          explicit_http_config: {
+            http3_protocol_options: { quic_protocol_options: { connection_keepalive: { initial_interval: value } } },
+          },
+        }),
+      ),
+    );
+  expect((await verdictOn(interval("0.25s"))).text).not.toContain("initial_interval");
+  expect((await verdictOn(interval("0.0001s"))).text).toContain("must be at most 0s, or at least 0.001s");
+});
+
+test.each([
+  [add("/tcp_fast_open_queue_length", 0), []],
+  [add("/tcp_fast_open_queue_length", 1), ["listener"]],
+])("a default outside the filter chains is no change to Envoy: %j", async (operation, scopes) => {
+  const { drains } = await verdictOn(policy(onListener(operation, "shop/edge/https")));
+  expect(drains.map(({ scope }) => scope)).toEqual(scopes);
+});
+
 describe("live proxies", async () => {
   const live = await recordedWorld("shop");
   const [proxy] = (await live.proxies.current("shop/edge", signal)).proxies;
