@@ -2,6 +2,7 @@ import { isApplied } from "../patch/replay.js";
 import type { ListenerStates } from "../xds/dump.js";
 import { equivalent } from "../xds/equivalent.js";
 import { equal, numberAt, objectAt, objectsAt, stringAt, valueAt, type JsonObject } from "../xds/json.js";
+import { isReadinessListener } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
 import { locationOf, submittedSteps } from "./blame.js";
 import { lackIn } from "./effects.js";
@@ -63,7 +64,7 @@ function connectionsOn(listener: JsonObject, proxies: readonly LiveListeners[]):
 
 export function drainsOf({ gateway, changes, schema }: Simulation, proxies: readonly LiveListeners[]): Drain[] {
   return changes.flatMap(({ type, name, before, after }) => {
-    if (type !== "Listener" || !before) return [];
+    if (type !== "Listener" || !before || (!after && isReadinessListener(name))) return [];
     const inPlace = after !== undefined && updatesInPlace(before, after, schema);
     const kept = new Set(inPlace ? chainsOf(after) : []);
     const drained = chainsOf(before).filter(
@@ -132,15 +133,19 @@ export function describeDrain(
   const open =
     connections === null
       ? "open connections"
-      : `${scope === "listener" || connections === 0 ? "" : "up to "}${counted(connections, "open connection")}`;
+      : `${scope === "listener" ? "" : "up to "}${counted(connections, "open connection")}`;
   const lacking = gap(listener, simulation.before.config.get("Listener", listener), simulation, viewer);
   const keeps = lacking ? `, and until then the draining copy ${shortOf(lacking)}` : "";
   return {
     code: "PW501",
     place: (lacking ?? locationOf(undefined, simulation)).place,
     policy: simulation.submitted?.id,
-    cause: `${what} will drain: ${open} will be closed within ${drainTime(proxies)} s${keeps}`,
-    fix: lacking && prevention,
+    ...(connections === 0
+      ? { cause: `${what} will drain, and has 0 open connections now` }
+      : {
+          cause: `${what} will drain: ${open} will be closed within ${drainTime(proxies)} s${keeps}`,
+          fix: lacking && prevention,
+        }),
   };
 }
 

@@ -7,7 +7,7 @@ import { locationOf } from "./blame.js";
 import { doubted, type Finding, type Remark } from "./finding.js";
 import type { Simulation } from "./simulation.js";
 import type { Viewer } from "./viewer.js";
-import { describeFailure } from "./wording/failure.js";
+import { describeFailure, type FailureWording } from "./wording/failure.js";
 
 /** What the review knows of the request that the simulation does not. */
 export interface Allowances {
@@ -114,9 +114,18 @@ function storedFailure(
       severity: simulation.submitted ? "error" : "warning",
       ...location,
       cause: `policy ${policy.id} would ${earlier ? "stop applying" : "not apply"}${wording ? `: ${wording.cause}` : ""}`,
-      fix: `${reorder}${readable ? "update that policy to select its target by name" : "ask its owner to update it"}`,
+      fix: `${reorder}${wording ? mending(step, wording, earlier !== undefined) : "ask its owner to update it"}`,
     },
   ];
+}
+
+/** What to do about a stored operation that a change makes fail. */
+function mending({ outcome, patch }: Step<Failure>, wording: FailureWording, applied: boolean): string {
+  if (!applied)
+    return `in that policy, ${wording.fix}${wording.awaitable ? "; or ignore this if its target is yet to come" : ""}`;
+  return outcome.kind === "not-found" || patch.jsonPath !== undefined
+    ? "delete that operation, or give it its new target"
+    : "update that policy to select its target by name";
 }
 
 /** Policies whose gateway the change takes away. */

@@ -29,6 +29,9 @@ export class PointerError extends Error {
   }
 }
 
+/** A copied node is allocated, read and checked afresh, which costs as much as many visits. */
+const stepsPerCopiedNode = 16;
+
 type Container = Json[] | Record<string, Json>;
 
 /** A writable container, and the key in it that a pointer ends on. */
@@ -210,7 +213,7 @@ export class Draft {
 
   /** A copy is paid for in full, or a chain of them could double the document at no cost. */
   private detach(value: Json): Json {
-    this.budget.spend(typeof value === "string" ? 1 + (value.length >> 4) : 1);
+    this.budget.spend(stepsPerCopiedNode + (typeof value === "string" ? value.length >> 4 : 0));
     if (isList(value)) return value.map((item) => this.detach(item));
     return isObject(value)
       ? Object.fromEntries(Object.entries(value).map(([key, member]) => [key, this.detach(member)]))

@@ -27,6 +27,9 @@ export interface Case extends Pick<
   readonly awaitsTarget: boolean;
 }
 
+const runsNowhere = ({ readAt, proxies, problems }: Proxies): boolean =>
+  readAt !== undefined && proxies.length === 0 && problems.length === 0;
+
 /** Runs every check on one gateway. */
 export function judge({ base, live, awaitsTarget, ...replays }: Case, current: World): Judgement {
   // Whether the proxies had caught up is a question about the moment at which they were read.
@@ -48,7 +51,9 @@ export function judge({ base, live, awaitsTarget, ...replays }: Case, current: W
   });
   try {
     const refusals = checkRefusals(simulation, viewer);
-    const drains = drainsOf(simulation, proxies).filter(({ listener }) => !refusals.refusedListeners.has(listener));
+    const drains = runsNowhere(live)
+      ? []
+      : drainsOf(simulation, proxies).filter(({ listener }) => !refusals.refusedListeners.has(listener));
     findings.push(
       ...refusals.findings,
       ...checkReferences(simulation, viewer),

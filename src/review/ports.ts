@@ -59,7 +59,7 @@ export interface Proxies {
   readonly proxies: readonly Proxy[];
   /** Why some or all of them could not be read, each fit to show to the author of a change. */
   readonly problems: readonly string[];
-  /** When the reading began, in milliseconds since the epoch. Absent for files. */
+  /** When the reading began, in milliseconds since the epoch. Absent when no pod was looked for. */
   readonly readAt?: number;
 }
 

@@ -1,7 +1,7 @@
 import type { Patch } from "../../patch/policy.js";
 import { staticNames } from "../../xds/bootstrap.js";
 import { numberAt } from "../../xds/json.js";
-import { resourceTypes, resourceTypeUrl, type ResourceType } from "../../xds/resource.js";
+import { isReadinessListener, resourceTypes, resourceTypeUrl, type ResourceType } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import type { Simulation } from "../simulation.js";
 import type { Viewer } from "../viewer.js";
@@ -9,10 +9,10 @@ import type { PointerWording } from "./pointer.js";
 import { byNearness, listed, quoted } from "./text.js";
 
 /** "use …" with the names that the viewer may see, nearest first. */
-export function suggestNames(type: ResourceType, name: string, config: Snapshot, viewer: Viewer): string | undefined {
+function suggestNames(type: ResourceType, name: string, config: Snapshot, viewer: Viewer): string | undefined {
   const visible = config
     .names(type)
-    .filter((known) => viewer.mayNameResource(type, known) && !known.startsWith("envoy-gateway-proxy-ready"));
+    .filter((known) => viewer.mayNameResource(type, known) && !isReadinessListener(known));
   const [best, ...others] = byNearness(name, visible).map((candidate) => candidate.name);
   return best && `use ${quoted(best)}${others.length > 0 ? `, or another of ${listed(others, 3)}` : ""}`;
 }
