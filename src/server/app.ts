@@ -10,6 +10,7 @@ import type { Logger } from "pino";
 import type { Registry } from "prom-client";
 import type { Change } from "../kube/object.js";
 import { bodyReader } from "./body.js";
+import { catchUp } from "./catch-up.js";
 import { requireClientCertificate } from "./clients.js";
 import { failureStatus, Refusal } from "./errors.js";
 import { admissionHandler, sendJson } from "./handler.js";
@@ -27,6 +28,8 @@ export interface AppOptions {
   readonly admitted: (change: Change) => void;
   /** Why reviews should go to another replica, if they should. */
   readonly notReady: () => string | undefined;
+  /** Whether the stored objects may be out of date. */
+  readonly isStale?: () => boolean;
   /** Whether the twin's container should be restarted. */
   readonly twinStuck?: () => boolean;
   readonly log: Logger;
@@ -71,12 +74,12 @@ const probe =
 
 export function createApp(options: AppOptions): Express {
   const { validate, mutate, admitted, log, registry, clientNames, warnOnly = false, limits = defaultLimits } = options;
-  const { scheduler = new Scheduler(limits) } = options;
+  const { scheduler = new Scheduler(limits), isStale = () => false } = options;
   const metrics = reviewMetrics(registry);
   const readings = new Readings(registry);
   readings.gauge("reviews_pending", "Reviews that are waiting or running.", () => scheduler.pending);
   readings.gauge("ready", "1 while this replica takes reviews.", () => options.notReady() === undefined);
-  const context = { readBody: bodyReader(limits), scheduler, metrics, log };
+  const context = { readBody: bodyReader(limits), scheduler, catchUp: catchUp(isStale), metrics, log };
   const guards = clientNames ? [requireClientCertificate(clientNames)] : [];
 
   const app = express().disable("x-powered-by").disable("etag");

@@ -4,6 +4,7 @@ import { subjectOf } from "../kube/object.js";
 import type { ReviewRequest } from "../review/verdict.js";
 import { admitted, auditAnnotationsOf, codesOf, skipped, type Answer, type Webhook } from "./answer.js";
 import type { BodyReader } from "./body.js";
+import type { CatchUp } from "./catch-up.js";
 import { DeadlineMissed, timeAllowed, withDeadline } from "./deadline.js";
 import { failureStatus, Refusal } from "./errors.js";
 import type { ReviewMetrics } from "./metrics.js";
@@ -13,9 +14,13 @@ import type { Scheduler } from "./scheduler.js";
 export interface HandlerContext {
   readonly readBody: BodyReader;
   readonly scheduler: Scheduler;
+  readonly catchUp: CatchUp;
   readonly metrics: ReviewMetrics;
   readonly log: Logger;
 }
+
+/** How much of a review's time may go on waiting for the cache. */
+const waitingShare = 0.6;
 
 /** `error` is set when the answer stands in for one that we failed to give. */
 type Attempt = Answer & { readonly error?: unknown };
@@ -57,12 +62,15 @@ function logLine(request: AdmissionRequest, review: ReviewRequest | undefined, a
 /** The one place where a webhook meets HTTP: scheduling, deadline, uid, log line and metrics. */
 export function admissionHandler(
   webhook: Webhook,
-  { readBody, scheduler, metrics, log }: HandlerContext,
+  { readBody, scheduler, catchUp, metrics, log }: HandlerContext,
 ): RequestHandler {
   function attempt(review: ReviewRequest, bytes: number, ms: number, response: Response): Promise<Answer> {
     const controller = new AbortController();
     response.once("close", () => response.writableEnded || controller.abort());
-    const work = scheduler.run(subjectOf(review.change).metadata.namespace ?? "", bytes, () => {
+    const namespace = subjectOf(review.change).metadata.namespace ?? "";
+    const work = scheduler.run(namespace, bytes, async () => {
+      const stale = catchUp(ms * waitingShare);
+      if (stale) await scheduler.after(namespace, stale);
       if (controller.signal.aborted) throw new DeadlineMissed("it waited too long behind others in its namespace");
       return webhook.answer(review, controller.signal);
     });

@@ -3,6 +3,7 @@ import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import type { Express } from "express";
 import type { Logger } from "pino";
+import { hasCode } from "../files/disk.js";
 import type { Certificates, ServingPair } from "./certificates/source.js";
 import { defaultLimits } from "./limits.js";
 import { messageClassesOf } from "./message-classes.js";
@@ -52,7 +53,10 @@ export async function listen(app: Express, options: ListenOptions): Promise<List
     app(request, response);
   });
   certificates.onChange((pair) => server.setSecureContext(contextOf(pair)));
-  await once(server.listen({ host, port }), "listening");
+  await once(server.listen({ host, port }), "listening").catch((cause: unknown) => {
+    if (!hasCode(cause, "EADDRINUSE")) throw cause;
+    throw new Error(`port ${port} is in use. Fix: choose another with --port`, { cause });
+  });
   server.on("error", (err) => log.error({ err }, "could not accept a connection"));
 
   return {

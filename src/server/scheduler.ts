@@ -6,9 +6,12 @@ interface Load {
   bytes: number;
 }
 
+/** A new connection takes several turns of the event loop, so after a long step the network gets the thread for a moment. */
+const [longStepMs, restMs] = [50, 10];
+
 /**
- * Shares the one thread among namespaces. Each turn of the event loop starts one review, of the namespace that has waited
- * longest, so a newcomer or a probe waits for one review of a flood and not for all of it.
+ * Shares the one thread among namespaces. Each turn of the event loop goes to one review, of the namespace that has waited
+ * longest, so a newcomer or a probe waits for one step of a flood and not for all of it.
  */
 export class Scheduler {
   /** In the order of their next turns. */
@@ -16,6 +19,9 @@ export class Scheduler {
   readonly #loads = new Map<string, Load>();
   /** The namespace that had the last turn goes behind those that arrived while it ran. */
   #last = "";
+  #turnsGiven = 0;
+  /** When the last turn began, unless the thread has rested since. */
+  #busySince = Infinity;
 
   constructor(private readonly limits: Pick<Limits, "namespaceReviews" | "namespaceBytes">) {}
 
@@ -30,10 +36,11 @@ export class Scheduler {
     if (load.reviews >= this.limits.namespaceReviews || load.bytes + bytes > this.limits.namespaceBytes)
       throw new Refusal(429, "too many reviews are waiting in this namespace");
     this.#loads.set(namespace, load);
+    if (this.#waiting.size === 0) this.#busySince = Infinity;
     load.reviews++;
     load.bytes += bytes;
     try {
-      await this.turn(namespace);
+      await this.#turn(namespace, "push");
       return await work();
     } finally {
       load.bytes -= bytes;
@@ -41,23 +48,42 @@ export class Scheduler {
     }
   }
 
-  /** Resolves when it is this namespace's turn to use the thread. */
-  turn(namespace: string): Promise<void> {
+  /** Lets others run. Work that has begun goes before the rest of its namespace, so that little is half done at a time. */
+  pause(namespace: string): Promise<void> {
+    return this.#turn(namespace, "unshift");
+  }
+
+  /** One answer can end the wait of many reviews, which together would hold the thread. So each waits for a turn too. */
+  async after<T>(namespace: string, wait: Promise<T>): Promise<T> {
+    const turn = this.#turnsGiven;
+    const result = await wait;
+    if (turn !== this.#turnsGiven) await this.pause(namespace);
+    return result;
+  }
+
+  #turn(namespace: string, end: "push" | "unshift"): Promise<void> {
     return new Promise((resolve) => {
       if (this.#waiting.size === 0) setImmediate(this.#giveTurn);
       const queue = this.#waiting.get(namespace);
-      if (queue) queue.push(resolve);
+      if (queue) queue[end](resolve);
       else this.#waiting.set(namespace, [resolve]);
     });
   }
 
   readonly #giveTurn = (): void => {
+    const now = performance.now();
+    if (now - this.#busySince > longStepMs) {
+      this.#busySince = Infinity;
+      return void setTimeout(this.#giveTurn, restMs);
+    }
+    this.#busySince = now;
     const served = this.#waiting.get(this.#last);
     if (served && this.#waiting.delete(this.#last)) this.#waiting.set(this.#last, served);
     const [next] = this.#waiting;
     if (!next) return;
     const [namespace, queue] = next;
     this.#last = namespace;
+    this.#turnsGiven++;
     queue.shift()?.();
     if (queue.length === 0) this.#waiting.delete(namespace);
     if (this.#waiting.size > 0) setImmediate(this.#giveTurn);

@@ -1,17 +1,19 @@
 import { subjectOf } from "../kube/object.js";
-import type { BaseSource, World } from "../review/ports.js";
+import type { World } from "../review/ports.js";
 import type { ReviewRequest } from "../review/verdict.js";
 import type { Scheduler } from "./scheduler.js";
 
-/** One round of the twin answers many reviews at once. Each then queues again, or together they would hold the thread. */
+/** The world of one review, which goes on after each pause or wait only when it is its namespace's turn. */
 export function inTurns(world: World, { change }: ReviewRequest, scheduler: Scheduler): World {
-  const bases: BaseSource = {
-    current: (gateway, signal) => world.bases.current(gateway, signal),
-    async whatIf(changes, gateways, signal) {
-      const answers = await world.bases.whatIf(changes, gateways, signal);
-      await scheduler.turn(subjectOf(change).metadata.namespace ?? "");
-      return answers;
+  const namespace = subjectOf(change).metadata.namespace ?? "";
+  const { bases, proxies } = world;
+  return {
+    ...world,
+    bases: {
+      current: (gateway, signal) => scheduler.after(namespace, bases.current(gateway, signal)),
+      whatIf: (changes, gateways, signal) => scheduler.after(namespace, bases.whatIf(changes, gateways, signal)),
     },
+    proxies: { current: (gateway, signal) => scheduler.after(namespace, proxies.current(gateway, signal)) },
+    pause: () => scheduler.pause(namespace),
   };
-  return { ...world, bases };
 }

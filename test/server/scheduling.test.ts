@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { catchUp } from "../../src/server/catch-up.js";
 import { timeAllowed } from "../../src/server/deadline.js";
 import { defaultLimits } from "../../src/server/limits.js";
 import { Scheduler } from "../../src/server/scheduler.js";
@@ -30,16 +31,48 @@ describe("fairness", () => {
     await Promise.all(flood);
   });
 
-  test("reviews that one round of the twin answers together queue again", async () => {
-    const [scheduler, round, order] = [new Scheduler(defaultLimits), gate(), []];
-    const world = { bases: { whatIf: () => round.opened } };
-    const reviews = ["flood", "flood", "flood", "quiet"].map(async (namespace) => {
-      await inTurns(world, { change: { after: policy(namespace) } }, scheduler).bases.whatIf([], [], undefined);
-      order.push(namespace);
-    });
-    round.open(new Map());
+  test("after a long step the event loop turns many times", async () => {
+    vi.useFakeTimers({ toFake: ["performance", "setTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const [scheduler, next] = [new Scheduler(defaultLimits), vi.fn()];
+    const [long, waiting] = [
+      scheduler.run("flood", 1, async () => vi.advanceTimersByTime(500)),
+      scheduler.run("flood", 1, next),
+    ];
+    await long;
+    for (let turns = 0; turns < 10; turns++) await nextTurn();
+    expect(next).not.toHaveBeenCalled();
+    vi.runAllTimers();
+    await waiting;
+  });
+
+  test.each([
+    ["a round of the twin", (world) => world.bases.whatIf()],
+    ["a base", (world) => world.bases.current()],
+    ["a reading of the proxies", (world) => world.proxies.current()],
+  ])("reviews that wait together for %s go on in turns", async (_name, ask) => {
+    const [scheduler, shared, order] = [new Scheduler(defaultLimits), gate(), []];
+    const source = { whatIf: () => shared.opened, current: () => shared.opened };
+    const reviews = ["flood", "flood", "flood", "quiet"].map((namespace) =>
+      scheduler.run(namespace, 1, async () => {
+        await ask(inTurns({ bases: source, proxies: source }, { change: { after: policy(namespace) } }, scheduler));
+        order.push(namespace);
+      }),
+    );
+    await scheduler.run("flood", 1, async () => shared.open());
     await Promise.all(reviews);
-    expect(order).toEqual(["flood", "quiet", "flood", "flood"]);
+    expect(order).toEqual(["quiet", "flood", "flood", "flood"]);
+  });
+
+  test("long reviews of one namespace run one after another, and share the thread with the others as one", async () => {
+    const [scheduler, steps] = [new Scheduler(defaultLimits), []];
+    const review = (namespace, name) =>
+      scheduler.run(namespace, 1, async () => {
+        const world = inTurns({}, { change: { after: policy(namespace) } }, scheduler);
+        for (let step = 0; step < 3; step++) await (steps.push(name), world.pause());
+      });
+    await Promise.all([review("flood", "a"), review("flood", "b"), review("flood", "c"), review("quiet", "Q")]);
+    expect(steps.join("")).toBe("aQaQaQbbbccc");
   });
 
   test.each([{ namespaceReviews: 1 }, { namespaceBytes: 400 }])(
@@ -62,6 +95,29 @@ describe("fairness", () => {
       await post("/validate").expect(200);
     },
   );
+});
+
+describe("a stale cache", () => {
+  test("holds a review until it is current", async () => {
+    let looks = 0;
+    const validate = async () => ({ ...clean, allowed: looks > 3 });
+    const { answer } = harness({ validate, isStale: () => ++looks <= 3 });
+    expect((await answer("/validate?timeout=30s")).allowed).toBe(true);
+  });
+
+  test("is waited for in each outage, but not for ever", async () => {
+    let stale = true;
+    const wait = catchUp(() => stale, 100);
+    await wait(60_000);
+    await vi.waitFor(() => expect(wait(60_000)).toBeUndefined());
+    stale = false;
+    await vi.waitFor(() => {
+      stale = true;
+      const next = wait(60_000);
+      stale = false;
+      expect(next).toBeDefined();
+    }, 20_000);
+  });
 });
 
 describe("deadlines", () => {

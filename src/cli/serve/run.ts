@@ -55,9 +55,10 @@ export async function serve(flags: ServeFlags): Promise<void> {
     let stopping = false;
     const app = createApp({
       validate: (request, signal) => review(request, inTurns(sources.world(), request, scheduler), signal),
-      mutate: (request, signal) => mutate(request, sources.world(), signal),
+      mutate: (request, signal) => mutate(request, inTurns(sources.world(), request, scheduler), signal),
       admitted: (change) => sources.admitted(change),
       notReady: () => (stopping ? "shutting down" : starting() ? "the twin is starting" : undefined),
+      isStale: () => sources.cluster?.staleness() !== undefined,
       twinStuck: () => sources.twin?.health().stuck ?? false,
       warnOnly: flags.warnOnly,
       clientNames: clientCa === undefined ? undefined : (flags.clientName ?? []),
