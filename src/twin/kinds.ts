@@ -1,7 +1,7 @@
 import type { Controller } from "../kube/controller.js";
 import { translatedKinds, type KindInfo } from "../kube/kinds.js";
 import { nameOf, qualifiedName, type KubeObject } from "../kube/object.js";
-import { objectsAt, stringAt, type JsonObject } from "../xds/json.js";
+import { objectsAt, stringAt, valueAt, type JsonObject } from "../xds/json.js";
 
 /** Objects by `keyOf`. */
 export type Objects = ReadonlyMap<string, KubeObject>;
@@ -46,8 +46,14 @@ export function extensionKinds(controller: Controller): KindInfo[] {
   return [...new Map(kinds.map((kind) => [kind.kind, kind])).values()];
 }
 
-/** EnvoyPatchPolicy is not among them, so the twin takes its CRD to be missing. */
-export const servedKinds = (controller: Controller): KindInfo[] => [...builtInKinds, ...extensionKinds(controller)];
+/**
+ * EnvoyPatchPolicy is not among them, so the twin takes its CRD to be missing. Nor is Backend while it is disabled:
+ * none can then reach the config, and neither could its sentinel.
+ */
+export function servedKinds(controller: Controller): KindInfo[] {
+  const backends = valueAt(controller.config, "extensionApis", "enableBackend") === true;
+  return [...builtInKinds.filter(({ kind }) => backends || kind !== "Backend"), ...extensionKinds(controller)];
+}
 
 /** An object of our own making. The facade fills in the `apiVersion` of an extension's kind. */
 export const madeUp = (kind: string, metadata: KubeObject["metadata"], body: JsonObject = {}): KubeObject => ({

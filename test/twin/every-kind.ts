@@ -16,6 +16,7 @@ export const tagsIn = (config) =>
       .match(/\bn\d+x\b/g),
   );
 
+const hosting = (n: number) => ({ hostname: `${tag(n)}.example.com` });
 const annotated = (n: number) => ({ annotations: { "gateway.envoyproxy.io/tag": tag(n) } });
 const sendTo = (name: string, more = {}) => ({ backendRefs: [{ name, port: 80, ...more }] });
 const streamRoute = (kind: string, backend: string) => (n: number) => [
@@ -54,7 +55,7 @@ const edge = (n?: number) => ({
       { name: "tcp", port: 81, protocol: "TCP" },
       { name: "udp", port: 82, protocol: "UDP" },
       { name: "tls", port: 83, protocol: "TLS", hostname: "tls.example.com", tls: { mode: "Passthrough" } },
-      ...(n ? [httpListener(tag(n), 84)] : []),
+      ...(n ? [httpListener("more", 84, hosting(n))] : []),
     ],
   }),
 });
@@ -87,13 +88,17 @@ export const everyKindWorld = () =>
     object("Namespace", "guest", {}, { labels: { barred: "yes" } }),
   ].map((one) => withCrdDefaults(one));
 
-/** Each makes the objects of one proposal. Those of the kind itself come last. */
+/** Each makes the objects of one proposal. */
 export const proposals = {
   GatewayClass: (n) => [logging(`shop/proxy-${n}`, tag(n)), gatewayClass("eg", proxyRef(`proxy-${n}`))],
   EnvoyProxy: (n) => [logging("shop/plain", tag(n))],
   Gateway: (n) => [edge(n)],
   ListenerSet: (n) => [
-    object("ListenerSet", "shop/more", { parentRef: { name: "edge" }, listeners: [httpListener(tag(n), 85)] }),
+    object("ListenerSet", "shop/more", {
+      parentRef: { name: "edge" },
+      listeners: [httpListener("more", 85, hosting(n))],
+    }),
+    route("shop/more", "/", { parentRefs: [{ kind: "ListenerSet", name: "more" }] }),
   ],
   HTTPRoute: (n) => [route("shop/one", `/${tag(n)}`)],
   GRPCRoute: streamRoute("GRPCRoute", "web"),

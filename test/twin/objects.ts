@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { readFileSync } from "node:fs";
 import { parseAllDocuments } from "yaml";
 import { controllerOf } from "../../src/kube/controller.js";
@@ -54,6 +55,7 @@ export const targeting = (kind: string, name: string) => ({
 export const shop = () => [gatewayClass(), gateway(), service()];
 
 export const never = new AbortController().signal;
+setMaxListeners(0, never);
 
 export const routesIn = (config) =>
   config.all("RouteConfiguration").flatMap((table) => table.virtual_hosts?.flatMap((host) => host.routes) ?? []);

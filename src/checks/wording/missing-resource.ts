@@ -51,8 +51,10 @@ function schemeHint(name: string, type: ResourceType, config: Snapshot, viewer: 
   if (name.endsWith("-quic") && byPort.length === 0)
     return "enable http3 in a ClientTrafficPolicy first, or drop the operation";
   if (name.includes("/") && byPort.length > 0) {
-    const names = config.names(type).filter((known) => viewer.mayNameResource(type, known));
-    return `this controller names by port (XDSNameSchemeV2): use one of ${listed(names)}`;
+    const names = config
+      .names(type)
+      .filter((known) => viewer.mayNameResource(type, known) && !isReadinessListener(known));
+    return `this controller names by port (XDSNameSchemeV2): use one of ${listed(names.map(quoted))}`;
   }
   const port = Number(/^(?:tcp|udp|https?)-(\d+)$/.exec(name)?.[1]);
   // Envoy Gateway binds a port below 1024 at 10000 more.

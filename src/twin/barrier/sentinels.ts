@@ -52,13 +52,14 @@ const routed = (spot: Spot, rule: JsonObject, ...objects: KubeObject[]): Sentine
 const forwarded = (spot: Spot, ...objects: KubeObject[]): Sentinel =>
   routed(spot, sendTo(spot.name), ...withSlice(helper(spot, "Service", portSpec())), ...objects);
 
+/** The Service has the mark too, as under mergeBackends a cluster is named after it and not after the route. */
 const route =
   (kind: string, listener?: JsonObject) =>
   (spot: Spot): Sentinel => ({
     listener,
     objects: [
-      marked(spot, kind, routeSpec(spot, sendTo(spot.name))),
-      ...withSlice(helper(spot, "Service", portSpec(kind === "UDPRoute" ? "UDP" : "TCP"))),
+      marked(spot, kind, routeSpec(spot, sendTo(spot.mark))),
+      ...withSlice(marked(spot, "Service", portSpec(kind === "UDPRoute" ? "UDP" : "TCP"))),
     ],
   });
 
@@ -82,10 +83,17 @@ const terminated = (namespace: string, name: string, ...objects: KubeObject[]): 
 
 /** GatewayClass and EnvoyProxy show through the gate (stage.ts). */
 const sentinels: Readonly<Record<string, (spot: Spot) => Sentinel>> = {
-  Gateway: ({ mark }) => ({ listener: { name: mark }, objects: [] }),
+  // Host names, because XDSNameSchemeV2 leaves the names of listeners out of the config.
+  Gateway: (spot) => ({ ...routed(spot, {}), listener: { hostname: `${spot.mark}.invalid` } }),
   ListenerSet: (spot) => {
-    const listeners = [{ name: "http", protocol: "HTTP", port: spot.port + 1000 }];
-    return { objects: [marked(spot, "ListenerSet", { parentRef: { name: spot.home }, listeners })] };
+    const listeners = [{ name: "http", protocol: "HTTP", port: spot.port + 1000, hostname: `${spot.mark}.invalid` }];
+    const parentRefs = [{ kind: "ListenerSet", name: spot.name }];
+    return {
+      objects: [
+        helper(spot, "ListenerSet", { parentRef: { name: spot.home }, listeners }),
+        helper(spot, "HTTPRoute", { parentRefs, rules: [{}] }),
+      ],
+    };
   },
   HTTPRoute: route("HTTPRoute"),
   GRPCRoute: route("GRPCRoute"),

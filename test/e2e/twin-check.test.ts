@@ -1,0 +1,89 @@
+import { readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { check, file, patchwarden } from "../support/cli.js";
+import { corpus, readCorpus } from "../support/corpus.js";
+import { gateway, route, service } from "../twin/objects.js";
+import { bufferLimit } from "./live.js";
+import { patchPolicy, tool } from "./stack/index.js";
+
+const twin = () => ["--envoy-gateway", tool("envoy-gateway")];
+const list = (...items) => file({ apiVersion: "v1", kind: "List", items });
+const faultsOf = ({ findings }) => findings.filter(({ category }) => category !== "drain" && category !== "advice");
+
+/** Whether the change is admitted, and each fault as code, policy and a part of its message. */
+const recordedChanges = {
+  "broken-policy-deleted": [true],
+  "connection-limit-shifts-the-filter": [true, ["PW401", "shop/slashes", "ConnectionLimit has no field"]],
+  "connection-limit-spares-a-pinned-patch": [true],
+  "cors-shifts-the-router": [true, ["PW401", "shop/router-flag", "suppress_envoy_headers"]],
+  "earlier-priority-shifts-a-stored-patch": [false, ["PW401", "shop/router-flag", ""]],
+  "ext-auth-keepalive-by-patch": [true],
+  "good-policy-beside-a-broken-one": [true, ["PW113", "shop/broken", ""]],
+  "later-policy-overwrites-a-stored-one": [
+    true,
+    ["PW403", "shop/slashes", /KEEP_UNCHANGED.*REJECT_REQUEST|REJECT_REQUEST.*KEEP_UNCHANGED/],
+  ],
+  "later-priority-spares-a-stored-patch": [true],
+  "listener-appended": [true],
+  "listener-renamed": [true, ["PW401", "shop/slashes", "shop/edge/http"]],
+  "longer-prefix-spares-a-pinned-patch": [true],
+  "longer-prefix-takes-the-index": [
+    true,
+    ["PW402", "shop/api-timeout", /from route "httproute.shop.store.* to route "httproute.shop.orders/],
+  ],
+  "native-setting-hidden-by-a-patch": [true, ["PW404", "shop/slashes", "KEEP_UNCHANGED"]],
+  "needed-cluster-deleted": [true, ["PW301", "shop/b-filter", ""]],
+  "patched-route-deleted": [true, ["PW401", "shop/breaker", ""]],
+  "update-leans-on-its-old-self": [false, ["PW103", "shop/p", ""]],
+  "update-of-a-remove": [true],
+  "update-of-an-added-listener": [true],
+};
+
+test.each(readdirSync(corpus("changes")))("the recorded change %s", async (name) => {
+  const at = (path: string) => corpus(`changes/${name}/${path}`);
+  const deleted = readCorpus(`changes/${name}/result.json`).operation === "DELETE";
+  const sources = [...twin(), "--config-dump", at("config-dump.json"), "--resources", at("stored.yaml")];
+  const [result] = await check(...sources, ...(deleted ? ["--delete"] : []), at("change.yaml"));
+  const [allowed, ...faults] = recordedChanges[name];
+  expect(faultsOf(result).map(({ code, policy, message }) => [code, policy, message])).toEqual(
+    faults.map(([code, policy, text]) => [code, policy, expect.stringMatching(text)]),
+  );
+  expect(result.allowed).toBe(allowed);
+});
+
+const buffer = (listener: string) => patchPolicy("shop", "buffer", "edge", [bufferLimit(listener, 4096)]);
+const site = [gateway(), service(), route("shop/web")];
+
+test.each([
+  ["shop/edge/http", true, []],
+  ["shop/edge/htp", false, ["PW102"]],
+])("plain manifests with no class and no cluster: a patch of %s", async (listener, allowed, codes) => {
+  const [result] = await check(...twin(), "--resources", list(), list(buffer(listener), ...site));
+  expect([result.allowed, faultsOf(result).map(({ code }) => code)]).toEqual([allowed, codes]);
+});
+
+test("check --all finds the stored policies that another naming scheme would break", async () => {
+  const stored = [...twin(), "--all", "--resources", list(...site, buffer("shop/edge/http"))];
+  expect(await check(...stored)).toMatchObject([{ name: "buffer", allowed: true }]);
+
+  const settings = {
+    apiVersion: "gateway.envoyproxy.io/v1alpha1",
+    kind: "EnvoyGateway",
+    extensionApis: { enableEnvoyPatchPolicy: true },
+    runtimeFlags: { enabled: ["XDSNameSchemeV2"] },
+  };
+  const { status, stdout } = await patchwarden("check", ...stored, "--envoy-gateway-config", file(settings));
+  expect([status, stdout]).toEqual([1, expect.stringMatching(/PW102.*"tcp-80"/s)]);
+});
+
+test("a binary that is not Envoy Gateway is an error that names the cause", async () => {
+  const { status, stderr } = await patchwarden(
+    "check",
+    "--envoy-gateway",
+    "/bin/false",
+    "--resources",
+    list(),
+    list(...site),
+  );
+  expect([status, stderr]).toEqual([2, expect.stringContaining("Envoy Gateway could not start")]);
+});
