@@ -5,6 +5,7 @@ import { leavesAlone } from "../kube/reach.js";
 import { MemoryStore } from "../kube/store.js";
 import { isWatched } from "../kube/watched.js";
 import { policyKind } from "../patch/policy.js";
+import { frozen } from "./freeze.js";
 import { guard } from "./guard.js";
 import type { Judgement } from "./judgement.js";
 import { judgePolicyChange } from "./policy-change.js";
@@ -34,6 +35,7 @@ export async function review(request: ReviewRequest, world: World, signal: Abort
   const found = [
     ...judgements.flatMap(({ gateway, findings }) => findings.map((finding) => ({ gateway, ...finding }))),
     ...(await rewriteFindings(request, judgements, world)),
+    ...(world.options.freezeRejected && !request.stored ? frozen(request, judgements, world) : []),
   ];
   const passive = isPassive(request.change);
   const capped = passive

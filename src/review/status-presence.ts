@@ -1,0 +1,89 @@
+import { lackIn } from "../checks/effects.js";
+import { redacted } from "../checks/redact.js";
+import type { Touch } from "../patch/draft.js";
+import { applyPatch, type Applied, type Outcome } from "../patch/operation.js";
+import { createsResource, type Patch } from "../patch/policy.js";
+import { limits } from "../patch/replay.js";
+import { resolve } from "../xds/address.js";
+import { Budget } from "../xds/budget.js";
+import { equal, listAt, stringAt, type Json, type JsonObject } from "../xds/json.js";
+import type { ResourceType } from "../xds/resource.js";
+import type { Schema } from "../xds/schema.js";
+
+/** Whether one copy of a resource in a proxy has what an operation does. */
+export type Presence = "present" | "absent" | "unknown";
+
+const dumpedForms = new WeakMap<JsonObject, JsonObject>();
+
+function asDumped(resource: JsonObject, type: ResourceType, schema: Schema): JsonObject {
+  const dumped = dumpedForms.get(resource) ?? redacted(resource, type, schema);
+  dumpedForms.set(resource, dumped);
+  return dumped;
+}
+
+/** A dump hides secret values, so a lack is looked for again with ours hidden too. */
+function lacks(copy: JsonObject, applied: Applied, final: JsonObject, schema: Schema): boolean {
+  if (!lackIn(copy, applied, final)) return false;
+  const after = asDumped(applied.after, applied.type, schema);
+  return lackIn(copy, { ...applied, after }, asDumped(final, applied.type, schema)) !== undefined;
+}
+
+const removesItem = ({ effect, address }: Touch): boolean => effect === "remove" && typeof address.at(-1) === "object";
+
+const outline = (list: Json | undefined): Json[] => listAt(list).map((item) => stringAt(item, "name") ?? item);
+
+/** Catches what `lacks` allows: members that an earlier version of the policy set, and a list in the old order. */
+function agreesAt(touch: Touch, copy: JsonObject, final: JsonObject): boolean {
+  if (touch.effect === "set") return equal(resolve(copy, touch.address), resolve(final, touch.address));
+  if (!removesItem(touch)) return true;
+  const list = touch.address.slice(0, -1);
+  const [found, wanted] = [outline(resolve(copy, list)), outline(resolve(final, list))];
+  // A route without a backend, or one that has not arrived yet, says nothing about this operation.
+  const names = new Set(found);
+  return equal(
+    found,
+    wanted.filter((item) => typeof item !== "string" || names.has(item)),
+  );
+}
+
+/**
+ * For an operation replayed on the unpatched config. `final` is the resource after all policies. `strict` is for when
+ * nothing else edits the resource on its way to the proxy.
+ */
+export function presenceOf(
+  applied: Applied,
+  copy: JsonObject,
+  final: JsonObject,
+  schema: Schema,
+  strict: boolean,
+): Presence {
+  if (lacks(copy, applied, final, schema)) return "absent";
+  const agrees = (touch: Touch): boolean =>
+    agreesAt(touch, copy, final) || agreesAt(touch, copy, asDumped(final, applied.type, schema));
+  return !strict || applied.touches.every(agrees) ? "present" : "absent";
+}
+
+/** Without the unpatched config: applies the operation to the copy itself, and sees whether it has anything left to do. */
+export function inferredPresence(
+  patch: Patch,
+  copy: JsonObject,
+  final: JsonObject | undefined,
+  schema: Schema,
+): Presence {
+  if (patch.op === "move" || patch.op === "copy") return "unknown";
+  // A field that was replaced with its default value is gone, so only an `add` could set it again.
+  const apply = (op: string): Outcome =>
+    applyPatch(
+      { ...patch, op },
+      createsResource(patch) ? undefined : copy,
+      schema,
+      new Budget(limits.stepsPerOperation),
+    );
+  let outcome = apply(patch.op);
+  if (patch.op === "replace" && outcome.kind === "pointer") outcome = apply("add");
+  if (outcome.kind !== "applied")
+    return patch.op === "remove" && (outcome.kind === "no-match" || outcome.kind === "pointer") ? "present" : "unknown";
+  // Once an item is removed by position, the next one has that position.
+  if (outcome.touches.some(removesItem)) return "unknown";
+  return lacks(copy, outcome, final ?? outcome.after, schema) ? "absent" : "present";
+}
