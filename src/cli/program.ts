@@ -7,6 +7,10 @@ const commands = new Map<string, () => Promise<Command>>([
   ["check", async () => (await import("./check.js")).checkCommand()],
   ["render", async () => (await import("./render.js")).renderCommand()],
   ["serve", async () => (await import("./serve.js")).serveCommand()],
+  ["status", async () => (await import("./status.js")).statusCommand()],
+  ["history", async () => (await import("./history.js")).historyCommand()],
+  ["rollback", async () => (await import("./rollback.js")).rollbackCommand()],
+  ["snapshot", async () => (await import("./snapshot.js")).snapshotCommand()],
 ]);
 
 async function program(name = ""): Promise<Command> {

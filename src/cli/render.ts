@@ -1,4 +1,6 @@
 import { Command } from "commander";
+import { oneLine, severityOf } from "../checks/finding.js";
+import type { ExportInput } from "../files/export.js";
 import { InputError } from "../files/text.js";
 import { servedGateways } from "../kube/gateways.js";
 import { subjectOf, type Change } from "../kube/object.js";
@@ -23,10 +25,9 @@ export function renderCommand(): Command {
   const command = new Command("render").description(
     "print a gateway's config after the given changes, as JSON in config-dump form",
   );
-  withChangeOptions(command).option(
-    "--gateway <name>",
-    "namespace/name, or a merged class; needed when there are several",
-  );
+  withChangeOptions(command)
+    .option("--gateway <name>", "namespace/name, or a merged class; needed when there are several")
+    .option("--to-files <dir>", "write it as files that a plain Envoy loads; exits 1 if that is refused");
   return withSourceOptions(command).action(async (files: string[], flags: RenderFlags) => {
     const submissions = readSubmissions(files, flags);
     const sources = await openSources(flags, commandLog(), { offline: files.length > 0 && standsAlone(flags) });
@@ -39,6 +40,9 @@ export function renderCommand(): Command {
 }
 
 async function render(results: readonly Result[], flags: RenderFlags, sources: Sources): Promise<void> {
+  const denied = results.filter(({ verdict }) => !verdict.allowed);
+  process.stderr.write(textReport(denied));
+  if (flags.toFiles !== undefined && denied.length > 0) return refuse(["a change is denied"]);
   const world = sources.world();
   const changes = results.map(({ change }) => change);
   const gateway = flags.gateway ?? onlyGateway(changes, sources);
@@ -49,9 +53,30 @@ async function render(results: readonly Result[], flags: RenderFlags, sources: S
     );
   const { base, config } = found;
   const { proxies } = await world.proxies.current(gateway, deadline());
-  process.stderr.write(textReport(results.filter(({ verdict }) => !verdict.allowed)));
+  if (base.caveat) warn(`this rests on ${base.caveat}`);
+  if (flags.toFiles !== undefined) {
+    const warned = results.filter(({ verdict }) => verdict.findings.some((finding) => severityOf(finding) !== "info"));
+    process.stderr.write(textReport(warned));
+    return toFiles(flags.toFiles, { gateway, config, base, proxies, schema: world.schema });
+  }
   const shown = asDumped(config, bootstrapOf(base, proxies), world.schema);
   process.stdout.write(`${JSON.stringify(renderDump(shown, base.unlisted), null, 2)}\n`);
+}
+
+const warn = (line: string): void => void process.stderr.write(`patchwarden: ${oneLine(line)}\n`);
+
+function refuse(reasons: readonly string[]): void {
+  warn("nothing was exported:");
+  for (const reason of reasons) process.stderr.write(`  ${oneLine(reason)}\n`);
+  process.exitCode = 1;
+}
+
+async function toFiles(folder: string, input: ExportInput): Promise<void> {
+  const { exportToFiles } = await import("../files/export.js");
+  const outcome = await exportToFiles(folder, input);
+  if (outcome.kind === "refused") return refuse(outcome.reasons);
+  outcome.warnings.forEach(warn);
+  process.stdout.write(`${oneLine(`Exported ${input.gateway}. Envoy loads it with: envoy -c ${outcome.bootstrap}`)}\n`);
 }
 
 /** The gateway that the submitted policies name, or else the only one there is. */

@@ -1,15 +1,14 @@
 import type { Logger } from "pino";
 import { messageOf } from "../cluster/errors.js";
 import { within } from "../cluster/waiting.js";
-import type { BaseSource } from "../review/ports.js";
-import type { Snapshot } from "../xds/snapshot.js";
+import type { Base, BaseSource } from "../review/ports.js";
 import { ageOf } from "./age.js";
 import type { History } from "./history.js";
 import type { Head } from "./record.js";
 
 interface Loaded {
   readonly head: Head;
-  readonly config: Snapshot;
+  readonly base: Base;
 }
 
 interface Cached {
@@ -38,8 +37,11 @@ export function withHistory(bases: BaseSource, history: History, { now, log }: F
       const [entry] = await history.list(gateway);
       if (!entry) cache.delete(gateway);
       else if (!entry.head || entry.head.fingerprint !== cached.loaded?.head.fingerprint) {
-        const { base } = await history.read(entry);
-        cached.loaded = entry.head && { head: entry.head, config: base };
+        const state = await history.read(entry);
+        const base: Base = state.base
+          ? { config: state.base, origin: "history" }
+          : { config: state.config, origin: "dump" };
+        cached.loaded = entry.head && { head: entry.head, base };
       }
     } catch (error) {
       log.warn({ gateway, reason: messageOf(error) }, "cannot read the last known good state");
@@ -69,7 +71,7 @@ export function withHistory(bases: BaseSource, history: History, { now, log }: F
       const loaded = await lastGood(gateway, signal);
       if (!loaded) return lookup;
       const caveat = `the last known good state, ${ageOf(loaded.head.recordedAt, now())} old`;
-      return { kind: "found", base: { config: loaded.config, origin: "history", caveat } };
+      return { kind: "found", base: { ...loaded.base, caveat } };
     },
   };
 }

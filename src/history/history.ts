@@ -1,6 +1,7 @@
 import { messageOf } from "../cluster/errors.js";
+import { safeName } from "../files/disk.js";
 import { decode, encode, fingerprintOf, parseHead, recordFormat, type Head, type State } from "./record.js";
-import { keyOf, type Shelf, type Slot } from "./shelf.js";
+import type { Shelf, Slot } from "./shelf.js";
 
 export interface Entry extends Slot {
   /** Absent when it is damaged. */
@@ -19,7 +20,7 @@ export class History {
 
   /** Of one gateway or of all, each gateway's newest first. */
   async list(gateway?: string): Promise<Entry[]> {
-    const records = await this.shelf.list(gateway === undefined ? undefined : keyOf(gateway));
+    const records = await this.shelf.list(gateway === undefined ? undefined : safeName(gateway));
     return records
       .map(({ key, revision, head }) => ({ key, revision, head: parseHead(head) }))
       .sort((a, b) => a.key.localeCompare(b.key) || b.revision - a.revision);
@@ -77,7 +78,7 @@ export class History {
     for (let attempt = 0; attempt < writeAttempts; attempt++) {
       const [newest] = await this.list(state.gateway);
       if (newest?.head?.fingerprint === head.fingerprint) return newest;
-      const slot = { key: keyOf(state.gateway), revision: (newest?.revision ?? 0) + 1 };
+      const slot = { key: safeName(state.gateway), revision: (newest?.revision ?? 0) + 1 };
       body ??= await encode(state);
       if (await this.shelf.add({ ...slot, head: JSON.stringify(head) }, body)) return { ...slot, head };
     }

@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { createGzip, gunzip } from "node:zlib";
 import { pauser } from "../cluster/waiting.js";
 import { isKubeObject, type KubeObject } from "../kube/object.js";
-import { isObject, numberAt, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../xds/json.js";
+import { child, isObject, numberAt, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../xds/json.js";
 import { resourceTypes, type ResourceType } from "../xds/resource.js";
 import { Snapshot } from "../xds/snapshot.js";
 
@@ -24,8 +24,8 @@ export interface State {
   readonly gateway: string;
   /** In apply order. */
   readonly policies: readonly RecordedPolicy[];
-  /** Before any patch. */
-  readonly base: Snapshot;
+  /** Before any patch. Absent when it was recorded without a twin. */
+  readonly base?: Snapshot;
   /** As a proxy ran it. */
   readonly config: Snapshot;
   /** How many proxies had accepted it. */
@@ -62,7 +62,7 @@ const sortedMembers = (_key: string, value: Json): Json =>
   isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
 /** Endpoints and secrets are left out: they come and go without anyone changing the gateway. */
-export async function fingerprintOf({ policies, base }: State): Promise<string> {
+export async function fingerprintOf({ policies, config, base = config }: State): Promise<string> {
   const pause = pauser();
   const hash = createHash("sha256").update(JSON.stringify(policies, sortedMembers));
   for (const type of ["Listener", "RouteConfiguration", "Cluster"] as const) {
@@ -77,10 +77,10 @@ export async function fingerprintOf({ policies, base }: State): Promise<string> 
 /** A line of JSON for the policies and one for each resource, so that neither end handles the whole text in one go. */
 async function* linesOf(state: State): AsyncGenerator<string> {
   const pause = pauser();
-  let batch = `${JSON.stringify({ policies: state.policies })}\n`;
+  let batch = `${JSON.stringify({ policies: state.policies, hasBase: state.base !== undefined })}\n`;
   for (const part of ["base", "config"] as const) {
     for (const type of resourceTypes) {
-      for (const resource of state[part].all(type)) {
+      for (const resource of state[part]?.all(type) ?? []) {
         batch += `${JSON.stringify({ part, type, resource })}\n`;
         if (batch.length < 2 ** 16) continue;
         yield batch;
@@ -109,8 +109,9 @@ export async function decode(head: Head, body: Buffer): Promise<State> {
     parts[stringAt(entry, "part") === "base" ? "base" : "config"][type].push(resource);
     await pause();
   }
-  const policies = objectsAt(JSON.parse(first) as Json, "policies").map(recordedPolicy);
-  const base = Snapshot.of(parts.base);
+  const summary = JSON.parse(first) as Json;
+  const policies = objectsAt(summary, "policies").map(recordedPolicy);
+  const base = child(summary, "hasBase") === true ? Snapshot.of(parts.base) : undefined;
   return { gateway: head.gateway, proxies: head.proxies, policies, base, config: Snapshot.of(parts.config) };
 }
 

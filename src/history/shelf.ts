@@ -1,5 +1,3 @@
-import { createHash } from "node:crypto";
-
 /** One record's place on a shelf. `key` stands for its gateway. */
 export interface Slot {
   readonly key: string;
@@ -22,10 +20,4 @@ export interface Shelf {
   remove(slot: Slot): Promise<void>;
   /** Removes what interrupted writes left behind. A write at a later revision than `revision` may still be under way. */
   sweep(upTo: Slot): Promise<void>;
-}
-
-/** Fit for a file name, an object name and a label value, which a gateway's own name is not. */
-export function keyOf(gateway: string): string {
-  const readable = (gateway.toLowerCase().match(/[a-z0-9]+/g) ?? []).join("-").slice(0, 40);
-  return `${readable || "gateway"}-${createHash("sha256").update(gateway).digest("hex").slice(0, 16)}`;
 }

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { destination, pino, stdTimeFunctions, type Logger } from "pino";
 import { collectDefaultMetrics, Registry } from "prom-client";
+import { startAudit } from "../../audit/index.js";
 import { mutate } from "../../review/mutate.js";
 import { review } from "../../review/review.js";
 import { createApp } from "../../server/app.js";
@@ -76,7 +77,12 @@ export async function serve(flags: ServeFlags): Promise<void> {
     opened.push(listener);
     const stop = stopSignal();
     collectDefaultMetrics({ register: registry });
-    exposeHealth(new Readings(registry), { certificates, cluster: sources.cluster, twin: sources.twin });
+    const readings = new Readings(registry);
+    exposeHealth(readings, { certificates, cluster: sources.cluster, twin: sources.twin });
+    if (flags.audit) {
+      const { namespace, auditInterval: intervalSeconds, historyKeep } = flags;
+      opened.push(startAudit({ sources, log, readings, namespace, intervalSeconds, historyKeep }));
+    }
     log.info({ address: listener.address.address, port: listener.address.port, warnOnly: flags.warnOnly }, "serving");
 
     await stop;

@@ -1,0 +1,205 @@
+import type { Logger } from "pino";
+import { isError, type Finding } from "../checks/finding.js";
+import { clip } from "../checks/wording/text.js";
+import type { KubeApi } from "../cluster/api.js";
+import { hasStatus, messageOf } from "../cluster/errors.js";
+import type { History } from "../history/index.js";
+import { patchPolicies } from "../history/rollback.js";
+import { nameOf } from "../kube/object.js";
+import type { Policy } from "../patch/policy.js";
+import { proxiesMayLag } from "../review/doubts.js";
+import { reexpansionPatch, reexpansionsOn } from "../review/mutate-stored.js";
+import type { Proxies, World } from "../review/ports.js";
+import { reviewStored } from "../review/review.js";
+import { isAccepted, observe, ownPolicies, provenIn, rejectionsIn, staleDrains } from "../review/status-gateway.js";
+import { policyStatus, type Observation } from "../review/status.js";
+import { equal } from "../xds/json.js";
+import * as said from "./findings.js";
+import { Publisher, type PublisherApi } from "./publisher.js";
+import { Recorder } from "./recorder.js";
+import { withDeadline } from "./rest.js";
+
+export interface AuditorOptions {
+  readonly world: () => World;
+  readonly gateways: () => readonly string[];
+  readonly freshProxies: (gateway: string, signal: AbortSignal) => Promise<Proxies>;
+  /** Without it, findings show in the metrics only. */
+  readonly api?: PublisherApi & Pick<KubeApi, "patch">;
+  readonly history?: History;
+  readonly historyKeep: number;
+  readonly log: Pick<Logger, "info" | "warn">;
+}
+
+/** What a pass found on one gateway. */
+export interface Tally {
+  readonly failing: number;
+  readonly unresolved: number;
+  readonly breakGlass: number;
+  /** Absent when no proxy could be read. */
+  readonly rejections?: number;
+  readonly staleDrains: number;
+  /** Seconds since the epoch. */
+  readonly lastGood?: number;
+}
+
+export interface Pass {
+  readonly tallies: ReadonlyMap<string, Tally>;
+  readonly errors: number;
+}
+
+interface Judged {
+  readonly policy: Policy;
+  readonly reviewed: readonly Finding[];
+  /** When it was last judged against config that was not in doubt. */
+  readonly sureAt: number;
+}
+
+const stepMilliseconds = 60_000;
+
+/** A verdict stands for this long while its config cannot be had, so that a twin's restart rewrites no report. */
+const holdMilliseconds = 120_000;
+
+/** The audit's work during one term of leadership. A failure costs one step of one pass, and is counted. */
+export class Auditor {
+  readonly #publisher?: Publisher;
+  readonly #recorder?: Recorder;
+  readonly #judged = new Map<string, Judged>();
+  #tallies: ReadonlyMap<string, Tally> = new Map();
+  /** Of this pass and of the one before, so that a lasting failure is logged once. */
+  #failures = { current: [] as string[], earlier: new Set<string>() };
+
+  constructor(
+    private readonly options: AuditorOptions,
+    private readonly signal: AbortSignal,
+  ) {
+    const { api, history, historyKeep } = options;
+    this.#publisher = api && new Publisher(api);
+    this.#recorder = history && historyKeep > 0 ? new Recorder(history, historyKeep) : undefined;
+  }
+
+  /** Never rejects. */
+  async pass(): Promise<Pass> {
+    this.#failures = { current: [], earlier: new Set(this.#failures.current) };
+    const world = this.options.world();
+    const [served, policies] = [new Set(this.options.gateways()), ownPolicies(world)];
+    const ids = new Set(policies.map(({ id }) => id));
+    for (const id of this.#judged.keys()) if (!ids.has(id)) this.#judged.delete(id);
+    await this.#try("tidy the reports", () =>
+      this.#publisher?.tidy(
+        policies.map(({ object }) => object),
+        world.now,
+      ),
+    );
+    await this.#try("tidy the history", () => this.#recorder?.tidy(served, world.now));
+
+    const tallies = new Map<string, Tally>();
+    for (const gateway of new Set([...served, ...policies.map((policy) => policy.gateway)])) {
+      const tally = (await this.#try(`audit ${gateway}`, () => this.#audit(gateway))) ?? this.#tallies.get(gateway);
+      if (tally) tallies.set(gateway, tally);
+      await world.pause?.();
+    }
+    this.#tallies = tallies;
+    return { tallies, errors: this.#failures.current.length };
+  }
+
+  async #audit(gateway: string): Promise<Tally> {
+    // Taken before the proxies are read, so that it errs towards saying that they may lag.
+    const { now } = this.options.world();
+    const live = await this.#inTime((signal) => this.options.freshProxies(gateway, signal));
+    const observation = await this.#inTime((signal) => observe(gateway, live, this.options.world(), signal));
+    const world = { ...this.options.world(), now };
+    const statuses = observation.policies.map((policy) => policyStatus(policy, observation, world));
+    const believed = this.#believesRejections(observation, world) ? statuses : [];
+    if (isAccepted(observation, statuses, world))
+      await this.#try(`record the state of ${gateway}`, () => this.#recorder?.record(observation, world));
+    const refused = await this.#reexpand(gateway, world);
+
+    const counts = { failing: 0, unresolved: 0, breakGlass: 0 };
+    for (const policy of observation.policies) {
+      const reviewed = await this.#review(policy, observation, world);
+      const status = believed.find((status) => status.policy === policy.id);
+      const findings = [
+        ...(status ? said.rejectionFindings(policy, status, live.proxies) : []),
+        ...said.breakGlassFindings(policy),
+        ...said.unresolvedFindings(policy, reviewed, now),
+        ...(refused.get(policy.id) ?? []),
+        ...reviewed,
+      ];
+      counts.failing += Number(findings.some(isError));
+      counts.unresolved += Number(said.awaitsTarget(policy, reviewed));
+      counts.breakGlass += Number(said.breaksGlass(policy));
+      await this.#try(`report on ${policy.id}`, () => this.#publisher?.publish(policy.object, findings, now));
+      await world.pause?.();
+    }
+    const rejections = live.proxies.flatMap((proxy) => rejectionsIn(proxy, observation, believed, world)).length;
+    const recordedAt = this.#recorder?.recordedAt(gateway);
+    return {
+      ...counts,
+      rejections: live.proxies.length > 0 ? rejections : undefined,
+      staleDrains: staleDrains(statuses),
+      lastGood: recordedAt && recordedAt / 1000,
+    };
+  }
+
+  /** A proxy that once refused an update, and has yet to get a new patch, looks for a moment as if it refused that too. */
+  #believesRejections(observation: Observation, world: World): boolean {
+    return (
+      !proxiesMayLag(world) ||
+      Boolean(this.#tallies.get(observation.gateway)?.rejections) ||
+      observation.proxies.some((proxy) => provenIn(proxy, observation, world).length > 0)
+    );
+  }
+
+  async #review(policy: Policy, { lookup }: Observation, world: World): Promise<readonly Finding[]> {
+    const inDoubt = lookup.kind === "unknown" || (lookup.kind === "found" && lookup.base.caveat) || world.staleness;
+    const earlier = this.#judged.get(policy.id);
+    const held = earlier && world.now - earlier.sureAt < holdMilliseconds;
+    if (inDoubt && held && equal(earlier.policy.object.spec, policy.object.spec)) return earlier.reviewed;
+    // The base is already known, and asking again for each policy would wait for an absent twin each time.
+    const bases = { whatIf: world.bases.whatIf.bind(world.bases), current: () => Promise.resolve(lookup) };
+    const { findings } = await this.#inTime((signal) => reviewStored(policy.object, { ...world, bases }, signal));
+    this.#judged.set(policy.id, { policy, reviewed: findings, sureAt: inDoubt ? -Infinity : world.now });
+    return findings;
+  }
+
+  /** Brings opted-in merges up to date, and gives what to say of each policy whose update was refused. */
+  async #reexpand(gateway: string, world: World): Promise<Map<string, Finding[]>> {
+    const { api, log } = this.options;
+    const refused = new Map<string, Finding[]>();
+    if (!api) return refused;
+    const changes = await this.#try(`expand the merges on ${gateway}`, () =>
+      this.#inTime((signal) => reexpansionsOn(gateway, world, signal)),
+    );
+    for (const change of changes ?? []) {
+      const { namespace, name } = change.before.metadata;
+      const policy = nameOf(change.before);
+      await this.#try(`expand the merges of ${policy}`, async () => {
+        try {
+          await api.patch(patchPolicies, namespace, name, reexpansionPatch(change));
+          log.info({ policy }, "expanded the policy's merges again");
+        } catch (error) {
+          if (hasStatus(error, 403)) refused.set(policy, [said.unexpanded(clip(messageOf(error), 600))]);
+          // The policy has changed or gone, which starts another pass.
+          else if (!hasStatus(error, 409) && !hasStatus(error, 404)) throw error;
+        }
+      });
+    }
+    return refused;
+  }
+
+  #inTime<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return withDeadline(stepMilliseconds, this.signal, work);
+  }
+
+  /** Does nothing once the term is over: what was read under an aborted signal is not fit to write. */
+  async #try<T>(what: string, work: () => Promise<T> | undefined): Promise<T | undefined> {
+    try {
+      return this.signal.aborted ? undefined : await work();
+    } catch (error) {
+      this.#failures.current.push(what);
+      if (!this.#failures.earlier.has(what))
+        this.options.log.warn({ reason: messageOf(error) }, `the audit cannot ${what}`);
+      return undefined;
+    }
+  }
+}
