@@ -6,6 +6,9 @@ import { oneLine } from "../checks/finding.js";
 const commands = new Map<string, () => Promise<Command>>([
   ["check", async () => (await import("./check.js")).checkCommand()],
   ["render", async () => (await import("./render.js")).renderCommand()],
+  ["diff", async () => (await import("./diff.js")).diffCommand()],
+  ["fix", async () => (await import("./fix.js")).fixCommand()],
+  ["migrate", async () => (await import("./migrate.js")).migrateCommand()],
   ["serve", async () => (await import("./serve.js")).serveCommand()],
   ["status", async () => (await import("./status.js")).statusCommand()],
   ["history", async () => (await import("./history.js")).historyCommand()],

@@ -1,7 +1,10 @@
-import type { KubeObject } from "../kube/object.js";
+import type { Change, KubeObject } from "../kube/object.js";
+import { withChanges } from "../kube/store.js";
 import { inApplyOrder, policyOf, type Patch, type Policy } from "../patch/policy.js";
+import { replay } from "../patch/replay.js";
 import { policiesOn, targetingOf } from "../patch/targets.js";
 import type { RewriteRequest } from "../rewrite/policy.js";
+import { proxiesMayLag } from "./doubts.js";
 import type { World } from "./ports.js";
 import { patchedAhead, replayOn } from "./simulate.js";
 
@@ -14,12 +17,16 @@ function inItsPlace(object: KubeObject, stored: KubeObject | undefined): Policy 
   return stored ? { ...policyOf(object), created: policyOf(stored).created } : policyOf(object);
 }
 
-/** The config that a policy's first operation finds, or why that is unknown. `stored` is the version that it replaces. */
+/**
+ * The config that a policy's first operation finds, or why that is unknown. `stored` is the version that it replaces,
+ * and `pending` are changes to policies that are not stored yet.
+ */
 export async function inputOf(
   object: KubeObject,
   stored: KubeObject | undefined,
   world: World,
   signal: AbortSignal,
+  pending: readonly Change[] = [],
 ): Promise<Pick<RewriteRequest, "input" | "caveat">> {
   const policy = inItsPlace(object, stored);
   const { gateway, target } = policy;
@@ -35,6 +42,11 @@ export async function inputOf(
   const reshaping = [...old, ...others].filter(({ patches }) => !patches.every(setsScalar));
   const ahead = [policy, ...old].map((version) => patchedAhead(base, version, reshaping)).find(Boolean);
   if (ahead) return { input: `the config dump already holds the stored policy ${ahead.id}` };
-  const earlier = others.filter((other) => inApplyOrder(other, policy) < 0);
-  return { input: (await replayOn(base, earlier, world)).config, caveat: base.caveat };
+  const earlier = policiesOn(gateway, withChanges(world.objects, pending)).filter(
+    (other) => other.id !== policy.id && inApplyOrder(other, policy) < 0,
+  );
+  if (base.origin !== "dump") return { input: (await replayOn(base, earlier, world)).config, caveat: base.caveat };
+  const unheld = earlier.filter(({ id }) => !others.some((other) => other.id === id));
+  const lag = proxiesMayLag(world) ? "a proxy's config, which may not show the latest changes yet" : undefined;
+  return { input: replay(base.config, unheld, world.schema).config, caveat: base.caveat ?? lag };
 }

@@ -28,13 +28,19 @@ function missed({ changes }: Shortfall, simulation: Simulation): string {
     : "it now expands to less";
 }
 
-/** `mayWait` is for a target that is missing now and may yet come. */
-function problemFinding(problem: ExpansionError, mayWait: boolean): Finding {
-  const { place, message: cause, fix } = problem;
-  if (!(problem instanceof MissingTarget)) return { code: "PW730", place, cause, fix };
-  if (mayWait) return { code: "PW732", severity: "warning", place, cause, fix: `${fix}; then ${applyAgain}` };
+export const problemFinding = (problem: ExpansionError): Finding => ({
+  code: problem instanceof MissingTarget ? "PW732" : "PW730",
+  place: problem.place,
+  cause: problem.message,
+  fix: problem.fix,
+});
+
+/** A target that is missing now may yet come. */
+function awaited(finding: Finding, mayWait: boolean): Finding {
+  if (finding.code !== "PW732") return finding;
+  if (mayWait) return { ...finding, severity: "warning", fix: `${finding.fix}; once it is there, ${applyAgain}` };
   const later = `If it is about to arrive, set the annotation ${apiGroup}/await-target: "true"`;
-  return { code: "PW732", place, cause, fix: `${fix}. ${later}` };
+  return { ...finding, fix: `${finding.fix}. ${later}` };
 }
 
 const has = ({ findings }: Judgement, ...codes: string[]): boolean => findings.some(({ code }) => codes.includes(code));
@@ -65,7 +71,7 @@ async function expansionFinding(
   if (outcome instanceof ExpansionError) {
     const awaits =
       annotation(policy, "await-target") === "true" || isAmong(requester, world.options.anyOrderRequesters ?? []);
-    return problemFinding(outcome, awaits || inDoubt || has(judgement, "PW800"));
+    return awaited(problemFinding(outcome), awaits || inDoubt || has(judgement, "PW800"));
   }
   if (!outcome) return undefined;
   if (!isExpanded(policy)) return unexpanded(policy, judgement);

@@ -34,6 +34,8 @@ export interface RewriteRequest {
   readonly input: Snapshot | string;
   /** Says what `input` is, when it may be out of date. */
   readonly caveat?: string;
+  /** For a file, whose history is kept elsewhere. */
+  readonly dropsOriginals?: boolean;
 }
 
 export interface Mutation {
@@ -59,17 +61,20 @@ function reviseOwn(
   const lineages = lineagesOf(own, object, stored, modes);
   const unchanged = lineages.map(carriedOver);
   if (modes.length === 0 || own.length === 0) return { revised: unchanged };
-  if (typeof input === "string") return { revised: unchanged, skipped: input };
+  if (typeof input === "string") return { revised: unchanged, skipped: `nothing new was repaired or pinned: ${input}` };
   // A pin lasts, so it is never made on positions that may have shifted since.
-  if (caveat) return { revised: unchanged, skipped: `all that is known is ${caveat}` };
+  const safe = caveat ? modes.filter((mode) => mode !== "pin") : modes;
   const edited = !equal(
     unchanged.map(({ entry }) => entry),
     ownEntries(stored),
   );
   try {
-    return { revised: reviseEntries(object, lineages, { modes, edited }, benchFor(object, input, cluster)) };
+    const revised = reviseEntries(object, lineages, { modes: safe, edited }, benchFor(object, input, cluster));
+    const isUnpinned = safe.length < modes.length && lineages.some((lineage) => !lineage.stored);
+    return { revised, skipped: isUnpinned ? `nothing new was pinned, as all that is known is ${caveat}` : undefined };
   } catch (error) {
-    if (error instanceof LimitExceeded) return { revised: unchanged, skipped: error.message };
+    if (error instanceof LimitExceeded)
+      return { revised: unchanged, skipped: `nothing new was repaired or pinned: ${error.message}` };
     throw error;
   }
 }
@@ -128,12 +133,13 @@ async function rewrite(request: RewriteRequest, cluster: Cluster): Promise<Mutat
   const { revised, skipped } = reviseOwn(request, own, cluster);
   const revisedEntries = revised.map(({ entry }) => entry);
   const { entries, expansion } = await generate(request, revisedEntries, cluster);
+  const keepsOriginals = modes.length > 0 && !request.dropsOriginals;
   const rewritten = revised.flatMap(({ original, entry }, index) =>
-    modes.length === 0 || equal(original, entry) ? [] : [{ index, original, digest: digestOf(entry) }],
+    !keepsOriginals || equal(original, entry) ? [] : [{ index, original, digest: digestOf(entry) }],
   );
   const all = [...revisedEntries, ...entries];
   const result = withRecord(equal(all, entriesOf(object)) ? object : withEntries(object, all), {
-    modes,
+    modes: rewritten.length > 0 ? modes : [],
     rewritten,
     expansion,
   });
@@ -142,7 +148,7 @@ async function rewrite(request: RewriteRequest, cluster: Cluster): Promise<Mutat
     findings: [
       ...revisionFindings(revised),
       ...expansionFindings(request, generated, entries, cluster),
-      ...(skipped ? [notMade(`nothing new was repaired or pinned: ${skipped}`, "apply the policy again later")] : []),
+      ...(skipped ? [notMade(skipped, "apply the policy again later")] : []),
     ],
   };
 }

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { annotation, apiGroup, type KubeObject } from "../kube/object.js";
 import { child, equal, numberAt, objectAt, objectsAt, stringAt, stringsAt, type Json } from "../xds/json.js";
-import { hasRecord, modesAmong, type Mode } from "./annotations.js";
+import { modesAmong, type Mode } from "./annotations.js";
 import { canonical, compact, digestOf, entriesOf, withValueAt } from "./entries.js";
 
 /** An entry of `spec.jsonPatches` that is stored in another form. `digest` is that of the stored form. */
@@ -51,7 +51,8 @@ export function recordOf(policy: KubeObject | undefined): RewriteRecord {
 
 export function withRecord(policy: KubeObject, { modes, rewritten, expansion }: RewriteRecord): KubeObject {
   const isEmpty = rewritten.length === 0 && !expansion;
-  if (isEmpty && !hasRecord(policy)) return policy;
+  // An author who adopts generated entries sets it to "", since an apply cannot remove what it did not write.
+  if (isEmpty && !annotation(policy, "original")) return policy;
   const text = isEmpty ? undefined : canonical(compact({ version, modes, rewritten, expansion }));
   return withValueAt(policy, ["metadata", "annotations", `${apiGroup}/original`], text) as KubeObject;
 }
