@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { ServeFlags } from "./serve/flags.js";
+import { keepHeapSmall } from "./serve/heap.js";
 import { collect, withSourceOptions } from "./source-options.js";
 
 const wholeNumber =
@@ -41,6 +42,7 @@ export function serveCommand(): Command {
     .addOption(new Option("--log-level <level>", "least level to log").choices(logLevels).default("info"));
   return withSourceOptions(command).action(async (flags: ServeFlags) => {
     const { serve } = await import("./serve/run.js");
+    keepHeapSmall();
     await serve(flags);
   });
 }

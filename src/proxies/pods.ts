@@ -3,7 +3,7 @@ import type { Cluster } from "../cluster/index.js";
 import type { Controller } from "../kube/controller.js";
 import type { KubeObject } from "../kube/object.js";
 import { objectsAt, stringAt, stringsAt } from "../xds/json.js";
-import { getText, Unreadable, type Admin } from "./admin.js";
+import { getBody, Unreadable, type Admin } from "./admin.js";
 import { portForward } from "./port-forward.js";
 
 /** Envoy Gateway's shutdown manager depends on this port, so a bootstrap cannot move it. */
@@ -48,7 +48,7 @@ export async function podsOf(gateway: string, { api, controller }: PodAccess): P
         name,
         terminating: deletionTimestamp !== undefined,
         drainSeconds: drainSecondsOf(pod),
-        get: (path, limits) => getText(new URL(path, `http://localhost:${adminPort}`), limits, { createConnection }),
+        get: (path, limits) => getBody(new URL(path, `http://localhost:${adminPort}`), limits, { createConnection }),
       };
     })
     .sort((a, b) => Number(a.terminating) - Number(b.terminating));

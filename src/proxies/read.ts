@@ -1,10 +1,11 @@
+import { text } from "node:stream/consumers";
 import { pauser } from "../cluster/waiting.js";
 import type { Proxy } from "../review/ports.js";
 import { readDump, type ConfigDump } from "../xds/dump.js";
-import type { Json } from "../xds/json.js";
 import type { Schema } from "../xds/schema.js";
 import { parseStats } from "../xds/stats.js";
 import { Unreadable, type Admin, type Limits } from "./admin.js";
+import { parseInPieces } from "./pieces.js";
 
 /** A hundred stats for each cluster would dwarf the rest. Only the one that tells of refused endpoints is wanted. */
 const wantedStats = /^(listener|listener_manager|cluster_manager|http|tcp|udp|sds|server)\.|\.update_rejected$/;
@@ -27,26 +28,41 @@ export interface ReadOptions {
 
 export async function readProxy(admin: Admin, { schema, limits, previous, related }: ReadOptions): Promise<Proxy> {
   // Stats come first: an update between the two reads then costs one more dump, and is never missed.
-  const stats = parseStats(await admin.get(statsPath, limits));
+  const stats = parseStats(await text(admin.get(statsPath, limits)));
   const mark = configMark(stats);
   const dump =
     previous && mark !== "" && mark === configMark(previous.stats)
       ? previous.dump
-      : await parseDump(await admin.get("/config_dump?include_eds", limits), schema, previous?.dump ?? related);
+      : await parseDump(admin.get("/config_dump?include_eds", limits), schema, previous?.dump ?? related);
   return { name: admin.name, terminating: admin.terminating, drainSeconds: admin.drainSeconds, stats, dump };
 }
 
-async function parseDump(text: string, schema: Schema, previous?: ConfigDump): Promise<ConfigDump> {
-  // Envoy answers with a line of plain text when its config holds a type that it cannot print.
-  if (!text.startsWith("{")) {
-    const cause = new Error(text.slice(0, 300));
-    throw new Unreadable("its /config_dump is not JSON, as happens when a patch adds a type that Envoy lacks", {
-      cause,
-    });
+/** The entries of a dump's sections, each of which holds one resource. */
+const entryDepth = 4;
+
+async function parseDump(body: AsyncIterable<Buffer>, schema: Schema, previous?: ConfigDump): Promise<ConfigDump> {
+  const notADump = (cause: unknown): Unreadable =>
+    new Unreadable("its /config_dump is not an Envoy config dump", { cause });
+  const json = await parseInPieces(asJson(body), entryDepth).catch((cause: unknown) => {
+    throw cause instanceof SyntaxError || cause instanceof RangeError ? notADump(cause) : cause;
+  });
+  return readDump(json, schema, { previous, pause: pauser() }).catch((cause: unknown) => {
+    throw notADump(cause);
+  });
+}
+
+/** Envoy answers with a line of plain text when its config holds a type that it cannot print. */
+async function* asJson(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const pause = pauser();
+  let start: string | undefined;
+  for await (const chunk of body) {
+    start ??= chunk.toString("utf8", 0, 300);
+    if (!start.startsWith("{")) break;
+    yield chunk;
+    await pause();
   }
-  try {
-    return await readDump(JSON.parse(text) as Json, schema, { previous, pause: pauser() });
-  } catch (cause) {
-    throw new Unreadable("its /config_dump is not an Envoy config dump", { cause });
-  }
+  if (start?.startsWith("{")) return;
+  throw new Unreadable("its /config_dump is not JSON, as happens when a patch adds a type that Envoy lacks", {
+    cause: new Error(start),
+  });
 }

@@ -24,7 +24,7 @@ export interface Surveyor {
   readonly signal: AbortSignal;
 }
 
-/** Each read holds a whole dump as text. */
+/** Each read holds a whole parsed dump. */
 const parallelReads = 4;
 
 /** Reads every proxy of a gateway. Whatever fails becomes one of the `problems`, so it never rejects. */

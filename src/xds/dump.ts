@@ -97,13 +97,16 @@ export async function readDump(json: Json, schema: Schema, { previous, pause }: 
   const resources = new Map(resourceTypes.map((type) => [type, new Map<string, JsonObject>()]));
   const listeners = new Map<string, ListenerStates>();
   const rejections = new Map<string, Rejection>();
+  const neighbours: Partial<Record<ResourceType, JsonObject>> = {};
 
   const read = (type: ResourceType, value: Json | undefined): JsonObject | undefined => {
     if (!isObject(value)) return undefined;
     const { "@type": _type, ...body } = value;
     const normal = normaliseTrusted(body, schema.resource(type), schema);
     const resource = type === "ClusterLoadAssignment" ? (asServed(normal) as JsonObject) : normal;
-    return share(resource, previous?.config.get(type, resourceName(type, resource)));
+    const earlier = previous?.config.get(type, resourceName(type, resource));
+    // Neighbours differ in little but their names.
+    return (neighbours[type] = share(resource, earlier ?? neighbours[type]));
   };
 
   for (const type of resourceTypes) {

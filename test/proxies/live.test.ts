@@ -76,7 +76,7 @@ describe("from a URL", () => {
     expect(admin.requests.filter((request) => request === "GET /config_dump")).toHaveLength(2);
   });
 
-  const flood = (response) => response.write(" ".repeat(2 ** 16), (error) => error || flood(response));
+  const flood = (response) => response.write("{".padEnd(2 ** 16), (error) => error || flood(response));
 
   test.each([
     ["plain text", "Failed to convert: tenant.Secret", /: its \/config_dump is not JSON, as happens when a patch/],
