@@ -21,7 +21,7 @@ export function lastToChange({ type, name, address }: Spot, steps: readonly Step
 }
 
 export const submittedSteps = ({ after, submitted }: Simulation): readonly Step[] =>
-  after.runs.find((run) => run.policy === submitted)?.steps ?? [];
+  after.runs.findLast((run) => run.policy === submitted)?.steps ?? [];
 
 /** A step's place for the author of the change: in their own manifest, or in a stored policy. */
 export function locationOf(

@@ -15,15 +15,17 @@ export function checkOverwrites(simulation: Simulation, viewer: Viewer): Finding
   const position = runs.findIndex((run) => run.policy === simulation.submitted);
   const own = runs[position];
   if (!own) return [];
-  return runs.flatMap((other, index) => {
+  const edited = new Set(own.steps.filter(isApplied).flatMap(({ patch, outcome }) => [patch.name, outcome.name]));
+  const meets = (step: Step): boolean =>
+    isApplied(step) && (edited.has(step.outcome.name) || edited.has(step.patch.name));
+  const findings: Finding[] = [];
+  for (const [index, other] of runs.entries()) {
+    if (other === own || !other.steps.some(meets)) continue;
     const finding =
-      index < position
-        ? overwrite(other, own, simulation, viewer)
-        : index > position
-          ? overwrite(own, other, simulation, viewer)
-          : undefined;
-    return finding ?? [];
-  });
+      index < position ? overwrite(other, own, simulation, viewer) : overwrite(own, other, simulation, viewer);
+    if (finding) findings.push(finding);
+  }
+  return findings;
 }
 
 function overwrite(earlier: Run, later: Run, simulation: Simulation, viewer: Viewer): Finding | undefined {
@@ -58,8 +60,8 @@ function overwrite(earlier: Run, later: Run, simulation: Simulation, viewer: Vie
 /** Stored operations that still apply, but now land on something else or hide a setting that the change makes. */
 export function checkStoredTargets(simulation: Simulation, viewer: Viewer): Finding[] {
   const { before, after, submitted } = simulation;
-  return after.runs.flatMap((run, index) => {
-    if (run.policy === submitted || run === before.runs[index]) return [];
+  const rerun = after.runs.filter((run, index) => run.policy !== submitted && run !== before.runs[index]);
+  return rerun.flatMap((run) => {
     const earlier = before.runs.find(({ policy }) => policy === run.policy);
     return run.steps.flatMap((step, position) => {
       const old = earlier?.steps[position];

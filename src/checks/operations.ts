@@ -29,8 +29,8 @@ const mostWorded = 20;
 
 /** Operations that Envoy Gateway would drop: the submitted policy's own, and stored ones that the change breaks. */
 export function checkOperations(simulation: Simulation, viewer: Viewer, allowances: Allowances): Finding[] {
-  return simulation.after.runs.flatMap((run) => {
-    if (run.steps.every(isApplied)) return [];
+  const failing = simulation.after.runs.filter((run) => run.steps.some(hasFailed));
+  return failing.flatMap((run) => {
     const earlier = simulation.before.runs.find(({ policy }) => policy.id === run.policy.id);
     const failed = run.steps.filter(hasFailed);
     const isOld = (step: Step): boolean =>

@@ -35,6 +35,8 @@ export interface Replay {
 }
 
 const runs = new PairMemo<Snapshot, Policy, Run>();
+/** The last replay on each base. The next usually begins with the same policies. */
+const latest = new WeakMap<Snapshot, readonly Run[]>();
 const outcomes = new PairMemo<Patch, JsonObject | Schema, { outcome: Outcome; cost: number }>();
 
 /** `policies` are one gateway's, in apply order. Runs and operations whose input is unchanged are not repeated. */
@@ -52,13 +54,17 @@ export function* replayInSlices(
   policies: readonly Policy[],
   schema: Schema,
 ): Generator<number, Replay> {
-  const done: Run[] = [];
-  let config = base;
-  for (const policy of policies) {
+  const earlier = latest.get(base) ?? [];
+  let same = 0;
+  while (same < policies.length && earlier[same]?.policy === policies[same]) same++;
+  const done = earlier.slice(0, same);
+  let config = done.at(-1)?.output ?? base;
+  for (const policy of policies.slice(same)) {
     const run = runs.get(config, policy) ?? runs.set(config, policy, yield* runPolicy(policy, config, schema));
     done.push(run);
     config = run.output;
   }
+  if (same < policies.length) latest.set(base, done);
   return { base, runs: done, config };
 }
 

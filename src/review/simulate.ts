@@ -19,6 +19,11 @@ function replayable(base: Base, stored: readonly Policy[], { schema, pending }: 
   );
 }
 
+function including(submitted: Policy, stored: readonly Policy[]): Policy[] {
+  const others = stored.filter(({ id }) => id !== submitted.id);
+  return others.toSpliced(others.findLastIndex((policy) => inApplyOrder(policy, submitted) < 0) + 1, 0, submitted);
+}
+
 /** Applies a gateway's `stored` policies to its base, with `submitted` in its place among them. */
 export async function replayOn(
   base: Base,
@@ -26,12 +31,8 @@ export async function replayOn(
   world: World,
   submitted?: Policy,
 ): Promise<Replay> {
-  const policies = replayable(base, stored, world).filter(({ id }) => id !== submitted?.id);
-  if (submitted) {
-    const later = policies.findIndex((policy) => inApplyOrder(submitted, policy) < 0);
-    policies.splice(later < 0 ? policies.length : later, 0, submitted);
-  }
-  const work = replayInSlices(base.config, policies, world.schema);
+  const policies = replayable(base, stored, world);
+  const work = replayInSlices(base.config, submitted ? including(submitted, policies) : policies, world.schema);
   for (let spent = 0; ;) {
     const next = work.next();
     if (next.done) return next.value;

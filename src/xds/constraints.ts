@@ -145,7 +145,13 @@ function valueTest(rules: JsonObject | undefined, field: DescField): Test {
       ];
     });
   });
-  return (value) => tests.reduce<string | undefined>((failed, test) => failed ?? test(value), undefined);
+  return (value) => {
+    for (const test of tests) {
+      const failed = test(value);
+      if (failed) return failed;
+    }
+    return undefined;
+  };
 }
 
 /** What the generated code reads from a field that is not set; undefined where it then checks nothing. */

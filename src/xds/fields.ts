@@ -34,8 +34,14 @@ export function follow(root: Json | undefined, type: DescMessage, path: Path, sc
   return { fields, message };
 }
 
+const sensitivity = new WeakMap<DescField, boolean>();
+
 /** Whether Envoy redacts the field in a config dump. */
 export function isSensitive(field: DescField, schema: Schema): boolean {
+  const known = sensitivity.get(field);
+  if (known !== undefined) return known;
   const option = schema.registry.getExtension("udpa.annotations.sensitive");
-  return option !== undefined && field.proto.options !== undefined && getOption(field, option) === true;
+  const sensitive = option !== undefined && field.proto.options !== undefined && getOption(field, option) === true;
+  sensitivity.set(field, sensitive);
+  return sensitive;
 }

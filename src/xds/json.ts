@@ -14,8 +14,13 @@ export const isObject = (value: unknown): value is JsonObject =>
 
 /** A member or an item. Inherited names such as `constructor` are absent, as they are in Go. */
 export function child(value: Json | undefined, key: string | number): Json | undefined {
+  if (typeof value !== "object" || value === null) return undefined;
   if (isList(value)) return typeof key === "number" ? value[key] : undefined;
-  return isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+  // All that an object inherits is a function, apart from `__proto__`.
+  const member: unknown = value[key];
+  return typeof member === "function" || (key === "__proto__" && !Object.hasOwn(value, key))
+    ? undefined
+    : (member as Json | undefined);
 }
 
 /** Assignment for an object under construction, which treats `__proto__` as an ordinary key. */
@@ -63,20 +68,44 @@ export const stringsAt = (value: Json | undefined, ...path: Path): readonly stri
 /** Deep equality that ignores member order and does not descend into shared nodes. */
 export function equal(a: Json | undefined, b: Json | undefined): boolean {
   if (a === b) return true;
-  if (isList(a)) return isList(b) && a.length === b.length && a.every((item, index) => equal(item, b[index]));
+  if (isList(a)) return isList(b) && a.length === b.length && equalItems(a, b);
   if (!isObject(a) || !isObject(b)) return false;
-  const keys = Object.keys(a);
-  return keys.length === Object.keys(b).length && keys.every((key) => equal(a[key], child(b, key)));
+  let count = 0;
+  for (const key in a) {
+    if (!equal(a[key], child(b, key))) return false;
+    count++;
+  }
+  return count === Object.keys(b).length;
+}
+
+function equalItems(a: JsonList, b: JsonList): boolean {
+  const { start, tail } = sharedEnds(a, b);
+  for (let index = start; index < a.length - tail; index++) if (!equal(a[index], b[index])) return false;
+  return true;
 }
 
 /** The span in which two lists differ by identity: `start` items at the front and `tail` at the back are shared. */
-export function sharedEnds(a: JsonList, b: JsonList): { start: number; tail: number } {
+export interface SharedEnds {
+  readonly start: number;
+  readonly tail: number;
+}
+
+const longList = 256;
+
+/** Every check of an edited route table asks about the same two long lists in turn. */
+let lastCompared: { readonly a: JsonList; readonly b: JsonList; readonly ends: SharedEnds } | undefined;
+
+export function sharedEnds(a: JsonList, b: JsonList): SharedEnds {
   const shortest = Math.min(a.length, b.length);
+  if (lastCompared && (lastCompared.a === a ? lastCompared.b === b : lastCompared.a === b && lastCompared.b === a))
+    return lastCompared.ends;
   let start = 0;
   while (start < shortest && a[start] === b[start]) start++;
   let tail = 0;
   while (tail < shortest - start && a[a.length - 1 - tail] === b[b.length - 1 - tail]) tail++;
-  return { start, tail };
+  const ends = { start, tail };
+  if (shortest >= longList) lastCompared = { a, b, ends };
+  return ends;
 }
 
 /** The RFC 6901 form of a path. */

@@ -5,6 +5,7 @@ import { resourceTypeNames, typeNameOf, type ResourceType } from "./resource.js"
 /** The protobuf types that one release of Envoy Gateway registers. */
 export class Schema {
   readonly registry: FileRegistry;
+  readonly #resources: Partial<Record<ResourceType, DescMessage>> = {};
 
   /** `descriptors` is a binary FileDescriptorSet; `version` is the release that it was taken from, such as `v1.9.0`. */
   constructor(
@@ -26,7 +27,7 @@ export class Schema {
   }
 
   resource(type: ResourceType): DescMessage {
-    return this.message(resourceTypeNames[type]);
+    return (this.#resources[type] ??= this.message(resourceTypeNames[type]));
   }
 
   messageNames(): string[] {

@@ -29,6 +29,15 @@ interface Table {
 const entriesOf = (table: Table, name: string): readonly Entry[] =>
   table.edits.get(name) ?? table.shared.get(name) ?? [];
 
+function namesThatMayDiffer(old: Table, now: Table): Set<string> {
+  if (old.shared !== now.shared)
+    return new Set([now.shared, now.edits, old.shared, old.edits].flatMap((entries) => [...entries.keys()]));
+  const names = new Set<string>();
+  for (const [name, entries] of now.edits) if (entries !== old.edits.get(name)) names.add(name);
+  for (const name of old.edits.keys()) if (!now.edits.has(name)) names.add(name);
+  return names;
+}
+
 function tableOf(type: ResourceType, resources: readonly JsonObject[]): Table {
   const shared = new Map<string, Entry[]>();
   resources.forEach((resource, slot) => {
@@ -104,8 +113,7 @@ export class Snapshot {
     for (const type of resourceTypes) {
       const [old, now] = [earlier.tables[type], this.tables[type]];
       if (old === now) continue;
-      const maps = old.shared === now.shared ? [now.edits, old.edits] : [now.shared, now.edits, old.shared, old.edits];
-      for (const name of new Set(maps.flatMap((map) => [...map.keys()]))) {
+      for (const name of namesThatMayDiffer(old, now)) {
         const [before, after] = [earlier.get(type, name), this.get(type, name)];
         if (!equal(before, after)) changes.push({ type, name, before, after });
       }

@@ -60,11 +60,13 @@ export function walk(
     budget.spend();
     if (visit({ node, message, path, field, previous }) === false) return;
     if (message.typeName === anyType) return unpack(node, previous);
-    for (const key of Object.keys(node)) {
+    for (const key in node) {
+      const value = node[key];
+      if (typeof value !== "object" || value === previous?.[key]) continue;
       const inner = fieldOf(message, key);
       const nested = nestedType(inner);
-      const [value, old] = [node[key], child(previous, key)];
-      if (!inner || !nested || value === old) continue;
+      if (!inner || !nested) continue;
+      const old = child(previous, key);
       if (inner.fieldKind === "message") {
         enter(key, value, nested, old, inner);
         continue;

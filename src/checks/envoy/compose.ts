@@ -7,7 +7,9 @@ export type Check<T> = (value: T, context: RuleContext) => void;
 
 /** The context for a value further in. */
 export const within = (context: RuleContext, ...path: Path): RuleContext => ({
-  ...context,
+  schema: context.schema,
+  bootstrap: context.bootstrap,
+  budget: context.budget,
   report: (code, rest, cause, fix) => context.report(code, [...path, ...rest], cause, fix),
   needCluster: (rest, name) => context.needCluster([...path, ...rest], name),
   unread: (...rest) => context.unread(...path, ...rest),
@@ -21,20 +23,38 @@ export interface Found<T = Json> {
   readonly path: Path;
 }
 
-function step({ value, path }: Found, keys: string): Found[] {
-  if (keys === "*") {
-    const entries = isList(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];
-    return entries.map(([key, item]) => ({ value: item, path: [...path, key] }));
+/** For each level, the keys to follow, or `*`. */
+type Steps = readonly (readonly string[])[];
+
+const parsed = new Map<string, Steps>();
+
+/** Patterns are the rules' own, so there are few of them. */
+function stepsOf(pattern: string): Steps {
+  const known = parsed.get(pattern);
+  if (known) return known;
+  const steps = pattern.split(".").map((keys) => keys.split("|"));
+  parsed.set(pattern, steps);
+  return steps;
+}
+
+function gather(value: Json, steps: Steps, path: Path, found: Found[]): Found[] {
+  const keys = steps[path.length];
+  if (!keys) {
+    found.push({ value, path });
+  } else if (keys[0] === "*") {
+    const entries = isList(value) ? value.entries() : isObject(value) ? Object.entries(value) : [];
+    for (const [key, item] of entries) gather(item, steps, [...path, key], found);
+  } else {
+    for (const key of keys) {
+      const member = child(value, key);
+      if (member !== undefined) gather(member, steps, [...path, key], found);
+    }
   }
-  return keys.split("|").flatMap((key) => {
-    const member = child(value, key);
-    return member === undefined ? [] : [{ value: member, path: [...path, key] }];
-  });
+  return found;
 }
 
 /** The values at a pattern such as `routes.*.match.prefix|path`, where `*` is each item of a list or a map. */
-export const select = (value: Json, pattern: string): Found[] =>
-  pattern.split(".").reduce<Found[]>((found, keys) => found.flatMap((at) => step(at, keys)), [{ value, path: [] }]);
+export const select = (value: Json, pattern: string): Found[] => gather(value, stepsOf(pattern), [], []);
 
 export const selectStrings = (value: Json, pattern: string): Found<string>[] =>
   select(value, pattern).filter((found): found is Found<string> => typeof found.value === "string");

@@ -81,15 +81,17 @@ class Inspection {
     const unread: Path[] = [];
     validate(node, message, noting(own, "validation", this.context));
     rules[message.typeName]?.(node, noting(own, "build", this.context, unread));
-    const nested = Object.keys(node).flatMap((key) => {
-      const field = fieldOf(message, key);
+    const nested: Note[] = [];
+    for (const key in node) {
+      const field = typeof node[key] === "object" ? fieldOf(message, key) : undefined;
       const inner = field && nestedType(field) ? this.field(node, field, child(previous, key)) : clean;
-      if (!field || inner.length === 0) return clean;
+      if (!field || inner.length === 0) continue;
       this.context.budget.spend(inner.length);
       const skipped = isSkipped(field, this.context.schema);
-      return under([key], inner).filter((note) => !skipped || note.code !== "PW201" || note.stage !== "validation");
-    });
-    return own.concat(outside(nested, unread));
+      for (const note of under([key], inner))
+        if (!skipped || note.code !== "PW201" || note.stage !== "validation") nested.push(note);
+    }
+    return nested.length > 0 ? own.concat(outside(nested, unread)) : own;
   }
 
   private field(owner: JsonObject, field: DescField, old: Json | undefined): readonly Note[] {

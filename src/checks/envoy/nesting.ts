@@ -1,5 +1,5 @@
 import type { DescMessage } from "@bufbuild/protobuf";
-import { child, isList, isObject, type Json, type JsonObject } from "../../xds/json.js";
+import { isList, isObject, type Json, type JsonObject } from "../../xds/json.js";
 import { fieldOf } from "../../xds/schema.js";
 import { walk } from "../../xds/walk.js";
 import { anyType } from "../../xds/well-known.js";
@@ -33,9 +33,12 @@ export function checkNesting(
     const [parentAt, step] = field?.fieldKind === "message" ? [1, 1] : [2, field?.fieldKind === "map" ? 2 : 1];
     const depth = field ? (depths[path.length - parentAt] ?? 0) + step : 0;
     depths[path.length] = depth;
-    const fresh =
-      message.typeName === anyType ? [] : Object.entries(node).filter(([key, value]) => value !== child(old, key));
-    const below = fresh.reduce((most, [key, value]) => Math.max(most, freeFormDepth(value, message, key)), 0);
+    let below = 0;
+    for (const key in message.typeName === anyType ? {} : node) {
+      const value = node[key];
+      if (typeof value === "object" && value !== old?.[key])
+        below = Math.max(below, freeFormDepth(value, message, key));
+    }
     if (depth + below <= deepest) return true;
     context.report("PW227", [...path], `Envoy's parser stops at ${deepest} nested messages`, "flatten the value");
     return false;
