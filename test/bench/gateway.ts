@@ -59,6 +59,13 @@ export function storedPolicy(index: number, routes: number) {
   );
 }
 
+export const firstRoutePolicy = policy("first-route", {
+  type: "RouteConfiguration",
+  name: listener,
+  path: "/virtual_hosts/0/routes/0/route/idle_timeout",
+  value: "5s",
+});
+
 /** No two are alike. In turn they edit a route by position, a cluster, and the listener. */
 export function oneOperation(serial: number, routes: number) {
   const [target, value] = [(serial * 7919) % routes, `${serial + 1}s`];

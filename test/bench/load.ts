@@ -6,7 +6,7 @@ export interface Target {
   ca: string | Buffer;
 }
 
-export const admissionReview = (object, uid: number) => ({
+export const admissionReview = (object, uid: number, { old = null, dryRun = false } = {}) => ({
   apiVersion: "admission.k8s.io/v1",
   kind: "AdmissionReview",
   request: {
@@ -15,11 +15,11 @@ export const admissionReview = (object, uid: number) => ({
     resource: { group: "gateway.envoyproxy.io", version: "v1alpha1", resource: "envoypatchpolicies" },
     name: object.metadata.name,
     namespace: object.metadata.namespace,
-    operation: "CREATE",
+    operation: old ? "UPDATE" : "CREATE",
     userInfo: { username: "bench", groups: ["system:authenticated"] },
     object,
-    oldObject: null,
-    dryRun: false,
+    oldObject: old,
+    dryRun,
   },
 });
 

@@ -2,9 +2,10 @@ import { cpus, totalmem } from "node:os";
 import { Argument, Command } from "commander";
 import { stopAll } from "../e2e/stack/index.js";
 import { egctl, selectors, throughput } from "./reviews.js";
+import { routeChanges } from "./routes.js";
 import { soak } from "./soak.js";
 
-const parts = { throughput, selectors, egctl, soak };
+const parts = { throughput, selectors, egctl, routes: routeChanges, soak };
 
 await new Command("bench")
   .addArgument(new Argument("[part...]", "default: all").choices(Object.keys(parts)))

@@ -32,14 +32,12 @@ export async function soak(minutes: number) {
   const api = await largeCluster();
   const webhook = await startWebhook(["--envoy-gateway", tool("envoy-gateway")], { kubeconfig: api.kubeconfig });
   const counts = { reviews: 0, unverified: 0, changes: 0 };
-  async function review(object, before?) {
-    const { request: asked, ...envelope } = admissionReview(object, ++counts.reviews);
-    const operation = before ? { operation: "UPDATE", oldObject: before } : {};
+  async function review(object, old?) {
     const { status, body } = await request(`${webhook.url}/validate?timeout=30s`, {
       method: "POST",
       ca: webhook.ca(),
       headers: { "content-type": "application/json" },
-      body: JSON.stringify({ ...envelope, request: { ...asked, ...operation, dryRun: true } }),
+      body: JSON.stringify(admissionReview(object, ++counts.reviews, { old, dryRun: true })),
     });
     if (status !== 200 || !body.includes('"allowed":true')) throw new Error(`unexpected: ${body}`);
     if (/\[PW80[0-6]/.test(body)) counts.unverified++;
