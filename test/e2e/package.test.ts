@@ -40,3 +40,8 @@ test.each([
     expect(await check("bad.json")).toMatchObject({ code: 1, stdout: expect.stringContaining("default_filter_chain") });
   },
 );
+
+test("the README's demo shows a denial and an admission", async () => {
+  const { code, stdout } = await run(["env", "--chdir", projectRoot, "node_modules/.bin/tsx", "docs/example/demo.ts"]);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/: denied\n.*\[PW205\].*: admitted\nWarning: \[PW501\]/s)]);
+});
