@@ -41,6 +41,20 @@ export const upstreamCodes = {
     detail:
       "Envoy cannot subscribe through this source, or a secret has no source and the bootstrap has no static secret of its name.",
   },
+  PW256: {
+    severity: "error",
+    category: "envoy",
+    title: "second subscription would never be answered",
+    detail:
+      "A running proxy already has this route table or secret through another config source. It does not ask for it again, and with initial_fetch_timeout 0s the listener or cluster warms until the resource next changes.",
+  },
+  PW257: {
+    severity: "warning",
+    category: "envoy",
+    title: "second subscription would time out",
+    detail:
+      "As PW256, but with a timeout. A running proxy then uses the listener or cluster without the route table or secret, until that next changes.",
+  },
   PW860: {
     severity: "warning",
     category: "unverified",
@@ -54,5 +68,12 @@ export const upstreamCodes = {
     title: "depends on the proxy's bootstrap",
     detail:
       "This needs a static cluster or secret that Envoy Gateway's own bootstrap lacks, and no proxy's bootstrap was at hand.",
+  },
+  PW862: {
+    severity: "warning",
+    category: "unverified",
+    title: "Envoy may fail after it has loaded this",
+    detail:
+      "Envoy comes upon this fault only later, as when a name resolves, a secret arrives or a request needs the setting. It may then crash.",
   },
 } as const satisfies Entries;

@@ -10,6 +10,7 @@ import type { Fault, RuleContext } from "./rule.js";
 import { checkRouteTable, routedClusters } from "./rules/route-table.js";
 import { reusesPort } from "./rules/sockets.js";
 import { secretPairings } from "./upstream/tls/pairings.js";
+import { unansweredSubscriptions } from "./upstream/subscriptions.js";
 
 export interface ResourceFault extends Fault {
   readonly type: ResourceType;
@@ -82,4 +83,5 @@ export const faultsAcross = (
   ...changes.flatMap((change) => changeFaults(change, config, context)),
   ...dependants(changes, config).flatMap((change) => missingClusters(change, config, context)),
   ...secretPairings(changes, config, context),
+  ...unansweredSubscriptions(changes, config, context),
 ];

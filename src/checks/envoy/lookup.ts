@@ -92,6 +92,15 @@ export const extensionNamed =
     return unread;
   };
 
+/** As `extensionNamed`, for an entry whose config is then unpacked as the type of that extension. */
+export const extensionTypedByName =
+  (category: string): Slot =>
+  (entry, owner, context) => {
+    const { extensions } = buildOf(context.bootstrap);
+    const named = extensions.find((known) => known.category === category && known.name === entry.name);
+    return named ? readingAs(named.types[0], entry) : extensionNamed(category)(entry, owner, context);
+  };
+
 /** The filters that take the same type on a route as in the filter list. */
 const sameOnRoutes = new Set(
   `bandwidth_limit bandwidth_share csrf custom_response fault file_server file_system_buffer grpc_json_transcoder

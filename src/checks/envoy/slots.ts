@@ -2,7 +2,15 @@ import type { DescField } from "@bufbuild/protobuf";
 import { fieldOf } from "../../xds/schema.js";
 import { anyType } from "../../xds/well-known.js";
 import { unmodelled } from "./compose.js";
-import { extensionNamed, extensionOf, perRouteConfig, read, unread, type Slot } from "./lookup.js";
+import {
+  extensionNamed,
+  extensionOf,
+  extensionTypedByName,
+  perRouteConfig,
+  read,
+  unread,
+  type Slot,
+} from "./lookup.js";
 import { perRouteRules } from "./rules/per-route.js";
 import { upstreamSlots } from "./upstream/slots.js";
 
@@ -88,7 +96,7 @@ export const slots: Readonly<Record<string, Slot>> = {
   on_processing_response: extensionOf("envoy.http.ext_proc.response_processors"),
   "Geoip.provider": extensionOf("envoy.geoip_providers"),
   content_parser: extensionOf("envoy.content_parsers"),
-  session_state: extensionOf("envoy.http.stateful_session"),
+  session_state: extensionTypedByName("envoy.http.stateful_session"),
   "Permission.matcher": extensionOf("envoy.rbac.matchers"),
   "Permission.uri_template": extensionOf("envoy.path.match"),
   "Principal.custom": extensionOf("envoy.rbac.principals"),
@@ -96,7 +104,6 @@ export const slots: Readonly<Record<string, Slot>> = {
   "KeyValueStoreConfig.config": extensionOf("envoy.common.key_value"),
   typed_dns_resolver_config: extensionOf("envoy.network.dns_resolver"),
   // These are header options that Envoy's usual header parser does not see.
-  "HeaderMutation.append": ignored,
   "HttpService.request_headers_to_add": ignored,
 
   ...upstreamSlots,

@@ -6,12 +6,12 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { resourceTypeUrl } from "../../../src/xds/resource.js";
 import { tool } from "../../e2e/stack/tools.js";
-import { bootstrap, clusters } from "./world.js";
+import { bootstrap, clusters, typeOf } from "./world.js";
 
-type Watched = "Listener" | "RouteConfiguration";
+type Watched = "Listener" | "RouteConfiguration" | "Cluster";
 
 /**
- * A real Envoy that is handed listeners and route tables through watched files, and says whether it takes them.
+ * A real Envoy that is handed listeners, route tables and clusters through watched files, and says whether it takes them.
  * It binds ports, so it runs only under test/e2e/isolated.
  */
 export class Oracle {
@@ -21,14 +21,15 @@ export class Oracle {
   #version = 0;
 
   /** Envoy's reason for refusing the last of these versions of a resource, or undefined if it took them all. */
-  async refusal(type: Watched, ...versions: object[]): Promise<string | undefined> {
+  async refusal(...versions: object[]): Promise<string | undefined> {
+    const type = typeOf(versions[0]);
     if (!this.#envoy) await this.#start();
     let reason;
     for (const resource of versions) {
       if (reason !== undefined) throw new Error(`Envoy refused an earlier version: ${reason}`);
       reason = await this.#offer(type, [resource]);
     }
-    if (type === "Listener" && this.#envoy) await this.#offer(type, []);
+    if (type !== "RouteConfiguration" && this.#envoy) await this.#offer(type, []);
     return reason;
   }
 
@@ -51,7 +52,7 @@ export class Oracle {
   }
 
   #offer(type: Watched, resources: object[]): Promise<string | undefined> {
-    const version = this.#write(type, resources);
+    const version = this.#write(type, type === "Cluster" ? [...clusters, ...resources] : resources);
     return new Promise((resolve) => {
       this.#onLine = (line) => {
         if (line.startsWith("Filesystem config update accepted") && line.includes(version)) resolve(undefined);

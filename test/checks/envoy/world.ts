@@ -68,4 +68,17 @@ export const action = (fields) => route({ route: { cluster: "backend", ...fields
 export const perRoute = (type: string, fields = {}) =>
   route({ typed_per_filter_config: { filter: any(`envoy.extensions.filters.http.${type}`, fields) } });
 
-export const typeOf = (resource) => (resource.name === "routes" ? "RouteConfiguration" : "Listener");
+export const cluster = (fields = {}) => ({ name: "added", connect_timeout: "1s", ...fields });
+
+export const typeOf = ({ name }) =>
+  name === "routes" ? "RouteConfiguration" : name === "added" ? "Cluster" : "Listener";
+
+export const filter = (type: string) => (fields) => httpFilter(type, fields);
+
+export const grpc = { envoy_grpc: { cluster_name: "backend" } };
+
+export const inline = (inline_string: string) => ({ inline_string });
+
+export const header = (key: string, value = "1") => ({ header: { key, value } });
+
+export const range = (address_prefix: string, prefix_len = 8) => ({ address_prefix, prefix_len });

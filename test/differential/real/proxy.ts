@@ -61,7 +61,6 @@ export async function startProxy(schema: Schema, bootstrap, base: Served, files:
       warming: of("total_listeners_warming") + Number(values["cluster_manager.warming_clusters"]),
       draining: of("total_listeners_draining") + of("total_filter_chains_draining"),
       active: of("total_listeners_active"),
-      updates: of("listener_added") + of("listener_modified") + of("listener_removed"),
       inPlace: of("listener_in_place_updated"),
       replaced: of("listener_modified") + of("listener_removed") - of("listener_in_place_updated"),
       failed: of("listener_create_failure"),
@@ -111,7 +110,8 @@ export async function startProxy(schema: Schema, bootstrap, base: Served, files:
   async function failureFromNothing(served: Served): Promise<Outcome | undefined> {
     relay.publish(new Map());
     const empty = await settle(({ warming, draining }) => warming + draining === 0);
-    const failed = await failure(served);
+    const clustersFirst = new Map([...served].filter(([, { type }]) => type !== "Listener"));
+    const failed = (await failure(clustersFirst)) ?? (await failure(served));
     if (failed) return { ...failed, reason: `after a restart, ${failed.reason}` };
     const listeners = [...served.values()].filter(({ type }) => type === "Listener").length;
     if ((await stats()).active === empty.active + listeners) return undefined;
@@ -123,11 +123,9 @@ export async function startProxy(schema: Schema, bootstrap, base: Served, files:
     if (failed) return failed;
     const [now, reason] = [await stats(), await dumpError(served)];
     if (reason !== undefined) return { kind: "breaks-config-dump", reason };
+    const applied = { replaced: now.replaced - before.replaced, inPlace: now.inPlace - before.inPlace };
     // A running proxy keeps what is withdrawn, and the old copy of a listener whose update it passes over.
-    const changes = changesOf(served, base);
-    const passedOver = changes.filter(({ type }) => type === "Listener").length > now.updates - before.updates;
-    const hidden = (passedOver || changes.some(({ resource }) => !resource)) && (await failureFromNothing(served));
-    return hidden || { kind: "applied", replaced: now.replaced - before.replaced, inPlace: now.inPlace - before.inPlace };
+    return (await failureFromNothing(served)) ?? { kind: "applied", ...applied };
   }
 
   async function restore() {

@@ -12,25 +12,28 @@ import {
   must,
   repeats,
   strings,
+  unless,
   unmodelled,
   when,
   type Check,
 } from "../compose.js";
+import { once } from "../deferred.js";
 import type { Rule, Rules } from "../rule.js";
 import { content } from "../values/data-source.js";
 import { format } from "../values/format.js";
 import { jwks } from "../values/jwks.js";
-import { changeableHeader, nonEmptySource } from "./common.js";
+import { changeableHeader, currentTransport, nonEmptySource } from "./common.js";
 
-const absoluteUrl = must(
+export const absoluteUrl = must(
   (url: string) => /^https?:\/\/[!-~]+$/i.test(url),
   "Envoy needs an absolute URL here",
   "write https://host/path",
 );
 
 function htpasswdProblem(text: string): string | undefined {
+  if (/^[^#\n].*\r$/m.test(text)) return "has Windows line ends";
   const lines = text.split("\n").filter((line) => line !== "" && !line.startsWith("#"));
-  const users = lines.map((line) => /^([^:]+):\{SHA\}(.*)$/s.exec(line.replace(/\r$/, "")));
+  const users = lines.map((line) => /^([^:]+):\{SHA\}(.*)$/s.exec(line));
   if (users.some((user) => user?.[2]?.length !== 28)) return "has a line that is not user:{SHA}hash";
   return repeats(users, (user) => user?.[1] ?? "").length > 0 ? "lists a user twice" : undefined;
 }
@@ -86,8 +89,8 @@ const idTokenHeader: Rule = (config, context) => {
 const oauth2 = all(
   idTokenHeader,
   strings("authorization_endpoint", absoluteUrl),
-  strings("redirect_uri|original_request_uri", format),
-  strings("post_logout_redirect_uri.uri", format),
+  strings("redirect_uri|original_request_uri", once("a user signs in", format)),
+  when("end_session_endpoint", strings("post_logout_redirect_uri.uri", format)),
   when((config) => config.auth_type !== "TLS_CLIENT_AUTH", atLeastOne("credentials.token_secret")),
   when(
     (config) => has(config, "end_session_endpoint") && !stringsAt(config, "auth_scopes").includes("openid"),
@@ -104,13 +107,20 @@ export const authRules: Rules = inPackage("envoy.extensions.filters.http", {
   "api_key_auth.v3.KeySource": atLeastOne("header", "query", "cookie"),
   "basic_auth.v3.BasicAuth": basicAuth,
   "basic_auth.v3.BasicAuthPerRoute": basicAuth,
-  "ext_authz.v3.ExtAuthz": atMostOne("allowed_headers", "http_service.authorization_request.allowed_headers"),
+  "ext_authz.v3.ExtAuthz": all(
+    atMostOne("allowed_headers", "http_service.authorization_request.allowed_headers"),
+    unless("http_service", currentTransport),
+  ),
   "ext_authz.v3.CheckSettings": atMostOne("disable_request_body_buffering", "with_request_body"),
   "ext_authz.v3.HttpService": all(
     atMostOne("path_prefix", "path_override"),
     strings("path_prefix|path_override", fromRoot),
   ),
-  "ext_authz.v3.AuthorizationRequest": strings("headers_to_add.*.value", format),
+  "ext_authz.v3.AuthorizationRequest": messages(
+    "headers_to_add.*",
+    strings("key", changeableHeader),
+    strings("value", format),
+  ),
   "jwt_authn.v3.JwtAuthentication": jwt,
   "jwt_authn.v3.JwtProvider": messages("local_jwks", content(jwks)),
   "jwt_authn.v3.RemoteJwks": strings("http_uri.uri", absoluteUrl),

@@ -13,7 +13,7 @@ import { regex, regexWithin } from "../values/regex.js";
 export const changeableHeader = must(
   (name: string) => !/^(:|host$)/i.test(name),
   "Envoy does not let this setting change Host or a pseudo-header",
-  "use host_rewrite_literal, a path rewrite or the header_mutation filter",
+  "use the route's host_rewrite_literal or a path rewrite",
   "PW208",
 );
 
@@ -21,7 +21,13 @@ export const headersToRemove = strings("request_headers_to_remove|response_heade
 
 const headerToAdd = all(
   atMostOne("append", "append_action"),
+  strings("header.key", changeableHeader),
   strings("header.value", (value, context) => format(modernised(value), context)),
+);
+
+export const currentTransport: Rule = strings(
+  "transport_api_version",
+  must((version) => version !== "V2", "the V2 transport is gone", "use V3, or leave it out", "PW224"),
 );
 
 /** A DataSource that Envoy reads and that may not be empty. */
@@ -75,7 +81,7 @@ export const commonRules: Rules = {
     BackoffStrategy: backOffInOrder(),
     CidrRange: strings("address_prefix", ipAddress),
     DataSource: dataSource,
-    HeaderValueOption: all(headerToAdd, strings("header.key", changeableHeader)),
+    HeaderValueOption: headerToAdd,
     Http2ProtocolOptions: http2Settings,
     HttpService: formats("request_headers_to_add.*.header.value"),
     Pipe: pipe,
@@ -92,7 +98,8 @@ export const commonRules: Rules = {
   "xds.core.v3.CidrRange": strings("address_prefix", ipAddress),
   "envoy.type.matcher.v3.RegexMatcher": regexMatcher,
   "xds.type.matcher.v3.RegexMatcher": regexMatcher,
-  "envoy.config.common.mutation_rules.v3.HeaderMutation": messages("append", headerToAdd),
+  "envoy.config.ratelimit.v3.RateLimitServiceConfig": currentTransport,
+  "envoy.extensions.filters.network.ext_authz.v3.ExtAuthz": currentTransport,
   "envoy.config.accesslog.v3.AccessLog": (log, context) => void lookUp("envoy.access_loggers", log, context),
   "envoy.type.tracing.v3.CustomTag": strings("value", format),
   ...inPackage("envoy.extensions", {

@@ -14,6 +14,7 @@ import {
   strings,
   unless,
   unmodelled,
+  values,
   when,
 } from "../compose.js";
 import type { Rule, Rules } from "../rule.js";
@@ -21,6 +22,7 @@ import { celExpression } from "../values/cel.js";
 import { content } from "../values/data-source.js";
 import { format } from "../values/format.js";
 import { luaScript } from "../values/lua.js";
+import { absoluteUrl } from "./auth.js";
 import { endsWithTerminal, upstreamHttpChain } from "./filter-order.js";
 import { httpInputs, matcher } from "./matcher.js";
 
@@ -81,10 +83,25 @@ const filterStateValue: Rule = (value, { bootstrap, report }) => {
 const token = "[\\w!#$%&'*+.^`|~-]+";
 const cdnId = new RegExp(`^(${token}|\\[[0-9a-fA-F:.]*\\])(:\\d*)?$`);
 
-const httpActions = (...actions: string[]): Rule => matcher({ inputs: httpInputs, actions });
 const skipAction = "envoy.extensions.filters.common.matcher.action.v3.SkipFilter";
 const executeAction = "envoy.extensions.filters.http.composite.v3.ExecuteFilterAction";
+const filterMatcher = matcher({ inputs: httpInputs, actions: [skipAction, executeAction], stopsAtFirst: true });
 const responsePolicies = "envoy.extensions.http.custom_response";
+
+const redirectPolicy = all(
+  strings("uri", absoluteUrl),
+  messages(
+    "redirect_action",
+    values(
+      "prefix_rewrite|regex_rewrite",
+      fault("PW217", "a custom response cannot rewrite the path", "use path_redirect"),
+    ),
+    strings(
+      "path_redirect",
+      must((path) => !path.includes("#"), "a custom response cannot redirect to a fragment", "remove it"),
+    ),
+  ),
+);
 
 const cache = unless("disabled", atLeastOne("typed_config"));
 
@@ -114,15 +131,24 @@ export const httpFilterRules: Rules = {
       "cdn_id",
       must((id) => cdnId.test(id), "this is not a CDN identifier", "use a host name or a token"),
     ),
-    "composite.v3.Composite": messages("matcher", httpActions(skipAction, executeAction)),
-    "composite.v3.CompositePerRoute": messages("matcher", httpActions(skipAction, executeAction)),
+    "composite.v3.Composite": messages("matcher", filterMatcher),
+    "composite.v3.CompositePerRoute": messages("matcher", filterMatcher),
+    "composite.v3.ExecuteFilterAction": atLeastOne(
+      "typed_config",
+      "dynamic_config",
+      "filter_chain",
+      "filter_chain_name",
+    ),
     "composite.v3.FilterChainConfiguration": atLeastOne("typed_config"),
     "custom_response.v3.CustomResponse": messages(
       "custom_response_matcher",
-      httpActions(
-        `${responsePolicies}.local_response_policy.v3.LocalResponsePolicy`,
-        `${responsePolicies}.redirect_policy.v3.RedirectPolicy`,
-      ),
+      matcher({
+        inputs: httpInputs,
+        actions: [
+          `${responsePolicies}.local_response_policy.v3.LocalResponsePolicy`,
+          `${responsePolicies}.redirect_policy.v3.RedirectPolicy`,
+        ],
+      }),
     ),
     "ext_proc.v3.ExternalProcessor": externalProcessor,
     "geoip.v3.Geoip": atMostOne("xff_config", "custom_header_config"),
@@ -153,9 +179,10 @@ export const httpFilterRules: Rules = {
     ),
   }),
   ...inPackage("envoy.extensions", {
-    "common.matching.v3.ExtensionWithMatcher": messages("matcher|xds_matcher", httpActions(skipAction, executeAction)),
-    "common.matching.v3.ExtensionWithMatcherPerRoute": messages("xds_matcher", httpActions(skipAction, executeAction)),
+    "common.matching.v3.ExtensionWithMatcher": messages("matcher|xds_matcher", filterMatcher),
+    "common.matching.v3.ExtensionWithMatcherPerRoute": messages("xds_matcher", filterMatcher),
     "filters.common.set_filter_state.v3.FilterStateValue": filterStateValue,
+    "http.custom_response.redirect_policy.v3.RedirectPolicy": redirectPolicy,
     "geoip_providers.maxmind.v3.MaxMindConfig": fault(
       "PW830",
       "Envoy refuses this unless it can open the MaxMind databases",

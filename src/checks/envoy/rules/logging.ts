@@ -7,6 +7,7 @@ import {
   inPackage,
   messages,
   must,
+  notBuilt,
   strings,
   unless,
   unmodelled,
@@ -14,9 +15,11 @@ import {
   type Check,
 } from "../compose.js";
 import type { Rule, Rules } from "../rule.js";
+import { staticCluster } from "../upstream/sources.js";
 import { celExpression } from "../values/cel.js";
 import { proxyFile } from "../values/data-source.js";
 import { format, jsonFormats, withFormatters } from "../values/format.js";
+import { currentTransport } from "./common.js";
 import { resolvable } from "./sockets.js";
 
 const standardStreams = new Set(["/dev/stdout", "/dev/stderr", "/dev/null"]);
@@ -41,7 +44,11 @@ function telemetryValue(check: Check<string>): Rule {
   return whole;
 }
 
+/** Unlike filters, loggers and tracers make their gRPC client as they load. */
+const eagerClient = when("grpc_service.envoy_grpc", strings("grpc_service.initial_metadata.*.value", format, notBuilt));
+
 const openTelemetryLog = all(
+  eagerClient,
   exactlyOne("grpc_service", "http_service", "common_config.grpc_service"),
   withFormatters((check) =>
     all(
@@ -78,12 +85,14 @@ export const loggingRules: Rules = {
     "filters.cel.v3.ExpressionFilter": (filter, context) =>
       all(atLeastOne("expression"), strings("expression", celExpression("cel_config" in filter)))(filter, context),
     "filters.process_ratelimit.v3.ProcessRateLimitFilter": atLeastOne("dynamic_config"),
-    "fluentd.v3.FluentdAccessLogConfig": all(strings("cluster", existingCluster), jsonFormats("record")),
+    "fluentd.v3.FluentdAccessLogConfig": all(strings("cluster", staticCluster), jsonFormats("record")),
+    "grpc.v3.CommonGrpcAccessLogConfig": currentTransport,
     "open_telemetry.v3.OpenTelemetryAccessLogConfig": openTelemetryLog,
     "stats.v3.Config": unmodelled("the stats logger"),
   }),
   ...inPackage("envoy.config.trace.v3", {
     DatadogConfig: strings("collector_cluster", existingCluster),
+    OpenTelemetryConfig: eagerClient,
     XRayConfig: all(atLeastOne("daemon_endpoint"), xray),
     ZipkinConfig: zipkin,
   }),

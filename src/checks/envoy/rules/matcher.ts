@@ -28,6 +28,8 @@ export interface Inputs {
 export interface MatcherUse {
   readonly inputs: Inputs;
   readonly actions: readonly string[];
+  /** It refuses `keep_matching`. */
+  readonly stopsAtFirst?: boolean;
 }
 
 export const httpInputs: Inputs = { category: "envoy.matching.http.input" };
@@ -70,7 +72,7 @@ const inputSuitsMatcher: Rule = must(
 );
 
 /** Walks a matcher of either API, since what its inputs and actions may be depends on who uses it. */
-export function matcher({ inputs, actions }: MatcherUse): Rule {
+export function matcher({ inputs, actions, stopsAtFirst }: MatcherUse): Rule {
   const test = all(messages("input", input(inputs)), inputSuitsMatcher);
   const predicate: Rule = (message, context) => predicateRule(message, context);
   const predicateRule = all(
@@ -81,6 +83,11 @@ export function matcher({ inputs, actions }: MatcherUse): Rule {
   const onMatch = all(
     messages("matcher", (message, context) => whole(message, context)),
     messages("action", action(actions)),
+    must(
+      ({ keep_matching }) => !(stopsAtFirst && keep_matching),
+      "this matcher does not support keep_matching",
+      "remove it",
+    ),
   );
   const custom: Rule = (any, context) => {
     const payload = payloadOf(any, context.schema, context.budget);

@@ -4,7 +4,7 @@ import type { Rule, Rules } from "../rule.js";
 import { httpInputs, matcher, networkInputs, type Inputs } from "./matcher.js";
 
 const rbacMatchers = (inputs: Inputs): Rule =>
-  messages("matcher|shadow_matcher", matcher({ inputs, actions: ["envoy.config.rbac.v3.Action"] }));
+  messages("matcher|shadow_matcher", matcher({ inputs, actions: ["envoy.config.rbac.v3.Action"], stopsAtFirst: true }));
 
 const connection =
   "(Destination|Source)(IP|Port)|DirectSourceIP|ServerName|(Uri|Dns)San|Subject|FilterState|NetworkNamespace";

@@ -1,7 +1,7 @@
 import { numberAt, objectAt, objectsAt, stringAt, type JsonObject } from "../../../xds/json.js";
 import { payloadOf } from "../../../xds/payload.js";
 import { quoted } from "../../wording/text.js";
-import { buildOf } from "../build.js";
+import { buildOf, runtimeValue } from "../build.js";
 import {
   all,
   anyCase,
@@ -16,6 +16,7 @@ import {
   strings,
   when,
 } from "../compose.js";
+import { once } from "../deferred.js";
 import { extensionType, lookUp } from "../lookup.js";
 import type { Rule, RuleContext, Rules } from "../rule.js";
 import { celExpression } from "../values/cel.js";
@@ -64,6 +65,7 @@ const descriptorExtension: Rule = (entry, context) => {
 const routeMatcher = matcher({
   inputs: { ...httpInputs, only: /\.(HttpRequestHeaderMatchInput|HttpRequestQueryParamMatchInput|FilterStateInput)$/ },
   actions: ["envoy.config.route.v3.Route", "envoy.config.route.v3.RouteList"],
+  stopsAtFirst: true,
 });
 
 /** What depends on the whole table, such as its domains, is in route-table.ts. */
@@ -89,7 +91,10 @@ export const routeRules: Rules = {
     "RetryPolicy.RetryBackOff": backOffInOrder(1),
     InternalRedirectPolicy: strings("response_headers_to_copy.*", changeableHeader),
     Tracing: strings("operation|upstream_operation", format),
-    "RateLimit.Action": messages("extension", descriptorExtension),
+    "RateLimit.Action": all(
+      messages("extension", descriptorExtension),
+      strings("remote_address_match.descriptor_value", once("a filter builds it", format)),
+    ),
   }),
   ...inPackage("envoy.extensions", {
     "rate_limit_descriptors.expr.v3.Descriptor": strings("text", celExpression(false)),
@@ -101,6 +106,13 @@ export const routeRules: Rules = {
   }),
 };
 
+const formatsDescriptors = "envoy.reloadable_features.enable_formatter_for_ratelimit_action_descriptor_value";
+
+const descriptorFormats = strings(
+  "actions.*.generic_key|header_value_match|query_parameter_value_match.descriptor_value",
+  format,
+);
+
 /** Rate limits in a filter's own config are built by other code than those on a route. */
 export const embeddedRateLimits: Rule = messages(
   "rate_limits.*",
@@ -109,8 +121,7 @@ export const embeddedRateLimits: Rule = messages(
     fault("PW217", "Envoy takes stage and disable_key only on a route's own rate_limits", "remove them"),
   ),
   messages("hits_addend", exactlyOne("number", "format"), strings("format", singleCommand)),
-  strings(
-    "actions.*.generic_key|header_value_match|query_parameter_value_match|remote_address_match.descriptor_value",
-    format,
-  ),
+  (config, context) => {
+    if (runtimeValue(context.bootstrap, formatsDescriptors) === true) descriptorFormats(config, context);
+  },
 );

@@ -133,6 +133,11 @@ export const clusterBalancer: Rule = all(
 
 export const balancerRules: Rules = {
   "envoy.config.cluster.v3.LoadBalancingPolicy": hasUsablePolicy,
+  [`${policies}.load_aware_locality.v3.LoadAwareLocality`]: fault(
+    "PW217",
+    "load_aware_locality is not implemented",
+    "choose another policy",
+  ),
   [`${policies}.maglev.v3.Maglev`]: maglev,
   [`${policies}.ring_hash.v3.RingHash`]: ringHash,
   [`${policies}.subset.v3.Subset`]: subsets,

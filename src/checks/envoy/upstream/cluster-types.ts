@@ -1,6 +1,18 @@
 import { child, objectAt, stringAt, type JsonObject } from "../../../xds/json.js";
 import { payloadOf, payloadType } from "../../../xds/payload.js";
-import { all, atLeastOne, fault, messages, needs, unless, unmodelled } from "../compose.js";
+import {
+  all,
+  atLeastOne,
+  fault,
+  messages,
+  must,
+  needs,
+  notBuilt,
+  unless,
+  unmodelled,
+  values,
+  when,
+} from "../compose.js";
 import type { Rule, RuleContext } from "../rule.js";
 import { nameServer, refreshRate } from "./dns.js";
 import { namedEndpoints, singleEndpoint, staticEndpoints } from "./endpoints.js";
@@ -12,14 +24,24 @@ export interface ClusterType {
   readonly ownBalancer: boolean | undefined;
 }
 
+const resolverFields = "typed_dns_resolver_config|dns_resolution_config|dns_resolvers";
+
 const resolverSettings: Rule = all(
   refreshRate,
+  when("typed_dns_resolver_config", values("dns_resolution_config|dns_resolvers", notBuilt)),
   unless(
     "typed_dns_resolver_config",
     messages("dns_resolution_config.resolvers.*", nameServer),
+    when("dns_resolution_config", values("dns_resolvers", notBuilt)),
     unless("dns_resolution_config", messages("dns_resolvers.*", nameServer)),
   ),
 );
+
+/** Only the two built-in DNS types read the cluster's own resolver settings. */
+export const clusterResolver: Rule = (cluster, context) => {
+  const resolves = cluster.type === "STRICT_DNS" || cluster.type === "LOGICAL_DNS";
+  (resolves ? resolverSettings : values(resolverFields, notBuilt))(cluster, context);
+};
 
 const strictDns: Rule = messages("load_assignment", namedEndpoints);
 const logicalDns: Rule = all(strictDns, singleEndpoint);
@@ -30,6 +52,13 @@ const originalDestination: Rule = all(
     fault("PW215", "an original destination cluster takes no endpoints", "remove load_assignment"),
   ),
   messages("original_dst_lb_config", needs("http_header_name", "use_http_header")),
+);
+
+const legacyPolicyToo: Rule = must(
+  ({ lb_policy }) => lb_policy === "CLUSTER_PROVIDED",
+  "an ORIGINAL_DST cluster needs lb_policy even beside load_balancing_policy",
+  "set lb_policy to CLUSTER_PROVIDED",
+  "PW253",
 );
 
 const forwardProxy: Rule = (cluster, context) => {
@@ -45,10 +74,10 @@ const selfBalancing = (rule: Rule): ClusterType => ({ rule, ownBalancer: true })
 
 const builtIn: Readonly<Record<string, ClusterType>> = {
   STATIC: plain(messages("load_assignment", staticEndpoints)),
-  STRICT_DNS: plain(all(strictDns, resolverSettings)),
-  LOGICAL_DNS: plain(all(logicalDns, resolverSettings)),
+  STRICT_DNS: plain(strictDns),
+  LOGICAL_DNS: plain(logicalDns),
   EDS: plain(atLeastOne("eds_cluster_config.eds_config")),
-  ORIGINAL_DST: selfBalancing(originalDestination),
+  ORIGINAL_DST: selfBalancing(all(originalDestination, when("load_balancing_policy", legacyPolicyToo))),
 };
 
 /** By the package under `envoy.extensions.clusters`. */

@@ -1,20 +1,27 @@
+import { staticNames } from "../../../xds/bootstrap.js";
 import { objectsAt, stringAt, type JsonObject } from "../../../xds/json.js";
-import { all, atMostOne, distinct, fault, messages, must, needs, unless, when } from "../compose.js";
+import { all, atMostOne, fault, has, messages, must, needs, notBuilt, unless, values, when } from "../compose.js";
 import type { Rule, Rules } from "../rule.js";
 import { parseIp } from "../values/address.js";
 import { clusterBalancer } from "./balancers.js";
-import { typeOf } from "./cluster-types.js";
+import { clusterResolver, typeOf } from "./cluster-types.js";
 import { discoveredEndpoints, literalSocket } from "./endpoints.js";
 import { clusterHealth } from "./health.js";
 import { clusterProtocols } from "./protocols.js";
+import { clusterSockets } from "./sockets.js";
 
-const perHostLimits: Rule = messages(
-  "per_host_thresholds.*",
-  when(
-    "max_pending_requests|max_requests|max_retries|max_connection_pools|retry_budget",
-    fault("PW217", "a per-host threshold limits something other than max_connections", "move it to thresholds"),
-  ),
-);
+const otherLimits = "max_pending_requests|max_requests|max_retries|max_connection_pools|retry_budget";
+
+/** Envoy reads only the first entry of each priority. */
+const perHostLimits: Rule = (breakers, { report }) => {
+  const thresholds = objectsAt(breakers, "per_host_thresholds");
+  for (const wanted of [undefined, "HIGH"]) {
+    const index = thresholds.findIndex(({ priority }) => priority === wanted);
+    if (!has(thresholds[index] ?? {}, otherLimits)) continue;
+    const cause = "a per-host threshold limits something other than max_connections";
+    report("PW217", ["per_host_thresholds", index], cause, "move it to thresholds");
+  }
+};
 
 const sourcesOf = (bind: JsonObject): JsonObject[] => [
   ...objectsAt([bind.source_address ?? null]),
@@ -41,17 +48,24 @@ const sourceAddresses: Rule = all(
   ),
 );
 
-const cluster: Rule = all(
+const builtCluster: Rule = all(
   (cluster, context) => typeOf(cluster).rule(cluster, context),
   when(
     ({ type }) => type !== "EDS",
     messages("eds_cluster_config", fault("PW215", "only an EDS cluster takes eds_cluster_config", "remove it")),
   ),
-  when("transport_socket_matcher", distinct("transport_socket_matches.*.name")),
+  clusterSockets,
+  clusterResolver,
   clusterBalancer,
   clusterProtocols,
   clusterHealth,
 );
+
+/** Envoy passes over a cluster that has the name of one in its bootstrap. */
+const cluster: Rule = (message, context) => {
+  const isShadowed = staticNames(context.bootstrap, "Cluster").includes(stringAt(message, "name") ?? "");
+  (isShadowed ? values("*", notBuilt) : builtCluster)(message, context);
+};
 
 export const clusterRules: Rules = {
   "envoy.config.cluster.v3.Cluster": cluster,

@@ -1,7 +1,20 @@
 import { listAt, numberAt, objectsAt, stringAt, type JsonObject } from "../../../xds/json.js";
-import { all, atMostOne, fault, messages, must, strings, unless, unmodelled, when, type Check } from "../compose.js";
+import {
+  all,
+  atLeastOne,
+  atMostOne,
+  fault,
+  messages,
+  must,
+  strings,
+  unless,
+  unmodelled,
+  when,
+  type Check,
+} from "../compose.js";
 import type { Rule } from "../rule.js";
 import { ipAddress, pipe } from "../values/address.js";
+import { once } from "../deferred.js";
 
 const isBuiltInResolver = ({ resolver_name = "envoy.ip" }: JsonObject): boolean => resolver_name === "envoy.ip";
 
@@ -51,7 +64,7 @@ const dropPolicy: Rule = messages(
   ),
 );
 
-const weights: Rule = all(
+const weightSums: Rule = all(
   must(
     localityWeightsFit,
     `the weights of one priority's localities add up to more than ${largestWeight}`,
@@ -67,34 +80,31 @@ const weights: Rule = all(
   ),
 );
 
+const weights = once("a balancer adds them up", weightSums);
+
 const eachEndpoint = (...rules: Rule[]): Rule => messages("endpoints.*.lb_endpoints.*", ...rules);
 
-const healthCheckAddresses: Rule = eachEndpoint(messages("endpoint.health_check_config.address", literalAddress));
+const portNeedsIp = fault("PW215", "a health check port is set for an address that is not IP", "remove port_value");
 
-const literalEndpoints: Rule = all(
-  weights,
-  dropPolicy,
-  healthCheckAddresses,
-  eachEndpoint(
-    unless("endpoint.address", fault("PW216", "an endpoint has no address", "set endpoint.address")),
-    messages("endpoint.address", literalAddress),
-    messages(
-      "endpoint.additional_addresses.*",
-      unless(
-        "address.socket_address",
-        fault("PW216", "an additional address is not an IP address", "set address.socket_address"),
-      ),
-      messages("address", literalAddress),
-    ),
-    when(
-      "endpoint.additional_addresses",
-      unless(
-        "endpoint.address.socket_address",
-        fault("PW215", "only an IP endpoint can have additional addresses", "remove them"),
-      ),
-    ),
-  ),
+const healthCheckAddress: Rule = messages(
+  "endpoint.health_check_config",
+  messages("address", literalAddress),
+  when("port_value", when("address", unless("address.socket_address", portNeedsIp))),
 );
+
+const literalEndpoint: Rule = all(
+  unless("endpoint.address", fault("PW216", "an endpoint has no address", "set endpoint.address")),
+  messages("endpoint.address", literalAddress),
+  strings(
+    "endpoint.address.socket_address.network_namespace_filepath",
+    fault("PW217", "an endpoint cannot name a network namespace", "set it in upstream_bind_config"),
+  ),
+  messages("endpoint.additional_addresses.*", atLeastOne("address"), messages("address", literalAddress)),
+  healthCheckAddress,
+  when("endpoint.health_check_config.port_value", unless("endpoint.address.socket_address", portNeedsIp)),
+);
+
+const literalEndpoints: Rule = all(weights, dropPolicy, eachEndpoint(literalEndpoint));
 
 export const discoveredEndpoints: Rule = all(
   literalEndpoints,
@@ -122,7 +132,7 @@ export const namedEndpoints: Rule = all(
       fault("PW215", "a DNS cluster takes no resolver_name", "remove it"),
     ),
   ),
-  healthCheckAddresses,
+  eachEndpoint(once("its name resolves", healthCheckAddress)),
 );
 
 export const singleEndpoint: Rule = must(

@@ -1,8 +1,9 @@
 import { listAt, numberAt, objectsAt, stringAt, type JsonObject } from "../../../xds/json.js";
 import { all, fault, messages, must, strings, when } from "../compose.js";
+import { extensionType } from "../lookup.js";
 import type { Rule, Rules } from "../rule.js";
 import { millisecondsAt } from "../values/duration.js";
-import { speaksHttp2 } from "./protocols.js";
+import { isQuic, speaksHttp2 } from "./protocols.js";
 
 const hexPayload: Rule = strings(
   "text",
@@ -43,7 +44,16 @@ const logFile = fault(
 export const clusterHealth: Rule = (cluster, context) => {
   if (listAt(cluster, "health_checks").length > 1)
     context.report("PW217", ["health_checks"], "a cluster has more than one health check", "keep one");
-  if (objectsAt(cluster, "health_checks")[0]?.grpc_health_check && !speaksHttp2(cluster, context)) {
+  const [check] = objectsAt(cluster, "health_checks");
+  if (
+    stringAt(check, "http_health_check", "codec_client_type") === "HTTP3" &&
+    !isQuic(cluster.transport_socket, context)
+  ) {
+    const cause = "an HTTP/3 health check crashes Envoy unless the transport socket is QUIC";
+    context.report("PW254", ["health_checks", 0], cause, "change codec_client_type");
+  }
+  const isGrpc = check?.grpc_health_check ?? extensionType(check?.custom_health_check).endsWith(".GrpcHealthCheck");
+  if (isGrpc && !speaksHttp2(cluster, context)) {
     const fix = "set explicit_http_config.http2_protocol_options in the cluster's HttpProtocolOptions";
     context.report(
       "PW254",
@@ -66,6 +76,11 @@ export const healthRules: Rules = {
   "envoy.config.core.v3.HealthCheck": strings("event_log_path", logFile),
   "envoy.config.core.v3.HealthCheck.Payload": hexPayload,
   "envoy.config.core.v3.HealthCheck.HttpHealthCheck": httpCheck,
+  "envoy.extensions.health_checkers.thrift.v3.Thrift": must(
+    ({ transport, protocol }) => transport !== undefined && protocol !== undefined && protocol !== "TWITTER",
+    "a Thrift health check needs a fixed transport, and a fixed protocol other than TWITTER",
+    "set transport and protocol",
+  ),
   "envoy.config.cluster.v3.OutlierDetection": outliers,
   "envoy.extensions.health_check.event_sinks.file.v3.HealthCheckEventFileSink": strings("event_log_path", logFile),
 };

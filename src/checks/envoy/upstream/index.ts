@@ -4,6 +4,7 @@ import { clusterRules } from "./clusters.js";
 import { dnsRules } from "./dns.js";
 import { healthRules } from "./health.js";
 import { protocolRules } from "./protocols.js";
+import { socketRules } from "./sockets.js";
 import { sourceRules } from "./sources.js";
 import { tlsRules } from "./tls/contexts.js";
 
@@ -14,6 +15,7 @@ export const upstreamRules: Rules = {
   ...healthRules,
   ...dnsRules,
   ...protocolRules,
+  ...socketRules,
   ...sourceRules,
   ...tlsRules,
 };

@@ -1,12 +1,11 @@
-import { objectAt, objectsAt, type Json, type JsonObject } from "../../../xds/json.js";
+import { objectAt, type Json, type JsonObject } from "../../../xds/json.js";
 import { payloadOf } from "../../../xds/payload.js";
 import { all, atMostOne, fault, has, messages, needs, unmodelled, when } from "../compose.js";
-import { extensionType } from "../lookup.js";
 import type { Rule, RuleContext, Rules } from "../rule.js";
 import { endsWithTerminal, upstreamHttpChain } from "../rules/filter-order.js";
+import { innermostType, socketsOf } from "./sockets.js";
 
-const httpOptions = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
-const sockets = "envoy.extensions.transport_sockets";
+export const httpOptions = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
 const optionsPath = ["typed_extension_protocol_options", httpOptions];
 
 /** The options that replace the cluster's own, deprecated, HTTP fields. */
@@ -25,25 +24,19 @@ export function speaksHttp2(cluster: JsonObject, context: RuleContext): boolean 
   return options ? uses(options, 2) || has(options, "auto_config") : has(cluster, "http2_protocol_options");
 }
 
-/** A socket that wraps another passes the question on. */
-function supportsAlpn(socket: Json | undefined, context: RuleContext): boolean {
-  if (/\.(UpstreamTlsContext|QuicUpstreamTransport)$/.test(extensionType(socket))) return true;
-  const any = objectAt(socket, "typed_config");
-  const inner = any && objectAt(payloadOf(any, context.schema, context.budget)?.body, "transport_socket");
-  return inner !== undefined && supportsAlpn(inner, context);
-}
+export const isQuic = (socket: Json | undefined, context: RuleContext): boolean =>
+  innermostType(socket, context).endsWith(".QuicUpstreamTransport");
+
+const supportsAlpn = (socket: Json | undefined, context: RuleContext): boolean =>
+  isQuic(socket, context) || innermostType(socket, context).endsWith(".UpstreamTlsContext");
 
 const transport: Rule = (cluster, context) => {
   const options = httpOptionsOf(cluster, context) ?? {};
-  const used = [cluster, ...objectsAt(cluster, "transport_socket_matches")].map((holder) => holder.transport_socket);
-  if (options.auto_config && !used.every((socket) => supportsAlpn(socket, context))) {
+  if (options.auto_config && !socketsOf(cluster).every((socket) => supportsAlpn(socket, context))) {
     const cause = "auto_config negotiates by ALPN, and a transport socket of the cluster is not TLS";
     context.report("PW254", optionsPath, cause, "add a TLS transport_socket, or use explicit_http_config");
   }
-  if (
-    uses(options, 3) &&
-    !JSON.stringify(cluster.transport_socket ?? {}).includes(`${sockets}.quic.v3.QuicUpstreamTransport`)
-  ) {
+  if (uses(options, 3) && !isQuic(cluster.transport_socket, context)) {
     context.report(
       "PW254",
       optionsPath,
@@ -68,14 +61,6 @@ const legacyOptions: Rule = (cluster, context) => {
 
 export const clusterProtocols: Rule = all(transport, legacyOptions);
 
-const tlv: Rule = all(
-  atMostOne("value", "format_string"),
-  when(
-    (entry) => !has(entry, "value|format_string"),
-    fault("PW216", "a TLV has no value", "set value or format_string"),
-  ),
-);
-
 export const protocolRules: Rules = {
   [httpOptions]: all(
     endsWithTerminal("http_filters", upstreamHttpChain),
@@ -92,5 +77,4 @@ export const protocolRules: Rules = {
       fault("PW217", "the stock build of Envoy has no header validators", "remove header_validation_config"),
     ),
   ),
-  [`${sockets}.proxy_protocol.v3.ProxyProtocolUpstreamTransport`]: messages("config.added_tlvs.*", tlv),
 };

@@ -2,12 +2,13 @@ import { objectAt } from "../../../xds/json.js";
 import { payloadType } from "../../../xds/payload.js";
 import { quoted } from "../../wording/text.js";
 import { buildOf } from "../build.js";
-import { extensionNamed, extensionOf, extensionType, read, unread, type Slot } from "../lookup.js";
+import { extensionNamed, extensionOf, extensionType, read, unread, type Reading, type Slot } from "../lookup.js";
 import { chosenPolicy } from "./balancers.js";
-import { httpOptionsOf } from "./protocols.js";
+import { httpOptions, httpOptionsOf } from "./protocols.js";
 import { isBlank } from "./tls/certificates.js";
 
 const ignored: Slot = () => unread;
+const unvalidated: Reading = { unvalidated: true };
 const upstreamSocket = extensionOf("envoy.transport_sockets.upstream");
 
 const unlessSuperseded: Slot = (_options, cluster, context) => (httpOptionsOf(cluster, context) ? unread : read);
@@ -17,6 +18,13 @@ const byTypeOrName =
   (category: string): Slot =>
   (entry, owner, context) =>
     (extensionType(entry) ? extensionOf(category) : extensionNamed(category))(entry, owner, context);
+
+/** Chosen in this way, a built-in checker runs with its defaults. */
+const customCheck: Slot = (entry, check, context) =>
+  extensionType(entry).startsWith("envoy.config.core.v3.HealthCheck.") &&
+  buildOf(context.bootstrap).find("envoy.health_checkers", extensionType(entry))
+    ? unread
+    : byTypeOrName("envoy.health_checkers")(entry, check, context);
 
 /** The filters that take options on a cluster, by the key that selects them. */
 const filterOptions: Readonly<Record<string, string>> = {
@@ -34,6 +42,8 @@ const protocolOptions: Slot = (any, cluster, context) => {
     ({ category, name }) => category === "envoy.upstream_options" && name === key,
   );
   const wanted = Object.hasOwn(filterOptions, key) ? filterOptions[key] : extension?.types[0];
+  if (wanted === httpOptions && !("@type" in any))
+    context.report("PW216", [], "the HTTP options are empty", 'give them an "@type" and explicit_http_config');
   if (wanted) return wanted === payloadType(any) ? read : { as: wanted };
   if (extension) return read;
   const fix =
@@ -47,24 +57,23 @@ export const upstreamSlots: Readonly<Record<string, Slot>> = {
   "Cluster.load_assignment": ignored,
   "SdsSecretConfig.sds_config": ignored,
 
+  "LocalityLbEndpoints.load_balancer_endpoints": ignored,
+  "ClusterLoadAssignment.named_endpoints": ignored,
   "Cluster.lrs_server": ignored,
   "Cluster.http_protocol_options": unlessSuperseded,
   "Cluster.http2_protocol_options": unlessSuperseded,
   "Cluster.cluster_type": byTypeOrName("envoy.clusters"),
   "Cluster.typed_extension_protocol_options": protocolOptions,
   "LoadBalancingPolicy.policies": (policy, list, context) => (policy === chosenPolicy(list, context) ? read : unread),
-  "HealthCheck.custom_health_check": byTypeOrName("envoy.health_checkers"),
+  "HealthCheck.custom_health_check": customCheck,
   "CommonTlsContext.tls_certificates": (certificate) => (isBlank(certificate) ? unread : read),
   "Cluster.transport_socket": upstreamSocket,
   "TransportSocketMatch.transport_socket": upstreamSocket,
-  "ProxyProtocolUpstreamTransport.transport_socket": upstreamSocket,
-  "InternalUpstreamTransport.transport_socket": upstreamSocket,
-  "Http11ProxyUpstreamTransport.transport_socket": upstreamSocket,
-  "tcp_stats.v3.Config.transport_socket": upstreamSocket,
   "Cluster.filters": extensionOf("envoy.filters.upstream_network"),
   "Cluster.stats_matcher": ignored,
   // The slot of the policy that holds it has looked it up.
-  typed_extension_config: () => read,
+  "Policy.typed_extension_config": () => unvalidated,
+  typed_dns_resolver_config: extensionOf("envoy.network.dns_resolver", unvalidated),
   "HttpProtocolOptions.http_filters": extensionOf("envoy.filters.http.upstream"),
   "HealthCheck.event_logger": extensionOf("envoy.health_check.event_sinks"),
   config_validators: extensionOf("envoy.config.validators"),

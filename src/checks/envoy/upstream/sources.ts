@@ -1,22 +1,24 @@
-import { listAt, objectsAt, stringAt, stringsAt, type JsonObject } from "../../../xds/json.js";
+import { staticNames } from "../../../xds/bootstrap.js";
+import { listAt, stringAt, stringsAt, type JsonObject } from "../../../xds/json.js";
 import { all, has, messages, must, strings, unless, unmodelled, when, type Check } from "../compose.js";
 import { quoted } from "../../wording/text.js";
+import { once } from "../deferred.js";
 import type { Rule, Rules } from "../rule.js";
 import { proxyFile } from "../values/data-source.js";
 import { format } from "../values/format.js";
 
-const stockStatics = { clusters: ["xds_cluster", "prometheus_stats"], secrets: [] };
-
 /** The name of something that only the bootstrap can define. */
 const staticResource =
-  (kind: keyof typeof stockStatics, what: string, fix: string): Check<string> =>
+  (type: "Cluster" | "Secret", fix: string): Check<string> =>
   (name, { bootstrap, report }) => {
-    const defined = bootstrap && objectsAt(bootstrap, "static_resources", kind).filter(({ type }) => type !== "EDS");
-    const names: readonly unknown[] = defined?.map((resource) => resource.name) ?? stockStatics[kind];
-    if (names.includes(name)) return;
-    if (bootstrap) report("PW255", [], `the proxy's bootstrap has no ${what} ${quoted(name)}`, fix);
-    else report("PW861", [], `Envoy refuses this unless its bootstrap has the ${what} ${quoted(name)}`, fix);
+    const what = `static ${type.toLowerCase()} ${quoted(name)}`;
+    if (staticNames(bootstrap, type).includes(name)) return;
+    if (bootstrap) report("PW255", [], `the proxy's bootstrap has no ${what}`, fix);
+    else report("PW861", [], `Envoy refuses this unless its bootstrap has the ${what}`, fix);
   };
+
+/** For the few users of a cluster that do not take one from CDS. */
+export const staticCluster: Check<string> = staticResource("Cluster", "add the cluster to the EnvoyProxy's bootstrap");
 
 const useAds = "use `ads: {}` to get it from Envoy Gateway";
 
@@ -62,7 +64,7 @@ const subscription: Rule = all(
   messages("api_config_source", apiSource),
 );
 
-const backingCluster = staticResource("clusters", "static cluster", useAds);
+const backingCluster = staticResource("Cluster", useAds);
 
 const configSource: Rule = all(
   subscription,
@@ -76,11 +78,11 @@ const configSource: Rule = all(
 /** Unlike other sources, that of a secret may use a cluster that came over CDS. */
 const secretSource: Rule = all(
   messages("sds_config", subscription),
-  unless("sds_config", strings("name", staticResource("secrets", "static secret", "add `sds_config: {ads: {}}`"))),
+  unless("sds_config", strings("name", staticResource("Secret", "add `sds_config: {ads: {}}`"))),
 );
 
 const grpcService: Rule = all(
-  when("envoy_grpc", strings("initial_metadata.*.value", format)),
+  when("envoy_grpc", strings("initial_metadata.*.value", once("a call is made", format))),
   messages("google_grpc", unmodelled("the Google gRPC client")),
 );
 

@@ -1,19 +1,18 @@
-import type { Chunk, Expression, Statement, TableConstructorExpression } from "luaparse";
+import type {
+  Chunk,
+  Expression,
+  ForGenericStatement,
+  Identifier,
+  Statement,
+  TableConstructorExpression,
+} from "luaparse";
+import { builtInModules, globals, libraries, resultOf, type Value } from "./lua-library.js";
 
 /** What running a script's top level comes to, as far as reading it can tell. */
 export type Outcome =
   | { readonly kind: "loads" | "unknown" }
   | { readonly kind: "fails"; readonly reason: string }
   | { readonly kind: "needs-module"; readonly name: string };
-
-/** `some` is a value of a type that is not known, or that does not matter. */
-type Value = "nil" | "text" | "number" | "table" | "library" | "some";
-
-const libraries = "string table math os io bit jit coroutine debug package _G".split(" ");
-const globals = `assert collectgarbage dofile error gcinfo getfenv getmetatable ipairs load loadfile loadstring module
-  newproxy next pairs pcall print rawequal rawget rawlen rawset require select setfenv setmetatable tonumber tostring
-  type unpack xpcall _VERSION`.split(/\s+/);
-const builtInModules = new Set([...libraries, "ffi", "string.buffer", "table.new", "table.clear"]);
 
 class Stop extends Error {
   constructor(readonly outcome: Outcome) {
@@ -24,13 +23,15 @@ class Stop extends Error {
 const unknown = (): Stop => new Stop({ kind: "unknown" });
 const fails = (reason: string): Stop => new Stop({ kind: "fails", reason });
 
+const isPlain = (value: Value): boolean => value === "text" || value === "number";
+const isTable = (value: Value): boolean => value === "table" || value === "texts";
+
 /** Follows straight-line code until it is sure of an error, or meets something that it would have to run. */
 class TopLevel {
-  /** With no blocks to enter, locals and globals can share one scope. */
-  private readonly names = new Map<string, Value>([
-    ...libraries.map((name) => [name, "library"] as const),
-    ...globals.map((name) => [name, "library"] as const),
-  ]);
+  /** Locals and globals share one scope, as the only blocks entered are those that assign to no name. */
+  private readonly names = new Map<string, Value>([...libraries, ...globals].map((name) => [name, "library"]));
+  /** Set once code has run that may have defined any global. */
+  private opaque = false;
 
   run(statement: Statement): void {
     switch (statement.type) {
@@ -47,6 +48,8 @@ class TopLevel {
         return void this.value(statement.expression);
       case "ReturnStatement":
         return statement.arguments.forEach((expression) => this.value(expression));
+      case "ForGenericStatement":
+        return this.fillFromList(statement);
       case "LabelStatement":
         return;
       default:
@@ -54,11 +57,31 @@ class TopLevel {
     }
   }
 
+  /** The idiom that makes a set from a list of strings. */
+  private fillFromList({ variables, iterators: [iterator, ...more], body }: ForGenericStatement): void {
+    if (iterator?.type !== "CallExpression" || more.length > 0 || !iterator.arguments[0]) throw unknown();
+    const over = this.libraryName(iterator.base);
+    if ((over !== "ipairs" && over !== "pairs") || this.value(iterator.arguments[0]) !== "texts") throw unknown();
+    const outer = variables.map(({ name }) => [name, this.named(name)] as const);
+    variables.forEach(({ name }, index) => this.names.set(name, (["number", "text"] as const)[index] ?? "nil"));
+    for (const statement of body) {
+      const fills = statement.type === "AssignmentStatement" && statement.variables.every(isEntry);
+      if (!fills) throw unknown();
+      this.run(statement);
+    }
+    for (const [name, value] of outer) this.names.set(name, value);
+  }
+
   private assign(target: Expression, value: Value): void {
-    if (target.type === "Identifier") return void this.names.set(target.name, value);
-    if (target.type !== "MemberExpression" && target.type !== "IndexExpression") throw unknown();
-    if (this.used(target.base) !== "table") throw unknown();
+    // A library under another name is no longer known for what it is.
+    if (target.type === "Identifier") return void this.names.set(target.name, value === "library" ? "some" : value);
+    if (!isEntry(target) || this.used(target.base) !== "table") throw unknown();
     if (target.type === "IndexExpression") this.plain(target.index);
+  }
+
+  /** Envoy defines globals of its own, all of them in capitals. */
+  private named(name: string): Value {
+    return this.names.get(name) ?? (this.opaque || /^[A-Z]/.test(name) ? "some" : "nil");
   }
 
   /** The value of something that is called or indexed. */
@@ -71,15 +94,14 @@ class TopLevel {
   /** A string or a number, which can be a key or be joined. */
   private plain(expression: Expression): Value {
     const value = this.used(expression);
-    if (value !== "text" && value !== "number") throw unknown();
+    if (!isPlain(value)) throw unknown();
     return value;
   }
 
   private value(expression: Expression): Value {
     switch (expression.type) {
       case "Identifier":
-        // Envoy defines globals of its own, all of them in capitals.
-        return this.names.get(expression.name) ?? (/^[A-Z]/.test(expression.name) ? "some" : "nil");
+        return this.named(expression.name);
       case "StringLiteral":
         return "text";
       case "NumericLiteral":
@@ -89,12 +111,17 @@ class TopLevel {
       case "TableConstructorExpression":
         return this.table(expression);
       case "MemberExpression":
-        if (!["table", "library"].includes(this.used(expression.base))) throw unknown();
+      case "IndexExpression":
+        if (!isTable(this.used(expression.base)) && !libraries.includes(this.libraryName(expression.base) ?? ""))
+          throw unknown();
+        if (expression.type === "IndexExpression") this.value(expression.index);
         return "some";
-      case "LogicalExpression":
-        this.value(expression.left);
+      case "LogicalExpression": {
+        const left = this.value(expression.left);
         if (!expression.right.type.endsWith("Literal")) throw unknown();
-        return "some";
+        const isDefaulted = left === "text or nil" && this.value(expression.right) === "text";
+        return expression.operator === "or" && isDefaulted ? "text" : "some";
+      }
       case "UnaryExpression":
         if (expression.operator !== "-" || this.plain(expression.argument) !== "number") throw unknown();
         return "number";
@@ -106,45 +133,60 @@ class TopLevel {
         return this.call(expression.base, [expression.argument]);
       case "TableCallExpression":
         return this.call(expression.base, [expression.arguments]);
-      case "IndexExpression":
-        throw unknown();
       default:
         return "some";
     }
   }
 
   private table({ fields }: TableConstructorExpression): Value {
-    for (const field of fields) {
+    const values = fields.map((field) => {
       if (field.type === "TableKey") this.plain(field.key);
-      this.value(field.value);
-    }
-    return "table";
+      return this.value(field.value);
+    });
+    const isList = fields.length > 0 && fields.every(({ type }) => type === "TableValue");
+    return isList && values.every((value) => value === "text") ? "texts" : "table";
   }
 
   private combined(operator: string, ...operands: Value[]): Value {
     if (operator === "==" || operator === "~=") return "some";
-    if (operands.includes("nil")) throw fails(`an operand of ${operator} is nil`);
-    if (operator === ".." && operands.every((value) => value === "text" || value === "number")) return "text";
+    // A table may have a metamethod that takes nil.
+    if (operands.includes("nil") && operands.every((value) => value === "nil" || isPlain(value)))
+      throw fails(`an operand of ${operator} is nil`);
+    if (operator === ".." && operands.every(isPlain)) return "text";
     if (/^[-+*/%^]$/.test(operator) && operands.every((value) => value === "number")) return "number";
     throw unknown();
   }
 
   private call(callee: Expression, given: readonly Expression[]): Value {
-    const builtIn = this.used(callee) === "library" && callee.type === "Identifier" ? callee.name : undefined;
-    const [first] = given.map((argument) => this.value(argument));
-    if (builtIn === "error") throw fails("it calls error()");
-    if (builtIn === "print" || (first === "text" && this.isGetenv(callee))) return "some";
-    if (builtIn !== "require" || given[0]?.type !== "StringLiteral") throw unknown();
-    const name = given[0].raw.slice(1, -1);
-    if (builtInModules.has(name)) return "table";
-    throw new Stop({ kind: "needs-module", name });
+    this.used(callee);
+    const name = this.libraryName(callee);
+    const values = given.map((argument) => this.value(argument));
+    if (name === "error") throw fails("it calls error()");
+    if (name === "require" && given[0]?.type === "StringLiteral") {
+      const module = given[0].raw.replace(/^(['"]|\[=*\[)|(['"]|\]=*\])$/g, "");
+      if (builtInModules.has(module)) return module === "_G" ? "some" : "table";
+      throw new Stop({ kind: "needs-module", name: module });
+    }
+    if (name === "pcall" && given[0] && this.libraryName(given[0]) === "require") {
+      this.opaque = true;
+      return "some";
+    }
+    const result = name && resultOf(name, values);
+    if (!result) throw unknown();
+    return result;
   }
 
-  private isGetenv(callee: Expression): boolean {
-    if (callee.type !== "MemberExpression" || callee.base.type !== "Identifier") return false;
-    return callee.base.name === "os" && callee.identifier.name === "getenv" && this.names.get("os") === "library";
+  /** Such as `print` or `os.time`, unless the script has given the name another meaning. */
+  private libraryName(callee: Expression): string | undefined {
+    const isLibrary = (node: Expression): node is Identifier =>
+      node.type === "Identifier" && this.names.get(node.name) === "library";
+    if (isLibrary(callee)) return callee.name;
+    if (callee.type !== "MemberExpression" || callee.indexer !== "." || !isLibrary(callee.base)) return undefined;
+    return `${callee.base.name}.${callee.identifier.name}`;
   }
 }
+
+const isEntry = (target: Expression) => target.type === "MemberExpression" || target.type === "IndexExpression";
 
 /** LuaJIT's limit for one function. */
 const mostLocals = 200;

@@ -11,8 +11,11 @@ import {
   unmodelled,
   values,
   when,
+  within,
 } from "../../compose.js";
 import type { Rule, Rules } from "../../rule.js";
+import { proxyFile } from "../../values/data-source.js";
+import { once } from "../../deferred.js";
 import { inlineCertificate, isBlank, secretCertificate, servesSomeName, ticketKeys } from "./certificates.js";
 import { tlsParameters } from "./parameters.js";
 import { spiffeValidator, unanchoredSetting, validationContext } from "./validation.js";
@@ -22,12 +25,15 @@ const tls = "envoy.extensions.transport_sockets.tls.v3";
 export const trustFix = "set trusted_ca, for instance to the file /etc/ssl/certs/ca-certificates.crt";
 
 /** Where the CA comes over SDS, `secretPairings` judges the two together. */
-const anchored: Rule = (tlsContext, { report }) => {
+const anchored: Rule = (tlsContext, context) => {
   const common = objectAt(tlsContext, "common_tls_context") ?? {};
   if (has(common, "validation_context_sds_secret_config|combined_validation_context")) return;
   const setting = unanchoredSetting([objectAt(common, "validation_context") ?? {}], tlsContext);
+  if (!setting) return;
+  const refuse = fault("PW252", `${setting} is set without a trusted CA`, trustFix);
+  const waits = setting === "auto_sni_san_validation" && has(common, "tls_certificate_sds_secret_configs");
   const place = has(common, "validation_context") ? ["common_tls_context", "validation_context"] : [];
-  if (setting) report("PW252", place, `${setting} is set without a trusted CA`, trustFix);
+  (waits ? once("the certificate arrives", refuse) : refuse)(tlsContext, within(context, ...place));
 };
 
 const commonContext: Rule = all(
@@ -117,5 +123,8 @@ export const tlsRules: Rules = {
   [`${tls}.CertificateValidationContext`]: validationContext,
   [`${tls}.SPIFFECertValidatorConfig`]: spiffeValidator,
   [`${tls}.TlsSessionTicketKeys`]: ticketKeys,
-  [`${tls}.Secret`]: messages("tls_certificate", secretCertificate),
+  [`${tls}.Secret`]: all(
+    messages("tls_certificate", secretCertificate),
+    strings("tls_certificate|validation_context.watched_directory.path", proxyFile),
+  ),
 };

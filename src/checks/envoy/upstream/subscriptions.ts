@@ -1,0 +1,90 @@
+import { unlimited, type Budget } from "../../../xds/budget.js";
+import { equal, objectAt, stringAt, type JsonObject, type Path } from "../../../xds/json.js";
+import type { ResourceType } from "../../../xds/resource.js";
+import type { Schema } from "../../../xds/schema.js";
+import type { ResourceChange, Snapshot } from "../../../xds/snapshot.js";
+import { walk } from "../../../xds/walk.js";
+import { quoted } from "../../wording/text.js";
+import type { ResourceFault } from "../across.js";
+import type { InspectContext } from "../inspect.js";
+
+/** A resource that a listener or cluster waits for over ADS. */
+interface Subscription {
+  readonly to: "RouteConfiguration" | "Secret";
+  readonly name: string;
+  readonly source: JsonObject;
+  readonly path: Path;
+}
+
+const subscribers = new Map([
+  ["Rds", { to: "RouteConfiguration", name: "route_config_name", source: "config_source" } as const],
+  ["SdsSecretConfig", { to: "Secret", name: "name", source: "sds_config" } as const],
+]);
+
+function subscriptionsIn(
+  type: ResourceType,
+  resource: JsonObject,
+  options: { schema: Schema; budget: Budget; previous?: JsonObject },
+): Subscription[] {
+  const found: Subscription[] = [];
+  walk(resource, options.schema.resource(type), options, ({ node, message, path }) => {
+    const keys = subscribers.get(message.name);
+    const source = keys && objectAt(node, keys.source);
+    if (source?.ads && keys)
+      found.push({ to: keys.to, name: stringAt(node, keys.name) ?? "", source, path: [...path, keys.source] });
+  });
+  return found;
+}
+
+const memo = new WeakMap<JsonObject, readonly Subscription[]>();
+
+function allIn(type: ResourceType, resource: JsonObject | undefined, schema: Schema): readonly Subscription[] {
+  if (!resource) return [];
+  const found = memo.get(resource) ?? subscriptionsIn(type, resource, { schema, budget: unlimited() });
+  memo.set(resource, found);
+  return found;
+}
+
+/** Envoy shares one subscription among equal sources, and for a route table disregards the timeout. */
+function isShared(a: Subscription, b: Subscription): boolean {
+  const compared = ({ to, source }: Subscription): JsonObject =>
+    to === "Secret" ? source : { ...source, initial_fetch_timeout: "" };
+  return equal(compared(a), compared(b));
+}
+
+const users = ["Listener", "Cluster"] as const;
+
+/** Those of the running proxy, which has yet to see `changes`. */
+function held(changes: readonly ResourceChange[], config: Snapshot, schema: Schema): Subscription[] {
+  const edited = new Set(changes.map(({ after }) => after));
+  return users.flatMap((type) =>
+    [
+      ...config.all(type).filter((resource) => !edited.has(resource)),
+      ...changes.filter((change) => change.type === type).map(({ before }) => before),
+    ].flatMap((resource) => allIn(type, resource, schema)),
+  );
+}
+
+/** Delta xDS asks for a name once, so a second subscription to it hears nothing until the resource changes. */
+export function unansweredSubscriptions(
+  changes: readonly ResourceChange[],
+  config: Snapshot,
+  { schema, budget }: InspectContext,
+): ResourceFault[] {
+  let running: Subscription[] | undefined;
+  return changes.flatMap(({ type, name, before, after }) => {
+    if (!after || (type !== "Listener" && type !== "Cluster")) return [];
+    return subscriptionsIn(type, after, { schema, budget, previous: before }).flatMap((made): ResourceFault[] => {
+      running ??= held(changes, config, schema);
+      budget.spend(Math.ceil(running.length / 100));
+      const rivals = running.filter((other) => other.to === made.to && other.name === made.name);
+      const isResent = changes.some((change) => change.type === made.to && change.name === made.name);
+      if (!rivals[0] || isResent || rivals.some((other) => isShared(other, made))) return [];
+      const forEver = made.source.initial_fetch_timeout === "0s";
+      const effect = forEver ? "warms until that changes" : "goes without it until it changes";
+      const cause = `a running proxy already has the ${made.to} ${quoted(made.name)} from another config source and does not ask again, so this ${type} ${effect}`;
+      const fix = `use the same source as Envoy Gateway: ${JSON.stringify(rivals[0].source)}`;
+      return [{ type, name, code: forEver ? "PW256" : "PW257", path: made.path, cause, fix }];
+    });
+  });
+}

@@ -1,0 +1,18 @@
+import { clusterCases } from "./clusters.js";
+import { httpFilterCases } from "./http-filters.js";
+import { listenerCases } from "./listeners.js";
+import { routeCases } from "./routes.js";
+import { telemetryCases } from "./telemetry.js";
+import { tlsCases } from "./tls.js";
+import { valueCases } from "./values.js";
+
+/** The unit tests hold our rules to these, and test/e2e/envoy-rules.test.ts holds these to the real Envoy. */
+export const cases = [
+  ...valueCases,
+  ...listenerCases,
+  ...routeCases,
+  ...httpFilterCases,
+  ...telemetryCases,
+  ...clusterCases,
+  ...tlsCases,
+];
