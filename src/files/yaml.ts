@@ -26,7 +26,8 @@ export interface ParsedDocument {
 /** The documents of a YAML or JSON text, empty ones left out. */
 export function parseDocuments(text: string, label: string): ParsedDocument[] {
   const lineCounter = new LineCounter();
-  const documents = parseAllDocuments(text, {
+  // A lone CR is a line break in YAML, which the library does not know.
+  const documents = parseAllDocuments(text.replace(/\r(?!\n)/g, "\n"), {
     lineCounter,
     merge: true,
     prettyErrors: false,

@@ -50,6 +50,7 @@ describe("a manifest as people save it", () => {
   const list = { apiVersion: "v1", kind: "List", items: [good, bad] };
   test.each([
     ["with CRLF", yaml.replaceAll("\n", "\r\n")],
+    ["with CR alone", yaml.replaceAll("\n", "\r")],
     ["with a byte order mark", `\ufeff${yaml}`],
     ["with empty documents and comments", `---\n# first\n---\n${yaml}\n---\n...\n`],
     ["as a List", stringify(list)],

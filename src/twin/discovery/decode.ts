@@ -1,5 +1,5 @@
 import { fromBinary, toJson, type DescMessage } from "@bufbuild/protobuf";
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { JsonObject } from "../../xds/json.js";
 import { normaliseTrusted } from "../../xds/normalise.js";
 import { resourceName, resourceTypes, type ResourceType } from "../../xds/resource.js";
@@ -27,15 +27,15 @@ export async function decode(published: Published["resources"], schema: Schema, 
   const pause = pacer();
 
   const piece = (bytes: Uint8Array, message: DescMessage): JsonObject => {
-    const hash = createHash("sha256").update(message.name).update(bytes).digest("binary");
-    let node = previous?.pieces.get(hash);
+    const id = message.name + hash("sha256", bytes, "binary");
+    let node = previous?.pieces.get(id);
     if (!node) {
       const json = toJson(message, fromBinary(message, bytes), { useProtoFieldName: true, registry: schema.registry });
       // Neighbours differ in little but their names. Holding the rest once is most of the memory saved.
       node = share(normaliseTrusted(json as JsonObject, message, schema), lastDecoded.get(message));
       lastDecoded.set(message, node);
     }
-    pieces.set(hash, node);
+    pieces.set(id, node);
     return node;
   };
 
