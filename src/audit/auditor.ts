@@ -12,7 +12,7 @@ import { reexpansionPatch, reexpansionsOn } from "../review/mutate-stored.js";
 import type { Proxies, World } from "../review/ports.js";
 import { reviewStored } from "../review/review.js";
 import { isAccepted, observe, ownPolicies, provenIn, rejectionsIn, staleDrains } from "../review/status-gateway.js";
-import { policyStatus, type Observation } from "../review/status.js";
+import { policyStatus, type Observation, type PolicyStatus } from "../review/status.js";
 import { equal } from "../xds/json.js";
 import * as said from "./findings.js";
 import { Publisher, type PublisherApi } from "./publisher.js";
@@ -108,7 +108,11 @@ export class Auditor {
     const live = await this.#inTime((signal) => this.options.freshProxies(gateway, signal));
     const observation = await this.#inTime((signal) => observe(gateway, live, this.options.world(), signal));
     const world = { ...this.options.world(), now };
-    const statuses = observation.policies.map((policy) => policyStatus(policy, observation, world));
+    const statuses: PolicyStatus[] = [];
+    for (const policy of observation.policies) {
+      statuses.push(policyStatus(policy, observation, world));
+      await world.pause?.();
+    }
     const believed = this.#believesRejections(observation, world) ? statuses : [];
     if (isAccepted(observation, statuses, world))
       await this.#try(`record the state of ${gateway}`, () => this.#recorder?.record(observation, world));

@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { within } from "../cluster/waiting.js";
 
 /** Sleeps, and wakes early when `signal` fires. */
 export const rest = (milliseconds: number, signal: AbortSignal): Promise<void> =>
-  sleep(milliseconds, undefined, { signal }).catch(() => undefined);
+  within(new Promise<void>(() => undefined), signal, milliseconds);
 
 /** Gives `work` a signal that fires with `signal` or after a time. On Node 20, AbortSignal.any would leak on each use. */
 export async function withDeadline<T>(

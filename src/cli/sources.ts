@@ -93,12 +93,8 @@ async function open(
   };
   const twin = run && (await (await import("../twin/index.js")).startTwin({ ...twinOptions, run }));
   if (twin) closers.push(() => twin.close());
-  const { bases, history } = await withFallback(
-    twin ?? basesWithoutTwin((gateway) => given.get(gateway)[0]?.dump, proxies, objects),
-    flags,
-    log,
-    cluster,
-  );
+  const untwinned = basesWithoutTwin((gateway) => given.get(gateway)[0]?.dump, proxies, objects);
+  const { bases, history } = await withFallback(twin ? orElse(twin, untwinned) : untwinned, flags, log, cluster);
 
   let changedAt: number | undefined;
   const changed = (): void => void (changedAt = Date.now());
@@ -193,6 +189,19 @@ const proxiesFrom =
     const proxies = fromFiles(gateway);
     return proxies.length > 0 || !live ? Promise.resolve({ proxies, problems: [] }) : live(gateway, signal);
   };
+
+/** A proxy's config stands in for a twin that has none. It may lack the change that the twin is busy with. */
+const orElse = (twin: BaseSource, untwinned: BaseSource): BaseSource => ({
+  whatIf: (changes, gateways, signal) => twin.whatIf(changes, gateways, signal),
+  async current(gateway, signal) {
+    const lookup = await twin.current(gateway, signal);
+    if (lookup.kind !== "unknown") return lookup;
+    const other = await untwinned.current(gateway, signal);
+    if (other.kind !== "found") return lookup;
+    const source = other.base.origin === "dump" ? "a proxy's config" : "the given base";
+    return { ...other, base: { ...other.base, caveat: `${source}, for want of the twin's (${lookup.reason})` } };
+  },
+});
 
 async function withFallback(
   bases: BaseSource,

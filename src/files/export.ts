@@ -1,8 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { createSecureContext } from "node:tls";
 import { listed, quoted } from "../checks/wording/text.js";
 import type { Base, Proxy } from "../review/ports.js";
-import { isObject, numberAt, objectsAt, type Json, type JsonObject } from "../xds/json.js";
+import { equal, isObject, numberAt, objectsAt, stringAt, type Json, type JsonObject } from "../xds/json.js";
 import { resourceName } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
 import { Snapshot } from "../xds/snapshot.js";
@@ -56,6 +57,23 @@ function selection(input: ExportInput, directory: string): Snapshot {
 const missingFilesOf = (secret: JsonObject, directory: string): string[] =>
   layout.suppliedFiles(secret, directory).filter((file) => !existsSync(file));
 
+/** Envoy would keep the certificate that it has, and one that starts would have none. */
+function unusableCertificates(config: Snapshot, directory: string): string[] {
+  return config.all("Secret").flatMap((secret) => {
+    const [cert, key] = ["certificate_chain", "private_key"].map((member) =>
+      stringAt(secret, "tls_certificate", member, "filename"),
+    );
+    const supplied = layout.suppliedFiles(secret, directory);
+    if (!cert || !key || !equal(supplied.toSorted(), [cert, key].sort()) || !supplied.every(existsSync)) return [];
+    try {
+      createSecureContext({ cert: readFileSync(cert), key: readFileSync(key) });
+      return [];
+    } catch (error) {
+      return `${cert} and ${key} are not a certificate and its key: ${String(error)}`;
+    }
+  });
+}
+
 function filesOf(config: Snapshot, bootstrap: JsonObject, directory: string): Map<string, Json> {
   const endpoints = (cluster: JsonObject): JsonObject | undefined =>
     config.get("ClusterLoadAssignment", layout.endpointsNameOf(cluster));
@@ -69,7 +87,7 @@ function filesOf(config: Snapshot, bootstrap: JsonObject, directory: string): Ma
   ]);
   for (const type of ["RouteConfiguration", "Secret"] as const) {
     for (const resource of config.all(type)) {
-      // Envoy rejects a secret whose files are missing, and does without one that is not listed.
+      // Envoy does without a secret that is not listed, and serves all that does not need it.
       const loads = type !== "Secret" || missingFilesOf(resource, directory).length === 0;
       const content = layout.discoveryResponse(type, loads ? [resource] : [], directory);
       files.set(layout.fileOf(type, resourceName(type, resource)), content);
@@ -115,7 +133,7 @@ export async function exportToFiles(folder: string, input: ExportInput): Promise
   const running = Snapshot.of({
     Listener: objectsAt(await readExported(directory, layout.listenersFile), "resources"),
   });
-  const faults = faultsOf(config, { schema: input.schema, directory, original, bootstrap, running });
+  const faults = [...faultsOf(config, { schema: input.schema, directory, original, bootstrap, running }), ...unusableCertificates(config, directory)];
   if (faults.length > 0) return { kind: "refused", reasons: faults };
 
   await swapIn(directory, filesOf(config, bootstrap, directory));

@@ -8,6 +8,7 @@ import { isKubeObject, type KubeObject } from "../kube/object.js";
 import { child, isObject, numberAt, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../xds/json.js";
 import { resourceTypes, type ResourceType } from "../xds/resource.js";
 import { Snapshot } from "../xds/snapshot.js";
+import { piecesOf } from "./routes.js";
 
 /** The layout of a record (docs/history.md). Raise it when an older release could misread what is written. */
 export const recordFormat = 1;
@@ -67,8 +68,11 @@ export async function fingerprintOf({ policies, config, base = config }: State):
   const hash = createHash("sha256").update(JSON.stringify(policies, sortedMembers));
   for (const type of ["Listener", "RouteConfiguration", "Cluster"] as const) {
     for (const name of base.names(type).sort()) {
-      hash.update(JSON.stringify(base.get(type, name), sortedMembers));
-      await pause();
+      const resource = base.get(type, name) ?? {};
+      for (const piece of type === "RouteConfiguration" ? piecesOf(resource) : [resource]) {
+        hash.update(JSON.stringify(piece, sortedMembers));
+        await pause();
+      }
     }
   }
   return hash.digest("hex");

@@ -2,15 +2,20 @@ import { claimsOf, lackOf } from "../checks/effects.js";
 import { blank, mark, redacted } from "../checks/redact.js";
 import { pauser } from "../cluster/waiting.js";
 import { apiGroup, type KubeObject } from "../kube/object.js";
+import type { Applied } from "../patch/operation.js";
 import { policyOf, type Patch } from "../patch/policy.js";
 import { isApplied, type Step } from "../patch/replay.js";
+import { unlimited } from "../xds/budget.js";
 import { isSensitive } from "../xds/fields.js";
-import { equal, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../xds/json.js";
+import { child, equal, isObject, listAt, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../xds/json.js";
+import { eachFreshItem } from "../xds/lists.js";
 import { mapObjects } from "../xds/map-objects.js";
 import { resourceTypes, type ResourceType } from "../xds/resource.js";
-import { snakeCase, type Schema } from "../xds/schema.js";
+import { fieldOf, snakeCase, type Schema } from "../xds/schema.js";
 import { Snapshot } from "../xds/snapshot.js";
+import { walk } from "../xds/walk.js";
 import { anyType } from "../xds/well-known.js";
+import { joined, piecesOf } from "./routes.js";
 
 const credentialName = /authorization|cookie|token|secret|password|api[-_]?key/i;
 
@@ -50,10 +55,18 @@ export function safeResource(resource: JsonObject, type: ResourceType, schema: S
 
 export async function safeConfig(config: Snapshot, schema: Schema): Promise<Snapshot> {
   const pause = pauser();
+  async function safeTable(table: JsonObject): Promise<JsonObject> {
+    const pieces: JsonObject[] = [];
+    for (const piece of piecesOf(table)) {
+      pieces.push(withoutCredentials(redacted(piece, "RouteConfiguration", schema)));
+      await pause();
+    }
+    return joined(table, pieces);
+  }
   const resources: Partial<Record<ResourceType, JsonObject[]>> = {};
   for (const type of resourceTypes) {
     for (const resource of config.all(type)) {
-      (resources[type] ??= []).push(safeResource(resource, type, schema));
+      (resources[type] ??= []).push(type === "RouteConfiguration" ? await safeTable(resource) : safeResource(resource, type, schema));
       await pause();
     }
   }
@@ -91,8 +104,33 @@ function hiddenByName(patch: Patch, value: Json, schema: Schema): Json {
   return mapObjects({ value }, hide).value ?? null;
 }
 
+function addsCredential(after: Json | undefined, before: Json | undefined): boolean {
+  if (after === before) return false;
+  if (isObject(after))
+    return (
+      withoutOwnCredentials(after) !== after ||
+      Object.entries(after).some(([key, member]) => addsCredential(member, child(before, key)))
+    );
+  let found = false;
+  eachFreshItem(listAt(after), listAt(before), (item, _index, was) => void (found ||= addsCredential(item, was)));
+  return found;
+}
+
+/** Looks only at what the operation changed, and at what holds that. */
+function comesNearSecret({ type, before, after }: Applied, schema: Schema): boolean {
+  let found = addsCredential(after, before);
+  walk(after, schema.resource(type), { schema, budget: unlimited(), previous: before }, ({ node, message }) => {
+    found ||= Object.keys(node).some((key) => {
+      const field = fieldOf(message, key);
+      return field && isSensitive(field, schema);
+    });
+  });
+  return found;
+}
+
 function safeValue(patch: Patch, value: Json, step: Step | undefined, schema: Schema): Json {
   if (!step || !isApplied(step) || patch.op === "test") return hiddenByName(patch, value, schema);
+  if (!comesNearSecret(step.outcome, schema)) return value;
   const safe = safeResource(step.outcome.after, step.outcome.type, schema);
   if (safe === step.outcome.after || !claimsOf(step.outcome).some((claim) => lackOf(claim, safe))) return value;
   const hidden = hiddenByName(patch, value, schema);

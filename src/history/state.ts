@@ -1,4 +1,5 @@
 import { withoutBookkeeping } from "../cluster/slim.js";
+import { pauser } from "../cluster/waiting.js";
 import { apiGroup, type KubeObject, type Labels } from "../kube/object.js";
 import type { Replay, Run } from "../patch/replay.js";
 import { isExact, type Observation } from "../review/status.js";
@@ -40,9 +41,15 @@ export async function stateOf(
   schema: Schema,
 ): Promise<State> {
   const running = proxies.filter(({ terminating }) => !terminating);
+  const pause = pauser();
+  const policies: RecordedPolicy[] = [];
+  for (const run of replay.runs) {
+    policies.push(recordedPolicy(run, schema));
+    await pause();
+  }
   return {
     gateway,
-    policies: replay.runs.map((run) => recordedPolicy(run, schema)),
+    policies,
     base: isExact(lookup) ? await safeConfig(replay.base, schema) : undefined,
     config: await safeConfig(running[0]?.dump.config ?? replay.config, schema),
     proxies: running.length,
