@@ -453,7 +453,6 @@ spec:
             - --cert-overlap=600
             - --twin-dir=/twin
             - --audit-interval=30
-            - --history-namespace=patchwarden-system
             - --history-keep=10
             - "--any-order-requester=system:serviceaccount:flux-system:kustomize-controller"
             - "--any-order-requester=system:serviceaccount:flux-system:helm-controller"

@@ -8,7 +8,7 @@ export const events = { apiVersion: "v1", plural: "events" };
 
 /** The results that are worth an Event. */
 export const troublesIn = (results: readonly JsonObject[]): JsonObject[] =>
-  results.filter(({ result }) => result !== "pass");
+  results.filter(({ result, category }) => result !== "pass" && category !== "advice");
 
 function wordsFor(troubles: readonly JsonObject[]): { type: string; reason: string; message: string } {
   if (troubles.length === 0)

@@ -19,7 +19,11 @@ export function serveCommand(): Command {
     .option("--port <number>", "port to listen on; 0 takes a free one", wholeNumber(0, 65_535), 8443)
     .option("--host <address>", "address to listen on (default: 127.0.0.1, or every address in a pod)")
     .option("--warn-only", "admit everything, and warn of what would be denied")
-    .option("--namespace <name>", "patchwarden's own namespace, for its Lease and Secret", "patchwarden-system")
+    .option(
+      "--namespace <name>",
+      "patchwarden's own namespace, for its Lease, Secret and history",
+      "patchwarden-system",
+    )
     .option("--cert-dir <dir>", "folder of tls.crt and tls.key; an empty one gets new ones, and ca.crt", "certs")
     .addOption(
       new Option("--cert-secret <name>", "issue and rotate certificates in this Secret, and inject caBundle").conflicts(

@@ -42,6 +42,8 @@ export interface SourceUse {
   readonly serving?: boolean;
   /** Start from no stored objects rather than from the cluster. */
   readonly offline?: boolean;
+  /** Where the history is when the source is a cluster and no flag says. */
+  readonly historyNamespace?: string;
 }
 
 /** Closed in reverse order. */
@@ -94,7 +96,12 @@ async function open(
   const twin = run && (await (await import("../twin/index.js")).startTwin({ ...twinOptions, run }));
   if (twin) closers.push(() => twin.close());
   const untwinned = basesWithoutTwin((gateway) => given.get(gateway)[0]?.dump, proxies, objects);
-  const { bases, history } = await withFallback(twin ? orElse(twin, untwinned) : untwinned, flags, log, cluster);
+  const { bases, history } = await withFallback(
+    twin ? orElse(twin, untwinned) : untwinned,
+    { ...flags, historyNamespace: flags.historyNamespace ?? (cluster && use.historyNamespace) },
+    log,
+    cluster,
+  );
 
   let changedAt: number | undefined;
   const changed = (): void => void (changedAt = Date.now());

@@ -133,7 +133,10 @@ export async function exportToFiles(folder: string, input: ExportInput): Promise
   const running = Snapshot.of({
     Listener: objectsAt(await readExported(directory, layout.listenersFile), "resources"),
   });
-  const faults = [...faultsOf(config, { schema: input.schema, directory, original, bootstrap, running }), ...unusableCertificates(config, directory)];
+  const faults = [
+    ...faultsOf(config, { schema: input.schema, directory, original, bootstrap, running }),
+    ...unusableCertificates(config, directory),
+  ];
   if (faults.length > 0) return { kind: "refused", reasons: faults };
 
   await swapIn(directory, filesOf(config, bootstrap, directory));

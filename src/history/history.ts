@@ -1,6 +1,15 @@
 import { messageOf } from "../cluster/errors.js";
 import { safeName } from "../files/disk.js";
-import { decode, encode, fingerprintOf, parseHead, recordFormat, type Head, type State } from "./record.js";
+import {
+  decode,
+  encode,
+  fingerprintOf,
+  parseHead,
+  policiesFingerprintOf,
+  recordFormat,
+  type Head,
+  type State,
+} from "./record.js";
 import type { Shelf, Slot } from "./shelf.js";
 
 export interface Entry extends Slot {
@@ -9,6 +18,13 @@ export interface Entry extends Slot {
 }
 
 const writeAttempts = 5;
+
+/** Newest first, but last those with the policies of the next: busy routes must not push out what a rollback needs. */
+function byWorth(entries: readonly Entry[]): Entry[] {
+  const repeats = ({ head }: Entry, index: number): boolean =>
+    index > 0 && head?.policiesFingerprint === entries[index - 1]?.head?.policiesFingerprint;
+  return [...entries.filter((entry, index) => !repeats(entry, index)), ...entries.filter(repeats)];
+}
 
 /** The last known good states of each gateway, numbered from 1. Any number of processes may share one. */
 export class History {
@@ -52,7 +68,7 @@ export class History {
     }
   }
 
-  /** Adds `state` unless it is the newest already, then keeps the newest `keep`. Gives the entry that holds it. */
+  /** Adds `state` unless it is the newest already, then keeps `keep` of them. Gives the entry that holds it. */
   async record(state: State, { now, keep }: { now: number; keep: number }): Promise<Entry> {
     const head: Head = {
       format: recordFormat,
@@ -61,6 +77,7 @@ export class History {
       policies: state.policies.length,
       proxies: state.proxies,
       fingerprint: await fingerprintOf(state),
+      policiesFingerprint: policiesFingerprintOf(state),
     };
     const entry = await this.#add(state, head);
     await this.prune(state.gateway, keep);
@@ -69,7 +86,7 @@ export class History {
 
   async prune(gateway: string, keep: number): Promise<void> {
     const entries = await this.list(gateway);
-    for (const entry of entries.slice(keep)) await this.shelf.remove(entry);
+    for (const entry of byWorth(entries).slice(keep)) await this.shelf.remove(entry);
     if (entries[0]) await this.shelf.sweep(entries[0]);
   }
 

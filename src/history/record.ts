@@ -42,6 +42,8 @@ export interface Head {
   readonly proxies: number;
   /** Equal for two records of the same policies on the same base. */
   readonly fingerprint: string;
+  /** Equal for two records of the same policies. */
+  readonly policiesFingerprint: string;
 }
 
 /** Bounds the memory that a forged or damaged record can take. */
@@ -52,7 +54,7 @@ export function parseHead(text: string): Head | undefined {
     const head = JSON.parse(text) as Json;
     const complete =
       ["format", "policies", "proxies"].every((key) => numberAt(head, key) !== undefined) &&
-      ["gateway", "recordedAt", "fingerprint"].every((key) => stringAt(head, key) !== undefined);
+      ["gateway", "recordedAt", "fingerprint", "policiesFingerprint"].every((key) => stringAt(head, key) !== undefined);
     return complete ? (head as unknown as Head) : undefined;
   } catch {
     return undefined;
@@ -62,10 +64,14 @@ export function parseHead(text: string): Head | undefined {
 const sortedMembers = (_key: string, value: Json): Json =>
   isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
+export const policiesFingerprintOf = ({ policies }: State): string =>
+  createHash("sha256").update(JSON.stringify(policies, sortedMembers)).digest("hex");
+
 /** Endpoints and secrets are left out: they come and go without anyone changing the gateway. */
-export async function fingerprintOf({ policies, config, base = config }: State): Promise<string> {
+export async function fingerprintOf(state: State): Promise<string> {
+  const { config, base = config } = state;
   const pause = pauser();
-  const hash = createHash("sha256").update(JSON.stringify(policies, sortedMembers));
+  const hash = createHash("sha256").update(policiesFingerprintOf(state));
   for (const type of ["Listener", "RouteConfiguration", "Cluster"] as const) {
     for (const name of base.names(type).sort()) {
       const resource = base.get(type, name) ?? {};

@@ -7,7 +7,17 @@ import { policyOf, type Patch } from "../patch/policy.js";
 import { isApplied, type Step } from "../patch/replay.js";
 import { unlimited } from "../xds/budget.js";
 import { isSensitive } from "../xds/fields.js";
-import { child, equal, isObject, listAt, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../xds/json.js";
+import {
+  child,
+  equal,
+  isObject,
+  listAt,
+  objectAt,
+  objectsAt,
+  stringAt,
+  type Json,
+  type JsonObject,
+} from "../xds/json.js";
 import { eachFreshItem } from "../xds/lists.js";
 import { mapObjects } from "../xds/map-objects.js";
 import { resourceTypes, type ResourceType } from "../xds/resource.js";
@@ -66,7 +76,9 @@ export async function safeConfig(config: Snapshot, schema: Schema): Promise<Snap
   const resources: Partial<Record<ResourceType, JsonObject[]>> = {};
   for (const type of resourceTypes) {
     for (const resource of config.all(type)) {
-      (resources[type] ??= []).push(type === "RouteConfiguration" ? await safeTable(resource) : safeResource(resource, type, schema));
+      (resources[type] ??= []).push(
+        type === "RouteConfiguration" ? await safeTable(resource) : safeResource(resource, type, schema),
+      );
       await pause();
     }
   }

@@ -55,6 +55,13 @@ groups:
         annotations:
           summary: No replica holds the audit's Lease.
           description: Reports, the last known good states and the alerts on proxies are not being updated.
+      - alert: PatchwardenAuditFailing
+        expr: sum(increase(patchwarden_audit_errors_total[5m])) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Steps of the audit keep failing.
+          description: Reports or last known good states may be out of date. Look in the leader's log for "the audit cannot".
       - alert: EnvoyRejectsConfig
         expr: max by (gateway) (patchwarden_proxy_rejections) > 0
         for: 2m
@@ -75,7 +82,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: A draining listener of {{ $labels.gateway }} lacks what a patch sets.
-          description: Its open connections keep the old behaviour. patchwarden status shows both values.
+          description: Its open connections keep the old behaviour. patchwarden status names the pods.
       - alert: PatchwardenBreakGlassInUse
         expr: max by (gateway) (patchwarden_audit_break_glass_policies) > 0
         labels: { severity: info }

@@ -31,7 +31,6 @@
 {{- end }}
 {{- if .Values.audit.enabled }}
 - --audit-interval={{ int .Values.audit.intervalSeconds }}
-- --history-namespace={{ .Release.Namespace }}
 - --history-keep={{ int .Values.audit.historyKeep }}
 {{- else }}
 - --no-audit

@@ -47,7 +47,8 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const clientCa = await readClientCa(flags);
   const opened: { close(): unknown }[] = [];
   try {
-    const sources = await openSources(flags, log, { serving: true });
+    const historyNamespace = flags.audit ? flags.namespace : undefined;
+    const sources = await openSources(flags, log, { serving: true, historyNamespace });
     opened.push(sources);
     const certificates = await openCertificates(flags, sources.cluster, log);
     opened.push(certificates);

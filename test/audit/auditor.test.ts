@@ -1,0 +1,172 @@
+import { describe, expect, test } from "vitest";
+import { Auditor } from "../../src/audit/auditor.js";
+import { historyInCluster } from "../../src/history/index.js";
+import { onListener } from "../support/policies.js";
+import { badListener, gateway, good, listenerWith, named, proxyWith } from "./gateway.js";
+import { refusingListener, signal, worldWith } from "./gateway.js";
+import { memoryApi, refuse } from "./memory-api.js";
+
+function audit(api = memoryApi()) {
+  const [history, warnings] = [historyInCluster(api, "own"), [] as string[]];
+  let world;
+  let served = [gateway];
+  const auditor = new Auditor(
+    {
+      world: () => world,
+      gateways: () => served,
+      freshProxies: (name) => world.proxies.current(name),
+      api,
+      history,
+      historyKeep: 5,
+      log: { info() {}, warn: (_detail, message) => warnings.push(message) },
+    },
+    signal,
+  );
+  async function pass(policies, proxies = [proxyWith(policies)], { gateways = [gateway], ...rest } = {}) {
+    [world, served] = [worldWith(policies, proxies, rest), gateways];
+    api.writes.length = 0;
+    const { tallies, errors } = await auditor.pass();
+    return { ...tallies.get(gateway), errors };
+  }
+  const results = () =>
+    api.all("reports").flatMap(({ results }) => results.map(({ result, policy }) => `${result} ${policy}`));
+  return { api, history, warnings, pass, results, reasons: () => api.all("events").map(({ reason }) => reason) };
+}
+
+const rejecting = [proxyWith([], refusingListener)];
+const minutes = (count: number) => ({ now: Date.now() + count * 60_000 });
+
+describe("reports and Events", () => {
+  test("a sound policy gets a report that it owns, and no Event for mere advice", async () => {
+    const { api, pass, reasons } = audit();
+    expect(await pass([good])).toMatchObject({ failing: 0, rejections: 0, errors: 0 });
+    expect(api.all("reports")).toMatchObject([
+      { metadata: { namespace: "shop", ownerReferences: [{ uid: "uid-good" }] }, summary: { fail: 0, error: 0 } },
+    ]);
+    expect(reasons()).toEqual([]);
+  });
+
+  test("a rejected one fails, in words that hold none of the config", async () => {
+    const { api, pass, results, reasons } = audit();
+    expect(await pass([badListener], rejecting)).toMatchObject({ failing: 1, rejections: 1 });
+    expect(results()).toContain("fail PW900");
+    expect(reasons()).toEqual(["AuditFailed"]);
+    expect(JSON.stringify([api.all("reports"), api.all("events")])).not.toContain("hunter2");
+  });
+
+  test.each([[[]], [["reports"]]])(
+    "nothing is written twice, even by a new leader (not served: %j)",
+    async (unserved) => {
+      const { api, pass, reasons } = audit(Object.assign(memoryApi(), { unserved }));
+      await pass([badListener], rejecting);
+      for (const again of [pass, audit(api).pass]) {
+        await again([badListener], rejecting, minutes(2));
+        expect(api.writes).toEqual([]);
+      }
+      expect(reasons()).toEqual(["AuditFailed"]);
+    },
+  );
+
+  test("a cure and a relapse are each announced, and a deleted policy loses its report", async () => {
+    const { pass, reasons, results } = audit();
+    await pass([badListener], rejecting);
+    await pass([named("bad", good.spec.jsonPatches)]);
+    await pass([badListener], rejecting);
+    expect(reasons()).toEqual(["AuditFailed", "AuditPassed", "AuditFailed"]);
+    await pass([]);
+    expect(results()).toEqual([]);
+  });
+
+  test("break-glass is reported", async () => {
+    const { pass, results } = audit();
+    const annotations = { "patchwarden.dev/break-glass": "outage" };
+    expect(await pass([named("urgent", good.spec.jsonPatches, { annotations })])).toMatchObject({ breakGlass: 1 });
+    expect(results()).toContain("warn PW902");
+  });
+
+  test("a policy that awaits its target is reported after five minutes", async () => {
+    const { pass, results } = audit();
+    const waiting = named("waiting", onListener(good.spec.jsonPatches[0].operation, "shop/edge/later"), {
+      annotations: { "patchwarden.dev/await-target": "true" },
+      creationTimestamp: new Date().toISOString(),
+    });
+    expect(await pass([waiting], undefined, minutes(1))).toMatchObject({ unresolved: 1, failing: 0 });
+    expect(results()).not.toContain("warn PW901");
+    await pass([waiting], undefined, minutes(6));
+    expect(results()).toContain("warn PW901");
+  });
+
+  test("a verdict stands through a short absence of the config, but not a long one", async () => {
+    const { api, pass, results } = audit();
+    const bases = { current: async () => ({ kind: "unknown", reason: "the twin is away" }), whatIf() {} };
+    await pass([good], [], minutes(0));
+    await pass([good], [], { bases, ...minutes(1) });
+    expect(api.writes).toEqual([]);
+    await pass([good], [], { bases, ...minutes(3) });
+    expect(results()).toContain("error PW801");
+  });
+
+  test("a write that is refused is counted, logged once and tried again, and stops no other", async () => {
+    const { api, pass, reasons, results, warnings } = audit();
+    api.before = (_verb, plural) => plural === "reports" && refuse(403, "exceeded quota");
+    for (let round = 0; round < 2; round++) expect(await pass([badListener], rejecting)).toMatchObject({ errors: 1 });
+    expect([warnings, reasons()]).toEqual([["the audit cannot report on shop/bad"], ["AuditFailed"]]);
+    api.before = () => {};
+    await pass([badListener], rejecting);
+    expect(results()).toContain("fail PW900");
+  });
+});
+
+test("a draining listener that lacks a patch is counted for each pod", async () => {
+  const proxies = ["a", "b"].map((name) => proxyWith([good], { name, http: { draining: listenerWith() } }));
+  expect(await audit().pass([good], proxies)).toMatchObject({ staleDrains: 2 });
+});
+
+describe("the history", () => {
+  test("gets only what every proxy has accepted", async () => {
+    const { pass, history } = audit();
+    await pass([good], []);
+    await pass([good], [proxyWith([good]), proxyWith([], { name: "lagging" })]);
+    await pass([badListener], rejecting);
+    await pass([badListener], [proxyWith([])]);
+    await pass([good], undefined, { staleness: "the API server is away" });
+    expect(await history.list()).toEqual([]);
+    expect(await pass([good], undefined, { now: 5000 })).toMatchObject({ lastGood: 5 });
+    expect((await history.read(await history.find(gateway))).policies).toMatchObject([
+      { manifest: { spec: good.spec } },
+    ]);
+  });
+
+  test("of a deleted gateway is kept for a day", async () => {
+    const { pass, history } = audit();
+    await pass([good]);
+    await pass([], [], { gateways: [], ...minutes(120) });
+    expect(await history.list()).toHaveLength(1);
+    await pass([], [], { gateways: [], ...minutes(27 * 60) });
+    expect(await history.list()).toEqual([]);
+  });
+});
+
+describe("a merge that is out of date", () => {
+  const merge = "{version: 1, merges: [{scope: listener, merge: {per_connection_buffer_limit_bytes: 4096}}]}";
+  const outdated = (follows: string) =>
+    named("merge", [], {
+      annotations: { "patchwarden.dev/merge": merge, "patchwarden.dev/follow-listeners": follows },
+    });
+
+  test.each([
+    ["true", ["patch envoypatchpolicies shop/merge"]],
+    ["false", []],
+  ])("is expanded again only if it opts in: %s", async (follows, writes) => {
+    const { api, pass } = audit();
+    await pass([outdated(follows)]);
+    expect(api.writes.filter((write) => write.includes("envoypatchpolicies"))).toEqual(writes);
+  });
+
+  test("is reported when the update is refused", async () => {
+    const { api, pass, results } = audit();
+    api.before = (verb) => verb === "patch" && refuse(403, "denied the request");
+    await pass([outdated("true")]);
+    expect(results()).toContain("warn PW903");
+  });
+});

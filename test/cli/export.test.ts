@@ -1,0 +1,83 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { badListener, good, header, named } from "../audit/gateway.js";
+import { file, folder, patchwarden } from "../support/cli.js";
+import { corpus } from "../support/corpus.js";
+import { add, onListener, onRoutes, policy } from "../support/policies.js";
+
+const shop = ["--base", corpus("worlds/shop/config-dump.json"), "--resources", corpus("worlds/shop/stored.yaml")];
+const exportTo = (path: string, ...args: string[]) => patchwarden("render", ...args, "--to-files", path, ...shop);
+const read = (path: string, name: string) => readFileSync(join(path, "current", name), "utf8");
+const generation = (path: string) => readlinkSync(join(path, "current"));
+
+test("every subscription leads to a file that is there, and clusters carry their endpoints", async () => {
+  const path = folder();
+  expect(await exportTo(path)).toMatchObject({ status: 0, stdout: expect.stringContaining(`${path}/bootstrap.json`) });
+  const text = readdirSync(join(path, "current"))
+    .map((name) => read(path, name))
+    .join();
+  const subscribed = [...text.matchAll(/"path": "([^"]+\.json)"/g)].map(([, name]) => name);
+  expect(
+    subscribed
+      .map((name) => /\/current\/(\w+)/.exec(name)[1])
+      .sort()
+      .join(),
+  ).toBe("cds,lds,rds,rds,sds");
+  expect(subscribed.filter((name) => !existsSync(name))).toEqual([]);
+  expect(text).not.toMatch(/"ads"|xds_cluster|redacted|W3JlZGFjdGVkXQ/);
+  const store = JSON.parse(read(path, "cds.json")).resources.find(({ name }) => name.includes("shop/store"));
+  expect(store.load_assignment.endpoints[0].lb_endpoints).not.toEqual([]);
+});
+
+test("a second export takes the place of the first", async () => {
+  const path = folder();
+  await exportTo(path);
+  expect(await exportTo(path, file(good))).toMatchObject({ status: 0 });
+  expect(read(path, "lds.json")).toContain("65536");
+  expect(readdirSync(path)).toEqual(["bootstrap.json", "current", generation(path)]);
+});
+
+test.each([
+  ["a denied change", () => [file(badListener)], "a change is denied"],
+  ["a stored patch that Envoy refuses", () => ["--resources", file(badListener)], "Envoy would refuse Listener"],
+  [
+    "a change that the running listener cannot take",
+    () => ["--resources", file(named("reuse", onListener(add("/enable_reuse_port", false))))],
+    "Envoy would refuse Listener",
+  ],
+  ["a placeholder for a secret", () => [file(policy(onRoutes(header("x-key", "[redacted]"))))], "holds a secret value"],
+])("%s is refused, and nothing is written", async (_state, args, message) => {
+  const path = folder();
+  await exportTo(path);
+  const before = [readdirSync(path), generation(path)];
+  expect(await exportTo(path, ...args())).toMatchObject({
+    status: 1,
+    stdout: "",
+    stderr: expect.stringContaining(message),
+  });
+  expect([readdirSync(path), generation(path)]).toEqual(before);
+});
+
+test("a secret's files are asked for, and refused if they are not a certificate and its key", async () => {
+  const path = folder();
+  const asked = (await exportTo(path)).stderr.match(/\/\S+\/tls\.(crt|key)/g);
+  expect(asked).toHaveLength(2);
+  mkdirSync(dirname(asked[0]), { recursive: true });
+  for (const name of asked) writeFileSync(name, "not PEM");
+  expect(await exportTo(path)).toMatchObject({ status: 1, stderr: expect.stringContaining("not a certificate") });
+});
+
+test("someone else's bootstrap, and an export of a later format, are left alone", async () => {
+  const [foreign, later] = [dirname(file("{}", "bootstrap.json")), folder()];
+  expect(await exportTo(foreign)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("not part of an export"),
+  });
+  await exportTo(later);
+  writeFileSync(join(later, "bootstrap.json"), read(later, "bootstrap.json").replace('format": 1', 'format": 2'));
+  expect(await exportTo(later)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("use a newer patchwarden"),
+  });
+});
