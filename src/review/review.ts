@@ -42,7 +42,7 @@ export async function review(request: ReviewRequest, world: World, signal: Abort
     ? found.map((finding): Finding => (isError(finding) ? { ...finding, severity: "warning" } : finding))
     : found;
   const closed = world.options.failClosed === true && !passive && subjectOf(request.change).kind === policyKind;
-  const findings = (await guard(request, judgements, capped, world))
+  const findings = (await guard(request, judgements, capped, world, signal))
     .map((finding): Finding =>
       closed && !finding.severity && categoryOf(finding) === "unverified" ? { ...finding, severity: "error" } : finding,
     )

@@ -1,0 +1,61 @@
+import { stringAt } from "../../xds/json.js";
+import type { Objection, Scene } from "../breach.js";
+import { nameOfField, type Difference } from "../difference.js";
+import { isBuiltIn } from "./builtin.js";
+import { internalKind } from "./hosts.js";
+
+/** With these, a request's header, host name or destination picks the upstream. */
+const steeredTypes =
+  /\.(dynamic_forward_proxy|sni_dynamic_forward_proxy|sni_cluster|original_dst|reverse_connection|reverse_tunnel)\./;
+const steeredNames =
+  /^envoy\.(clusters?\.(dynamic_forward_proxy|original_dst)|tcp_proxy\.cluster|udp_proxy\.cluster|upstream\.dynamic_|network\.transport_socket\.)/;
+
+/** Addresses that the proxy listens on or sends from. */
+const ownAddresses = /^(Listener\.(address|additional_addresses)|\w+\.upstream_bind_config)$/;
+
+/** Whether the value is the name of a cluster to send to. */
+export function namesCluster({ trail }: Difference): boolean {
+  const field = trail.at(-1);
+  return (
+    field !== undefined &&
+    field.parent.name !== "ClusterLoadAssignment" &&
+    (/(^|_)(cluster|clusters|cluster_names?)$/.test(field.name) ||
+      (field.name === "name" && /^(ClusterWeight|ClusterEntry|ClusterSpecifier)$/.test(field.parent.name)))
+  );
+}
+
+function hostIn({ trail, holders, after }: Difference): string | undefined {
+  if (trail.at(-1)?.parent.name === "SocketAddress")
+    return trail.some((field) => ownAddresses.test(nameOfField(field)))
+      ? undefined
+      : stringAt(holders.at(-1)?.after, "address");
+  if (nameOfField(trail.at(-1)) !== "GoogleGrpc.target_uri" || typeof after !== "string") return undefined;
+  // gRPC's other schemes are sockets and lists of addresses.
+  if (/^(unix|unix-abstract|vsock|ipv4|ipv6|xds):/i.test(after)) return "localhost";
+  return after.replace(/^dns:(\/\/[^/]*\/)?/i, "").replace(/:\d+$/, "");
+}
+
+const objection = (cause: string): Objection => ({
+  rule: "upstreams",
+  cause,
+  fix: "send the traffic to a Service, named in a route or a policy",
+});
+
+export function upstreamObjection(difference: Difference, scene: Scene): Objection | undefined {
+  const { after, kind, trail, extensions } = difference;
+  if (after === undefined || kind === "reordered") return undefined;
+  const field = nameOfField(trail.at(-1));
+  const host = hostIn(difference);
+  const internal = host && internalKind(host, scene);
+  if (internal) return objection(`it points the proxy at a ${internal} address`);
+  if (typeof after === "string" && namesCluster(difference) && isBuiltIn("Cluster", after, scene))
+    return objection(`${field} names one of Envoy Gateway's own clusters`);
+  const steered =
+    field.endsWith(".cluster_header") ||
+    (field === "Cluster.type" && after === "ORIGINAL_DST") ||
+    (typeof after === "string" && steeredNames.test(after)) ||
+    extensions.some((type) => steeredTypes.test(type));
+  return steered
+    ? objection(`with ${field} as set, a request can choose any upstream, the admin port included`)
+    : undefined;
+}

@@ -1,0 +1,131 @@
+import { catalogue } from "../checks/catalogue/index.js";
+import { describeParseProblem } from "../checks/wording/parse.js";
+import { objectsAt, stringsAt } from "../xds/json.js";
+import { ParseError } from "../xds/parse-error.js";
+import type { Schema } from "../xds/schema.js";
+import { ruleCodes } from "./breach.js";
+import { patternFault } from "./field-patterns.js";
+import { fitsAny } from "./glob.js";
+import type { Guardrail } from "./guardrail.js";
+import { requirementOf } from "./require/requirement.js";
+import { unknown, type Fault } from "./shape.js";
+import type { Spec } from "./spec.js";
+
+type Problem = Omit<Fault, "place">;
+
+const each = <T>(
+  place: string,
+  items: readonly T[] = [],
+  judge: (item: T, index: number) => Problem | false | undefined,
+): Fault[] =>
+  items.flatMap((item, index) => {
+    const problem = judge(item, index);
+    return problem ? { place: `${place}[${index}]`, ...problem } : [];
+  });
+
+const builtInRules = [...Object.keys(ruleCodes), "validations"];
+
+const notQualified = (id: string): Problem | false =>
+  !/[/*]/.test(id) && { cause: "it names no namespace", fix: "write namespace/name" };
+
+function listFaults({ fields, extensions }: Spec, schema: Schema): Fault[] {
+  const types = extensions ? schema.messageNames() : [];
+  return (["allow", "forbid"] as const).flatMap((key) => [
+    ...each(`spec.fields.${key}`, fields?.[key], (pattern) => patternFault(pattern, schema)),
+    ...each(
+      `spec.extensions.${key}`,
+      extensions?.[key],
+      (pattern) =>
+        !types.some((type) => fitsAny([pattern], type)) && {
+          cause: "it matches no type",
+          fix: "write a full name without type.googleapis.com/, or a pattern such as envoy.extensions.filters.http.lua.*",
+        },
+    ),
+  ]);
+}
+
+function nameFaults({ validations = [], require, exceptions = [], severities = {} }: Spec): Fault[] {
+  const own = [...validations, ...(require?.settings ?? [])].map(({ name }) => name);
+  const rules = [...builtInRules, ...own];
+  const badName = ({ name }: { name: string }): Problem | false =>
+    /^[a-z\d]([-a-z\d]*[a-z\d])?$/i.test(name)
+      ? rules.indexOf(name) !== rules.lastIndexOf(name) && { cause: `another rule is named ${name}`, fix: "rename it" }
+      : { cause: "its name may have only letters, digits and inner dashes" };
+  return [
+    ...each("spec.validations", validations, badName),
+    ...each("spec.require.settings", require?.settings, badName),
+    ...each("spec.require.policies", require?.policies, notQualified),
+    ...each(
+      "spec.exceptions",
+      exceptions,
+      ({ policies, users, groups }) =>
+        !(policies ?? users ?? groups) && { cause: "it is for nobody", fix: "give policies, users or groups" },
+    ),
+    ...exceptions.flatMap((exception, index) => [
+      ...each(
+        `spec.exceptions[${index}].rules`,
+        exception.rules,
+        (rule) => !rules.includes(rule) && unknown("rule", rule, rules),
+      ),
+      ...each(`spec.exceptions[${index}].policies`, exception.policies, notQualified),
+    ]),
+    ...Object.keys(severities)
+      .filter((code) => !Object.hasOwn(catalogue, code))
+      .map((code) => ({ place: `spec.severities.${code}`, ...unknown("finding code", code, []) })),
+  ];
+}
+
+function valueFaults({ namespaceSelector, priority, require }: Spec, schema: Schema): Fault[] {
+  const reversed = (priority?.min ?? -Infinity) > (priority?.max ?? Infinity);
+  return [
+    ...(reversed ? [{ place: "spec.priority", cause: "min is above max" }] : []),
+    ...each(
+      "spec.namespaceSelector.matchExpressions",
+      objectsAt(namespaceSelector, "matchExpressions"),
+      (expression) => {
+        const compares = expression.operator === "In" || expression.operator === "NotIn";
+        return (
+          compares !== stringsAt(expression, "values").length > 0 && {
+            cause: `its operator takes ${compares ? "" : "no "}values`,
+          }
+        );
+      },
+    ),
+    ...(require?.settings ?? []).flatMap((setting, index) => {
+      const place = `spec.require.settings[${index}].value`;
+      const requirement = requirementOf(setting, schema);
+      if (requirement instanceof ParseError) {
+        const { cause, fix } = describeParseProblem(requirement, schema);
+        return { place: [place, ...requirement.path].join("."), cause, fix };
+      }
+      return requirement.want.members?.size ? [] : { place, cause: "it requires nothing" };
+    }),
+  ];
+}
+
+async function expressionFaults({ validations }: Spec, schema: Schema): Promise<Fault[]> {
+  if (!validations?.length) return [];
+  const { programOf } = await import("./cel/validations.js");
+  return validations.flatMap((validation, index) => {
+    const program = programOf(validation, schema);
+    return program instanceof Error
+      ? { place: `spec.validations[${index}].expression`, cause: program.message, fix: program.fix }
+      : [];
+  });
+}
+
+const known = new WeakMap<Guardrail, readonly Fault[]>();
+
+/** All that is wrong with a guardrail: its shape, and what only Envoy's schema or CEL can tell. */
+export async function faultsOf(guardrail: Guardrail, schema: Schema): Promise<readonly Fault[]> {
+  const { spec } = guardrail;
+  const faults = known.get(guardrail) ?? [
+    ...guardrail.faults,
+    ...listFaults(spec, schema),
+    ...nameFaults(spec),
+    ...valueFaults(spec, schema),
+    ...(await expressionFaults(spec, schema)),
+  ];
+  known.set(guardrail, faults);
+  return faults;
+}

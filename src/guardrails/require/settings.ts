@@ -1,0 +1,77 @@
+import type { LiveListeners } from "../../checks/drains.js";
+import type { Simulation } from "../../checks/simulation.js";
+import { Viewer } from "../../checks/viewer.js";
+import { clip, listed, shown } from "../../checks/wording/text.js";
+import type { Cluster } from "../breach.js";
+import type { Violation } from "../violation.js";
+import { manifestFor } from "./manifest.js";
+import { concerns, fallsShort, partsOf, type Part, type Requirement } from "./requirement.js";
+
+/** More would not fit in a denial. The next attempt is told of the rest. */
+const mostInManifest = 6;
+
+function settingIn(parts: readonly Part[]): string {
+  const { path = [], value } = parts[0]?.gaps[0] ?? {};
+  return `${clip(path.filter((key) => key !== "-").join("."))}: ${shown(value)}`;
+}
+
+export function settingViolations(
+  requirement: Requirement,
+  simulation: Simulation,
+  proxies: readonly LiveListeners[],
+  { objects, controller, schema }: Cluster,
+): Violation[] {
+  const { before, after, gateway, namespace = controller.namespace } = simulation;
+  const { type } = requirement;
+  const viewer = new Viewer(simulation);
+  const [lost, standing]: [Part[], Part[]] = [[], []];
+  for (const name of after.config.names(type).filter((each) => concerns(requirement, each, simulation))) {
+    const short = partsOf(requirement, name, after.config.get(type, name), schema).filter(fallsShort);
+    const earlier = short.length > 0 ? partsOf(requirement, name, before.config.get(type, name), schema) : [];
+    for (const part of short) {
+      const known = earlier.find(({ chain }) => chain === part.chain)?.gaps.map(({ path }) => path.join()) ?? [];
+      (part.gaps.every(({ path }) => known.includes(path.join())) ? standing : lost).push(part);
+    }
+  }
+  const draining = proxies
+    .flatMap(({ dump }) => (type === "Listener" ? [...dump.listeners] : []))
+    .filter(([name]) => concerns(requirement, name, simulation))
+    .flatMap(([name, states]) => partsOf(requirement, name, states.draining, schema).filter(fallsShort));
+
+  const named = (parts: readonly Part[]): string =>
+    listed([...new Set(parts.map(({ name }) => viewer.resource(type, name)))], 3);
+  const remedy = (parts: readonly Part[], when: string): string => {
+    const visible = parts.filter(({ name }) => viewer.mayNameResource(type, name)).slice(0, mostInManifest);
+    return visible.length > 0
+      ? `apply this${when}: ${JSON.stringify(manifestFor(requirement, visible, gateway, namespace, objects))}`
+      : `ask the cluster's operator to add the setting${when}`;
+  };
+  const about = { rules: ["require", requirement.name], place: "spec" };
+  const violations: Violation[] = [];
+  if (lost.length > 0)
+    violations.push({
+      ...about,
+      code: "PW630",
+      cause: `${named(lost)} would be without ${settingIn(lost)}`,
+      fix: simulation.submitted
+        ? "keep the operation that sets it for as long as its target exists, and do not override it"
+        : remedy(lost, " first"),
+    });
+  if (standing.length > 0)
+    violations.push({
+      ...about,
+      code: "PW632",
+      cause: `${named(standing)} is already without ${settingIn(standing)}`,
+      fix: remedy(standing, ""),
+      excused: true,
+    });
+  if (draining.length > 0)
+    violations.push({
+      ...about,
+      code: "PW633",
+      cause: `a draining copy of ${named(draining)} is without ${settingIn(draining)}, and no patch can reach it`,
+      fix: "wait for its connections to close, or restart the proxy",
+      excused: true,
+    });
+  return violations;
+}

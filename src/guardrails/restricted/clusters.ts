@@ -1,0 +1,42 @@
+import { child, type Json } from "../../xds/json.js";
+import type { Edit, Scene } from "../breach.js";
+import { nameOfField, type Difference } from "../difference.js";
+import { isOthersName } from "./estate.js";
+import { addition, claim, notOpen, weakening, type Ruling } from "./objections.js";
+import { usesOpenExtensions } from "./open-settings.js";
+
+const socketFields = ["transport_socket", "transport_socket_matches"];
+
+/** Unset, the least version upstream is 1.2. */
+const tlsRank = (version: Json | undefined): number =>
+  ["TLSv1_0", "TLSv1_1", "TLSv1_2", "TLSv1_3"].indexOf(version as string);
+
+function socketRuling(difference: Difference, { step }: Edit, { run }: Scene): Ruling {
+  const { trail, before, after } = difference;
+  const field = nameOfField(trail.at(-1));
+  const cluster = run.input.get("Cluster", step.patch.name);
+  if (socketFields.every((name) => child(cluster, name) === undefined))
+    return usesOpenExtensions(difference) ? "allowed" : notOpen(difference);
+  const raises =
+    field === "TlsParameters.tls_minimum_protocol_version" && tlsRank(after) >= Math.max(tlsRank(before), 2);
+  return raises || field === "CommonTlsContext.alpn_protocols"
+    ? "allowed"
+    : weakening("it changes the TLS of a backend that has it");
+}
+
+/** Fields of a cluster, or of its endpoints, whose value decides. */
+export function clusterRuling(difference: Difference, edit: Edit, scene: Scene): Ruling {
+  const { trail, after } = difference;
+  const [first, last] = [nameOfField(trail[0]), nameOfField(trail.at(-1))];
+  if (first.startsWith("Cluster.") && socketFields.includes(trail[0]?.name ?? ""))
+    return socketRuling(difference, edit, scene);
+  if (last.endsWith(".auto_san_validation") && after === undefined)
+    return weakening("it stops checking the backend's name");
+  if (first === "Cluster.eds_cluster_config") return claim("it changes whose endpoints the cluster uses");
+  if (first === "Cluster.alt_stat_name" && typeof after === "string" && isOthersName(after, scene))
+    return claim("it reports under the name of another namespace's cluster");
+  // Protocol options can mirror too.
+  if (last === "RequestMirrorPolicy.cluster" && first.startsWith("Cluster.")) return notOpen(difference);
+  const movesUpstream = first === "Cluster.type" || trail.some((field) => nameOfField(field) === "LbEndpoint.endpoint");
+  return movesUpstream ? addition("changes the addresses that a cluster sends to") : undefined;
+}

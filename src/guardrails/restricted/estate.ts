@@ -1,0 +1,81 @@
+import { resolve, type Address, type Item } from "../../xds/address.js";
+import { listAt, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../../xds/json.js";
+import { ownerOf } from "../../xds/resource.js";
+import type { Snapshot } from "../../xds/snapshot.js";
+import type { Scene } from "../breach.js";
+
+/* What the policy's namespace owns. The answers come from the unpatched config, which no policy can forge. */
+
+/** The virtual host and the route that an address in a route table lies in. */
+export function elementsAt([hosts, host, routes, route]: Address): { host?: Item; route?: Item } {
+  if (hosts !== "virtual_hosts" || typeof host !== "object") return {};
+  return routes === "routes" && typeof route === "object" ? { host, route } : { host };
+}
+
+export const hostIn = (config: Snapshot, table: string, host: Item): JsonObject | undefined =>
+  objectAt(resolve(config.get("RouteConfiguration", table), ["virtual_hosts", host]));
+
+const tenancies = new WeakMap<JsonObject, ReadonlySet<string>>();
+
+function tenantsOf(host: JsonObject): ReadonlySet<string> {
+  const tenants =
+    tenancies.get(host) ??
+    new Set([host, ...objectsAt(host, "routes")].flatMap((part) => ownerOf(part)?.namespace ?? []));
+  tenancies.set(host, tenants);
+  return tenants;
+}
+
+const isOwn = (element: Json | undefined, { run }: Scene): boolean =>
+  ownerOf(element)?.namespace === run.policy.namespace;
+
+/** A host's settings reach all of its routes, so all of them must be the namespace's too. */
+export function ownsHost(table: string, host: Item, scene: Scene): boolean {
+  const unpatched = hostIn(scene.replay.base, table, host);
+  return unpatched !== undefined && isOwn(unpatched, scene) && tenantsOf(unpatched).size === 1;
+}
+
+/** Also no other namespace's policy has put a route in it, which a new or moved route could get ahead of. */
+export function ownsRouteList(table: string, host: Item, scene: Scene): boolean {
+  const { replay, run } = scene;
+  const size = (config: Snapshot): number => listAt(hostIn(config, table, host), "routes").length;
+  return (
+    ownsHost(table, host, scene) &&
+    replay.runs
+      .slice(0, replay.runs.indexOf(run))
+      .every(({ policy, input, output }) => policy.namespace === run.policy.namespace || size(output) <= size(input))
+  );
+}
+
+export function ownsRoute(table: string, host: Item, route: Item, scene: Scene): boolean {
+  const unpatched =
+    route.name === undefined ? undefined : resolve(hostIn(scene.replay.base, table, host), ["routes", route]);
+  return unpatched ? isOwn(unpatched, scene) : ownsRouteList(table, host, scene);
+}
+
+export const ownsCluster = (name: string, scene: Scene): boolean =>
+  isOwn(scene.replay.base.get("Cluster", name), scene);
+
+/** Envoy Gateway names routes and clusters `kind/namespace/name/…`, and puts the same after the name of a filter. */
+export const isOthersName = (name: string, { run }: Scene): boolean =>
+  name.split("/").length > 2 && name.split("/")[1] !== run.policy.namespace;
+
+const domainIndexes = new WeakMap<JsonObject, ReadonlyMap<Json, Json>>();
+
+export function isOthersDomain(written: string, scene: Scene): boolean {
+  const domain = written.toLowerCase().replace(/\.?(:\d+)?$/, "");
+  return scene.replay.base.all("RouteConfiguration").some((table) => {
+    const index =
+      domainIndexes.get(table) ??
+      new Map(objectsAt(table, "virtual_hosts").flatMap((host) => listAt(host, "domains").map((name) => [name, host])));
+    domainIndexes.set(table, index);
+    const host = objectAt(index.get(domain));
+    return host !== undefined && !tenantsOf(host).has(scene.run.policy.namespace);
+  });
+}
+
+/** The clusters that a route forwards to. */
+export const clustersOf = (route: Json | undefined): string[] =>
+  [
+    stringAt(route, "route", "cluster"),
+    ...objectsAt(route, "route", "weighted_clusters", "clusters").map((weighted) => stringAt(weighted, "name")),
+  ].filter((name) => name !== undefined);

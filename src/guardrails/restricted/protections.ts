@@ -1,0 +1,84 @@
+import { child, numberAt, objectAt, objectsAt, stringAt, valueAt, type Json, type JsonObject } from "../../xds/json.js";
+import { ownerOf } from "../../xds/resource.js";
+import type { Snapshot } from "../../xds/snapshot.js";
+import { clustersOf } from "./estate.js";
+
+/* What stands between a request and a backend, so that traffic is never steered round it. */
+
+/** `cors` for `envoy.filters.http.cors`, and `ext_authz` for `envoy.filters.http.ext_authz/securitypolicy/shop/auth`. */
+export const familyOf = (filter: string): string => /^envoy\.filters\.http\.(\w+)/.exec(filter)?.[1] ?? "";
+
+/** Filters that guard nothing. Any other may. */
+export const harmlessFamilies =
+  "buffer compressor cors decompressor fault grpc_stats grpc_web header_mutation stateful_session".split(" ");
+
+/** Member order depends on who wrote the config. */
+const canonical = (value: Json | undefined): string =>
+  JSON.stringify(value, (_, inner: Json) =>
+    objectAt(inner) ? Object.fromEntries(Object.entries(inner ?? {}).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
+  );
+
+export const filterProtection = (filter: string, config: Json | undefined): string => `${filter} ${canonical(config)}`;
+
+export const redirectsToHttps = (route: Json | undefined): boolean =>
+  valueAt(route, "redirect", "https_redirect") === true || stringAt(route, "redirect", "scheme_redirect") === "https";
+
+export function protectionsOf(route: Json | undefined): string[] {
+  const filters = Object.entries(objectAt(route, "typed_per_filter_config") ?? {});
+  return [
+    ...filters.flatMap(([filter, config]) =>
+      harmlessFamilies.includes(familyOf(filter)) ? [] : filterProtection(filter, config),
+    ),
+    ...objectsAt(route, "route", "rate_limits").map(canonical),
+    ...(redirectsToHttps(route) ? ["https"] : []),
+    // Envoy Gateway answers 500 in place of a route whose SecurityPolicy is invalid.
+    ...((numberAt(route, "direct_response", "status") ?? 0) >= 400 ? ["refusal"] : []),
+  ];
+}
+
+export const forwards = (route: Json | undefined): boolean => child(route, "route") !== undefined;
+
+export function hasAll(route: Json | undefined, protections: ReadonlySet<string>): boolean {
+  const own = new Set(protectionsOf(route));
+  return protections.size <= own.size && [...protections].every((protection) => own.has(protection));
+}
+
+export interface HostProtections {
+  /** Those of any of its routes. */
+  readonly all: ReadonlySet<string>;
+  /** Every route that forwards has them all, so it does not matter which one a request takes. */
+  readonly uniform: boolean;
+}
+
+const ofHosts = new WeakMap<JsonObject, HostProtections>();
+
+export function hostProtections(host: JsonObject): HostProtections {
+  const known = ofHosts.get(host);
+  if (known) return known;
+  const routes = objectsAt(host, "routes");
+  const all = new Set(routes.flatMap(protectionsOf));
+  const found = { all, uniform: routes.every((route) => !forwards(route) || hasAll(route, all)) };
+  ofHosts.set(host, found);
+  return found;
+}
+
+const ofTables = new WeakMap<JsonObject, ReadonlyMap<string, JsonObject[]>>();
+
+/** The routes that forward to a cluster. Each table is indexed once. */
+export function routesTo(cluster: string, base: Snapshot): JsonObject[] {
+  return base.all("RouteConfiguration").flatMap((table) => {
+    const known = ofTables.get(table);
+    if (known) return known.get(cluster) ?? [];
+    const index = new Map<string, JsonObject[]>();
+    for (const route of objectsAt(table, "virtual_hosts").flatMap((host) => objectsAt(host, "routes")))
+      for (const name of clustersOf(route)) if (!index.get(name)?.push(route)) index.set(name, [route]);
+    ofTables.set(table, index);
+    return index.get(cluster) ?? [];
+  });
+}
+
+/** Under mergeBackends a cluster is its Service's, and routes of several namespaces may share it. */
+export function servesOthers(cluster: string, namespace: string, base: Snapshot): boolean {
+  const isBackend = /^(Service|ServiceImport|Backend)$/.test(ownerOf(base.get("Cluster", cluster))?.kind ?? "");
+  return isBackend && routesTo(cluster, base).some((route) => ownerOf(route)?.namespace !== namespace);
+}

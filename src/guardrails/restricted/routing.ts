@@ -1,0 +1,75 @@
+import { namesCluster } from "../baseline/upstreams.js";
+import type { Edit, Scene } from "../breach.js";
+import { nameOfField, type Difference } from "../difference.js";
+import { clustersOf, elementsAt, hostIn, isOthersDomain, isOthersName, ownsCluster, ownsRouteList } from "./estate.js";
+import { addition, claim, weakening, type Ruling } from "./objections.js";
+import { forwards, hasAll, hostProtections, protectionsOf, redirectsToHttps, routesTo } from "./protections.js";
+
+/** The holders of a difference in a route are the table, the host and the route. */
+const [hostDepth, routeDepth] = [1, 2];
+
+const bypass = weakening("requests could then reach a backend without the protections that they pass now");
+
+/** A change to which route a request takes. */
+export function matchingRuling(difference: Difference, { step }: Edit, scene: Scene): Ruling {
+  const { address, trail, holders } = difference;
+  const { host } = elementsAt(address);
+  if (!host || trail[hostDepth]?.name !== "routes") return undefined;
+  const { before, after } = holders[routeDepth] ?? {};
+  const startsForwarding = forwards(after) && !forwards(before);
+  if (before && after && trail[routeDepth]?.name !== "match" && !startsForwarding) return undefined;
+  if (!ownsRouteList(step.patch.name, host, scene))
+    return claim("it changes how requests are matched on a host that is not the namespace's alone");
+  const { all, uniform } = hostProtections(hostIn(scene.run.input, step.patch.name, host) ?? {});
+  if (startsForwarding) return hasAll(after, all) ? undefined : bypass;
+  if (after && !before) return undefined;
+  const dropsUnprotected = before && !after && protectionsOf(before).length === 0;
+  if (!uniform && !dropsUnprotected) return bypass;
+  return after ? undefined : "allowed";
+}
+
+function backendRuling({ trail, holders, after }: Difference, scene: Scene): Ruling {
+  const route = holders[routeDepth];
+  if (typeof after !== "string" || clustersOf(route?.before).includes(after)) return undefined;
+  if (!ownsCluster(after, scene)) return claim("it sends requests to a cluster that is not the namespace's");
+  if (trail.at(-1)?.parent.name === "RequestMirrorPolicy") return undefined;
+  return hasAll(route?.after, new Set(routesTo(after, scene.replay.base).flatMap(protectionsOf))) ? undefined : bypass;
+}
+
+/** Fields of a route table whose value decides. */
+export function routingRuling(difference: Difference, edit: Edit, scene: Scene): Ruling {
+  const { trail, holders, before, after } = difference;
+  const [host, route] = [holders[hostDepth], holders[routeDepth]];
+  const field = nameOfField(trail.at(-1));
+  if (trail[0]?.name !== "virtual_hosts") return undefined;
+  if (!host?.before || !host.after) return addition("adds, removes or moves a virtual host");
+  if (field === "VirtualHost.domains") return claim("it changes the host names that a virtual host answers for");
+  if (field === "VirtualHost.require_tls" && before !== undefined && after !== "ALL")
+    return weakening("it stops requiring TLS");
+  if (redirectsToHttps(route?.before) && !redirectsToHttps(route?.after))
+    return weakening("it stops a redirect to HTTPS");
+  if (namesCluster(difference)) return backendRuling(difference, scene);
+  if (
+    /^host_rewrite(_literal)?$/.test(trail.at(-1)?.name ?? "") &&
+    typeof after === "string" &&
+    isOthersDomain(after, scene)
+  )
+    return claim("it passes requests off as being for another namespace's host");
+  const isNew = trail[hostDepth]?.name === "routes" && !route?.before;
+  if (trail.some(({ name }) => name === "rate_limits" || name === "include_vh_rate_limits"))
+    return isNew && inheritsLimits(difference, edit, scene)
+      ? "allowed"
+      : weakening("it changes what counts towards a rate limit");
+  if (isNew && field === "Route.name")
+    return typeof after === "string" && isOthersName(after, scene)
+      ? claim("it names a route as if it were another namespace's")
+      : "allowed";
+  // The baseline rules see to it that this names the namespace itself.
+  return isNew && difference.address.at(-1) === "envoy-gateway" ? "allowed" : undefined;
+}
+
+function inheritsLimits({ address, holders }: Difference, { step }: Edit, scene: Scene): boolean {
+  const { host } = elementsAt(address);
+  const { all } = hostProtections((host && hostIn(scene.run.input, step.patch.name, host)) ?? {});
+  return protectionsOf(holders[routeDepth]?.after).every((protection) => all.has(protection));
+}

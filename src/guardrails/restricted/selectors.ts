@@ -1,0 +1,193 @@
+import { parse } from "../../patch/jsonpath/parse.js";
+import { operators } from "../../patch/jsonpath/operators.js";
+import type { Query, Script, Segment } from "../../patch/jsonpath/syntax.js";
+import { ListLiteral, RegexLiteral, type Value } from "../../patch/jsonpath/value.js";
+import type { Item } from "../../xds/address.js";
+import { objectsAt, stringAt, stringsAt, valueAt } from "../../xds/json.js";
+import { ownerOf } from "../../xds/resource.js";
+import type { Breach, Edit, Scene } from "../breach.js";
+import { isMergedClass } from "../select.js";
+import { elementsAt, hostIn } from "./estate.js";
+
+/* Whether a selector that reaches only the namespace's routes today is bound to tomorrow. This alone reads the text. */
+
+const [loose, partial, tied] = [0, 1, 2];
+
+/** What marks an element as the namespace's. */
+interface Identity {
+  readonly namespace: string;
+  /** Of the hosts that the operation reached. */
+  readonly hostNames: ReadonlySet<string>;
+  readonly routeNames: ReadonlySet<string>;
+}
+
+/** How firmly something holds the selection to the namespace's hosts, and to its routes. */
+interface Hold {
+  readonly host: number;
+  readonly route: number;
+}
+
+const none: Hold = { host: loose, route: loose };
+const combine = (pick: (a: number, b: number) => number, a: Hold, b: Hold): Hold => ({
+  host: pick(a.host, b.host),
+  route: pick(a.route, b.route),
+});
+const weakest = (holds: readonly Hold[]): Hold => holds.reduce((a, b) => combine(Math.min, a, b), holds[0] ?? none);
+
+function equalityHold(key: string, value: Value, { namespace, hostNames, routeNames }: Identity): Hold {
+  if (typeof value !== "string") return none;
+  if (key === "namespace") return value === namespace ? { ...none, route: tied } : none;
+  if (hostNames.has(value) || value.startsWith(`${namespace}/`)) return { ...none, host: tied };
+  return routeNames.has(value) || value.split("/")[1] === namespace ? { ...none, route: tied } : none;
+}
+
+/** Only the text that every match must have counts: none that is in a group or a class, or optional. */
+function patternHold(pattern: string, isWhole: boolean, { namespace, hostNames }: Identity): Hold {
+  let text = pattern.replace(/\\([./-])/g, "$1").replace(/\\.|\[\^?\]?[^\]]*\]/g, "\0");
+  while (/\([^()]*\)/.test(text)) text = text.replace(/\([^()]*\)/g, "\0");
+  const alternatives = text.replace(/.[?*{]/g, "\0").split("|");
+  return weakest(
+    alternatives.map((written, index) => {
+      const part = isWhole && index === 0 ? `^${written.replace(/^\^/, "")}` : written;
+      if (part.includes(`route/${namespace}/`)) return { ...none, route: tied };
+      if (part.startsWith(`^${namespace}/`)) return { ...none, host: tied };
+      const runs = part.split(/[\0^$+]/).filter((run) => run.length > 3);
+      const namesHost = runs.some((run) =>
+        [...hostNames].some((name) => name.startsWith(run) || name.endsWith(`/${run}`)),
+      );
+      return part.includes(namespace)
+        ? { host: partial, route: partial }
+        : namesHost
+          ? { ...none, host: partial }
+          : none;
+    }),
+  );
+}
+
+const identifying = ["name", "cluster", "domains", "namespace"];
+
+function lastKey({ segments }: Query): string {
+  const keys = segments.flatMap((segment) => (segment.kind === "keys" ? segment.keys : []));
+  return keys.findLast((key) => typeof key === "string") ?? "";
+}
+
+interface Term {
+  readonly hold: Hold;
+  readonly key?: string;
+  readonly literal?: Value;
+}
+
+function comparisonHold(operator: string, left: Term, right: Term, identity: Identity): Hold {
+  const key = left.key ?? right.key ?? "";
+  const literal = left.key === undefined ? left.literal : right.literal;
+  if (!identifying.includes(key)) return none;
+  if (operator === "==" || operator === "in")
+    return weakest(
+      (literal instanceof ListLiteral ? literal.items : [literal]).map((item) => equalityHold(key, item, identity)),
+    );
+  const pattern = literal instanceof RegexLiteral ? literal.pattern : literal;
+  const searches = ["=~", "~=", "match", "search"].includes(operator) && left.key !== undefined;
+  return searches && typeof pattern === "string" ? patternHold(pattern, operator === "match", identity) : none;
+}
+
+function filterHold(script: Script, identity: Identity): Hold {
+  const stack: Term[] = [];
+  for (const instruction of script.toReversed()) {
+    if (instruction.kind === "literal") stack.push({ hold: none, literal: instruction.value });
+    else if (instruction.kind !== "operator") stack.push({ hold: none, key: lastKey(instruction.query) });
+    else {
+      const { operator } = instruction;
+      const left = stack.pop() ?? { hold: none };
+      const right = (operators[operator].arity === 2 && stack.pop()) || { hold: none };
+      if (operator === "(") stack.push(left);
+      else if (operator === "&&") stack.push({ hold: combine(Math.max, left.hold, right.hold) });
+      else if (operator === "||") stack.push({ hold: combine(Math.min, left.hold, right.hold) });
+      else stack.push({ hold: comparisonHold(operator, left, right, identity) });
+    }
+  }
+  return stack.pop()?.hold ?? none;
+}
+
+function segmentHold(segment: Segment, previous: Segment | undefined, identity: Identity): Hold {
+  const list = previous?.kind === "keys" ? previous.keys[0] : undefined;
+  if (segment.kind === "filter") {
+    const hold = filterHold(segment.script, identity);
+    return list === "virtual_hosts" ? { ...none, host: Math.max(hold.host, hold.route) } : hold;
+  }
+  if (segment.kind !== "keys" || typeof segment.keys[0] !== "number") return none;
+  return list === "virtual_hosts" ? { ...none, host: partial } : list === "routes" ? { ...none, route: partial } : none;
+}
+
+const pointerSegments = (pointer = ""): Segment[] =>
+  pointer
+    .split("/")
+    .slice(1)
+    .map((token) => ({ kind: "keys", keys: [/^[+-]?\d*$/.test(token) ? 0 : token] }));
+
+const holdOf = (segments: readonly Segment[], identity: Identity): Hold =>
+  segments.reduce(
+    (hold, segment, at) => combine(Math.max, hold, segmentHold(segment, segments[at - 1], identity)),
+    none,
+  );
+
+/** Whether routes of other namespaces may attach to the Gateway that a host is of. */
+function admitsOthers(table: string, host: Item, { replay, objects, run }: Scene): { host: boolean; gateway: boolean } {
+  const owner = ownerOf(hostIn(replay.base, table, host));
+  if (owner?.namespace !== run.policy.namespace) return { host: true, gateway: true };
+  const spec = valueAt(objects.get(owner.kind, owner.namespace, owner.name), "spec");
+  const isOpen = (from: string | undefined): boolean => from === "All" || from === "Selector";
+  const open = objectsAt(spec, "listeners").filter((listener) =>
+    isOpen(stringAt(listener, "allowedRoutes", "namespaces", "from")),
+  );
+  return {
+    host: open.some(({ name }) => name === owner.sectionName),
+    gateway: open.length > 0 || isOpen(stringAt(spec, "allowedListeners", "namespaces", "from")),
+  };
+}
+
+export function selectorBreaches({ step: { patch, outcome } }: Edit, scene: Scene): Breach[] {
+  if (outcome.type !== "RouteConfiguration") return [];
+  const reached = outcome.touches.map(({ address }) => elementsAt(address));
+  const hosts = [...new Map(reached.flatMap(({ host }) => (host ? [[host.index, host] as const] : []))).values()];
+  const openness = hosts.map((host) => admitsOthers(patch.name, host, scene));
+  const hostsMayCome = hosts.length > 0 && (isMergedClass(scene.gateway) || openness.some(({ gateway }) => gateway));
+  const routesMayCome = reached.some(({ route }) => route) && openness.some(({ host }) => host);
+  if (!hostsMayCome && !routesMayCome) return [];
+
+  const { namespace } = scene.run.policy;
+  const identity: Identity = {
+    namespace,
+    hostNames: new Set(
+      hosts.flatMap((host) => [host.name ?? "", ...stringsAt(hostIn(scene.replay.base, patch.name, host), "domains")]),
+    ),
+    routeNames: new Set(reached.flatMap(({ route }) => route?.name ?? [])),
+  };
+  const suffix = pointerSegments(patch.jsonPath && patch.path ? `/${patch.path.replace(/^\//, "")}` : patch.path);
+  const selections = [[...(patch.jsonPath ? parse(patch.jsonPath).segments : []), ...suffix]];
+  if (patch.from) selections.push(pointerSegments(patch.from));
+  const firmness = Math.min(
+    ...selections.map((segments) => {
+      const { host, route } = holdOf(segments, identity);
+      // A position in every host is a position in everybody's.
+      return route === tied ? tied : routesMayCome ? Math.min(host, route) : host;
+    }),
+  );
+  if (firmness === tied) return [];
+  const after = [patch.jsonPath ?? null, patch.path ?? null, patch.from ?? null];
+  const byName = `select by name, as in $.virtual_hosts[*].routes[?(@.name =~ '^httproute/${namespace}/')]`;
+  return [
+    firmness === loose
+      ? {
+          rule: "selectors",
+          cause: "its JSONPath would also select what another namespace adds later",
+          fix: byName,
+          after,
+        }
+      : {
+          rule: "positions",
+          cause: "it selects by position or by part of a name, which can come to stand for another namespace's route",
+          fix: `${byName}, or set the annotation patchwarden.dev/rewrite: pin`,
+          after,
+        },
+  ];
+}

@@ -1,0 +1,80 @@
+import { nameOf, type KubeObject } from "../kube/object.js";
+import type { Requester } from "../kube/requester.js";
+import { selects } from "../kube/selector.js";
+import type { ObjectStore } from "../kube/store.js";
+import { policyOf } from "../patch/policy.js";
+import { objectAt, objectsAt, stringAt } from "../xds/json.js";
+import { fitsAny } from "./glob.js";
+import { guardrailsIn, type Guardrail } from "./guardrail.js";
+import type { Requesters } from "./spec.js";
+
+/** The API server puts it on every namespace. */
+const nameLabel = "kubernetes.io/metadata.name";
+
+export const selectsNamespace = ({ spec }: Guardrail, namespace: string, objects: ObjectStore): boolean =>
+  selects(spec.namespaceSelector, {
+    ...objects.get("Namespace", undefined, namespace)?.metadata.labels,
+    [nameLabel]: namespace,
+  });
+
+/** Whether the selector asks for labels of a namespace that is not among the objects. */
+export const lacksLabels = (
+  { spec: { namespaceSelector } }: Guardrail,
+  namespace: string,
+  objects: ObjectStore,
+): boolean =>
+  !objects.get("Namespace", undefined, namespace) &&
+  [
+    ...Object.keys(objectAt(namespaceSelector, "matchLabels") ?? {}),
+    ...objectsAt(namespaceSelector, "matchExpressions").map(({ key }) => key),
+  ].some((key) => key !== nameLabel);
+
+export const isNamed = ({ users, groups }: Requesters, requester: Requester | undefined): boolean =>
+  requester !== undefined &&
+  (fitsAny(users, requester.username) || requester.groups.some((group) => fitsAny(groups, group)));
+
+export const selectsRequester = ({ spec }: Guardrail, requester: Requester | undefined): boolean =>
+  !spec.requesters || isNamed(spec.requesters, requester);
+
+export const isMergedClass = (gateway: string): boolean => !gateway.includes("/");
+
+/** `namespace/name` of each Gateway that is served under this name. */
+export const membersOf = (gateway: string, objects: ObjectStore): string[] =>
+  isMergedClass(gateway)
+    ? objects
+        .list("Gateway")
+        .filter((member) => stringAt(member, "spec", "gatewayClassName") === gateway)
+        .map(nameOf)
+    : [gateway];
+
+export const namespaceOf = (id: string): string => id.slice(0, id.indexOf("/"));
+
+/** A policy on a merged class reaches all of its Gateways, so naming one of them selects it. */
+export const namesGateway = ({ spec: { gateways } }: Guardrail, gateway: string, objects: ObjectStore): boolean =>
+  !gateways || fitsAny(gateways, gateway) || membersOf(gateway, objects).some((member) => fitsAny(gateways, member));
+
+export function selectsPolicy(
+  guardrail: Guardrail,
+  policy: KubeObject,
+  objects: ObjectStore,
+  requester?: Requester,
+): boolean {
+  const { namespace, gateway } = policyOf(policy);
+  return (
+    selectsRequester(guardrail, requester) &&
+    selectsNamespace(guardrail, namespace, objects) &&
+    namesGateway(guardrail, gateway, objects)
+  );
+}
+
+/** For `require` and `drains`, which belong to a gateway whoever changes it. */
+export const selectsGateway = (guardrail: Guardrail, gateway: string, objects: ObjectStore): boolean =>
+  namesGateway(guardrail, gateway, objects) &&
+  (!guardrail.spec.namespaceSelector ||
+    membersOf(gateway, objects).some((member) => selectsNamespace(guardrail, namespaceOf(member), objects)));
+
+/** The rewrites that guardrails opt a policy in to, whatever their action. */
+export const rewritesAskedFor = (policy: KubeObject, objects: ObjectStore, requester?: Requester): string[] =>
+  guardrailsIn(objects).flatMap((guardrail) =>
+    guardrail.spec.rewrite && selectsPolicy(guardrail, policy, objects, requester) ? guardrail.spec.rewrite : [],
+  );

@@ -1,0 +1,66 @@
+import { counted } from "../checks/wording/text.js";
+import { guardrailsIn } from "../guardrails/guardrail.js";
+import type { KubeObject } from "../kube/object.js";
+import { policyOf, type Patch } from "../patch/policy.js";
+import { isApplied } from "../patch/replay.js";
+import { asksForExpansion } from "../rewrite/annotations.js";
+import { entriesOf, withEntries } from "../rewrite/entries.js";
+import type { Mutation } from "../rewrite/policy.js";
+import { equal } from "../xds/json.js";
+import { guardsGateway, requireViolations } from "./guard-gateway.js";
+import { judgePolicyChange } from "./policy-change.js";
+import type { World } from "./ports.js";
+import type { ReviewRequest } from "./verdict.js";
+
+/** The same edit, aimed elsewhere. */
+const succeeds = (next: Patch, old: Patch): boolean =>
+  next.type === old.type &&
+  next.op === old.op &&
+  equal(next.value, old.value) &&
+  next.path?.split("/").at(-1) === old.path?.split("/").at(-1);
+
+/**
+ * A commit that renames a listener and its patch together has no safe order: whichever is applied first leaves a
+ * listener without the setting. So the old operation stays in the policy for as long as it applies and its successor does
+ * not. The controller's next pass, after the Gateway has changed, stores the policy as written.
+ */
+export async function handover(
+  request: ReviewRequest,
+  before: KubeObject,
+  after: KubeObject,
+  world: World,
+  signal: AbortSignal,
+): Promise<Mutation | undefined> {
+  const { id, gateway } = policyOf(after);
+  if (gateway !== policyOf(before).gateway || equal(before.spec, after.spec) || asksForExpansion(after))
+    return undefined;
+  const guardrails = guardrailsIn(world.objects).filter(
+    (guardrail) => (guardrail.spec.action ?? "Deny") === "Deny" && guardsGateway(guardrail, request, gateway, world),
+  );
+  if (guardrails.length === 0) return undefined;
+  const simulation = (await judgePolicyChange(request, world, signal))[0]?.simulation;
+  const needing = guardrails.find(
+    (guardrail) => simulation && requireViolations(guardrail, simulation, [], world).some(({ excused }) => !excused),
+  );
+  if (!simulation || !needing) return undefined;
+  const [old = [], next = []] = [simulation.before, simulation.after].map(
+    ({ runs }) => runs.find(({ policy }) => policy.id === id)?.steps,
+  );
+  const waiting = next.filter((step) => !isApplied(step));
+  const written = entriesOf(after);
+  const kept = entriesOf(before).filter((entry, index) => {
+    const step = old[index];
+    return (
+      step &&
+      isApplied(step) &&
+      waiting.some(({ patch }) => succeeds(patch, step.patch)) &&
+      !written.some((other) => equal(other, entry))
+    );
+  });
+  if (kept.length === 0) return undefined;
+  const cause = `guardrail ${needing.name}, rule require: ${counted(kept.length, "operation")} of the stored version will stay until the new target exists`;
+  return {
+    object: withEntries(after, [...written, ...kept]),
+    findings: [{ code: "PW634", gateway, policy: id, place: "spec.jsonPatches", cause }],
+  };
+}
