@@ -31,9 +31,9 @@ const fileSource = (directory: string, file: string): JsonObject => ({
   path_config_source: { path: join(directory, current, file), watched_directory: { path: directory } },
 });
 
-/** The names of this type that the listeners and clusters ask Envoy Gateway for. */
+/** The names of this type that the config asks Envoy Gateway for. */
 export function subscribedNames(config: Snapshot, type: Subscribed, schema: Schema): string[] {
-  const references = (["Listener", "Cluster"] as const).flatMap((holder) =>
+  const references = (["Listener", "RouteConfiguration", "Cluster"] as const).flatMap((holder) =>
     config.all(holder).flatMap((resource) => referencesOf(holder, resource, schema)),
   );
   return [...new Set(references.filter(({ to }) => to === type).map(({ name }) => name))];

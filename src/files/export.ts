@@ -33,7 +33,7 @@ function endpointsOf(cluster: JsonObject, { config, base, proxies }: ExportInput
   return sources.map((source) => source.get("ClusterLoadAssignment", name)).find(Boolean);
 }
 
-/** Only what a listener or a cluster asks for, which is all that Envoy would ever load. */
+/** Only the route tables and secrets that are asked for, which is all that Envoy would ever load. */
 function selection(input: ExportInput, directory: string): Snapshot {
   const { config, schema } = input;
   const clusters = config.all("Cluster");
@@ -56,6 +56,17 @@ function selection(input: ExportInput, directory: string): Snapshot {
 
 const missingFilesOf = (secret: JsonObject, directory: string): string[] =>
   layout.suppliedFiles(secret, directory).filter((file) => !existsSync(file));
+
+/** Without its certificate a socket refuses everyone, but a filter may take a missing key for an empty one. */
+const missingKeys = (config: Snapshot, directory: string): string[] =>
+  config
+    .all("Secret")
+    .filter((secret) => "generic_secret" in secret)
+    .flatMap((secret) =>
+      missingFilesOf(secret, directory).map(
+        (file) => `put the value of the secret ${quoted(resourceName("Secret", secret))} in ${file}`,
+      ),
+    );
 
 /** Envoy would keep the certificate that it has, and one that starts would have none. */
 function unusableCertificates(config: Snapshot, directory: string): string[] {
@@ -135,6 +146,7 @@ export async function exportToFiles(folder: string, input: ExportInput): Promise
   });
   const faults = [
     ...faultsOf(config, { schema: input.schema, directory, original, bootstrap, running }),
+    ...missingKeys(config, directory),
     ...unusableCertificates(config, directory),
   ];
   if (faults.length > 0) return { kind: "refused", reasons: faults };

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { badListener, good, header, named } from "../audit/gateway.js";
 import { file, folder, patchwarden } from "../support/cli.js";
 import { corpus } from "../support/corpus.js";
-import { add, onListener, onRoutes, policy } from "../support/policies.js";
+import { add, hcm, onListener, onRoutes, patch, policy } from "../support/policies.js";
 
 const shop = ["--base", corpus("worlds/shop/config-dump.json"), "--resources", corpus("worlds/shop/stored.yaml")];
 const exportTo = (path: string, ...args: string[]) => patchwarden("render", ...args, "--to-files", path, ...shop);
@@ -66,6 +66,29 @@ test("a secret's files are asked for, and refused if they are not a certificate 
   mkdirSync(dirname(asked[0]), { recursive: true });
   for (const name of asked) writeFileSync(name, "not PEM");
   expect(await exportTo(path)).toMatchObject({ status: 1, stderr: expect.stringContaining("not a certificate") });
+});
+
+test("a filter's key must be supplied before anything is written", async () => {
+  const types = "type.googleapis.com/envoy.extensions";
+  const credential = {
+    "@type": `${types}.http.injected_credentials.generic.v3.Generic`,
+    credential: { name: "key", sds_config: { ads: {}, resource_api_version: "V3" } },
+  };
+  const injector = {
+    "@type": `${types}.filters.http.credential_injector.v3.CredentialInjector`,
+    credential: { name: "generic", typed_config: credential },
+  };
+  const injecting = policy([
+    patch("Secret", "key", add("", { name: "key", generic_secret: { secret: { inline_string: "hunter2" } } })),
+    onListener(add(`${hcm}/http_filters/0`, { name: "inject", typed_config: injector })),
+  ]);
+  const path = folder();
+  const { status, stderr } = await exportTo(path, file(injecting));
+  expect([status, readdirSync(path)]).toEqual([1, []]);
+  const [, asked] = /put the value of the secret "key" in (.*)/.exec(stderr);
+  mkdirSync(dirname(asked), { recursive: true });
+  writeFileSync(asked, "hunter2");
+  expect(await exportTo(path, file(injecting))).toMatchObject({ status: 0 });
 });
 
 test("someone else's bootstrap, and an export of a later format, are left alone", async () => {
