@@ -20,7 +20,9 @@ import {
 /* What a BackendTrafficPolicy or a `backendSettings` sets (internal/xds/translator/cluster.go and route.go). */
 
 export const routeSettings: readonly Setting[] = [
-  exact("route.timeout", "timeout.http.requestTimeout", duration),
+  exact("route.timeout", "timeout.http.requestTimeout", duration, {
+    besides: "gives the route an idle timeout of at least an hour, unless streamIdleTimeout is set",
+  }),
   exact("route.idle_timeout", "timeout.http.streamIdleTimeout", duration),
   exact("route.max_stream_duration.max_stream_duration", "timeout.http.maxStreamDuration", duration),
   alike("route.retry_policy", "retry"),
@@ -77,6 +79,12 @@ const balancer: Convert = (value) => {
   return ["RoundRobin", "LeastRequest", "Random"].includes(type) ? type : undefined;
 };
 
+/** The CRD refuses it with any other balancer. */
+const predictiveRatio: Convert = (value, cluster) => {
+  const type = balancer(cluster.load_balancing_policy, cluster);
+  return type === "RoundRobin" || type === "Random" ? ratio(value, cluster) : undefined;
+};
+
 const httpOptions = ["typed_extension_protocol_options", "envoy.extensions.upstreams.http.v3.HttpProtocolOptions"];
 
 export const clusterSettings: readonly Setting[] = [
@@ -84,7 +92,7 @@ export const clusterSettings: readonly Setting[] = [
   exact("connect_timeout", "timeout.tcp.connectTimeout", duration),
   exact("per_connection_buffer_limit_bytes", "connection.bufferLimit", same),
   exact("preconnect_policy.per_upstream_preconnect_ratio", "connection.preconnect.perEndpointPercent", ratio),
-  exact("preconnect_policy.predictive_preconnect_ratio", "connection.preconnect.predictivePercent", ratio),
+  exact("preconnect_policy.predictive_preconnect_ratio", "connection.preconnect.predictivePercent", predictiveRatio),
   exact("health_checks", "healthCheck.active", activeChecks),
   exact("outlier_detection", "healthCheck.passive", passiveChecks),
   exact("common_lb_config.healthy_panic_threshold", "healthCheck.panicThreshold", percent),

@@ -66,6 +66,8 @@ const clientCertificate = oneOf(
 const preservesCase: Convert = (value) =>
   stringAt(value, "stateful_formatter", "typed_config", "@type")?.endsWith(".PreserveCaseFormatterConfig") || undefined;
 
+const upstreamToo = { besides: "sets it on the clusters of the listener's routes" };
+
 export const managerSettings: readonly Setting[] = [
   exact("path_with_escaped_slashes_action", "path.escapedSlashesAction", escapedSlashes),
   exact("merge_slashes", "path.disableMergeSlashes", (value) => value !== true),
@@ -87,15 +89,15 @@ export const managerSettings: readonly Setting[] = [
       ),
       exact("idle_timeout", "timeout.http.idleTimeout", duration),
       exact("max_connection_duration", "connection.connectionLimit.maxConnectionDuration", duration, {
-        http1: { disableSafeMaxConnectionDuration: true },
+        also: { http1: { disableSafeMaxConnectionDuration: true } },
       }),
       exact("max_requests_per_connection", "connection.connectionLimit.maxRequestsPerConnection", same),
       exact("max_stream_duration", "connection.connectionLimit.maxStreamDuration", duration),
     ],
   ),
-  exact("http_protocol_options.enable_trailers", "http1.enableTrailers", flag),
-  exact("http_protocol_options.accept_http_10", "http1.http10", oneOf({ true: {} })),
-  exact("http_protocol_options.header_key_format", "http1.preserveHeaderCase", preservesCase),
+  exact("http_protocol_options.enable_trailers", "http1.enableTrailers", flag, upstreamToo),
+  exact("http_protocol_options.accept_http_10", "http1.http10", oneOf({ true: {} }), upstreamToo),
+  exact("http_protocol_options.header_key_format", "http1.preserveHeaderCase", preservesCase, upstreamToo),
   ...under(["http2_protocol_options"], http2Settings),
   alike("xff_num_trusted_hops", "clientIPDetection.xForwardedFor.numTrustedHops"),
   alike("original_ip_detection_extensions", "clientIPDetection"),

@@ -1,6 +1,5 @@
 import { child, equal, isList, isObject, valueAt, type Json, type JsonObject, type Path } from "../../xds/json.js";
 import type { ResourceChange, Snapshot } from "../../xds/snapshot.js";
-import { compact } from "../entries.js";
 
 const keysIn = (value: Json | undefined): Path =>
   isList(value) ? [...value.keys()] : isObject(value) ? Object.keys(value) : [];
@@ -28,6 +27,8 @@ const envoyDefaults: JsonObject = {
   },
   common_lb_config: { healthy_panic_threshold: { value: 50 } },
   tls_params: { tls_minimum_protocol_version: "TLSv1_2", tls_maximum_protocol_version: "TLSv1_3" },
+  common_tls_context: { tls_params: {} },
+  http_health_check: { expected_statuses: [{ start: "200", end: "201" }] },
   typed_config: { generate_request_id: true },
 };
 
@@ -36,11 +37,13 @@ const isPolicyNote = (holder: string, key: string): boolean => holder === "envoy
 
 function essential(node: Json, holder: string): Json {
   if (isList(node)) return node.map((item) => essential(item, holder));
+  // A ratio is made from a percentage by multiplying by 0.01, which can be off in the last digit.
+  if (typeof node === "number") return Number(node.toPrecision(14));
   if (!isObject(node)) return node;
-  const members = Object.entries(node).filter(
-    ([key, member]) => !isPolicyNote(holder, key) && !equal(member, valueAt(envoyDefaults, holder, key)),
-  );
-  return compact(Object.fromEntries(members.map(([key, member]) => [key, essential(member, key)])));
+  const members = Object.entries(node)
+    .map(([key, member]) => [key, essential(member, key)] as const)
+    .filter(([key, member]) => !isPolicyNote(holder, key) && !equal(member, valueAt(envoyDefaults, holder, key)));
+  return Object.fromEntries(members);
 }
 
 /** What Envoy would hold differently, apart from defaults that are written out and notes of which policies apply. */

@@ -57,6 +57,9 @@ function clientTargets(sections: readonly Section[]): Reference[] {
   });
 }
 
+const fieldText = (change: SettingChange): string =>
+  nativeField(change) + (change.setting.besides ? `, which also ${change.setting.besides}` : "");
+
 const startsWith = (path: Path, prefix: Path): boolean => prefix.every((key, depth) => path[depth] === key);
 
 /** The changes of an operation that does nothing else. */
@@ -131,7 +134,7 @@ export function migrationOf({ steps }: Run, cluster: Cluster, earlier: readonly 
       const draft = new Map(written);
       move(step, changes, draft, cluster);
       written = draft;
-      return { fields: [...new Set(changes.map(nativeField))] };
+      return { fields: [...new Set(changes.map(fieldText))] };
     } catch (error) {
       if (error instanceof Stays) return { stays: error.message };
       throw error;

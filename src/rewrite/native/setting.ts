@@ -16,16 +16,23 @@ export interface Setting {
   readonly convert?: Convert;
   /** Further native fields that stop Envoy Gateway from changing something else along with it. */
   readonly also?: JsonObject;
+  /** What else the native field does that nothing stops, as a clause. */
+  readonly besides?: string;
 }
 
 const pathIn = (xds: string | Path): Path =>
   typeof xds === "string" ? xds.split(".").map((key) => (/^\d+$/.test(key) ? Number(key) : key)) : xds;
 
-export const exact = (xds: string | Path, native: string, convert: Convert, also?: JsonObject): Setting => ({
+export const exact = (
+  xds: string | Path,
+  native: string,
+  convert: Convert,
+  more?: Pick<Setting, "also" | "besides">,
+): Setting => ({
   xds: pathIn(xds),
   native,
   convert,
-  also,
+  ...more,
 });
 
 export const alike = (xds: string, native: string, kind?: string): Setting => ({ xds: pathIn(xds), native, kind });
