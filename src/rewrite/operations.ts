@@ -2,7 +2,7 @@ import type { KubeObject } from "../kube/object.js";
 import type { Patch } from "../patch/policy.js";
 import type { Json } from "../xds/json.js";
 import type { Mode } from "./annotations.js";
-import { entryOf, patchesIn } from "./entries.js";
+import { digestOf, entryOf, patchesIn } from "./entries.js";
 import type { Lineage } from "./history.js";
 import { pin } from "./pin.js";
 import { repair } from "./repair.js";
@@ -16,10 +16,12 @@ export interface Revised {
 }
 
 /** All that can be done without the gateway's config. */
-export const carriedOver = ({ submitted, original, stored }: Lineage): Revised => ({
+export const carriedOver = ({ submitted, original, stored, hasNewValue }: Lineage): Revised => ({
   original,
   entry: stored ?? submitted,
-  reasons: stored ? ["kept as it was rewritten before, since the original is unchanged"] : [],
+  reasons: stored
+    ? [`kept as it was rewritten before, since ${hasNewValue ? "only the value is new" : "the original is unchanged"}`]
+    : [],
 });
 
 function revise(start: Revised, patch: Patch, later: readonly Patch[], modes: readonly Mode[], bench: Bench): Revised {
@@ -31,15 +33,27 @@ function revise(start: Revised, patch: Patch, later: readonly Patch[], modes: re
   return { original: start.original, entry: entryOf(last.patch), reasons };
 }
 
+/** The digests of those entries that apply, each after the ones before it. */
+function applying(policy: KubeObject, entries: readonly Json[], start: Bench): Set<string> {
+  const digests = new Set<string>();
+  let bench = start;
+  for (const patch of patchesIn(policy, entries)) {
+    const next = advance(bench, patch);
+    if (next !== bench) digests.add(digestOf(entries[patch.index] ?? null));
+    bench = next;
+  }
+  return digests;
+}
+
 /**
  * Repairs and pins the author's entries in turn, each on the config that the ones before it leave. A stored rewrite
- * stands even where it fails now, or it would move to whatever took its element's place. The exception is an `edited`
- * list, in which an earlier entry may have changed what it refers to.
+ * stands even where it fails now, or it would move to whatever took its element's place. It lapses only where the
+ * author's own edit makes it fail; `earlier` are the entries before that edit.
  */
 export function reviseEntries(
   policy: KubeObject,
   lineages: readonly Lineage[],
-  { modes, edited }: { modes: readonly Mode[]; edited: boolean },
+  { modes, earlier }: { modes: readonly Mode[]; earlier: readonly Json[] },
   start: Bench,
 ): Revised[] {
   const submitted = patchesIn(
@@ -47,12 +61,18 @@ export function reviseEntries(
     lineages.map((lineage) => lineage.submitted),
   );
   let bench = start;
+  let applied: Set<string> | undefined;
+  const hasLapsed = ({ stored, hasNewValue }: Lineage, { entry }: Revised): boolean =>
+    stored !== undefined &&
+    patchesIn(policy, [entry]).some((patch) => attempt(patch, bench).kind !== "applied") &&
+    (hasNewValue ?? (applied ??= applying(policy, earlier, start)).has(digestOf(stored)));
   return lineages.map((lineage, index) => {
-    const fails = (patch: Patch): boolean => attempt(patch, bench).kind !== "applied";
-    const lapsed = edited && lineage.stored !== undefined && patchesIn(policy, [lineage.stored]).some(fails);
-    const begun = carriedOver(lapsed ? { ...lineage, stored: undefined } : lineage);
-    const [patch] = patchesIn(policy, [begun.entry]);
-    const revised = patch ? revise(begun, patch, submitted.slice(index + 1), modes, bench) : begun;
+    const from = (begun: Revised): Revised => {
+      const [patch] = patchesIn(policy, [begun.entry]);
+      return patch ? revise(begun, patch, submitted.slice(index + 1), modes, bench) : begun;
+    };
+    const kept = from(carriedOver(lineage));
+    const revised = hasLapsed(lineage, kept) ? from(carriedOver({ ...lineage, stored: undefined })) : kept;
     bench = patchesIn(policy, [revised.entry]).reduce(advance, bench);
     return revised;
   });

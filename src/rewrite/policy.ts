@@ -64,12 +64,13 @@ function reviseOwn(
   if (typeof input === "string") return { revised: unchanged, skipped: `nothing new was repaired or pinned: ${input}` };
   // A pin lasts, so it is never made on positions that may have shifted since.
   const safe = caveat ? modes.filter((mode) => mode !== "pin") : modes;
-  const edited = !equal(
-    unchanged.map(({ entry }) => entry),
-    ownEntries(stored),
-  );
   try {
-    const revised = reviseEntries(object, lineages, { modes: safe, edited }, benchFor(object, input, cluster));
+    const revised = reviseEntries(
+      object,
+      lineages,
+      { modes: safe, earlier: ownEntries(stored) },
+      benchFor(object, input, cluster),
+    );
     const isUnpinned = safe.length < modes.length && lineages.some((lineage) => !lineage.stored);
     return { revised, skipped: isUnpinned ? `nothing new was pinned, as all that is known is ${caveat}` : undefined };
   } catch (error) {

@@ -28,8 +28,10 @@ function clusterFields(settings: JsonObject): JsonObject {
   });
 }
 
+const sinkCluster = (index: number): string => `otel_metric_sink_${index}`;
+
 function bootstrapFix(settings: JsonObject, index: number): string {
-  const jsonPath = `$.static_resources.clusters${named(`otel_metric_sink_${index}`)}`;
+  const jsonPath = `$.static_resources.clusters${named(sinkCluster(index))}`;
   const known = Object.entries(clusterFields(settings));
   const changes: [string, Json][] = known.length > 0 ? known : [["CLUSTER_FIELD", "VALUE"]];
   const jsonPatches = changes.map(([field, value]) => ({ op: "add", jsonPath, path: `/${field}`, value }));
@@ -40,7 +42,8 @@ function bootstrapFix(settings: JsonObject, index: number): string {
 export const discardedSinkSettings = (proxy: KubeObject): Finding[] =>
   objectsAt(proxy, "spec", "telemetry", "metrics", "sinks").flatMap((sink, index): Finding[] => {
     const settings = objectAt(sink, "openTelemetry", "backendSettings");
-    if (!settings) return [];
+    // Whoever names the cluster in the bootstrap has taken the advice.
+    if (!settings || JSON.stringify(valueAt(proxy, "spec", "bootstrap") ?? "").includes(sinkCluster(index))) return [];
     const place = `spec.telemetry.metrics.sinks[${index}].openTelemetry.backendSettings`;
     const cause = "Envoy Gateway discards backendSettings on a metrics sink";
     return [{ code: "PW741", place, cause, fix: bootstrapFix(settings, index) }];
