@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { InputError } from "../files/text.js";
 import { kindInfo } from "../kube/kinds.js";
 import { subjectOf } from "../kube/object.js";
 import type { World } from "../review/ports.js";
@@ -46,6 +47,8 @@ async function diff(results: readonly Result[], flags: DiffFlags, world: World):
   for (const gateway of flags.gateway ? [flags.gateway] : gatewaysAltered(changes, world)) {
     const before = await certainConfig(gateway, [], world);
     const after = await certainConfig(gateway, changes, world);
+    if (flags.gateway && [before, after].every((config) => config.names("Listener").length === 0))
+      throw new InputError(`there is no config for ${gateway}: no such gateway is served`);
     text += diffText(gateway, after.changesSince(before), world.schema);
   }
   return text;

@@ -60,7 +60,10 @@ export function fixCommand(): Command {
     const files = readManifestFiles(paths, flags.namespace);
     const sources = await openSources(flags, commandLog(), { offline: standsAlone(flags) });
     const manifests = files.flatMap((file) => file.manifests).filter(({ object }) => kindInfo(object));
-    const fixes = await fixAll(manifests, flags, sources.world()).finally(() => sources.close());
+    const world = sources.world();
+    const fixes = await fixAll(manifests, flags, world)
+      .then((made) => withFaultsLeft(made, manifests, world))
+      .finally(() => sources.close());
     // Every file is edited in memory first, so that one which cannot be leaves the others alone too.
     const revised = files.map((file) => ({ file, text: revisedText(file, fixes) }));
     for (const { file, text } of revised) {
@@ -108,6 +111,19 @@ async function fixAll(manifests: readonly Manifest[], flags: FixFlags, stored: W
     pending[index] = { before, after: { ...object, metadata: aged.metadata } };
   }
   return fixes;
+}
+
+/** Adds what would still get each policy denied. */
+async function withFaultsLeft(fixes: Fixes, manifests: readonly Manifest[], world: World): Promise<Fixes> {
+  const fixed = manifests.map((one) => ({ ...one, object: fixes.get(one)?.object ?? one.object, deleted: false }));
+  const results = await reviewSubmissions(fixed, {}, world);
+  return new Map(
+    [...fixes].map(([manifest, { object, findings }]) => {
+      const faults = results[manifests.indexOf(manifest)]?.verdict.findings.filter(isError) ?? [];
+      const fresh = faults.filter(({ code }) => !findings.some((known) => known.code === code));
+      return [manifest, { object, findings: [...findings, ...fresh] }];
+    }),
+  );
 }
 
 async function unexpandable(policy: KubeObject, input: Snapshot | string, world: World): Promise<Finding[]> {

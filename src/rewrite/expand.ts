@@ -3,7 +3,7 @@ import { annotation, type KubeObject } from "../kube/object.js";
 import { policyOf } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
 import { Budget, LimitExceeded } from "../xds/budget.js";
-import { listAt, valueAt, type Json } from "../xds/json.js";
+import { equal, listAt, valueAt, type Json } from "../xds/json.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { annotationPlace, expansionPlace, templateKind, templateUsedBy } from "./annotations.js";
@@ -34,12 +34,22 @@ function withinLimits<T>(place: string, work: () => T): T {
 const parseMerges = (items: readonly Json[], place: string, schema: Schema, budget: Budget): Merge[] =>
   items.map((item, index) => parseMerge(item, `${place}.merges[${index}]`, schema, budget));
 
+/** The API server would refuse or prune anything else, and what it stored would then not be the expansion. */
+function checkedEntry(entry: Json, place: string): Json {
+  const [patch] = patchesIn({ apiVersion: "", kind: "", metadata: { name: "" } }, [entry]);
+  if (patch?.type && patch.op && equal(entryOf(patch), entry)) return entry;
+  const fix = "give type (a resource's type URL), name and operation (op, and any of path, jsonPath, from and value)";
+  throw new ExpansionError(place, "it is not an entry of an EnvoyPatchPolicy's jsonPatches", fix);
+}
+
 export async function planTemplate(template: KubeObject, given: Json, place: string, schema: Schema): Promise<Plan> {
   const values = await valuesFor(template, given, place);
   const budget = new Budget(limits.stepsPerOperation);
   const filled = (key: string): readonly Json[] => listAt(substitute(valueAt(template, "spec", key), values, budget));
   return withinLimits(place, () => ({
-    jsonPatches: filled("jsonPatches"),
+    jsonPatches: filled("jsonPatches").map((entry, index) =>
+      checkedEntry(entry, `${templatePlace(template)}.jsonPatches[${index}]`),
+    ),
     merges: parseMerges(filled("merges"), templatePlace(template), schema, budget),
   }));
 }

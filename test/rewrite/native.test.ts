@@ -46,13 +46,15 @@ test("backendSettings on a metrics sink get the bootstrap change that works", as
     apiVersion: "gateway.envoyproxy.io/v1alpha1",
     kind: "EnvoyProxy",
     metadata: { name: "proxy", namespace: "shop" },
-    spec: { telemetry: { metrics: { sinks: [sink(), sink({ backendSettings })] } } },
+    spec: { telemetry: { metrics: { sinks: [sink(), sink(), sink({ port: 1, backendSettings })] } } },
   });
-  expect(findings).toMatchObject([{ code: "PW741", place: expect.stringContaining("sinks[1]") }]);
+  expect(findings).toMatchObject([{ code: "PW741", place: expect.stringContaining("sinks[2]") }]);
   const jsonPath = "$.static_resources.clusters[?(@.name == 'otel_metric_sink_1')]";
   expect(JSON.parse(/\{.*/.exec(findings[0].fix)[0]).jsonPatches).toEqual([
+    add("/static_resources/clusters/-", { name: "otel_metric_sink_1" }),
     add("/upstream_connection_options", { tcp_keepalive: { keepalive_probes: 3, keepalive_time: 60 } }, { jsonPath }),
     add("/connect_timeout", "2s", { jsonPath }),
+    { op: "remove", path: "/static_resources/clusters/-1" },
   ]);
 });
 

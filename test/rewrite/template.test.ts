@@ -142,6 +142,7 @@ test.each([
   [{ parameters: { $ref: "other.json" }, merges: setting({ via: "x" }) }, "not a usable JSON Schema"],
   [{ parameters: { $async: true, required: ["a"] }, merges: setting({ via: "x" }) }, "not a usable JSON Schema"],
   [{ merges: setting({ via: { $param: "a" } }) }, "declared parameter"],
+  [{ parameters: { $ref: "#" }, merges: setting({ via: "x" }) }, "not a usable JSON Schema"],
   [{ merges: setting({ via: { $parm: "a" } }) }, "no meaning"],
   [{ parameters: { properties: { a: {} } }, merges: setting({ via: { $switch: "a" } }) }, "lacks $cases"],
   [{ merges: setting({ vai: "x" }) }, "vai"],

@@ -4,7 +4,7 @@ import { isList, isObject, listAt, valueAt, type Json, type JsonObject } from ".
 import type { Schema } from "../../xds/schema.js";
 import { planTemplate } from "../expand.js";
 import { ExpansionError } from "../problem.js";
-import { parameterNames, validatorOf } from "./parameters.js";
+import { faultIn, parameterNames } from "./parameters.js";
 import { directives, itemName } from "./substitute.js";
 
 function checkDirective(node: JsonObject, names: readonly string[], place: string): void {
@@ -41,11 +41,11 @@ function checkNode(node: Json | undefined, names: readonly string[], place: stri
 
 /** Tries the template on its schema's `examples`, and on no parameters if it takes that. Throws ExpansionError. */
 export async function checkTemplate(template: KubeObject, schema: Schema): Promise<void> {
-  const validate = await validatorOf(template);
+  const needsParameters = (await faultIn({}, template)) !== undefined;
   const bodies = ["merges", "jsonPatches"].filter((key) => listAt(template, "spec", key).length > 0);
   if (bodies.length === 0) throw new ExpansionError("spec", "the template is empty", "give merges or jsonPatches");
   for (const key of bodies) checkNode(valueAt(template, "spec", key), parameterNames(template), `spec.${key}`);
   for (const [index, example] of listAt(template, "spec", "parameters", "examples").entries())
     await planTemplate(template, example, `spec.parameters.examples[${index}]`, schema);
-  if (validate({})) await planTemplate(template, {}, "spec.parameters", schema);
+  if (!needsParameters) await planTemplate(template, {}, "spec.parameters", schema);
 }

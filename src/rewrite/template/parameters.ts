@@ -21,11 +21,18 @@ async function compile(template: KubeObject): Promise<ValidateFunction> {
   });
   formats.default.default(ajv);
   try {
-    return ajv.compile({ type: "object", additionalProperties: false, ...objectAt(template, "spec", "parameters") });
+    const schema = objectAt(template, "spec", "parameters");
+    // It would make the validator answer with a promise.
+    if (schema?.$async !== undefined) throw new Error("$async is not supported");
+    return ajv.compile({ type: "object", additionalProperties: false, ...schema });
   } catch (error) {
-    const cause = `its parameters are not a usable JSON Schema: ${clip(error instanceof Error ? error.message : "", 300)}`;
-    throw new ExpansionError(`${templatePlace(template)}.parameters`, cause, "correct the schema");
+    throw unusable(template, error);
   }
+}
+
+function unusable(template: KubeObject, error: unknown): ExpansionError {
+  const cause = `its parameters are not a usable JSON Schema: ${clip(error instanceof Error ? error.message : "", 300)}`;
+  return new ExpansionError(`${templatePlace(template)}.parameters`, cause, "correct the schema");
 }
 
 export const templatePlace = ({ metadata }: KubeObject): string => `PatchTemplate ${metadata.name} spec`;
@@ -33,11 +40,17 @@ export const templatePlace = ({ metadata }: KubeObject): string => `PatchTemplat
 export const parameterNames = (template: KubeObject): string[] =>
   Object.keys(objectAt(template, "spec", "parameters", "properties") ?? {}).sort();
 
-/** Throws ExpansionError when the template's schema does not compile. */
-export function validatorOf(template: KubeObject): Promise<ValidateFunction> {
+/** The first thing wrong with `values`, which get their defaults. Throws ExpansionError for a fault of the schema's. */
+export async function faultIn(values: Json, template: KubeObject): Promise<ErrorObject | undefined> {
   const validator = validators.get(template) ?? compile(template);
   validators.set(template, validator);
-  return validator;
+  const validate = await validator;
+  try {
+    return validate(values) ? undefined : validate.errors?.[0];
+  } catch (error) {
+    // A schema that refers to itself compiles, and then overflows the stack.
+    throw unusable(template, error);
+  }
 }
 
 function describe({ instancePath, message, params, keyword }: ErrorObject, template: KubeObject): [string, string] {
@@ -53,9 +66,8 @@ function describe({ instancePath, message, params, keyword }: ErrorObject, templ
 
 /** The values that `given` stands for, with the template's defaults filled in. */
 export async function valuesFor(template: KubeObject, given: Json, place: string): Promise<JsonObject> {
-  const validate = await validatorOf(template);
   const values = structuredClone(given ?? {});
-  const [error] = validate(values) ? [] : (validate.errors ?? []);
+  const error = await faultIn(values, template);
   if (error) throw new ExpansionError(place, ...describe(error, template));
   return objectAt(values) ?? {};
 }
