@@ -51,6 +51,11 @@ function updatesInPlace(before: JsonObject, after: JsonObject, schema: Schema): 
   );
 }
 
+/** Envoy then sees no update at all. */
+const differsOnlyInUnknowns = (before: JsonObject, after: JsonObject): boolean =>
+  before.stats_matcher !== after.stats_matcher &&
+  equal({ ...before, stats_matcher: null }, { ...after, stats_matcher: null });
+
 function connectionsOn(listener: JsonObject, proxies: readonly LiveListeners[]): number | null {
   const socket = objectAt(listener, "address", "socket_address");
   const host = stringAt(socket, "address") ?? "";
@@ -65,6 +70,7 @@ function connectionsOn(listener: JsonObject, proxies: readonly LiveListeners[]):
 export function drainsOf({ gateway, changes, schema }: Simulation, proxies: readonly LiveListeners[]): Drain[] {
   return changes.flatMap(({ type, name, before, after }) => {
     if (type !== "Listener" || !before || (!after && isReadinessListener(name))) return [];
+    if (after && differsOnlyInUnknowns(before, after)) return [];
     const inPlace = after !== undefined && updatesInPlace(before, after, schema);
     const kept = new Set(inPlace ? chainsOf(after) : []);
     const drained = chainsOf(before).filter(

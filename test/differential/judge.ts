@@ -66,7 +66,8 @@ function sameConfig({ policy, changes }: Case, base: Snapshot, schema: Schema) {
     json && jsonOf(schema, type, fromJson(schema.resource(type), json, { registry: schema.registry }));
   const matches = ({ type, name, resource }) =>
     ours.some(
-      (change) => change.type === type && change.name === name && equal(rewritten(type, change.after), resource),
+      (change) =>
+        change.type === type && change.name === name && equal(rewritten(type, change.after), rewritten(type, resource)),
     );
   return ours.length === changes.length && changes.every(matches);
 }

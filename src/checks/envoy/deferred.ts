@@ -1,10 +1,21 @@
+import { catalogue } from "../catalogue/index.js";
 import type { Check } from "./compose.js";
+import type { Fault } from "./rule.js";
 
-/** For faults that Envoy meets only after an event that may never come, such as `a name resolves`. */
+/** A refusal turned into a doubt, as Envoy meets it only after an event that may never come. */
+export const deferred = <F extends Fault>(fault: F, event: string): F =>
+  catalogue[fault.code].severity === "error"
+    ? { ...fault, code: "PW862", cause: `once ${event}, ${fault.cause}` }
+    : fault;
+
+/** Defers all that a check reports. An event reads like `its name resolves`. */
 export const once =
   <T>(event: string, check: Check<T>): Check<T> =>
   (value, context) =>
     check(value, {
       ...context,
-      report: (_code, path, cause, fix) => context.report("PW862", path, `once ${event}, ${cause}`, fix),
+      report: (given, path, text, fix) => {
+        const { code, cause } = deferred<Fault>({ code: given, path, cause: text, fix }, event);
+        context.report(code, path, cause, fix);
+      },
     });

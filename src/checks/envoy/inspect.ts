@@ -11,6 +11,7 @@ import { describeParseProblem } from "../wording/parse.js";
 import { quoted } from "../wording/text.js";
 import { buildOf, lacksType } from "./build.js";
 import { within } from "./compose.js";
+import { isDumped } from "./dumped.js";
 import { anyOf, type Reading } from "./lookup.js";
 import { noting, outside, packed, standing, under, type InspectContext, type Note } from "./notes.js";
 import type { Fault, RuleContext } from "./rule.js";
@@ -44,8 +45,13 @@ export function notesOn(
  * All that Envoy has against one resource. Results are memoised by node, so only what is new is walked.
  * `previous`, an inspected resource that this one was edited from, spares a long list even the look-ups.
  */
-export const inspect = (...args: Parameters<typeof notesOn>): readonly Fault[] =>
-  notesOn(...args).filter((note) => note.cluster === undefined);
+export function inspect(...args: Parameters<typeof notesOn>): readonly Fault[] {
+  const [resource, type, { bootstrap }] = args;
+  return notesOn(...args).filter(
+    ({ cluster, stage, path }) =>
+      cluster === undefined && (stage !== "dump" || isDumped(type.name, resource, path, bootstrap)),
+  );
+}
 
 function checkPrintable(url: string, { schema, bootstrap, report }: RuleContext): void {
   const type = schema.find(url);

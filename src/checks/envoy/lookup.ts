@@ -1,6 +1,7 @@
 import { child, objectAt, stringAt, type Json, type JsonObject } from "../../xds/json.js";
 import { payloadType } from "../../xds/payload.js";
-import { typeUrl } from "../../xds/resource.js";
+import { typeNameOf, typeUrl } from "../../xds/resource.js";
+import { isTypedStruct } from "../../xds/well-known.js";
 import { quoted } from "../wording/text.js";
 import { buildOf, stockBuild, type Extension } from "./build.js";
 import { joined } from "./compose.js";
@@ -12,6 +13,8 @@ export interface Reading {
   readonly unread?: boolean;
   /** It unpacks the payload and does not validate it. */
   readonly unvalidated?: boolean;
+  /** It builds the value only after this event, such as `a request needs it`. */
+  readonly after?: string;
   /** It unpacks the payload as this other type. */
   readonly as?: string;
   /** What it asks of the payload in this place only. */
@@ -79,6 +82,15 @@ export const extensionOf =
     if (!extension) return unread;
     const wanted = extension.types.length > 1 ? extension.types.find((type) => !isPerRouteType(type)) : undefined;
     return { ...reading, ...readingAs(wanted, entry) };
+  };
+
+/** For an entry that Envoy looks up by the `@type` as it stands, which therefore cannot be a TypedStruct. */
+export const plainAny =
+  (slot: Slot): Slot =>
+  (entry, owner, context) => {
+    if (!isTypedStruct(typeNameOf(stringAt(entry, "typed_config", "@type") ?? ""))) return slot(entry, owner, context);
+    context.report("PW203", ["typed_config"], "Envoy takes no TypedStruct in this place", 'name the type in "@type"');
+    return unread;
   };
 
 /** An entry that Envoy looks up by its name, whatever its type. */

@@ -1,4 +1,5 @@
 import { toPointer, type Path } from "../../xds/json.js";
+import { deferred } from "./deferred.js";
 import type { Reading } from "./lookup.js";
 import type { Fault, RuleContext } from "./rule.js";
 
@@ -45,7 +46,10 @@ export const packed = (note: Note): Note => {
 export function standing(notes: readonly Note[], reading: Reading): Note[] {
   return notes.flatMap((note) => {
     if (standsUnread(note)) return note;
-    if (reading.unread || reading.as || (reading.unvalidated && note.stage === "payload-validation")) return [];
-    return { ...note, stage: "build" };
+    if (reading.unread || reading.as) return [];
+    if (reading.unvalidated && note.stage === "payload-validation")
+      return note.code === "PW209" ? { ...deferred(note, "the extension reads it"), stage: "build" } : [];
+    if (reading.after && note.cluster !== undefined) return [];
+    return { ...(reading.after ? deferred(note, reading.after) : note), stage: "build" };
   });
 }

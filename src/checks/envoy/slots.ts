@@ -2,15 +2,7 @@ import type { DescField } from "@bufbuild/protobuf";
 import { fieldOf } from "../../xds/schema.js";
 import { anyType } from "../../xds/well-known.js";
 import { unmodelled } from "./compose.js";
-import {
-  extensionNamed,
-  extensionOf,
-  extensionTypedByName,
-  perRouteConfig,
-  read,
-  unread,
-  type Slot,
-} from "./lookup.js";
+import { extensionOf, extensionTypedByName, perRouteConfig, plainAny, read, unread, type Slot } from "./lookup.js";
 import { perRouteRules } from "./rules/per-route.js";
 import { upstreamSlots } from "./upstream/slots.js";
 
@@ -24,6 +16,8 @@ const notModelled: Slot = (value, _owner, context) => {
   return unread;
 };
 
+const onRequest: Slot = () => ({ after: "a request needs it" });
+
 const httpFilter = extensionOf("envoy.filters.http");
 const upstreamHttpFilter = extensionOf("envoy.filters.http.upstream");
 const perRoute = perRouteConfig(perRouteRules);
@@ -33,6 +27,8 @@ export const slots: Readonly<Record<string, Slot>> = {
   "Listener.listener_filters": lookedUpByRule,
   "Listener.api_listener": ignored,
   "Listener.stats_matcher": ignored,
+  "Listener.fcds_config": ignored,
+  config_discovery: notModelled,
   "ConnectionBalanceConfig.extend_balance": extensionOf("envoy.network.connection_balance"),
   "listener.v3.FilterChain.filters": extensionOf("envoy.filters.network"),
   "FilterChain.transport_socket": extensionOf("envoy.transport_sockets.downstream"),
@@ -59,13 +55,15 @@ export const slots: Readonly<Record<string, Slot>> = {
   extension_filter: extensionOf("envoy.access_loggers.extension_filters"),
   formatters: extensionOf("envoy.formatter"),
   "StringMatcher.custom": extensionOf("envoy.string_matcher"),
-  default_config: notModelled,
 
   typed_per_filter_config: perRoute,
   "route.v3.FilterConfig.config": perRoute,
   "ClusterSpecifierPlugin.extension": extensionOf("envoy.router.cluster_specifier_plugin"),
   "InternalRedirectPolicy.predicates": extensionOf("envoy.internal_redirect_predicates", { unvalidated: true }),
   "RateLimit.Action.extension": lookedUpByRule,
+  "core.v3.RetryPolicy.retry_back_off": onRequest,
+  "core.v3.RetryPolicy.retry_priority": notModelled,
+  "core.v3.RetryPolicy.retry_host_predicate": notModelled,
   retry_host_predicate: extensionOf("envoy.retry_host_predicates", { unvalidated: true }),
   retry_priority: extensionOf("envoy.retry_priorities", { unvalidated: true }),
   retry_options_predicates: extensionOf("envoy.retry_options_predicates"),
@@ -84,10 +82,12 @@ export const slots: Readonly<Record<string, Slot>> = {
   "ExecuteFilterAction.typed_config": httpFilter,
   "FilterChainConfiguration.typed_config": httpFilter,
   "filter_chain.v3.FilterChain.filters": httpFilter,
+  "CheckSettings.http_service": onRequest,
+  "CheckSettings.grpc_service": onRequest,
   "CacheConfig.typed_config": extensionOf("envoy.http.cache"),
   "CacheV2Config.typed_config": extensionOf("envoy.http.cache_v2"),
-  compressor_library: extensionOf("envoy.compression.compressor"),
-  decompressor_library: extensionOf("envoy.compression.decompressor"),
+  compressor_library: plainAny(extensionOf("envoy.compression.compressor")),
+  decompressor_library: plainAny(extensionOf("envoy.compression.decompressor")),
   "CredentialInjector.credential": extensionOf("envoy.http.injected_credentials"),
   modify_request_headers_action: extensionOf(
     "envoy.http.custom_response.redirect_policy.modify_request_headers_action",
@@ -129,3 +129,7 @@ export function slotOf(field: DescField): Slot | undefined {
   if (!found.has(field)) found.set(field, find(field));
   return found.get(field);
 }
+
+/** Whether a field holds a payload that Envoy never unpacks, so that names in it stand for nothing. */
+export const isInert = (field: DescField | undefined): boolean =>
+  field !== undefined && holdsPayload(field) && slotOf(field) === ignored;

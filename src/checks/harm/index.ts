@@ -115,6 +115,18 @@ const adminRoute = (scene: Scene): Harm[] =>
       ]
     : [];
 
+const unboundListener = (scene: Scene): Harm[] =>
+  scene.node.bind_to_port === false && scene.unpatched() && isPatchedIn(scene, "bind_to_port")
+    ? [
+        {
+          code: "PW306",
+          at: ["bind_to_port"],
+          cause: "the proxy's Service cannot reach a listener that does not bind",
+          fix: "remove bind_to_port",
+        },
+      ]
+    : [];
+
 const emptied =
   (field: string, result: string) =>
   (scene: Scene): Harm[] =>
@@ -153,7 +165,7 @@ function shadowedRoutes({ node, previous, unpatched, spot, viewer }: Scene): Har
 const httpOptions = ["typed_extension_protocol_options", "envoy.extensions.upstreams.http.v3.HttpProtocolOptions"];
 
 const harms: Readonly<Record<string, readonly ((scene: Scene) => Harm[])[]>> = {
-  "envoy.config.listener.v3.Listener": [unreachableListener],
+  "envoy.config.listener.v3.Listener": [unreachableListener, unboundListener],
   "envoy.config.listener.v3.FilterChain": [emptied("filters", "its connections are closed at once")],
   "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager": [
     emptied("http_filters", "no request is ever answered"),

@@ -3,6 +3,7 @@ import { child, objectAt, stringAt, stringsAt, type JsonObject, type Path } from
 import type { ResourceType } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
 import { walk } from "../../xds/walk.js";
+import { isInert } from "../envoy/slots.js";
 
 /** A name in one resource that stands for something else. `HttpFilter` is the key of a per-route config. */
 export interface Reference {
@@ -31,7 +32,7 @@ function served(
   path: Path,
   source: JsonObject | undefined,
 ): Reference[] {
-  return name && (child(source, "ads") ?? child(source, "self"))
+  return name !== undefined && (child(source, "ads") ?? child(source, "self"))
     ? [{ to, name, path, blocks: stringAt(source, "initial_fetch_timeout") === "0s" }]
     : [];
 }
@@ -65,7 +66,7 @@ const finders: Readonly<Record<string, Finder>> = {
   [`${connectionManager}.Rds`]: (node) =>
     served(
       "RouteConfiguration",
-      stringAt(node, "route_config_name"),
+      stringAt(node, "route_config_name") ?? "",
       ["route_config_name"],
       objectAt(node, "config_source"),
     ),
@@ -93,7 +94,7 @@ export function freshReferences(
   const references: Reference[] = [];
   walk(resource, schema.resource(type), { schema, budget, previous }, (visit) => {
     const find = finders[visit.message.typeName];
-    if (!find) return;
+    if (!find) return !isInert(visit.field);
     const old = visit.previous ? find(visit.previous) : [];
     for (const reference of find(visit.node)) {
       const isOld = old.some(
@@ -101,6 +102,7 @@ export function freshReferences(
       );
       if (!isOld) references.push({ ...reference, path: [...visit.path, ...reference.path] });
     }
+    return true;
   });
   return references;
 }

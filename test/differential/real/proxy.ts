@@ -91,10 +91,14 @@ export async function startProxy(schema: Schema, bootstrap, base: Served, files:
   let before = await settle(({ warming }) => warming === 0);
   if (before.refusals.length > 0) throw new Error(`Envoy refuses the unpatched config: ${before.refusals}`);
 
-  /** An Envoy that has exited answers nothing, so every wait races against that. */
+  /** An Envoy that has exited or hangs answers nothing, so every wait races against that. */
   async function whileRunning<T>(work: Promise<T>): Promise<T | undefined> {
     let finished = false;
-    const exit = eventually(() => finished || !program.running(), { interval: 100 }).then(() => undefined);
+    const timeout = 10_000 + 3 * warmingLimit;
+    const exit = eventually(() => finished || !program.running(), { interval: 100, timeout }).then(
+      () => undefined,
+      () => program.stop().then(() => undefined),
+    );
     return Promise.race([work.catch(() => exit), exit]).finally(() => (finished = true));
   }
 
@@ -135,7 +139,8 @@ export async function startProxy(schema: Schema, bootstrap, base: Served, files:
     return before.warming + before.draining + before.refusals.length === 0 && before.failed === failed;
   }
 
-  const lastWords = () => /^.*(?:panic|assert|terminate|Caught).*$/im.exec(program.output())?.[0] ?? "Envoy exited";
+  const lastWords = () =>
+    /^.*(?:panic|assert|terminate|Caught).*$/im.exec(program.output())?.[0] ?? "Envoy exited or hung";
   return {
     bootstrapDump: async () => JSON.parse((await admin("/config_dump")).body).configs[0],
     offer: async (served: Served): Promise<Outcome> =>

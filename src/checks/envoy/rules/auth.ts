@@ -10,16 +10,19 @@ import {
   inPackage,
   messages,
   must,
+  notBuilt,
   repeats,
   strings,
   unless,
   unmodelled,
+  values,
   when,
   type Check,
 } from "../compose.js";
 import { once } from "../deferred.js";
 import type { Rule, Rules } from "../rule.js";
 import { content } from "../values/data-source.js";
+import { backOffInOrder } from "../values/duration.js";
 import { format } from "../values/format.js";
 import { jwks } from "../values/jwks.js";
 import { changeableHeader, currentTransport, nonEmptySource } from "./common.js";
@@ -123,7 +126,11 @@ export const authRules: Rules = inPackage("envoy.extensions.filters.http", {
   ),
   "jwt_authn.v3.JwtAuthentication": jwt,
   "jwt_authn.v3.JwtProvider": messages("local_jwks", content(jwks)),
-  "jwt_authn.v3.RemoteJwks": strings("http_uri.uri", absoluteUrl),
+  "jwt_authn.v3.RequirementRule": values("match.filter_state|dynamic_metadata|cookies", notBuilt),
+  "jwt_authn.v3.RemoteJwks": all(
+    strings("http_uri.uri", absoluteUrl),
+    messages("retry_policy.retry_back_off", backOffInOrder(), notBuilt),
+  ),
   "oauth2.v3.OAuth2Config": oauth2,
   "aws_lambda.v3.Config": unmodelled("AWS settings"),
   "aws_lambda.v3.PerRouteConfig": atLeastOne("invoke_config"),

@@ -1,5 +1,6 @@
 import { numberAt, objectsAt, stringAt } from "../../../xds/json.js";
-import { all, atMostOne, fault, inPackage, messages, must, repeats, strings, unmodelled, when } from "../compose.js";
+import { stockBuild } from "../build.js";
+import { all, atMostOne, fault, inPackage, messages, must, repeats, strings, unless, unmodelled } from "../compose.js";
 import { lookUp } from "../lookup.js";
 import type { Rule, Rules } from "../rule.js";
 import { ipAddress, pipe } from "../values/address.js";
@@ -44,6 +45,13 @@ const regexMatcher: Rule = (matcher, context) => {
   strings("regex", limit === undefined ? regex : regexWithin(limit))(matcher, context);
 };
 
+const stringMatcher: Rule = must(
+  ({ ignore_case, safe_regex }) => !(ignore_case && safe_regex),
+  "Envoy does not take ignore_case with safe_regex",
+  "remove ignore_case, and start the expression with (?i)",
+  "PW215",
+);
+
 const namedSettings = new Map([
   [1, "hpack_table_size"],
   [3, "max_concurrent_streams"],
@@ -75,8 +83,15 @@ const dynamicModule: Rule = (config, context) => {
   check(config, context);
 };
 
+/** The config of a Wasm or dynamic module extension, whose module is named in a message that may be left out. */
+const moduleHolders = stockBuild.extensions.flatMap(({ name, types }): [string, Rule][] => {
+  const field = /dynamic_module/.test(name) ? "dynamic_module_config" : /\.wasm$/.test(name) && "config";
+  return field ? types.map((type) => [type, unless(field, unmodelled("an extension without its module"))]) : [];
+});
+
 /** Messages that occur all over the API. */
 export const commonRules: Rules = {
+  ...Object.fromEntries(moduleHolders),
   ...inPackage("envoy.config.core.v3", {
     BackoffStrategy: backOffInOrder(),
     CidrRange: strings("address_prefix", ipAddress),
@@ -90,12 +105,10 @@ export const commonRules: Rules = {
       jsonFormats("json_format"),
       withFormatters((check) => messages("text_format_source", content(check))),
     ),
-    ExtensionConfigSource: when(
-      (source) => source.apply_default_config_without_warming === true && !source.default_config,
-      fault("PW216", "apply_default_config_without_warming needs a default_config", "set it"),
-    ),
   }),
   "xds.core.v3.CidrRange": strings("address_prefix", ipAddress),
+  "envoy.type.matcher.v3.StringMatcher": stringMatcher,
+  "xds.type.matcher.v3.StringMatcher": stringMatcher,
   "envoy.type.matcher.v3.RegexMatcher": regexMatcher,
   "xds.type.matcher.v3.RegexMatcher": regexMatcher,
   "envoy.config.ratelimit.v3.RateLimitServiceConfig": currentTransport,

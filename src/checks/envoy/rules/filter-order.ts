@@ -1,5 +1,6 @@
-import { objectAt, objectsAt, type JsonObject } from "../../../xds/json.js";
+import { objectAt, objectsAt, stringAt, type JsonObject } from "../../../xds/json.js";
 import { payloadOf } from "../../../xds/payload.js";
+import { quoted } from "../../wording/text.js";
 import { buildOf, stockBuild } from "../build.js";
 import { extensionType } from "../lookup.js";
 import type { Rule, RuleContext } from "../rule.js";
@@ -44,13 +45,22 @@ export const endsWithTerminal =
   (field: string, chain: Chain): Rule =>
   (owner, context) => {
     const filters = objectsAt(owner, field);
-    const fix = `put every other filter before ${chain.usual}`;
-    filters.forEach((filter, index) => {
-      const [terminal, last] = [ends(filter, chain, context), index === filters.length - 1];
-      const refuse = (cause: string, remedy: string): void => context.report("PW205", [field, index], cause, remedy);
-      if (terminal && !last) refuse("this filter ends the chain, and another follows it", fix);
-      if (terminal === false && last)
-        refuse("the last filter is not one that can end a chain", `end it with ${chain.usual}`);
-      if (last && filter.disabled === true) refuse("the last filter may not be disabled", "remove disabled");
-    });
+    const terminals = filters.map((filter) => ends(filter, chain, context));
+    const [first, last] = [terminals.indexOf(true), filters.length - 1];
+    const refuse = (index: number, cause: string, fix: string): void =>
+      context.report("PW205", [field, index], cause, fix);
+    const nameAt = (index: number): string => quoted(stringAt(filters[index], "name") ?? "");
+    if (first >= 0 && first < last) {
+      // Of two terminal filters, the stray one is more likely the first.
+      if (terminals[last])
+        refuse(first, `${nameAt(first)} ends the chain, and other filters follow it`, "keep one such filter, last");
+      else
+        refuse(
+          first + 1,
+          `${nameAt(first + 1)} comes after ${nameAt(first)}, which ends the chain`,
+          `insert it before that one, at index ${first}`,
+        );
+    } else if (terminals[last] === false)
+      refuse(last, "the last filter is not one that can end a chain", `end it with ${chain.usual}`);
+    else if (filters[last]?.disabled === true) refuse(last, "the last filter may not be disabled", "remove disabled");
   };

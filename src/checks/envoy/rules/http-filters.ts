@@ -11,6 +11,7 @@ import {
   inPackage,
   messages,
   must,
+  notBuilt,
   strings,
   unless,
   unmodelled,
@@ -103,7 +104,10 @@ const redirectPolicy = all(
   ),
 );
 
-const cache = unless("disabled", atLeastOne("typed_config"));
+const cache = all(
+  unless("disabled", atLeastOne("typed_config")),
+  when(({ disabled }) => disabled === true, values("typed_config", notBuilt)),
+);
 
 const doesNotPassThrough = (check: JsonObject): boolean => check.pass_through_mode === false;
 
@@ -170,6 +174,10 @@ export const httpFilterRules: Rules = {
       messages("source_codes.*", content(luaScript)),
     ),
     "lua.v3.LuaPerRoute": messages("source_code", content(luaScript)),
+    "on_demand.v3.OnDemandCds": all(
+      atLeastOne("source"),
+      strings("resources_locator", unmodelled("a resource locator")),
+    ),
     "router.v3.Router": endsWithTerminal("upstream_http_filters", upstreamHttpChain),
     "thrift_to_metadata.v3.ThriftToMetadata": atLeastOne("request_rules", "response_rules"),
     "thrift_to_metadata.v3.Rule": valueToMetadata,
@@ -183,6 +191,8 @@ export const httpFilterRules: Rules = {
     "common.matching.v3.ExtensionWithMatcherPerRoute": messages("xds_matcher", filterMatcher),
     "filters.common.set_filter_state.v3.FilterStateValue": filterStateValue,
     "http.custom_response.redirect_policy.v3.RedirectPolicy": redirectPolicy,
+    "compression.zstd.compressor.v3.Zstd": when("dictionary", unmodelled("a dictionary")),
+    "compression.zstd.decompressor.v3.Zstd": when("dictionaries", unmodelled("a dictionary")),
     "geoip_providers.maxmind.v3.MaxMindConfig": fault(
       "PW830",
       "Envoy refuses this unless it can open the MaxMind databases",

@@ -1,12 +1,26 @@
 import { objectAt, objectsAt, type JsonObject } from "../../../xds/json.js";
 import { payloadOf } from "../../../xds/payload.js";
-import { all, atLeastOne, atMostOne, fault, has, inPackage, messages, must, unless, when } from "../compose.js";
+import {
+  all,
+  atLeastOne,
+  atMostOne,
+  fault,
+  has,
+  inPackage,
+  messages,
+  must,
+  notBuilt,
+  unless,
+  values,
+  when,
+} from "../compose.js";
+import { once } from "../deferred.js";
 import { extensionType, lookUp } from "../lookup.js";
 import type { Rule, Rules } from "../rule.js";
 import { chainMatches } from "./chain-matches.js";
 import { endsWithTerminal, networkChain } from "./filter-order.js";
 import { matcher, networkInputs } from "./matcher.js";
-import { isUdp, reusesPort, sockets } from "./sockets.js";
+import { binds, isUdp, reusesPort, sockets } from "./sockets.js";
 
 const managerType = "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager";
 const quicTransportType = "envoy.extensions.transport_sockets.quic.v3.QuicDownstreamTransport";
@@ -30,7 +44,12 @@ const codec = (http3: boolean): Rule =>
 
 const hasChains = atLeastOne("filter_chains", "default_filter_chain");
 
-const stream = all(hasChains, listenerFilters("envoy.filters.listener"), eachChain(codec(false)));
+const stream = all(
+  hasChains,
+  values("udp_listener_config", notBuilt),
+  listenerFilters("envoy.filters.listener"),
+  (listener, context) => eachChain(codec(has(listener, "udp_listener_config.quic_options")))(listener, context),
+);
 
 const quic = all(
   hasChains,
@@ -66,6 +85,8 @@ const udp: Rule = (listener, context) => {
   (has(listener, "udp_listener_config.quic_options") ? quic : datagram)(listener, context);
   if (listener.enable_mptcp)
     context.report("PW215", ["enable_mptcp"], "enable_mptcp is for TCP listeners", "remove it");
+  if (!binds(listener))
+    context.report("PW862", [], "Envoy may crash on a UDP listener that does not bind", "remove bind_to_port");
   if (reusesPort(listener)) return;
   const cause = "Envoy refuses a UDP listener without port reuse unless it has only one worker";
   context.report("PW831", ["enable_reuse_port"], cause, "remove enable_reuse_port");
@@ -103,6 +124,22 @@ const listenerRule: Rule = (listener, context) => {
 export const listenerRules: Rules = inPackage("envoy.config.listener.v3", {
   Listener: all(
     listenerRule,
+    messages(
+      "api_listener",
+      fault(
+        "PW217",
+        "Envoy creates an API listener only from its bootstrap, and drops this one",
+        "remove api_listener",
+      ),
+    ),
+    values("default_filter_chain.filter_chain_match", notBuilt),
+    unless(
+      "name",
+      once(
+        "the listener is sent again",
+        fault("PW213", "Envoy takes a nameless listener for a new one on the same address", "keep its name"),
+      ),
+    ),
     messages(
       "filter_chain_matcher",
       matcher({

@@ -2,6 +2,7 @@ import type { JsonObject } from "../../../xds/json.js";
 import {
   all,
   atLeastOne,
+  atMostOne,
   exactlyOne,
   existingCluster,
   inPackage,
@@ -19,7 +20,7 @@ import { staticCluster } from "../upstream/sources.js";
 import { celExpression } from "../values/cel.js";
 import { proxyFile } from "../values/data-source.js";
 import { format, jsonFormats, withFormatters } from "../values/format.js";
-import { currentTransport } from "./common.js";
+import { changeableHeader, currentTransport } from "./common.js";
 import { resolvable } from "./sockets.js";
 
 const standardStreams = new Set(["/dev/stdout", "/dev/stderr", "/dev/null"]);
@@ -45,7 +46,14 @@ function telemetryValue(check: Check<string>): Rule {
 }
 
 /** Unlike filters, loggers and tracers make their gRPC client as they load. */
-const eagerClient = when("grpc_service.envoy_grpc", strings("grpc_service.initial_metadata.*.value", format, notBuilt));
+const eagerClient = when(
+  "grpc_service.envoy_grpc",
+  messages(
+    "grpc_service.initial_metadata.*",
+    strings("key", changeableHeader, notBuilt),
+    strings("value", format, notBuilt),
+  ),
+);
 
 const openTelemetryLog = all(
   eagerClient,
@@ -84,7 +92,10 @@ export const loggingRules: Rules = {
     ),
     "filters.cel.v3.ExpressionFilter": (filter, context) =>
       all(atLeastOne("expression"), strings("expression", celExpression("cel_config" in filter)))(filter, context),
-    "filters.process_ratelimit.v3.ProcessRateLimitFilter": atLeastOne("dynamic_config"),
+    "filters.process_ratelimit.v3.ProcessRateLimitFilter": all(
+      atLeastOne("dynamic_config"),
+      messages("dynamic_config", notBuilt, unmodelled("a token bucket that comes over xDS")),
+    ),
     "fluentd.v3.FluentdAccessLogConfig": all(strings("cluster", staticCluster), jsonFormats("record")),
     "grpc.v3.CommonGrpcAccessLogConfig": currentTransport,
     "open_telemetry.v3.OpenTelemetryAccessLogConfig": openTelemetryLog,
@@ -92,7 +103,7 @@ export const loggingRules: Rules = {
   }),
   ...inPackage("envoy.config.trace.v3", {
     DatadogConfig: strings("collector_cluster", existingCluster),
-    OpenTelemetryConfig: eagerClient,
+    OpenTelemetryConfig: all(eagerClient, atMostOne("grpc_service", "http_service")),
     XRayConfig: all(atLeastOne("daemon_endpoint"), xray),
     ZipkinConfig: zipkin,
   }),

@@ -1,3 +1,5 @@
+import { numberAt } from "../../../xds/json.js";
+import { runtimeValue } from "../build.js";
 import {
   all,
   anyCase,
@@ -7,8 +9,10 @@ import {
   fault,
   inPackage,
   messages,
+  notBuilt,
   strings,
   unless,
+  unmodelled,
   when,
 } from "../compose.js";
 import type { Rule, Rules } from "../rule.js";
@@ -32,12 +36,26 @@ const clientAddress = when(
   ),
 );
 
+const fieldFitsHeaders: Rule = (manager, { report, bootstrap }) => {
+  const path = ["http2_protocol_options", "max_header_field_size_kb"];
+  const fallback = Number(runtimeValue(bootstrap, "envoy.reloadable_features.max_request_headers_size_kb") ?? 60);
+  const limit = numberAt(manager, "max_request_headers_kb") ?? fallback;
+  if ((numberAt(manager, ...path) ?? 0) > limit)
+    report(
+      "PW217",
+      path,
+      `one field may not be larger than max_request_headers_kb, which is ${limit}`,
+      "raise that too",
+    );
+};
+
 const unsupported = (pattern: string, why: string): Rule =>
   when(pattern, fault("PW217", `Envoy refuses ${pattern} ${why}`, "remove it"));
 
 const manager = all(
   endsWithTerminal("http_filters", httpChain),
   clientAddress,
+  fieldFitsHeaders,
   when(
     ({ strip_any_host_port }) => strip_any_host_port === true,
     atMostOne("strip_any_host_port", "strip_matching_host_port"),
@@ -73,7 +91,10 @@ export const managerRules: Rules = {
       atLeastOne("config_source"),
     ),
     ScopedRouteConfigurationsList: inlineScopes,
-    ScopedRoutes: when("scoped_rds", atLeastOne("rds_config_source")),
+    ScopedRoutes: all(
+      messages("scoped_rds", notBuilt, unmodelled("SRDS, which Envoy Gateway does not serve,")),
+      messages("rds_config_source", notBuilt),
+    ),
     "ScopedRoutes.ScopeKeyBuilder.FragmentBuilder.HeaderValueExtractor": all(
       atLeastOne("index", "element"),
       unless(

@@ -44,13 +44,18 @@ const input =
       context.report("PW203", [], `this matcher may not read ${quoted(type)}`, "match on something else");
   };
 
-const action = (types: readonly string[]): Rule =>
-  must(
-    (entry) => types.includes(extensionType(entry)),
-    "this matcher cannot take an action of this type",
-    `use ${joined(types, "or")}`,
-    "PW203",
-  );
+/** The actions of this category are made for one matcher each, but Envoy finds them for several. */
+const sharedActions = "envoy.matching.action";
+
+const action =
+  (types: readonly string[]): Rule =>
+  (entry, context) => {
+    const type = extensionType(entry);
+    if (types.includes(type)) return;
+    context.unread();
+    if (buildOf(context.bootstrap).find(sharedActions, type)) unmodelled("another matcher's action")(entry, context);
+    else context.report("PW203", [], "this matcher cannot take an action of this type", `use ${joined(types, "or")}`);
+  };
 
 /** Inputs that give something other than text, with the one matcher that takes each. */
 const typedInputs = new Map([

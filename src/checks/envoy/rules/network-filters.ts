@@ -1,3 +1,4 @@
+import { listAt } from "../../../xds/json.js";
 import {
   all,
   atLeastOne,
@@ -58,6 +59,11 @@ const notModelled = [
 /** Network, UDP and listener filters. */
 export const networkFilterRules: Rules = inPackage("envoy.extensions.filters", {
   ...Object.fromEntries(notModelled.map((type) => [type, unmodelled("this filter's config")])),
+  "listener.proxy_protocol.v3.ProxyProtocol": must(
+    (filter) => new Set(listAt(filter, "disallowed_versions")).size < 2,
+    "both versions of the PROXY protocol are disallowed",
+    "allow one",
+  ),
   "network.ext_proc.v3.NetworkExternalProcessor": all(
     atLeastOne("grpc_service"),
     messages(

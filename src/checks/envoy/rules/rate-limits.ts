@@ -13,20 +13,26 @@ import {
   when,
 } from "../compose.js";
 import type { Rule, Rules } from "../rule.js";
-import { atLeastMilliseconds } from "../values/duration.js";
+import { atLeastMilliseconds, millisecondsAt } from "../values/duration.js";
 import { embeddedRateLimits } from "./routes.js";
 
 const fillInterval = strings("fill_interval", atLeastMilliseconds(50, "the token bucket's fill_interval"));
 
 /** A bucket of no tokens refuses every request, and needs no timer. */
-const tokenBucket = messages("token_bucket", when("max_tokens", fillInterval));
+const refilled = when("max_tokens", fillInterval);
+
+/** Envoy drops a filter's own bucket if its interval rounds to no time. */
+const tokenBucket = messages(
+  "token_bucket",
+  when((bucket) => millisecondsAt(bucket, "fill_interval") !== 0, refilled),
+);
 
 const entriesOf = (entries: Json): string =>
   JSON.stringify(objectsAt(entries).map((entry) => [stringAt(entry, "key"), stringAt(entry, "value")]));
 
 const httpLocal = all(
   tokenBucket,
-  messages("descriptors.*", tokenBucket),
+  messages("descriptors.*.token_bucket", refilled),
   distinct("descriptors.*.entries", entriesOf),
   embeddedRateLimits,
   when("local_cluster_rate_limit", (limit, { bootstrap, report }) => {

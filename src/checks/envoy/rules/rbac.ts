@@ -1,10 +1,17 @@
 import { numberAt } from "../../../xds/json.js";
-import { all, atLeastOne, fault, inPackage, messages, must, unmodelled, when } from "../compose.js";
+import { all, atLeastOne, fault, inPackage, messages, must, notBuilt, unmodelled, when } from "../compose.js";
 import type { Rule, Rules } from "../rule.js";
 import { httpInputs, matcher, networkInputs, type Inputs } from "./matcher.js";
 
 const rbacMatchers = (inputs: Inputs): Rule =>
-  messages("matcher|shadow_matcher", matcher({ inputs, actions: ["envoy.config.rbac.v3.Action"], stopsAtFirst: true }));
+  all(
+    messages(
+      "matcher|shadow_matcher",
+      matcher({ inputs, actions: ["envoy.config.rbac.v3.Action"], stopsAtFirst: true }),
+    ),
+    when("matcher", messages("rules", notBuilt)),
+    when("shadow_matcher", messages("shadow_rules", notBuilt)),
+  );
 
 const connection =
   "(Destination|Source)(IP|Port)|DirectSourceIP|ServerName|(Uri|Dns)San|Subject|FilterState|NetworkNamespace";

@@ -12,8 +12,11 @@ import {
   fault,
   inPackage,
   messages,
+  must,
   needs,
+  notBuilt,
   strings,
+  unmodelled,
   when,
 } from "../compose.js";
 import { once } from "../deferred.js";
@@ -62,6 +65,13 @@ const descriptorExtension: Rule = (entry, context) => {
     lookUp("envoy.rate_limit_descriptors", entry, context);
 };
 
+const picksCluster = must(
+  (script: string) => script.includes("envoy_on_route"),
+  "the script does not define envoy_on_route",
+  "define that function",
+  "PW220",
+);
+
 const routeMatcher = matcher({
   inputs: { ...httpInputs, only: /\.(HttpRequestHeaderMatchInput|HttpRequestQueryParamMatchInput|FilterStateInput)$/ },
   actions: ["envoy.config.route.v3.Route", "envoy.config.route.v3.RouteList"],
@@ -71,7 +81,10 @@ const routeMatcher = matcher({
 /** What depends on the whole table, such as its domains, is in route-table.ts. */
 export const routeRules: Rules = {
   ...inPackage("envoy.config.route.v3", {
-    RouteConfiguration: headersToRemove,
+    RouteConfiguration: all(
+      headersToRemove,
+      messages("vhds", notBuilt, unmodelled("VHDS, which Envoy Gateway does not serve,")),
+    ),
     VirtualHost: all(headersToRemove, atMostOne("matcher", "routes"), messages("matcher", routeMatcher)),
     VirtualCluster: atLeastOne("headers"),
     Route: all(headersToRemove, pathTemplates),
@@ -97,8 +110,16 @@ export const routeRules: Rules = {
     ),
   }),
   ...inPackage("envoy.extensions", {
-    "rate_limit_descriptors.expr.v3.Descriptor": strings("text", celExpression(false)),
-    "router.cluster_specifiers.lua.v3.LuaConfig": messages("source_code", nonEmptySource, content(luaScript)),
+    "rate_limit_descriptors.expr.v3.Descriptor": all(
+      atLeastOne("text", "parsed"),
+      strings("text", celExpression(false)),
+      when("parsed", unmodelled("a parsed CEL expression")),
+    ),
+    "router.cluster_specifiers.lua.v3.LuaConfig": messages(
+      "source_code",
+      nonEmptySource,
+      content(all(luaScript, picksCluster)),
+    ),
     "router.cluster_specifiers.matcher.v3.MatcherClusterSpecifier": messages(
       "cluster_matcher",
       matcher({ inputs: httpInputs, actions: ["envoy.extensions.router.cluster_specifiers.matcher.v3.ClusterAction"] }),

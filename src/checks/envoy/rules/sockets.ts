@@ -58,7 +58,7 @@ const socketAddress =
     strings("network_namespace_filepath", proxyFile)(socket, context);
     const ip = parseIp(stringAt(socket, "address") ?? "");
     if (!ip) return;
-    if (socket.ipv4_compat === true && ip.kind() === "ipv6" && !["unspecified", "ipv4Mapped"].includes(ip.range()))
+    if (socket.ipv4_compat === true && (ip.kind() === "ipv4" || !["unspecified", "ipv4Mapped"].includes(ip.range())))
       context.report("PW210", ["ipv4_compat"], "ipv4_compat goes only with :: or an IPv4-mapped address", "remove it");
     if (binds(listener)) checkBinding(ip, socket, listener)?.(socket, context);
   };

@@ -79,6 +79,12 @@ const weightedLocalities: Rule = (config, context) => {
   );
 };
 
+const delegatesTo = (field: string): Rule =>
+  messages(field, (list, context) => {
+    if (!chooses("cluster_provided", list, context)) return;
+    context.report("PW862", [], "Envoy may crash on cluster_provided inside another policy", "choose another policy");
+  });
+
 const legacyPolicy = (name: string, field: string, rule: Rule): Rule =>
   when(({ lb_policy }) => lb_policy === name, messages(field, rule));
 
@@ -140,7 +146,10 @@ export const balancerRules: Rules = {
   ),
   [`${policies}.maglev.v3.Maglev`]: maglev,
   [`${policies}.ring_hash.v3.RingHash`]: ringHash,
-  [`${policies}.subset.v3.Subset`]: subsets,
+  [`${policies}.subset.v3.Subset`]: all(subsets, delegatesTo("subset_lb_policy")),
   [`${policies}.wrr_locality.v3.WrrLocality`]: weightedLocalities,
-  [`${policies}.override_host.v3.OverrideHost`]: messages("override_host_sources.*", exactlyOne("header", "metadata")),
+  [`${policies}.override_host.v3.OverrideHost`]: all(
+    messages("override_host_sources.*", exactlyOne("header", "metadata")),
+    delegatesTo("fallback_policy"),
+  ),
 };

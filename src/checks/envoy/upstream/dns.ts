@@ -1,5 +1,6 @@
 import { listAt, numberAt } from "../../../xds/json.js";
 import { all, fault, messages, must, unless, unmodelled } from "../compose.js";
+import { once } from "../deferred.js";
 import type { Rule, Rules } from "../rule.js";
 import { backOffInOrder } from "../values/duration.js";
 import { literalAddress } from "./endpoints.js";
@@ -12,7 +13,7 @@ export const nameServer: Rule = all(
 export const refreshRate: Rule = messages("dns_failure_refresh_rate", backOffInOrder());
 
 const dnsCache: Rule = all(
-  refreshRate,
+  once("the cache is made", refreshRate),
   must(
     (cache) => listAt(cache, "preresolve_hostnames").length <= (numberAt(cache, "max_hosts") ?? 1024),
     "there are more preresolve_hostnames than max_hosts",

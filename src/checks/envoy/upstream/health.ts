@@ -1,5 +1,5 @@
 import { listAt, numberAt, objectsAt, stringAt, type JsonObject } from "../../../xds/json.js";
-import { all, fault, messages, must, strings, when } from "../compose.js";
+import { all, fault, messages, must, strings, unmodelled, when, within } from "../compose.js";
 import { extensionType } from "../lookup.js";
 import type { Rule, Rules } from "../rule.js";
 import { millisecondsAt } from "../values/duration.js";
@@ -52,8 +52,9 @@ export const clusterHealth: Rule = (cluster, context) => {
     const cause = "an HTTP/3 health check crashes Envoy unless the transport socket is QUIC";
     context.report("PW254", ["health_checks", 0], cause, "change codec_client_type");
   }
-  const isGrpc = check?.grpc_health_check ?? extensionType(check?.custom_health_check).endsWith(".GrpcHealthCheck");
-  if (isGrpc && !speaksHttp2(cluster, context)) {
+  if (extensionType(check?.custom_health_check).startsWith("envoy.config.core.v3.HealthCheck."))
+    unmodelled("a built-in checker chosen as a custom one")(check, within(context, "health_checks", 0));
+  if (check?.grpc_health_check && !speaksHttp2(cluster, context)) {
     const fix = "set explicit_http_config.http2_protocol_options in the cluster's HttpProtocolOptions";
     context.report(
       "PW254",

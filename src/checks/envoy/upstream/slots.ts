@@ -56,6 +56,7 @@ export const upstreamSlots: Readonly<Record<string, Slot>> = {
   // What Envoy demands of these depends on the owner, so the owner's rule judges them.
   "Cluster.load_assignment": ignored,
   "SdsSecretConfig.sds_config": ignored,
+  "CombinedCertificateValidationContext.default_validation_context": ignored,
 
   "LocalityLbEndpoints.load_balancer_endpoints": ignored,
   "ClusterLoadAssignment.named_endpoints": ignored,

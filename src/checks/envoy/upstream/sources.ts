@@ -4,6 +4,7 @@ import { all, has, messages, must, strings, unless, unmodelled, when, type Check
 import { quoted } from "../../wording/text.js";
 import { once } from "../deferred.js";
 import type { Rule, Rules } from "../rule.js";
+import { changeableHeader } from "../rules/common.js";
 import { proxyFile } from "../values/data-source.js";
 import { format } from "../values/format.js";
 
@@ -82,7 +83,13 @@ const secretSource: Rule = all(
 );
 
 const grpcService: Rule = all(
-  when("envoy_grpc", strings("initial_metadata.*.value", once("a call is made", format))),
+  when(
+    "envoy_grpc",
+    messages(
+      "initial_metadata.*",
+      once("a call is made", all(strings("key", changeableHeader), strings("value", format))),
+    ),
+  ),
   messages("google_grpc", unmodelled("the Google gRPC client")),
 );
 

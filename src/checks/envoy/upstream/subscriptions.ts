@@ -7,6 +7,7 @@ import { walk } from "../../../xds/walk.js";
 import { quoted } from "../../wording/text.js";
 import type { ResourceFault } from "../across.js";
 import type { InspectContext } from "../inspect.js";
+import { isInert } from "../slots.js";
 
 /** A resource that a listener or cluster waits for over ADS. */
 interface Subscription {
@@ -27,11 +28,12 @@ function subscriptionsIn(
   options: { schema: Schema; budget: Budget; previous?: JsonObject },
 ): Subscription[] {
   const found: Subscription[] = [];
-  walk(resource, options.schema.resource(type), options, ({ node, message, path }) => {
+  walk(resource, options.schema.resource(type), options, ({ node, message, path, field }) => {
     const keys = subscribers.get(message.name);
     const source = keys && objectAt(node, keys.source);
     if (source?.ads && keys)
       found.push({ to: keys.to, name: stringAt(node, keys.name) ?? "", source, path: [...path, keys.source] });
+    return !isInert(field);
   });
   return found;
 }

@@ -67,7 +67,10 @@ export const luaScript: Check<string> = (source, context) => {
       return context.report("PW220", [], "the Lua script nests too deeply", "flatten it");
     if (!(error instanceof SyntaxError)) throw error;
     const [, line, reason] = /^\[(\d+):\d+\] (.*?)(?: near '|$)/s.exec(error.message) ?? [];
-    const problem = reason?.replace(/^(unexpected (?:string|number)) .*/s, "$1").slice(0, 100);
+    const problem = reason
+      ?.replace(/^(unexpected (?:string|number)) .*/s, "$1")
+      .replace("unexpected undefined", "unexpected symbol")
+      .slice(0, 100);
     context.report("PW220", [], `the Lua script does not parse: ${problem}`, `correct it at line ${line}`);
   }
 };

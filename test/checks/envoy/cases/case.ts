@@ -27,6 +27,8 @@ export const each = (what: string, build: (value) => object, code: Code | undefi
     code,
   }));
 
+export const taken = (title: string, resource: object): Case[] => [{ title: `takes ${title}`, versions: [resource] }];
+
 export const loading = (title: string, code: Code, resource: object): Case[] => [
   { title: `takes the doubtful ${title}`, versions: [resource], code, loads: true },
 ];

@@ -1,6 +1,7 @@
 import { clusterCases } from "./clusters.js";
 import { httpFilterCases } from "./http-filters.js";
 import { listenerCases } from "./listeners.js";
+import { reachCases } from "./reach.js";
 import { routeCases } from "./routes.js";
 import { telemetryCases } from "./telemetry.js";
 import { tlsCases } from "./tls.js";
@@ -15,4 +16,5 @@ export const cases = [
   ...telemetryCases,
   ...clusterCases,
   ...tlsCases,
+  ...reachCases,
 ];

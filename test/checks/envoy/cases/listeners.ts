@@ -88,7 +88,6 @@ export const listenerCases = [
     udp,
     ["chains on plain UDP", "PW215", { filter_chains: [{}] }, {}],
     ["TCP filter on UDP", "PW203", { listener_filters: [extension("filters.listener.tls_inspector.v3.TlsInspector")] }, {}],
-    ["Multipath TCP on UDP", "PW215", { enable_mptcp: true, bind_to_port: false }, {}],
     ["UDP session filter with per-packet balancing", "PW215", { listener_filters: [udpProxy({ use_per_packet_load_balancing: true, session_filters: [extension("filters.udp.udp_proxy.session.http_capsule.v3.FilterConfig")] })] }, { listener_filters: [udpProxy({ use_per_packet_load_balancing: true })] }],
   ),
   ...pairs(

@@ -54,7 +54,7 @@ export const routeCases = [
     table,
     ["Host added by a table", "PW208", { request_headers_to_add: [header("Host")] }, { request_headers_to_add: [header("x-host")] }],
     ["status removed by a table", "PW208", { response_headers_to_remove: [":status"] }, { response_headers_to_remove: ["server"] }],
-    ["table over VHDS without a delta source", "PW255", { vhds: { config_source: { self: {} } } }, {}],
+    ["table over VHDS without a delta source", "PW832", { vhds: { config_source: { self: {} } } }, {}],
   ),
   ...pairs(
     host,
@@ -109,7 +109,7 @@ export const routeCases = [
     ["unknown cluster in an inline table", "PW222", manager({ route_config: routed(to("absent")) }), manager({ route_config: routed(to("absent"), { validate_clusters: false }) })],
     ["domain twice in an inline table", "PW211", manager({ route_config: hosts(["a", "a"]) }), manager({ route_config: hosts(["a", "b"]) })],
     ["plugin that the table lacks", "PW225", route({ route: { cluster_specifier_plugin: "plugin" } }), { ...route({ route: { cluster_specifier_plugin: "plugin" } }), cluster_specifier_plugins: [plugin(script)] }],
-    ["plugin whose script is cut short", "PW220", table({ cluster_specifier_plugins: [plugin("function f(")] }), table({ cluster_specifier_plugins: [plugin(script)] })],
+    ["plugin whose script is cut short", "PW220", table({ cluster_specifier_plugins: [plugin("function envoy_on_route(")] }), table({ cluster_specifier_plugins: [plugin(script)] })],
   ),
   ...pairs(
     (config) => route({ typed_per_filter_config: { filter: config } }),

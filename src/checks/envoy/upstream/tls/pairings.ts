@@ -4,7 +4,9 @@ import { walk } from "../../../../xds/walk.js";
 import type { ResourceFault } from "../../across.js";
 import { has, selectMessages } from "../../compose.js";
 import { quoted } from "../../../wording/text.js";
-import type { InspectContext } from "../../inspect.js";
+import { deferred } from "../../deferred.js";
+import { notesOn, type InspectContext } from "../../inspect.js";
+import { isInert } from "../../slots.js";
 import type { Fault } from "../../rule.js";
 import { trustFix } from "./contexts.js";
 import { unanchoredSetting } from "./validation.js";
@@ -15,8 +17,9 @@ const users = ["Listener", "Cluster"] as const;
 export function secretPairings(
   changes: readonly ResourceChange[],
   config: Snapshot,
-  { schema, budget }: InspectContext,
+  context: InspectContext,
 ): ResourceFault[] {
+  const { schema, budget } = context;
   const secretsChanged = changes.some(({ type }) => type === "Secret");
   const faults: ResourceFault[] = [];
   for (const type of users) {
@@ -26,10 +29,10 @@ export function secretPairings(
     for (const { after, before } of resources) {
       if (!after) continue;
       const name = stringAt(after, "name") ?? "";
-      walk(after, schema.resource(type), { schema, budget, previous: before }, ({ node, message, path }) => {
-        if (message.name === "HttpConnectionManager") return false;
+      walk(after, schema.resource(type), { schema, budget, previous: before }, ({ node, message, path, field }) => {
+        if (message.name === "HttpConnectionManager" || isInert(field)) return false;
         if (message.name !== "UpstreamTlsContext" && message.name !== "DownstreamTlsContext") return true;
-        for (const fault of pairingFaults(node, config))
+        for (const fault of [...pairingFaults(node, config), ...defaultsFaults(node, config, context)])
           faults.push({ ...fault, type, name, path: [...path, ...fault.path] });
         return false;
       });
@@ -48,6 +51,23 @@ function* secretsAt(
     const secret = has(value, "sds_config.ads") ? config.get("Secret", name) : undefined;
     if (secret) yield { name: quoted(name), secret, path };
   }
+}
+
+/** Envoy builds a combined context's defaults only when it has the secret to merge them with. */
+function defaultsFaults(tlsContext: JsonObject, config: Snapshot, context: InspectContext): Fault[] {
+  const path = ["common_tls_context", "combined_validation_context", "default_validation_context"];
+  const defaults = objectAt(tlsContext, ...path);
+  if (!defaults) return [];
+  const [secret] = secretsAt(
+    tlsContext,
+    "common_tls_context.combined_validation_context.validation_context_sds_secret_config",
+    config,
+  );
+  const type = context.schema.message("envoy.extensions.transport_sockets.tls.v3.CertificateValidationContext");
+  return notesOn(defaults, type, context)
+    .filter(({ stage }) => stage === "build")
+    .map(({ code, path: inner, cause, fix }) => ({ code, path: [...path, ...inner], cause, fix }))
+    .map((fault) => (secret?.secret.validation_context ? fault : deferred(fault, "its secret arrives")));
 }
 
 function* pairingFaults(tlsContext: JsonObject, config: Snapshot): Generator<Fault> {

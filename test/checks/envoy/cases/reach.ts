@@ -1,0 +1,105 @@
+import {
+  action,
+  any,
+  cluster,
+  extension,
+  filter,
+  grpc,
+  inline,
+  listener,
+  manager,
+  managerFilter,
+  perRoute,
+  range,
+  route,
+  socket,
+  table,
+} from "../world.js";
+import { loading, pairs, taken } from "./case.js";
+
+// A faulty message counts only where Envoy builds something from it. Most of these came from generated patches.
+
+const badRegex = { safe_regex: { regex: "(" } };
+const uri = { uri: "http://backend", cluster: "backend", timeout: "1s" };
+const shrinking = { retry_back_off: { base_interval: "2s", max_interval: "1s" } };
+const stranger = extension("filters.http.cors.v3.Cors");
+const chain = (filter_chain_match) => ({ filter_chain_match, filters: [managerFilter()] });
+const named = { source_prefix_ranges: [range("localhost")] };
+const plugin = (script) => ({
+  extension: extension("router.cluster_specifiers.lua.v3.LuaConfig", {
+    source_code: inline(script),
+    default_cluster: "backend",
+  }),
+});
+const tracer = (fields) =>
+  manager({
+    tracing: { provider: { name: "a", typed_config: any("envoy.config.trace.v3.OpenTelemetryConfig", fields) } },
+  });
+const describe = (fields) =>
+  action({
+    rate_limits: [
+      {
+        actions: [
+          { extension: extension("rate_limit_descriptors.expr.v3.Descriptor", { descriptor_key: "a", ...fields }) },
+        ],
+      },
+    ],
+  });
+const queried = (string_match) => route({ match: { prefix: "/", query_parameters: [{ name: "a", string_match }] } });
+const proxied = (disallowed_versions) =>
+  listener({
+    listener_filters: [extension("filters.listener.proxy_protocol.v3.ProxyProtocol", { disallowed_versions })],
+  });
+const largeField = { http2_protocol_options: { max_header_field_size_kb: 64 } };
+const gzip = extension("compression.gzip.compressor.v3.Gzip");
+const asStruct = ({ name, typed_config }) => ({
+  name,
+  typed_config: any("xds.type.v3.TypedStruct", { type_url: typed_config["@type"] }),
+});
+const weighted = (fields) =>
+  cluster({
+    load_balancing_policy: {
+      policies: [
+        {
+          typed_extension_config: extension(
+            "load_balancing_policies.client_side_weighted_round_robin.v3.ClientSideWeightedRoundRobin",
+            fields,
+          ),
+        },
+      ],
+    },
+  });
+
+// prettier-ignore
+export const reachCases = [
+  ...pairs(
+    (resource) => resource,
+    ["name in a chain's match", "PW210", listener({ filter_chains: [chain(named)] }), listener({ default_filter_chain: chain(named) })],
+    ["store of another category", "PW203", filter("cache.v3.CacheConfig")({ typed_config: stranger.typed_config }), filter("cache.v3.CacheConfig")({ typed_config: stranger.typed_config, disabled: true })],
+    ["key set's back-off that shrinks", "PW217", filter("jwt_authn.v3.JwtAuthentication")({ providers: { a: { remote_jwks: { http_uri: uri, retry_policy: shrinking } } } }), filter("jwt_authn.v3.JwtAuthentication")({ providers: { a: { remote_jwks: { http_uri: uri, retry_policy: {} } } } })],
+    ["regex that ignores case", "PW215", queried({ safe_regex: { regex: "a" }, ignore_case: true }), queried({ safe_regex: { regex: "(?i)a" } })],
+    ["ipv4_compat on IPv4", "PW210", listener({ address: socket("0.0.0.0", 10080, { ipv4_compat: true }) }), listener({ address: socket("::", 10080, { ipv4_compat: true }) })],
+    ["tracer with two exporters", "PW215", tracer({ grpc_service: grpc, http_service: { http_uri: uri } }), tracer({ http_service: { http_uri: uri } })],
+    ["descriptor without an expression", "PW216", describe({}), describe({ text: "request.id" })],
+    ["plugin that picks no cluster", "PW220", table({ cluster_specifier_plugins: [plugin("x = 1")] }), table({ cluster_specifier_plugins: [plugin("envoy_on_route = function() end")] })],
+    ["on-demand clusters without a source", "PW216", perRoute("on_demand.v3.PerRouteConfig", { odcds: {} }), perRoute("on_demand.v3.PerRouteConfig")],
+    ["Wasm filter without a module", "PW832", filter("wasm.v3.Wasm")({}), listener()],
+    ["dynamic module without a name", "PW832", filter("dynamic_modules.v3.DynamicModuleFilter")({}), listener()],
+    ["discovered filter of no known type", "PW832", manager({ http_filters: [{ name: "a", config_discovery: { config_source: { ads: {} }, type_urls: ["a"] } }] }), listener()],
+    ["QUIC settings on TCP", "PW215", listener({ udp_listener_config: { quic_options: {} } }), listener({ udp_listener_config: {} })],
+    ["PROXY protocol of no version", "PW217", proxied(["V1", "V2"]), proxied(["V1", "V1"])],
+    ["header field above the limit for all", "PW217", manager(largeField), manager({ ...largeField, max_request_headers_kb: 64 })],
+    ["compressor in a TypedStruct", "PW203", filter("compressor.v3.Compressor")({ compressor_library: asStruct(gzip) }), filter("compressor.v3.Compressor")({ compressor_library: gzip })],
+    ["endless duration in a balancer", "PW862", weighted({ blackout_period: "9999999999s" }), weighted({ blackout_period: "1s" })],
+  ),
+  ...taken("UDP settings on TCP", listener({ udp_listener_config: { udp_packet_packet_writer_config: stranger } })),
+  ...taken("a bucket of no interval", filter("local_ratelimit.v3.LocalRateLimit")({ stat_prefix: "a", token_bucket: { max_tokens: 1, fill_interval: "0.0001s" } })),
+  ...taken("a source of filter chains", listener({ fcds_config: { config_source: { self: {} } } })),
+  ...taken("a regex in a part of a JWT rule that is not read", filter("jwt_authn.v3.JwtAuthentication")({ rules: [{ match: { prefix: "/", filter_state: [{ key: "a", string_match: badRegex }] } }] })),
+  ...taken("RBAC rules that a matcher replaces", filter("rbac.v3.RBAC")({ matcher: {}, rules: { policies: { a: { permissions: [{ url_path: { path: badRegex } }], principals: [{ any: true }] } } } })),
+  ...loading("priority of a gRPC retry", "PW832", filter("ext_authz.v3.ExtAuthz")({ grpc_service: { ...grpc, retry_policy: { retry_priority: stranger } } })),
+  ...loading("action of the socket matcher", "PW832", filter("custom_response.v3.CustomResponse")({ custom_response_matcher: { on_no_match: { action: extension("matching.common_inputs.transport_socket.v3.TransportSocketNameAction", { name: "a" }) } } })),
+  ...loading("CRL that waits for its secret", "PW862", cluster({ transport_socket: extension("transport_sockets.tls.v3.UpstreamTlsContext", { common_tls_context: { combined_validation_context: { default_validation_context: { crl: inline("a") }, validation_context_sds_secret_config: { name: "a", sds_config: { ads: {} } } } } }) })),
+  ...loading("regex in a route's auth service", "PW862", perRoute("ext_authz.v3.ExtAuthzPerRoute", { check_settings: { http_service: { server_uri: uri, authorization_response: { allowed_client_headers: { patterns: [badRegex] } } } } })),
+  ...loading("back-off of a gRPC service", "PW862", filter("ext_authz.v3.ExtAuthz")({ grpc_service: { ...grpc, retry_policy: shrinking } })),
+];

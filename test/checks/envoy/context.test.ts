@@ -1,0 +1,114 @@
+import { expect, test } from "vitest";
+import { envoyCodes } from "../../../src/checks/catalogue/envoy.js";
+import { upstreamCodes } from "../../../src/checks/catalogue/upstream.js";
+import { slots } from "../../../src/checks/envoy/slots.js";
+import { rules } from "../../../src/checks/envoy/rules.js";
+import { verdictOn } from "../../review/harness.js";
+import { add, hcm, onCluster, onListener, onRoutes, patch, policy, storeCluster } from "../../support/policies.js";
+import { cases } from "./cases/index.js";
+import { codesOf, faultsOf, schema } from "./judge.js";
+import { any, bootstrap, cluster, extension, filter, manager, route, router } from "./world.js";
+
+// What the tables cannot show, as it depends on the proxy's bootstrap or on the config that it already runs.
+
+const codesFor = async (...patches) => (await verdictOn(policy(patches))).codes;
+const withRuntime = (static_layer) => ({
+  bootstrap: { ...bootstrap, layered_runtime: { layers: [{ static_layer }] } },
+});
+
+test("a type without a host breaks the config dump", () => {
+  const typed_filter_metadata = { a: { "@type": "google.protobuf.Empty" } };
+  expect(codesOf([route({ metadata: { typed_filter_metadata } })])).toEqual(["PW223"]);
+});
+
+test("a type that is not printed breaks nothing", async () => {
+  const metadata = {
+    typed_filter_metadata: { a: any("envoy.extensions.filters.network.sip_proxy.v3alpha.RouteMatch") },
+  };
+  const at = (path: string) =>
+    codesFor(patch("ClusterLoadAssignment", storeCluster, add(`${path}/metadata`, metadata)));
+  expect([await at("/endpoints/0"), await at("/endpoints/0/lb_endpoints/0")]).toEqual([[], ["error PW223"]]);
+});
+
+test("a secret that is named in a payload which Envoy never unpacks is not waited for", async () => {
+  const secret = { name: "absent", sds_config: { ads: {}, initial_fetch_timeout: "0s" } };
+  const monitors = [extension("transport_sockets.tls.v3.SdsSecretConfig", secret)];
+  expect(await codesFor(onCluster(add("/outlier_detection", { monitors })))).toEqual([]);
+});
+
+test("a misspelt field in a TypedStruct is a warning", () => {
+  const type_url = router.typed_config["@type"];
+  const typed_config = any("xds.type.v3.TypedStruct", { type_url, value: { supress_envoy_headers: true } });
+  expect(codesOf([manager({ http_filters: [{ name: "router", typed_config }] })])).toEqual(["PW226"]);
+});
+
+test("a deprecated field is advice", () => {
+  expect(faultsOf([cluster({ max_requests_per_connection: 1 })])).toMatchObject([{ code: "PW700" }]);
+});
+
+test("a static secret is unverified until a bootstrap is at hand", () => {
+  const common_tls_context = { tls_certificate_sds_secret_configs: [{ name: "a" }] };
+  const client = cluster({
+    transport_socket: extension("transport_sockets.tls.v3.UpstreamTlsContext", { common_tls_context }),
+  });
+  expect([codesOf([client], { bootstrap: undefined }), codesOf([client])]).toEqual([["PW861"], ["PW255"]]);
+});
+
+test("a runtime flag makes descriptors format strings", () => {
+  const rate_limits = [{ actions: [{ generic_key: { descriptor_value: "100%" } }] }];
+  const limited = filter("local_ratelimit.v3.LocalRateLimit")({ stat_prefix: "a", rate_limits });
+  const flag = "envoy.reloadable_features.enable_formatter_for_ratelimit_action_descriptor_value";
+  expect([codesOf([limited]), codesOf([limited], withRuntime({ [flag]: true }))]).toEqual([[], ["PW207"]]);
+});
+
+test.each([
+  ["0s", "error PW256"],
+  ["5s", "warning PW257"],
+])("a second subscription to a route table with the timeout %s gives %s", async (initial_fetch_timeout, code) => {
+  const source = { ads: {}, authorities: [{ name: "a" }], initial_fetch_timeout };
+  expect(await codesFor(onListener(add(`${hcm}/rds/config_source`, source)))).toEqual([code]);
+});
+
+test("a listener that names no route table would warm for ever", async () => {
+  const removal = onListener({ op: "remove", path: `${hcm}/rds/route_config_name` });
+  expect(await codesFor(removal)).toEqual(["error PW302"]);
+});
+
+test("a listener that stops binding is out of the Service's reach", async () => {
+  expect(await codesFor(onListener(add("/bind_to_port", false)))).toEqual([expect.stringContaining("PW306")]);
+});
+
+test("a filter after the router is reported once, with the index to use", async () => {
+  const { codes, text } = await verdictOn(
+    policy(onListener(add(`${hcm}/http_filters/-`, extension("filters.http.cors.v3.Cors", {}, "cors")))),
+  );
+  expect(codes).toEqual(["error PW205"]);
+  expect(text).toMatch(/http_filters\/1: "cors" comes after "envoy.filters.http.router".* at index 0/);
+});
+
+test("a fault in a new route is blamed on its operation", async () => {
+  const { text } = await verdictOn(
+    policy([
+      onRoutes(add("/virtual_hosts/0/routes/0/route/timeout", "5s")),
+      onRoutes(add("/virtual_hosts/0/routes/0/route/regex_rewrite", { pattern: { regex: "(?!a)" } })),
+    ]),
+  );
+  expect(text).toMatch(/^\[PW206\] spec.jsonPatches\[1\]/);
+});
+
+test("every code is in a table or in this file", () => {
+  const here = ["PW223", "PW226", "PW256", "PW257", "PW700", "PW861"];
+  const covered = new Set([...here, ...cases.flatMap(({ code }) => code ?? [])]);
+  expect(covered).toEqual(new Set(Object.keys({ ...envoyCodes, ...upstreamCodes })));
+});
+
+test("every slot names a field of the schema", () => {
+  const fields = schema
+    .messageNames()
+    .flatMap((name) => schema.message(name).fields.map((field) => `${name}.${field.name}`));
+  expect(Object.keys(slots).filter((key) => !fields.some((field) => field.endsWith(`.${key}`)))).toEqual([]);
+});
+
+test("every rule names a message of the schema", () => {
+  expect(Object.keys(rules).filter((type) => !schema.find(type))).toEqual([]);
+});
