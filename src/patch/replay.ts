@@ -48,11 +48,15 @@ export function replay(base: Snapshot, policies: readonly Policy[], schema: Sche
   }
 }
 
-/** `replay`, yielding the steps spent after each operation that it had to compute, so that a server can interleave other work. */
+/**
+ * `replay`, yielding the steps spent after each operation that it had to compute, so that a server can interleave other
+ * work. Results last as long as their policies and the base do, unless `keep` is off.
+ */
 export function* replayInSlices(
   base: Snapshot,
   policies: readonly Policy[],
   schema: Schema,
+  keep = true,
 ): Generator<number, Replay> {
   const earlier = latest.get(base) ?? [];
   let same = 0;
@@ -60,15 +64,15 @@ export function* replayInSlices(
   const done = earlier.slice(0, same);
   let config = done.at(-1)?.output ?? base;
   for (const policy of policies.slice(same)) {
-    const run = runs.get(config, policy) ?? runs.set(config, policy, yield* runPolicy(policy, config, schema));
+    const run = runs.get(config, policy) ?? (yield* runPolicy(policy, config, schema, keep));
     done.push(run);
     config = run.output;
   }
-  if (same < policies.length) latest.set(base, done);
+  if (keep && same < policies.length) latest.set(base, done);
   return { base, runs: done, config };
 }
 
-function* runPolicy(policy: Policy, input: Snapshot, schema: Schema): Generator<number, Run> {
+function* runPolicy(policy: Policy, input: Snapshot, schema: Schema, keep: boolean): Generator<number, Run> {
   const steps: Step[] = [];
   let config = input;
   let spent = 0;
@@ -82,10 +86,8 @@ function* runPolicy(policy: Policy, input: Snapshot, schema: Schema): Generator<
     let result = outcomes.get(patch, target ?? schema);
     if (!result) {
       const budget = new Budget(limits.stepsPerOperation);
-      result = outcomes.set(patch, target ?? schema, {
-        outcome: applyPatch(patch, target, schema, budget),
-        cost: budget.spent,
-      });
+      result = { outcome: applyPatch(patch, target, schema, budget), cost: budget.spent };
+      if (keep) outcomes.set(patch, target ?? schema, result);
       yield result.cost;
     }
     const { outcome, cost } = result;
@@ -97,7 +99,8 @@ function* runPolicy(policy: Policy, input: Snapshot, schema: Schema): Generator<
       ? config.replace(outcome.type, patch.name, outcome.after)
       : config.add(outcome.type, outcome.after);
   }
-  return { policy, input, output: config, steps };
+  const run = { policy, input, output: config, steps };
+  return keep ? runs.set(input, policy, run) : run;
 }
 
 function limitPassed({ patches }: Policy, spent: number): string | undefined {

@@ -9,7 +9,7 @@ import { isUnknownName, newerSchema, versionGap } from "./doubts.js";
 import { judge } from "./judge.js";
 import type { Judgement } from "./judgement.js";
 import type { World } from "./ports.js";
-import { patchedAhead, replayOn } from "./simulate.js";
+import { patchedAhead, replayOn, replayOnce } from "./simulate.js";
 import type { ReviewRequest } from "./verdict.js";
 
 /** A policy's review: on the gateway that it names, and on the one that it leaves, if that is another. */
@@ -183,8 +183,14 @@ async function judgeOn(
       `the config dump already holds the stored policy ${ahead.id}`,
       "give the unpatched config with --base, or run a twin with --envoy-gateway",
     );
-  const before = await replayOn(base, stored, world);
-  const after = await replayOn(base, submitted ? stored : stored.filter((other) => other.id !== id), world, submitted);
+  const before = await (request.stored ? replayOnce : replayOn)(base, stored, world);
+  const after = await (submitted
+    ? replayOn(base, stored, world, submitted)
+    : replayOnce(
+        base,
+        stored.filter((other) => other.id !== id),
+        world,
+      ));
   const settled = request.settled && (await replayOn(base, policiesOn(gateway, request.settled), world)).config;
   const running = request.stored ? after.config : settled;
   return judge(

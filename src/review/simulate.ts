@@ -25,14 +25,16 @@ function including(submitted: Policy, stored: readonly Policy[]): Policy[] {
 }
 
 /** Applies a gateway's `stored` policies to its base, with `submitted` in its place among them. */
-export async function replayOn(
-  base: Base,
-  stored: readonly Policy[],
-  world: World,
-  submitted?: Policy,
-): Promise<Replay> {
+export function replayOn(base: Base, stored: readonly Policy[], world: World, submitted?: Policy): Promise<Replay> {
   const policies = replayable(base, stored, world);
-  const work = replayInSlices(base.config, submitted ? including(submitted, policies) : policies, world.schema);
+  return paced(replayInSlices(base.config, submitted ? including(submitted, policies) : policies, world.schema), world);
+}
+
+/** For the stored policies less one. Kept for each that the audit leaves out, these would grow with the square of their number. */
+export const replayOnce = (base: Base, stored: readonly Policy[], world: World): Promise<Replay> =>
+  paced(replayInSlices(base.config, replayable(base, stored, world), world.schema, false), world);
+
+async function paced(work: Generator<number, Replay>, world: World): Promise<Replay> {
   for (let spent = 0; ;) {
     const next = work.next();
     if (next.done) return next.value;

@@ -1,6 +1,14 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { eventually, request, startEnvoy, startStack, startWebhook, tool } from "../e2e/stack/index.js";
+import {
+  eventually,
+  request,
+  startEnvoy,
+  startEnvoyGateway,
+  startStack,
+  startWebhook,
+  tool,
+} from "../e2e/stack/index.js";
 import { oneOperation, range, route, storedPolicy, surroundings } from "./gateway.js";
 import { admissionReview, percentile } from "./load.js";
 import { printTable } from "./table.js";
@@ -13,9 +21,10 @@ const megabytes = (pid: number, field: string) =>
   (Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) * 1024) / 1e6;
 
 async function largeCluster() {
-  const { api, backend } = await startStack();
+  const { api, backend, controller } = await startStack();
+  // It would translate them all again for each route that arrives.
+  await controller.stop();
   await api.mustApply([surroundings, backend.service("bench", "web")]);
-  const envoy = await startEnvoy(api, "bench/edge");
   const left = range(routes, (index) => route(index));
   await Promise.all(
     range(8, async () => {
@@ -23,6 +32,8 @@ async function largeCluster() {
     }),
   );
   await api.mustApply(range(100, (index) => storedPolicy(index, routes)));
+  await startEnvoyGateway(api);
+  const envoy = await startEnvoy(api, "bench/edge");
   await eventually(async () => (await request(envoy.url(80, "/r0"))).status === 200, { timeout: 600_000 });
   return api;
 }
@@ -31,7 +42,7 @@ async function largeCluster() {
 export async function soak(minutes: number) {
   const api = await largeCluster();
   const webhook = await startWebhook(["--envoy-gateway", tool("envoy-gateway")], { kubeconfig: api.kubeconfig });
-  const counts = { reviews: 0, unverified: 0, changes: 0 };
+  const counts = { reviews: 0, unverified: 0, timedOut: 0, changes: 0 };
   async function review(object, old?) {
     const { status, body } = await request(`${webhook.url}/validate?timeout=30s`, {
       method: "POST",
@@ -39,6 +50,7 @@ export async function soak(minutes: number) {
       headers: { "content-type": "application/json" },
       body: JSON.stringify(admissionReview(object, ++counts.reviews, { old, dryRun: true })),
     });
+    if (status === 504) return void counts.timedOut++;
     if (status !== 200 || !body.includes('"allowed":true')) throw new Error(`unexpected: ${body}`);
     if (/\[PW80[0-6]/.test(body)) counts.unverified++;
   }

@@ -1,3 +1,4 @@
+import { annotation } from "../../kube/object.js";
 import { createsResource } from "../../patch/policy.js";
 import { isApplied } from "../../patch/replay.js";
 import { staticNames } from "../../xds/bootstrap.js";
@@ -13,6 +14,8 @@ export function checkIdle(simulation: Simulation): Finding[] {
   const { after, submitted, bootstrap, schema } = simulation;
   const run = after.runs.find(({ policy }) => policy === submitted);
   if (!run?.steps.every(isApplied)) return [];
+  // A merge or template that is not expanded has a finding of its own.
+  if (run.steps.length === 0 && ["merge", "template"].some((name) => annotation(run.policy.object, name))) return [];
   const findings: Finding[] = [];
   for (const step of run.steps) {
     const { type, name } = step.outcome;

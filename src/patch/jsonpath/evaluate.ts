@@ -1,7 +1,7 @@
 import { child, isList, isObject, type Json, type Path } from "../../xds/json.js";
 import { JsonPathError } from "./error.js";
 import type { Evaluation } from "./operators.js";
-import { holds } from "./script.js";
+import { charactersPerStep, holds } from "./script.js";
 import { slicePositions } from "./slice.js";
 import type { Script, Segment } from "./syntax.js";
 
@@ -70,10 +70,29 @@ function select(segment: Exclude<Segment, { kind: "descent" }>, node: Json, root
           "start the inner path with @ and a name",
         );
       }
-      return keysOf(node)
-        .reverse()
-        .filter((key) => passes(segment.script, at(node, key), root, evaluation));
+      return (
+        withMember(segment.script, node, evaluation) ??
+        keysOf(node)
+          .reverse()
+          .filter((key) => passes(segment.script, at(node, key), root, evaluation))
+      );
   }
+}
+
+/** A short cut for `@.name == 'text'` on a list, which is how patches pick one of ten thousand routes. */
+function withMember(script: Script, list: Json, { budget }: Evaluation): number[] | undefined {
+  const [operator, left, right] = script;
+  if (operator?.kind !== "operator" || operator.operator !== "==" || script.length !== 3) return undefined;
+  if (left?.kind !== "query" || left.query.anchor !== "@" || right?.kind !== "literal") return undefined;
+  const [first, ...deeper] = left.query.segments;
+  const [key, ...others] = first?.kind === "keys" && deeper.length === 0 ? first.keys : [];
+  if (typeof key !== "string" || others.length > 0 || typeof right.value !== "string" || !isList(list))
+    return undefined;
+  budget.spend(list.length * Math.ceil((right.value.length + 1) / charactersPerStep));
+  const positions: number[] = [];
+  for (let position = list.length - 1; position >= 0; position--)
+    if (child(list[position], key) === right.value) positions.push(position);
+  return positions;
 }
 
 function passes(script: Script, item: Json, root: Json, evaluation: Evaluation): boolean {

@@ -12,7 +12,7 @@ interface Slot {
 const computed = (value: Value): Slot => ({ value, truth: value === true });
 const absent = computed(nothing);
 /** Operators read strings whole. This many characters take about as long as visiting a node. */
-const charactersPerStep = 256;
+export const charactersPerStep = 256;
 
 type Resolve = (operand: Exclude<Operand, { kind: "literal" }>) => readonly Json[];
 
