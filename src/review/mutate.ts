@@ -1,16 +1,20 @@
+import { rewritesAskedFor } from "../guardrails/select.js";
 import { subjectOf, type Change, type KubeObject } from "../kube/object.js";
+import type { Requester } from "../kube/requester.js";
 import { isWatched } from "../kube/watched.js";
 import { policyKind, policyOf } from "../patch/policy.js";
 import { targetingOf } from "../patch/targets.js";
-import { asksForExpansion, hasRecord, modesAskedBy, type Mode } from "../rewrite/annotations.js";
+import { asksForExpansion, hasRecord, modesAmong, modesAskedBy, type Mode } from "../rewrite/annotations.js";
 import type { Mutation } from "../rewrite/policy.js";
 import { equal } from "../xds/json.js";
+import { handedOver } from "./guard.js";
 import { inputOf } from "./mutate-input.js";
 import type { World } from "./ports.js";
 import type { ReviewRequest } from "./verdict.js";
 
 /** What the policy asks for, and what guardrails ask for on its behalf. */
-export const modesFor = (policy: KubeObject, _world: World): Mode[] => modesAskedBy(policy);
+export const modesFor = (policy: KubeObject, { objects }: World, requester?: Requester): Mode[] =>
+  modesAmong([...modesAskedBy(policy), ...rewritesAskedFor(policy, objects, requester)]);
 
 /** Whether this Envoy Gateway would apply the policy, once its target is there. */
 export const isOurs = (policy: KubeObject, { objects, controller }: World): boolean =>
@@ -22,12 +26,11 @@ const isWindingDown = ({ before, after }: Change): boolean =>
   equal(before.spec, after?.spec) &&
   (before.metadata.deletionTimestamp !== undefined || !equal(before.metadata.finalizers, after?.metadata.finalizers));
 
-/** A policy in the form to store: repaired and pinned if it opted in, with its merges and template expanded. */
-export async function mutate({ change }: ReviewRequest, world: World, signal: AbortSignal): Promise<Mutation> {
+async function rewrite({ change, requester }: ReviewRequest, world: World, signal: AbortSignal): Promise<Mutation> {
   const object = subjectOf(change);
   const untouched = { object, findings: [] };
   if (!change.after || object.kind !== policyKind) return untouched;
-  const modes = modesFor(object, world);
+  const modes = modesFor(object, world, requester);
   if (modes.length === 0 && !asksForExpansion(object) && !hasRecord(object)) return untouched;
   if (isWindingDown(change) || !isOurs(object, world)) return untouched;
   // Loaded late, since most runs of `check` rewrite nothing.
@@ -36,4 +39,13 @@ export async function mutate({ change }: ReviewRequest, world: World, signal: Ab
     inputOf(object, change.before, world, signal),
   ]);
   return rewritePolicy({ object, stored: change.before, modes, ...input }, world);
+}
+
+/** A policy in the form to store: repaired and pinned if it opted in, with its merges and template expanded. */
+export async function mutate(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Mutation> {
+  const handed = await handedOver(request, world, signal);
+  if (!handed) return rewrite(request, world, signal);
+  const change = { ...request.change, after: handed.object };
+  const { object, findings } = await rewrite({ ...request, change }, world, signal);
+  return { object, findings: [...handed.findings, ...findings] };
 }

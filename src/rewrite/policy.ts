@@ -6,7 +6,7 @@ import { limits } from "../patch/replay.js";
 import { LimitExceeded } from "../xds/budget.js";
 import { equal, type Json } from "../xds/json.js";
 import type { Snapshot } from "../xds/snapshot.js";
-import { annotationPlace, asksForExpansion, expansionPlace, type Mode } from "./annotations.js";
+import { annotationPlace, asksForExpansion, expansionPlace, modesAmong, type Mode } from "./annotations.js";
 import { digestOf, entriesOf, patchesIn, withEntries } from "./entries.js";
 import { expansionOn } from "./expand.js";
 import { lineagesOf } from "./history.js";
@@ -134,13 +134,16 @@ async function rewrite(request: RewriteRequest, cluster: Cluster): Promise<Mutat
   const { revised, skipped } = reviseOwn(request, own, cluster);
   const revisedEntries = revised.map(({ entry }) => entry);
   const { entries, expansion } = await generate(request, revisedEntries, cluster);
-  const keepsOriginals = modes.length > 0 && !request.dropsOriginals;
   const rewritten = revised.flatMap(({ original, entry }, index) =>
-    !keepsOriginals || equal(original, entry) ? [] : [{ index, original, digest: digestOf(entry) }],
+    request.dropsOriginals || equal(original, entry) ? [] : [{ index, original, digest: digestOf(entry) }],
   );
+  // A guardrail can opt in one requester alone, and another's update must not lose what was rewritten for the first.
+  const carriedModes = rewritten.some(({ index, original }) => !equal(original, own[index]))
+    ? recordOf(object).modes
+    : [];
   const all = [...revisedEntries, ...entries];
   const result = withRecord(equal(all, entriesOf(object)) ? object : withEntries(object, all), {
-    modes: rewritten.length > 0 ? modes : [],
+    modes: rewritten.length > 0 ? modesAmong([...modes, ...carriedModes]) : [],
     rewritten,
     expansion,
   });

@@ -212,6 +212,27 @@ describe("after a shift", async () => {
   });
 });
 
+test("a guardrail opts a requester in, and another's update keeps the pin and the original", async () => {
+  const guardrail = {
+    apiVersion: "patchwarden.dev/v1alpha1",
+    kind: "PatchGuardrail",
+    metadata: { name: "pins" },
+    spec: { profile: "privileged", requesters: { groups: ["tenants"] }, rewrite: ["pin"] },
+  };
+  const [tenant, admin] = [["tenants"], []].map((groups) => ({ requester: { username: "somebody", groups } }));
+  const written = policy({}, [onRoutes]);
+  expect((await admit(written, worldOf(shop, { stored: [guardrail] }), undefined, admin)).object).toBe(written);
+  const { object: stored, codes } = await admit(written, worldOf(shop, { stored: [guardrail] }), undefined, tenant);
+  expect(codes).toEqual(["PW720"]);
+
+  const shifted = worldOf(
+    { ...shop, config: baseAfter("longer-prefix-takes-the-index") },
+    { stored: [guardrail, stored] },
+  );
+  expect((await admit(stored, shifted, stored, admin)).object).toBe(stored);
+  expect((await admit(appliedOver(stored, written), shifted, stored, tenant)).object).toEqual(stored);
+});
+
 test("no pin is made on config that may be out of date", async () => {
   const written = policy(pin, [onRoutes]);
   const { object, codes } = await admit(written, worldOf(shop, { base: { caveat: "an old state" } }));
