@@ -5,11 +5,12 @@ import { reviewStored } from "../review/review.js";
 import { withChangeOptions, type ChangeFlags } from "./change-options.js";
 import { deadline, readSubmissions, reviewSubmissions, standsAlone, type Result } from "./changes.js";
 import { commandLog } from "./log.js";
+import { junitReport, sarifReport } from "./report-formats.js";
 import { jsonReport, textReport } from "./report.js";
 import { withSourceOptions, type SourceFlags } from "./source-options.js";
 import { openSources } from "./sources.js";
 
-const formats = { text: textReport, json: jsonReport };
+const formats = { text: textReport, json: jsonReport, junit: junitReport, sarif: sarifReport };
 
 interface CheckFlags extends SourceFlags, ChangeFlags {
   readonly output: keyof typeof formats;

@@ -9,6 +9,7 @@ const commands = new Map<string, () => Promise<Command>>([
   ["diff", async () => (await import("./diff.js")).diffCommand()],
   ["fix", async () => (await import("./fix.js")).fixCommand()],
   ["migrate", async () => (await import("./migrate.js")).migrateCommand()],
+  ["test", async () => (await import("./test.js")).testCommand()],
   ["serve", async () => (await import("./serve.js")).serveCommand()],
   ["status", async () => (await import("./status.js")).statusCommand()],
   ["history", async () => (await import("./history.js")).historyCommand()],

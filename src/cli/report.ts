@@ -1,6 +1,6 @@
 import colors from "picocolors";
 import { categoryOf, explain, messageOf, oneLine, severityOf, type Finding } from "../checks/finding.js";
-import { nameOf, subjectOf } from "../kube/object.js";
+import { nameOf, subjectOf, type Change } from "../kube/object.js";
 import type { Result } from "./changes.js";
 
 const paint = { error: colors.red, warning: colors.yellow, info: colors.dim };
@@ -8,12 +8,14 @@ const paint = { error: colors.red, warning: colors.yellow, info: colors.dim };
 export const findingLine = (finding: Finding): string =>
   `  ${paint[severityOf(finding)](severityOf(finding))} ${explain(finding)}\n`;
 
+export const titleOf = (change: Change): string =>
+  oneLine(`${subjectOf(change).kind} ${nameOf(subjectOf(change))}${change.after ? "" : " (delete)"}`);
+
 export const textReport = (results: readonly Result[]): string =>
   results
     .map(({ change, verdict }) => {
-      const subject = subjectOf(change);
       const outcome = verdict.allowed ? colors.green("admitted") : colors.red("denied");
-      return `${oneLine(`${subject.kind} ${nameOf(subject)}`)}${change.after ? "" : " (delete)"}: ${outcome}\n${verdict.findings.map(findingLine).join("")}`;
+      return `${titleOf(change)}: ${outcome}\n${verdict.findings.map(findingLine).join("")}`;
     })
     .join("");
 
