@@ -33,8 +33,11 @@ async function largeCluster() {
   );
   await api.mustApply(range(100, (index) => storedPolicy(index, routes)));
   await startEnvoyGateway(api);
-  const envoy = await startEnvoy(api, "bench/edge");
-  await eventually(async () => (await request(envoy.url(80, "/r0"))).status === 200, { timeout: 600_000 });
+  const envoy = await startEnvoy(api, "bench/edge", { ready: false });
+  await eventually(async () => (await request(envoy.url(80, "/r0"))).status === 200, {
+    timeout: 900_000,
+    interval: 1000,
+  });
   return api;
 }
 
