@@ -96,6 +96,13 @@ export const envoyCodes = {
     "config nests too deeply",
     "Envoy's protobuf parser stops at 100 nested messages. Each level of a free-form object counts as three.",
   ),
+  PW228: {
+    severity: "warning",
+    category: "envoy",
+    title: "Envoy skips a value that it cannot read",
+    detail:
+      "Envoy loads the rest of the list and says nothing, as it does with a malformed range in xff_trusted_cidrs.",
+  },
   PW700: {
     severity: "info",
     category: "advice",

@@ -156,6 +156,9 @@ export const unmodelled = (what: string): Check<unknown> =>
 
 export const notBuilt: Check<unknown> = (_value, { unread }) => unread();
 
+/** For a message of which it is not known what Envoy builds, so that only its validation can refuse it. */
+export const opaque = (what: string): Rule => all(unmodelled(what), values("*", notBuilt));
+
 export const existingCluster: Check<string> = (name, { needCluster }) => needCluster([], name);
 
 /** Rules for the messages of one protobuf package, by their short names. */

@@ -36,6 +36,24 @@ test("a secret that is named in a payload which Envoy never unpacks is not waite
   expect(await codesFor(onCluster(add("/outlier_detection", { monitors })))).toEqual([]);
 });
 
+test("a combined context's defaults are judged with its secret, whose CA replaces theirs", async () => {
+  const validation_context = { trusted_ca: { filename: "/etc/ssl/certs/ca-certificates.crt" } };
+  const validation_context_sds_secret_config = { name: "ca", sds_config: { ads: {} } };
+  const withDefaults = (default_validation_context) => {
+    const common_tls_context = {
+      combined_validation_context: { default_validation_context, validation_context_sds_secret_config },
+    };
+    return codesFor(
+      patch("Secret", "ca", add("", { name: "ca", validation_context })),
+      onCluster(
+        add("/transport_socket", extension("transport_sockets.tls.v3.UpstreamTlsContext", { common_tls_context })),
+      ),
+    );
+  };
+  expect(await withDefaults({ trusted_ca: { inline_string: "not PEM" } })).toEqual([]);
+  expect(await withDefaults({ verify_certificate_hash: ["z".repeat(64)] })).toEqual(["error PW217"]);
+});
+
 test("a misspelt field in a TypedStruct is a warning", () => {
   const type_url = router.typed_config["@type"];
   const typed_config = any("xds.type.v3.TypedStruct", { type_url, value: { supress_envoy_headers: true } });

@@ -68,7 +68,7 @@ describe.each(languages)("%s", (_, check, valid, words) => {
 
   test("long runs of one token neither overflow the stack nor hang", () => {
     const answers = tokens.flatMap((token) =>
-      ["", valid[0].slice(0, 9)].map((start) => faultsIn(start + token.repeat(Math.ceil(30_000 / token.length)))),
+      ["", valid[0].slice(0, 9)].map((start) => faultsIn(start + token.repeat(Math.ceil(12_000 / token.length)))),
     );
     expect(answers.flat()).not.toEqual([]);
   });

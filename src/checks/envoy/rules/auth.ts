@@ -14,7 +14,7 @@ import {
   repeats,
   strings,
   unless,
-  unmodelled,
+  opaque,
   values,
   when,
   type Check,
@@ -113,6 +113,7 @@ export const authRules: Rules = inPackage("envoy.extensions.filters.http", {
   "ext_authz.v3.ExtAuthz": all(
     atMostOne("allowed_headers", "http_service.authorization_request.allowed_headers"),
     unless("http_service", currentTransport),
+    unless("http_service|grpc_service", values("allowed_headers", notBuilt)),
   ),
   "ext_authz.v3.CheckSettings": atMostOne("disable_request_body_buffering", "with_request_body"),
   "ext_authz.v3.HttpService": all(
@@ -132,7 +133,7 @@ export const authRules: Rules = inPackage("envoy.extensions.filters.http", {
     messages("retry_policy.retry_back_off", backOffInOrder(), notBuilt),
   ),
   "oauth2.v3.OAuth2Config": oauth2,
-  "aws_lambda.v3.Config": unmodelled("AWS settings"),
+  "aws_lambda.v3.Config": opaque("AWS settings"),
   "aws_lambda.v3.PerRouteConfig": atLeastOne("invoke_config"),
-  "aws_request_signing.v3.AwsRequestSigning": unmodelled("AWS settings"),
+  "aws_request_signing.v3.AwsRequestSigning": opaque("AWS settings"),
 });

@@ -12,6 +12,7 @@ import {
   messages,
   must,
   notBuilt,
+  opaque,
   strings,
   unless,
   unmodelled,
@@ -128,7 +129,7 @@ const notModelled = [
 
 export const httpFilterRules: Rules = {
   ...inPackage("envoy.extensions.filters.http", {
-    ...Object.fromEntries(notModelled.map((type) => [type, unmodelled("this filter's config")])),
+    ...Object.fromEntries(notModelled.map((type) => [type, opaque("this filter's config")])),
     "cache.v3.CacheConfig": cache,
     "cache_v2.v3.CacheV2Config": cache,
     "cdn_loop.v3.CdnLoopConfig": strings(

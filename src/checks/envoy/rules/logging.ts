@@ -9,6 +9,7 @@ import {
   messages,
   must,
   notBuilt,
+  opaque,
   strings,
   unless,
   unmodelled,
@@ -84,6 +85,7 @@ const xray = messages(
 
 /** Access loggers and tracers. */
 export const loggingRules: Rules = {
+  "envoy.extensions.tracers.opentelemetry.samplers.v3.CELSamplerConfig": opaque("a sampler's CEL expression"),
   ...inPackage("envoy.extensions.access_loggers", {
     "file.v3.FileAccessLog": all(
       strings("path", logFile),
@@ -99,7 +101,7 @@ export const loggingRules: Rules = {
     "fluentd.v3.FluentdAccessLogConfig": all(strings("cluster", staticCluster), jsonFormats("record")),
     "grpc.v3.CommonGrpcAccessLogConfig": currentTransport,
     "open_telemetry.v3.OpenTelemetryAccessLogConfig": openTelemetryLog,
-    "stats.v3.Config": unmodelled("the stats logger"),
+    "stats.v3.Config": opaque("the stats logger"),
   }),
   ...inPackage("envoy.config.trace.v3", {
     DatadogConfig: strings("collector_cluster", existingCluster),

@@ -9,6 +9,7 @@ import {
   fault,
   inPackage,
   messages,
+  must,
   notBuilt,
   strings,
   unless,
@@ -16,6 +17,7 @@ import {
   when,
 } from "../compose.js";
 import type { Rule, Rules } from "../rule.js";
+import { parseIp } from "../values/address.js";
 import { format } from "../values/format.js";
 import { endsWithTerminal, httpChain } from "./filter-order.js";
 import { httpInputs, matcher } from "./matcher.js";
@@ -48,6 +50,13 @@ const fieldFitsHeaders: Rule = (manager, { report, bootstrap }) => {
       "raise that too",
     );
 };
+
+const trustedRange = must(
+  (address: string) => parseIp(address) !== undefined,
+  "this is not an IP address, so Envoy leaves the range out and does not trust it",
+  "give the address alone, and the length in prefix_len",
+  "PW228",
+);
 
 const unsupported = (pattern: string, why: string): Rule =>
   when(pattern, fault("PW217", `Envoy refuses ${pattern} ${why}`, "remove it"));
@@ -103,8 +112,8 @@ export const managerRules: Rules = {
       ),
     ),
   }),
-  "envoy.extensions.http.original_ip_detection.xff.v3.XffConfig": atMostOne(
-    "xff_num_trusted_hops",
-    "xff_trusted_cidrs",
+  "envoy.extensions.http.original_ip_detection.xff.v3.XffConfig": all(
+    atMostOne("xff_num_trusted_hops", "xff_trusted_cidrs"),
+    strings("xff_trusted_cidrs.cidrs.*.address_prefix", notBuilt, trustedRange),
   ),
 };

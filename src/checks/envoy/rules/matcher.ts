@@ -10,6 +10,7 @@ import {
   joined,
   messages,
   must,
+  opaque,
   strings,
   unmodelled,
   when,
@@ -109,7 +110,13 @@ export function matcher({ inputs, actions, stopsAtFirst }: MatcherUse): Rule {
     ),
     messages("on_no_match", onMatch),
   );
-  return whole;
+  if (stopsAtFirst) return whole;
+  // The others overlook Envoy's complaint about keep_matching, after which it builds only part of the matcher.
+  return (message, context) =>
+    (JSON.stringify(message).includes('"keep_matching":true') ? opaque("a matcher with keep_matching") : whole)(
+      message,
+      context,
+    );
 }
 
 const domainPattern = must(

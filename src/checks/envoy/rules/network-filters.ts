@@ -10,7 +10,7 @@ import {
   must,
   needs,
   strings,
-  unmodelled,
+  opaque,
   when,
 } from "../compose.js";
 import type { Rules } from "../rule.js";
@@ -58,7 +58,7 @@ const notModelled = [
 
 /** Network, UDP and listener filters. */
 export const networkFilterRules: Rules = inPackage("envoy.extensions.filters", {
-  ...Object.fromEntries(notModelled.map((type) => [type, unmodelled("this filter's config")])),
+  ...Object.fromEntries(notModelled.map((type) => [type, opaque("this filter's config")])),
   "listener.proxy_protocol.v3.ProxyProtocol": must(
     (filter) => new Set(listAt(filter, "disallowed_versions")).size < 2,
     "both versions of the PROXY protocol are disallowed",

@@ -8,7 +8,7 @@ import {
   must,
   needs,
   strings,
-  unmodelled,
+  opaque,
   values,
   when,
 } from "../compose.js";
@@ -86,7 +86,7 @@ export const rateLimitRules: Rules = inPackage("envoy.extensions.filters", {
   ),
   "http.bandwidth_share.v3.BandwidthShare": all(
     needs("response_trailer_prefix", "enable_response_trailers"),
-    when("tenant_name_selector|request_limit|response_limit", unmodelled("shared bandwidth buckets")),
+    when("tenant_name_selector|request_limit|response_limit", opaque("shared bandwidth buckets")),
   ),
-  "http.rate_limit_quota.v3.RateLimitQuotaFilterConfig": unmodelled("the quota filter's buckets"),
+  "http.rate_limit_quota.v3.RateLimitQuotaFilterConfig": opaque("the quota filter's buckets"),
 });

@@ -22,8 +22,8 @@ const maglev: Rule = must(
 );
 
 const ringHash: Rule = must(
-  (config) => (numberAt(config, "minimum_ring_size") ?? 1024) <= (numberAt(config, "maximum_ring_size") ?? Infinity),
-  "minimum_ring_size, 1024 by default, is above maximum_ring_size",
+  (config) => (numberAt(config, "minimum_ring_size") ?? 1024) <= (numberAt(config, "maximum_ring_size") ?? 8 * 2 ** 20),
+  "minimum_ring_size, 1024 by default, is above maximum_ring_size, 8388608 by default",
   "lower the one or raise the other",
 );
 

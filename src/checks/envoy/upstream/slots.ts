@@ -60,6 +60,7 @@ export const upstreamSlots: Readonly<Record<string, Slot>> = {
 
   "LocalityLbEndpoints.load_balancer_endpoints": ignored,
   "ClusterLoadAssignment.named_endpoints": ignored,
+  "Secret.session_ticket_keys": () => ({ after: "a listener takes its ticket keys from this secret" }),
   "Cluster.lrs_server": ignored,
   "Cluster.http_protocol_options": unlessSuperseded,
   "Cluster.http2_protocol_options": unlessSuperseded,

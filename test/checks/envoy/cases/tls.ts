@@ -1,6 +1,6 @@
 import { selfSigned } from "../../../e2e/stack/certificate.js";
 import { cluster, extension, inline, listener, managerFilter } from "../world.js";
-import { each, pairs } from "./case.js";
+import { each, loading, pairs } from "./case.js";
 
 const [ours, theirs] = [selfSigned("a.example"), selfSigned("b.example")];
 const pair = (cert = ours.cert, key = ours.key) => ({ certificate_chain: inline(cert), private_key: inline(key) });
@@ -38,6 +38,7 @@ export const tlsCases = [
     ["secret without a source", "PW255", { tls_certificate_sds_secret_configs: [{ name: "a" }] }, { tls_certificate_sds_secret_configs: [secret("a")] }],
     ["CRL that is not parsed", "PW860", trusting({ crl: inline("-----BEGIN X509 CRL-----") }), trusting({})],
   ),
+  ...loading("CRL that is not PEM", "PW860", client(trusting({ crl: inline("a") }))),
   ...pairs(
     server,
     ["server without a certificate", "PW216", { alpn_protocols: ["h2"] }, { tls_certificate_sds_secret_configs: [secret("a")] }],

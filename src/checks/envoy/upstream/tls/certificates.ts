@@ -55,8 +55,7 @@ export const trustBundle: Rule = (source, context) => {
 };
 
 export const revocationList: Check<string> = (text, { report }) => {
-  if (text.includes("-----BEGIN ")) report("PW860", [], "the CRL is not parsed", "try it on a test proxy first");
-  else if (text) report("PW251", [], "the CRL is not PEM", pemFix);
+  if (text) report("PW860", [], "the CRL is not parsed", "give it as PEM, and try it on a test proxy first");
 };
 
 function keyFault(key: KeyObject): string | undefined {

@@ -53,7 +53,7 @@ function* secretsAt(
   }
 }
 
-/** Envoy builds a combined context's defaults only when it has the secret to merge them with. */
+/** Envoy builds a combined context's defaults only when it has the secret to merge them with, whose own CA or CRL wins. */
 function defaultsFaults(tlsContext: JsonObject, config: Snapshot, context: InspectContext): Fault[] {
   const path = ["common_tls_context", "combined_validation_context", "default_validation_context"];
   const defaults = objectAt(tlsContext, ...path);
@@ -65,7 +65,9 @@ function defaultsFaults(tlsContext: JsonObject, config: Snapshot, context: Inspe
   );
   const type = context.schema.message("envoy.extensions.transport_sockets.tls.v3.CertificateValidationContext");
   return notesOn(defaults, type, context)
-    .filter(({ stage }) => stage === "build")
+    .filter(
+      ({ stage, path: [field = ""] }) => stage === "build" && !objectAt(secret?.secret, "validation_context", field),
+    )
     .map(({ code, path: inner, cause, fix }) => ({ code, path: [...path, ...inner], cause, fix }))
     .map((fault) => (secret?.secret.validation_context ? fault : deferred(fault, "its secret arrives")));
 }

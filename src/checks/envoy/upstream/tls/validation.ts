@@ -1,5 +1,17 @@
 import { objectAt, type JsonObject } from "../../../../xds/json.js";
-import { atLeastOne, distinct, has, messages, must, strings, unless, when, type Check } from "../../compose.js";
+import {
+  atLeastOne,
+  distinct,
+  has,
+  messages,
+  must,
+  notBuilt,
+  strings,
+  unless,
+  values,
+  when,
+  type Check,
+} from "../../compose.js";
 import type { Rule } from "../../rule.js";
 import { content, inlineText } from "../../values/data-source.js";
 import { revocationList, trustBundle } from "./certificates.js";
@@ -20,6 +32,7 @@ const sha256Base64: Check<string> = must(
 export const validationContext: Rule = unless(
   "custom_validator_config",
   messages("trusted_ca", trustBundle),
+  when("match_typed_subject_alt_names", values("match_subject_alt_names", notBuilt)),
   messages("crl", content(revocationList)),
   strings("verify_certificate_hash.*", sha256Hex),
   strings("verify_certificate_spki.*", sha256Base64),
