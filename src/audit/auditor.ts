@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { isError, type Finding } from "../checks/finding.js";
+import { explain, isError, type Finding } from "../checks/finding.js";
 import { clip } from "../checks/wording/text.js";
 import type { KubeApi } from "../cluster/api.js";
 import { hasStatus, messageOf } from "../cluster/errors.js";
@@ -8,6 +8,7 @@ import { patchPolicies } from "../history/rollback.js";
 import { nameOf } from "../kube/object.js";
 import type { Policy } from "../patch/policy.js";
 import { proxiesMayLag } from "../review/doubts.js";
+import { unmetRequirements } from "../review/guard-admission.js";
 import { reexpansionPatch, reexpansionsOn } from "../review/mutate-stored.js";
 import type { Proxies, World } from "../review/ports.js";
 import { reviewStored } from "../review/review.js";
@@ -38,6 +39,8 @@ export interface Tally {
   /** Absent when no proxy could be read. */
   readonly rejections?: number;
   readonly staleDrains: number;
+  /** Findings on what guardrails require. Absent when they could not be looked for. */
+  readonly unmet?: number;
   /** Seconds since the epoch. */
   readonly lastGood?: number;
 }
@@ -64,6 +67,8 @@ export class Auditor {
   readonly #publisher?: Publisher;
   readonly #recorder?: Recorder;
   readonly #judged = new Map<string, Judged>();
+  /** By gateway, what has been logged of its unmet requirements. */
+  readonly #lacks = new Map<string, readonly string[]>();
   #tallies: ReadonlyMap<string, Tally> = new Map();
   /** Of this pass and of the one before, so that a lasting failure is logged once. */
   #failures = { current: [] as string[], earlier: new Set<string>() };
@@ -141,6 +146,7 @@ export class Auditor {
       ...counts,
       rejections: live.proxies.length > 0 ? rejections : undefined,
       staleDrains: staleDrains(statuses),
+      unmet: await this.#try(`check what is required of ${gateway}`, () => this.#unmet(gateway, world)),
       lastGood: recordedAt && recordedAt / 1000,
     };
   }
@@ -164,6 +170,16 @@ export class Auditor {
     const { findings } = await this.#inTime((signal) => reviewStored(policy.object, { ...world, bases }, signal));
     this.#judged.set(policy.id, { policy, reviewed: findings, sureAt: inDoubt ? -Infinity : world.now });
     return findings;
+  }
+
+  /** These can name any tenant's listeners, and need no policy to be there, so they go to the operator's log. */
+  async #unmet(gateway: string, world: World): Promise<number> {
+    const lacks = (await this.#inTime((signal) => unmetRequirements(gateway, world, signal))).map(explain);
+    const known = this.#lacks.get(gateway);
+    for (const lack of lacks) if (!known?.includes(lack)) this.options.log.warn({ gateway }, lack);
+    if (lacks.length > 0) this.#lacks.set(gateway, lacks);
+    else this.#lacks.delete(gateway);
+    return lacks.length;
   }
 
   /** Brings opted-in merges up to date, and gives what to say of each policy whose update was refused. */

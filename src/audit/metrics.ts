@@ -21,6 +21,7 @@ const byGateway: readonly (readonly [name: string, member: keyof Tally, help: st
   ["audit_failing_policies", "failing", "Stored policies that would be denied, or that a proxy rejects."],
   ["audit_unresolved_policies", "unresolved", "Stored policies that wait for their target."],
   ["audit_break_glass_policies", "breakGlass", "Stored policies with the break-glass annotation."],
+  ["audit_unmet_requirements", "unmet", "Findings that the config lacks what a guardrail requires."],
   ["proxy_rejections", "rejections", "Resources that Envoy now refuses, summed over pods."],
   ["stale_draining_listeners", "staleDrains", "Draining listeners that lack what a patch sets, summed over pods."],
   ["last_good_timestamp_seconds", "lastGood", "When the last known good state was recorded."],

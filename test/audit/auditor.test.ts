@@ -122,6 +122,22 @@ test("a draining listener that lacks a patch is counted for each pod", async () 
   expect(await audit().pass([good], proxies)).toMatchObject({ staleDrains: 2 });
 });
 
+test("a required setting that a gateway with no policy lacks is counted, and logged once", async () => {
+  const settings = [{ name: "buffer", scope: "listener", value: { per_connection_buffer_limit_bytes: 4096 } }];
+  const guardrail = {
+    apiVersion: "patchwarden.dev/v1alpha1",
+    kind: "PatchGuardrail",
+    metadata: { name: "platform" },
+    spec: { require: { settings } },
+  };
+  const { pass, warnings } = audit();
+  await pass([guardrail], []);
+  const { unmet } = await pass([guardrail], []);
+  expect(unmet).toBeGreaterThan(0);
+  expect(warnings).toEqual(Array(unmet).fill(expect.stringMatching(/^\[PW632\].*per_connection_buffer_limit_bytes/)));
+  expect(await pass([])).toMatchObject({ unmet: 0 });
+});
+
 describe("the history", () => {
   test("gets only what every proxy has accepted", async () => {
     const { pass, history } = audit();

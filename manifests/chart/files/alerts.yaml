@@ -76,6 +76,13 @@ groups:
         annotations:
           summary: "{{ $value }} stored patch policies of {{ $labels.gateway }} would be denied today."
           description: Their Events and reports give the reasons.
+      - alert: PatchGuardrailRequirementUnmet
+        expr: max by (gateway) (patchwarden_audit_unmet_requirements) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.gateway }} lacks a setting that a guardrail requires."
+          description: The log of the audit's leader names the listener or cluster, and the setting.
       - alert: EnvoyDrainingListenerStale
         expr: max by (gateway) (patchwarden_stale_draining_listeners) > 0
         for: 15m
