@@ -30,13 +30,14 @@ export class Recorder {
 
   /** `observation` is of a gateway whose proxies have all accepted its config. */
   async record(observation: Observation, { schema, now }: World): Promise<void> {
-    const { gateway, replay } = observation;
-    if (!replay) return;
+    const { gateway, replay, lookup } = observation;
+    if (!replay || lookup.kind !== "found") return;
+    const base = lookup.base.config;
     const manifests = replay.runs.map(({ policy }) => manifestOf(policy.object));
     const seen = this.#seen.get(gateway);
-    if (seen?.base === replay.base && equal(seen.manifests, manifests)) return;
+    if (seen?.base === base && equal(seen.manifests, manifests)) return;
     const { head } = await this.history.record(await stateOf(observation, replay, schema), { now, keep: this.keep });
-    this.#seen.set(gateway, { base: replay.base, manifests });
+    this.#seen.set(gateway, { base, manifests });
     if (head) this.#recordedAt.set(gateway, Date.parse(head.recordedAt));
   }
 

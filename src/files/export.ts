@@ -1,9 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { createSecureContext } from "node:tls";
 import { listed, quoted } from "../checks/wording/text.js";
 import type { Base, Proxy } from "../review/ports.js";
 import { equal, isObject, numberAt, objectsAt, stringAt, type Json, type JsonObject } from "../xds/json.js";
+import { mapObjects } from "../xds/map-objects.js";
 import { resourceName } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
 import { Snapshot } from "../xds/snapshot.js";
@@ -107,6 +108,22 @@ function filesOf(config: Snapshot, bootstrap: JsonObject, directory: string): Ma
   return files;
 }
 
+/** Such as a Lua script or a CA bundle. They may well be there wherever Envoy runs. */
+function absentFiles(config: Snapshot): string[] {
+  const named = new Set<string>();
+  for (const type of ["Listener", "RouteConfiguration", "Cluster"] as const) {
+    for (const resource of config.all(type)) {
+      mapObjects(resource, (node) => {
+        const log = stringAt(node, "@type")?.endsWith(".FileAccessLog") ? stringAt(node, "path") : undefined;
+        const path = log === undefined ? stringAt(node, "filename") : dirname(log);
+        if (path) named.add(path);
+        return node;
+      });
+    }
+  }
+  return [...named].filter((path) => !existsSync(path));
+}
+
 function warningsOf(config: Snapshot, directory: string): string[] {
   const warnings = config.all("Secret").flatMap((secret) => {
     const missing = missingFilesOf(secret, directory).join(" and ");
@@ -120,6 +137,8 @@ function warningsOf(config: Snapshot, directory: string): string[] {
     )
     .map((cluster) => quoted(resourceName("Cluster", cluster)));
   if (empty.length > 0) warnings.push(`no endpoints are known for ${listed(empty)}, so they will answer 503`);
+  const absent = absentFiles(config);
+  if (absent.length > 0) warnings.push(`Envoy will refuse what needs ${listed(absent)}, which this machine lacks`);
   return warnings;
 }
 

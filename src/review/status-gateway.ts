@@ -1,7 +1,10 @@
 import { driftOf } from "../checks/drift.js";
-import { inApplyOrder, policyKind, policyOf, type Policy } from "../patch/policy.js";
+import { createsResource, inApplyOrder, policyKind, policyOf, type Policy } from "../patch/policy.js";
 import type { Replay } from "../patch/replay.js";
 import { policiesOn, targetingOf } from "../patch/targets.js";
+import { objectAt } from "../xds/json.js";
+import { resourceName } from "../xds/resource.js";
+import type { Snapshot } from "../xds/snapshot.js";
 import { proxiesMayLag } from "./doubts.js";
 import type { Proxies, Proxy, World } from "./ports.js";
 import { replayOn } from "./simulate.js";
@@ -16,6 +19,15 @@ export const ownPolicies = ({ objects, controller }: World): Policy[] =>
     .map(policyOf)
     .filter((policy) => targetingOf(policy, objects, controller).kind !== "foreign");
 
+/** A resource that is created again beside itself would miss the later operations on it. */
+function withoutCreated(dump: Snapshot, policies: readonly Policy[]): Snapshot {
+  const creations = policies.flatMap(({ patches }) => patches.filter(createsResource));
+  return creations.reduce(
+    (config, { type, value }) => (type ? config.remove(type, resourceName(type, objectAt(value) ?? {})) : config),
+    dump,
+  );
+}
+
 /** Sets a reading of a gateway's proxies beside what its stored objects make. */
 export async function observe(gateway: string, live: Proxies, world: World, signal: AbortSignal): Promise<Observation> {
   const lookup = await world.bases.current(gateway, signal);
@@ -24,9 +36,9 @@ export async function observe(gateway: string, live: Proxies, world: World, sign
     .sort(inApplyOrder);
   if (lookup.kind !== "found") return { ...live, gateway, lookup, policies };
   // A review leaves out the policies that a dump holds already. Here each needs its steps, whatever the base.
-  const base = { ...lookup.base, origin: "file" } as const;
   const applied = world.controller.patchPoliciesEnabled ? policiesOn(gateway, world.objects) : [];
-  const replay = await replayOn(base, applied, world);
+  const config = lookup.base.origin === "dump" ? withoutCreated(lookup.base.config, applied) : lookup.base.config;
+  const replay = await replayOn({ ...lookup.base, config, origin: "file" }, applied, world);
   return { ...live, gateway, lookup, policies, replay };
 }
 

@@ -4,9 +4,9 @@ import type { Touch } from "../patch/draft.js";
 import { applyPatch, type Applied, type Outcome } from "../patch/operation.js";
 import { createsResource, type Patch } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
-import { resolve } from "../xds/address.js";
+import { pathOf, resolve } from "../xds/address.js";
 import { Budget } from "../xds/budget.js";
-import { equal, listAt, stringAt, type Json, type JsonObject } from "../xds/json.js";
+import { equal, listAt, stringAt, valueAt, type Json, type JsonObject } from "../xds/json.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
 
@@ -46,6 +46,36 @@ function agreesAt(touch: Touch, copy: JsonObject, final: JsonObject): boolean {
   );
 }
 
+/** `lacks` is content with any one item like the inserted one, which the list may have had before. */
+function holdsInserted(
+  { effect, address }: Touch,
+  copy: JsonObject,
+  after: JsonObject,
+  final: JsonObject,
+  most: number,
+): boolean {
+  if (effect !== "insert") return true;
+  const item = valueAt(after, ...pathOf(address));
+  const countIn = (resource: JsonObject): number =>
+    listAt(resolve(resource, address.slice(0, -1))).filter((other) => equal(other, item)).length;
+  return countIn(copy) >= Math.min(countIn(after), countIn(final), most);
+}
+
+/** `most` bounds how many equal items the copy must have. */
+function holdsInserts(
+  copy: JsonObject,
+  { type, after, touches }: Applied,
+  final: JsonObject,
+  schema: Schema,
+  most = Infinity,
+): boolean {
+  return touches.every(
+    (touch) =>
+      holdsInserted(touch, copy, after, final, most) ||
+      holdsInserted(touch, copy, asDumped(after, type, schema), asDumped(final, type, schema), most),
+  );
+}
+
 /**
  * For an operation replayed on the unpatched config. `final` is the resource after all policies. `strict` is for when
  * nothing else edits the resource on its way to the proxy.
@@ -60,15 +90,21 @@ export function presenceOf(
   if (lacks(copy, applied, final, schema)) return "absent";
   const agrees = (touch: Touch): boolean =>
     agreesAt(touch, copy, final) || agreesAt(touch, copy, asDumped(final, applied.type, schema));
-  return !strict || applied.touches.every(agrees) ? "present" : "absent";
+  return !strict || (applied.touches.every(agrees) && holdsInserts(copy, applied, final, schema))
+    ? "present"
+    : "absent";
 }
 
-/** Without the unpatched config: applies the operation to the copy itself, and sees whether it has anything left to do. */
+/**
+ * Without the unpatched config: applies the operation to the copy itself, and sees whether it has anything left to do.
+ * `refused` is whether the proxy is known to refuse the resource now, as it would one with an item inserted twice.
+ */
 export function inferredPresence(
   patch: Patch,
   copy: JsonObject,
   final: JsonObject | undefined,
   schema: Schema,
+  refused: boolean,
 ): Presence {
   if (patch.op === "move" || patch.op === "copy") return "unknown";
   // A field that was replaced with its default value is gone, so only an `add` could set it again.
@@ -85,5 +121,7 @@ export function inferredPresence(
     return patch.op === "remove" && (outcome.kind === "no-match" || outcome.kind === "pointer") ? "present" : "unknown";
   // Once an item is removed by position, the next one has that position.
   if (outcome.touches.some(removesItem)) return "unknown";
-  return lacks(copy, outcome, final ?? outcome.after, schema) ? "absent" : "present";
+  if (lacks(copy, outcome, final ?? outcome.after, schema)) return "absent";
+  if (refused && outcome.touches.some(({ effect }) => effect === "insert")) return "unknown";
+  return holdsInserts(copy, outcome, final ?? outcome.after, schema, 1) ? "present" : "unknown";
 }

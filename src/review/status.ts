@@ -1,6 +1,7 @@
 import { createsResource, type Policy } from "../patch/policy.js";
 import { isApplied, type Replay, type Step } from "../patch/replay.js";
 import { targetingOf } from "../patch/targets.js";
+import { staticNames } from "../xds/bootstrap.js";
 import { numberAt, objectsAt, stringAt, type JsonObject } from "../xds/json.js";
 import type { BaseLookup, Proxies, Proxy, World } from "./ports.js";
 import { countersOf, hasRejected, hiddenDrains, type Counters } from "./status-counters.js";
@@ -112,6 +113,7 @@ function presenceIn(
   copy: JsonObject | undefined,
   { type, name, steps }: Target,
   context: Context,
+  refused: boolean,
 ): Presence | undefined {
   if (!copy) return undefined;
   const { replay, exact, schema, controller } = context;
@@ -121,7 +123,7 @@ function presenceIn(
   const found = steps.map((step) =>
     exact && final && isApplied(step)
       ? presenceOf(step.outcome, copy, final, schema, strict)
-      : inferredPresence(step.patch, copy, final, schema),
+      : inferredPresence(step.patch, copy, final, schema, refused),
   );
   return found.includes("absent") ? "absent" : found.includes("unknown") ? "unknown" : "present";
 }
@@ -142,13 +144,15 @@ function stateOf({ active, warming, draining }: Copies, refused: boolean, progra
 function resourceStatus(target: Target, proxy: Proxy, context: Context): ResourceStatus {
   const { type, name } = target;
   const held = type === "Listener" ? proxy.dump.listeners.get(name) : { active: proxy.dump.config.get(type, name) };
-  const copies: Copies = {
-    active: presenceIn(held?.active, target, context),
-    warming: presenceIn(held?.warming, target, context),
-    draining: presenceIn(held?.draining, target, context),
-  };
   const details = rejectionOf(proxy, target);
-  const state = stateOf(copies, details !== undefined || hasRejected(proxy, type, name), context.programmed);
+  const refused = details !== undefined;
+  const copies: Copies = {
+    active: presenceIn(held?.active, target, context, refused),
+    warming: presenceIn(held?.warming, target, context, refused),
+    draining: presenceIn(held?.draining, target, context, refused),
+  };
+  const displaced = type === "Cluster" && staticNames(proxy.dump.bootstrap, type).includes(name);
+  const state = displaced ? "failed" : stateOf(copies, refused || hasRejected(proxy, type, name), context.programmed);
   const inferred = (): string =>
     predictedRefusals(proxy, target, context.replay.config, context.schema)[0]?.cause ??
     "the proxy does not keep the reason, but Envoy Gateway logs it";

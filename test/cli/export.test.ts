@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { badListener, good, header, named } from "../audit/gateway.js";
 import { file, folder, patchwarden } from "../support/cli.js";
-import { corpus } from "../support/corpus.js";
+import { corpus, readCorpus } from "../support/corpus.js";
 import { add, hcm, onListener, onRoutes, patch, policy } from "../support/policies.js";
 
 const shop = ["--base", corpus("worlds/shop/config-dump.json"), "--resources", corpus("worlds/shop/stored.yaml")];
@@ -89,6 +89,14 @@ test("a filter's key must be supplied before anything is written", async () => {
   mkdirSync(dirname(asked), { recursive: true });
   writeFileSync(asked, "hunter2");
   expect(await exportTo(path, file(injecting))).toMatchObject({ status: 0 });
+});
+
+test.each([
+  ["access-log-in-missing-folder", "/no/such/dir"],
+  ["lua-from-missing-file", ".lua"],
+])("%s gets a warning, since Envoy may run elsewhere", async (name, path) => {
+  const { status, stderr } = await exportTo(folder(), "--resources", file(readCorpus(`patches/${name}.json`).policy));
+  expect([status, stderr]).toEqual([0, expect.stringContaining(`${path}, which this machine lacks`)]);
 });
 
 test("someone else's bootstrap, and an export of a later format, are left alone", async () => {

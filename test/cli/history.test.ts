@@ -3,7 +3,7 @@ import { parseAllDocuments } from "yaml";
 import { historyInFolder } from "../../src/history/index.js";
 import { stateOf } from "../history/states.js";
 import { check, file, folder, patchwarden } from "../support/cli.js";
-import { corpus } from "../support/corpus.js";
+import { corpus, worldOf } from "../support/corpus.js";
 import { onListener, policy } from "../support/policies.js";
 
 async function recorded(...states) {
@@ -40,6 +40,16 @@ test("a review with no other config falls back on the newest state, and only war
   expect(findings).toContainEqual(
     expect.objectContaining({ code: "PW802", message: expect.stringContaining("last known good state, 2 hours old") }),
   );
+});
+
+test("a recorded config can be exported with no other source", async () => {
+  const dump = corpus("worlds/couchdb/unpatched.json");
+  const { bases } = await worldOf({ base: [dump] });
+  const { config } = (await bases.current("esrp/couchdb")).base;
+  const place = await recorded({ gateway: "esrp/couchdb", policies: [], config, proxies: 1 });
+  const shown = file((await patchwarden("history", "esrp/couchdb", "--show=config", ...place)).stdout);
+  const exported = await patchwarden("render", "--config-dump", `esrp/couchdb=${shown}`, "--to-files", folder());
+  expect(exported).toMatchObject({ status: 0, stderr: "" });
 });
 
 test.each([

@@ -110,6 +110,7 @@ test("the gateway is frozen to all but a cure", async () => {
 });
 
 test("rollback brings Envoy back to accepting, and lifts the freeze", async () => {
+  expect(succeeded(await cli("rollback", "shop/edge", "--dry-run")).stdout).toContain("delete shop/bad");
   const backup = join(scratchDirectory("backup"), "before.yaml");
   const { stdout } = succeeded(await cli("rollback", "shop/edge", "--backup", backup));
   expect(stdout).toContain("deleted shop/bad");
