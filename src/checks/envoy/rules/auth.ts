@@ -28,7 +28,7 @@ import { jwks } from "../values/jwks.js";
 import { changeableHeader, currentTransport, nonEmptySource } from "./common.js";
 
 export const absoluteUrl = must(
-  (url: string) => /^https?:\/\/[!-~]+$/i.test(url),
+  (url: string) => /^[a-z]+:\/\/[!-~]+$/i.test(url),
   "Envoy needs an absolute URL here",
   "write https://host/path",
 );

@@ -2,6 +2,7 @@ import { listAt, numberAt, objectsAt, stringAt, type JsonObject } from "../../..
 import { all, fault, messages, must, strings, unmodelled, when, within } from "../compose.js";
 import { extensionType } from "../lookup.js";
 import type { Rule, Rules } from "../rule.js";
+import { headersToRemove } from "../rules/common.js";
 import { millisecondsAt } from "../values/duration.js";
 import { isQuic, speaksHttp2 } from "./protocols.js";
 
@@ -20,6 +21,7 @@ function isStatusRange(range: JsonObject): boolean {
 }
 
 const httpCheck: Rule = all(
+  headersToRemove,
   messages(
     "expected_statuses|retriable_statuses.*",
     must(isStatusRange, "the range of statuses is empty or not within 100 to 600", "note that end is exclusive"),

@@ -75,7 +75,9 @@ class TopLevel {
   private assign(target: Expression, value: Value): void {
     // A library under another name is no longer known for what it is.
     if (target.type === "Identifier") return void this.names.set(target.name, value === "library" ? "some" : value);
-    if (!isEntry(target) || this.used(target.base) !== "table") throw unknown();
+    if (!isEntry(target)) throw unknown();
+    const extendsLibrary = /^(string|table|math)$/.test(this.libraryName(target.base) ?? "");
+    if (!extendsLibrary && this.used(target.base) !== "table") throw unknown();
     if (target.type === "IndexExpression") this.plain(target.index);
   }
 
@@ -118,8 +120,10 @@ class TopLevel {
         return "some";
       case "LogicalExpression": {
         const left = this.value(expression.left);
-        if (!expression.right.type.endsWith("Literal")) throw unknown();
-        const isDefaulted = left === "text or nil" && this.value(expression.right) === "text";
+        const { right } = expression;
+        const isEmptyTable = right.type === "TableConstructorExpression" && right.fields.length === 0;
+        if (!isEmptyTable && !right.type.endsWith("Literal")) throw unknown();
+        const isDefaulted = left === "text or nil" && this.value(right) === "text";
         return expression.operator === "or" && isDefaulted ? "text" : "some";
       }
       case "UnaryExpression":

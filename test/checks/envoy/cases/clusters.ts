@@ -74,6 +74,7 @@ export const clusterCases = [
     ["second health check", "PW217", { health_checks: [check({ tcp_health_check: {} }), check({ tcp_health_check: {} })] }, checked({ tcp_health_check: {} })],
     ["payload in plain text", "PW217", checked({ tcp_health_check: { send: { text: "PING" } } }), checked({ tcp_health_check: { send: { text: "50494e47" } } })],
     ["status range of one number", "PW217", httpCheck({ expected_statuses: [{ start: 200, end: 200 }] }), httpCheck({ expected_statuses: [{ start: 200, end: 600 }] })],
+    ["Host removed from a check", "PW208", httpCheck({ request_headers_to_remove: ["host"] }), httpCheck({ request_headers_to_remove: ["user-agent"] })],
     ["body on a GET", "PW215", httpCheck({ send: { text: "00" } }), httpCheck({ send: { text: "00" }, method: "POST" })],
     ["ejection capped below its base", "PW217", { outlier_detection: { max_ejection_time: "29s" } }, { outlier_detection: { base_ejection_time: "600s" } }],
     ["request limit for each host", "PW217", { circuit_breakers: { per_host_thresholds: [{ max_requests: 1 }] } }, { circuit_breakers: { per_host_thresholds: [{ max_connections: 1 }, { max_requests: 1 }] } }],

@@ -98,7 +98,7 @@ export const httpFilterCases = [
     over(jwt, { providers: { a: { remote_jwks: { http_uri: uri } } } }),
     ["unknown provider in a list", "PW225", requires({ requires: { requires_any: { requirements: [{ provider_name: "b" }, { allow_missing: {} }] } } }), requires({ requires: { requires_any: { requirements: [{ provider_name: "a" }, { allow_missing: {} }] } } })],
     ["unknown requirement", "PW225", requires({ requirement_name: "b" }), { ...requires({ requirement_name: "b" }), requirement_map: { b: { provider_name: "a" } } }],
-    ["key set's URL without a scheme", "PW217", { providers: { a: { remote_jwks: { http_uri: { ...uri, uri: "id.example/keys" } } } } }, {}],
+    ["key set's URL without a scheme", "PW217", { providers: { a: { remote_jwks: { http_uri: { ...uri, uri: "id.example/keys" } } } } }, { providers: { a: { remote_jwks: { http_uri: { ...uri, uri: "ftp://backend/keys" } } } } }],
   ),
   ...each("key set", localKeys, "PW217", ["a", keys(), JSON.stringify(secretKey), keys({ kty: "RSA", n: "AQAB" }), keys({ kty: "EC", crv: "P-256", x: "AQ", y: "AQ" }), "-----BEGIN PUBLIC KEY-----"]),
   ...each("key set", localKeys, undefined, [keys(secretKey), keys({ kty: "nope" }, secretKey), keys({ kty: "RSA", n: "_".repeat(340), e: "AQAB" })]),

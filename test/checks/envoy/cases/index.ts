@@ -1,4 +1,5 @@
 import { clusterCases } from "./clusters.js";
+import { everydayCases } from "./everyday.js";
 import { httpFilterCases } from "./http-filters.js";
 import { listenerCases } from "./listeners.js";
 import { reachCases } from "./reach.js";
@@ -17,4 +18,5 @@ export const cases = [
   ...clusterCases,
   ...tlsCases,
   ...reachCases,
+  ...everydayCases,
 ];

@@ -82,7 +82,7 @@ export const valueCases = [
     "function f() local json = require('absent') end", "local key = os.getenv('A') or 'b'", "x = '\\u{41}\\z \\x41'",
     "local set = {}\nfor _, name in ipairs({'a', 'b'}) do set[name] = true end", "local n = math.floor(1.5)",
     "math.randomseed(os.time())", "local ok, json = pcall(require, 'absent')", "local s = table.concat({'a'}, ',')",
-    "local url = 'http://' .. (os.getenv('A') or 'a')", "local n = tonumber(os.getenv('A') or '1')", "local t = {1} local a = t[1]",
+    "cache = cache or {}", "function string.trim(s) end", "local url = 'http://' .. (os.getenv('A') or 'a')", "local n = tonumber(os.getenv('A') or '1')", "local t = {1} local a = t[1]",
   ]),
   ...each("script", lua, "PW830", ["local json = require('cjson')"]),
   ...each("script", lua, "PW833", ["local function f() error('a') end f()", "assert(io.open('/absent'))", "x = 'a' .. os.getenv('ABSENT')", "x = math.floor({})", "for _, a in ipairs({'a'}) do error(a) end"]),
