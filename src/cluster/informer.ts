@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { nameOf, type KubeObject } from "../kube/object.js";
 import type { MemoryStore } from "../kube/store.js";
-import { equal } from "../xds/json.js";
+import { share } from "../xds/share.js";
 import { pathOf, type KubeApi, type Resource, type Selection } from "./api.js";
 import { hasStatus, messageOf } from "./errors.js";
 import { SilentWatch, watch } from "./watch.js";
@@ -48,6 +48,7 @@ export class Informer {
 
   #served: Resource | undefined;
   #resourceVersion = "";
+  #lastPut: KubeObject | undefined;
 
   constructor(
     readonly subject: Subject,
@@ -131,7 +132,10 @@ export class Informer {
   /** An object that is listed again keeps its identity, and so does every result that is memoised on it. */
   #put(object: KubeObject): void {
     const { namespace, name } = object.metadata;
-    if (!equal(object, this.store.get(object.kind, namespace, name))) this.store.put(object);
+    const stored = this.store.get(object.kind, namespace, name);
+    // Objects of one kind have much in common, such as their parents and their defaults.
+    this.#lastPut = share(object, stored ?? this.#lastPut);
+    if (this.#lastPut !== stored) this.store.put(this.#lastPut);
   }
 
   #failed(error: unknown): void {

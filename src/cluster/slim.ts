@@ -1,4 +1,5 @@
 import type { KubeObject } from "../kube/object.js";
+import { policyKind } from "../patch/policy.js";
 import { objectAt, objectsAt, valueAt, type JsonObject } from "../xds/json.js";
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration";
@@ -38,11 +39,13 @@ const bulkyKinds = new Map([
 
 /**
  * What the cache keeps of an object. Large clusters have many ConfigMaps and EndpointSlices, which change all the time.
- * They lose their version too, so that a change to a part that is not kept is no change at all.
+ * They lose their version too, so that a change to a part that is not kept is no change at all. No status is read but a
+ * patch policy's.
  */
 export function slim(object: KubeObject): KubeObject {
   const contentOf = bulkyKinds.get(object.kind);
-  if (!contentOf) return withoutBookkeeping(object);
+  const { status: _status, ...withoutStatus } = object;
+  if (!contentOf) return withoutBookkeeping(object.kind === policyKind ? object : withoutStatus);
   const {
     managedFields: _fields,
     annotations: _notes,

@@ -20,11 +20,23 @@ const patchPolicies = "/apis/gateway.envoyproxy.io/v1alpha1/namespaces/bench/env
 const megabytes = (pid: number, field: string) =>
   (Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) * 1024) / 1e6;
 
+/** A controller that is not the leader serves xDS and writes no status, which for 10,000 routes takes many minutes. */
+async function startFollower(api) {
+  await api.mustApply({
+    apiVersion: "coordination.k8s.io/v1",
+    kind: "Lease",
+    metadata: { name: "5b9825d2.gateway.envoyproxy.io", namespace: controllerNamespace },
+    spec: { holderIdentity: "bench", leaseDurationSeconds: 86_400 },
+  });
+  await startEnvoyGateway(api, { provider: { kubernetes: { leaderElection: { disable: false } } } });
+}
+
 async function largeCluster() {
   const { api, backend, controller } = await startStack();
+  await api.mustApply([surroundings, backend.service("bench", "web")]);
+  const envoy = await startEnvoy(api, "bench/edge");
   // It would translate them all again for each route that arrives.
   await controller.stop();
-  await api.mustApply([surroundings, backend.service("bench", "web")]);
   const left = range(routes, (index) => route(index));
   await Promise.all(
     range(8, async () => {
@@ -32,8 +44,7 @@ async function largeCluster() {
     }),
   );
   await api.mustApply(range(100, (index) => storedPolicy(index, routes)));
-  await startEnvoyGateway(api);
-  const envoy = await startEnvoy(api, "bench/edge", { ready: false });
+  await startFollower(api);
   await eventually(async () => (await request(envoy.url(80, "/r0"))).status === 200, {
     timeout: 900_000,
     interval: 1000,
