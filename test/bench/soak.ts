@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  controllerNamespace,
   eventually,
   request,
   startEnvoy,
