@@ -2,6 +2,7 @@ import type { Applied } from "../patch/operation.js";
 import { addressOf, itemAt, keyOf, pathOf, resolve, type Address } from "../xds/address.js";
 import { child, isList, isObject, listAt, stringAt, valueAt, type Json, type JsonObject } from "../xds/json.js";
 import { eachFreshItem } from "../xds/lists.js";
+import { memoised } from "../xds/memo.js";
 
 /** Something that an operation made true: the place holds at least `wanted`, or nothing when that is undefined. */
 export interface Claim {
@@ -14,11 +15,7 @@ export interface Lack extends Claim {
   readonly found: Json | undefined;
 }
 
-const claims = new WeakMap<Applied, readonly Claim[]>();
-
-export function claimsOf(applied: Applied): readonly Claim[] {
-  const known = claims.get(applied);
-  if (known) return known;
+export const claimsOf = memoised((applied: Applied): readonly Claim[] => {
   const made: Claim[] = [];
   const grown = new Map<string, Address>();
   for (const { effect, address } of applied.touches) {
@@ -37,12 +34,8 @@ export function claimsOf(applied: Applied): readonly Claim[] {
     eachFreshItem(list, listAt(resolve(applied.before, address)), (item) => made.push({ address, wanted: [item] }));
   }
   // A `move` inside one list removes an item that is still there.
-  const held = made.filter(
-    (claim) => claim.wanted !== undefined || resolve(applied.after, claim.address) === undefined,
-  );
-  claims.set(applied, held);
-  return held;
-}
+  return made.filter((claim) => claim.wanted !== undefined || resolve(applied.after, claim.address) === undefined);
+});
 
 /** Members and items beyond the wanted ones are no lack: later patches may build on earlier ones. */
 function shortfall(wanted: Json | undefined, found: Json | undefined, address: Address): Lack | undefined {

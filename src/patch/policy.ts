@@ -1,5 +1,6 @@
 import { nameOf, type KubeObject } from "../kube/object.js";
 import { child, listAt, numberAt, objectAt, stringAt, type Json } from "../xds/json.js";
+import { memoised } from "../xds/memo.js";
 import { resourceTypes, resourceTypeUrl, type ResourceType } from "../xds/resource.js";
 
 export const policyKind = "EnvoyPatchPolicy";
@@ -51,18 +52,14 @@ function patchOf(entry: Json, index: number): Patch {
   };
 }
 
-const policies = new WeakMap<KubeObject, Policy>();
-
 /** One object always gives the same Policy, which replays are cached on. */
-export function policyOf(object: KubeObject): Policy {
-  let policy = policies.get(object);
-  if (policy) return policy;
+export const policyOf = memoised((object: KubeObject): Policy => {
   const namespace = object.metadata.namespace ?? "default";
   const [group = "", kind = "", name = ""] = ["group", "kind", "name"].map((key) =>
     stringAt(object, "spec", "targetRef", key),
   );
   const created = Date.parse(object.metadata.creationTimestamp ?? "");
-  policy = {
+  return {
     id: nameOf(object),
     namespace,
     object,
@@ -72,9 +69,7 @@ export function policyOf(object: KubeObject): Policy {
     gateway: kind === "GatewayClass" ? name : `${namespace}/${name}`,
     patches: listAt(object, "spec", "jsonPatches").map(patchOf),
   };
-  policies.set(object, policy);
-  return policy;
-}
+});
 
 const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
 

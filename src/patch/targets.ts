@@ -2,6 +2,7 @@ import type { Controller } from "../kube/controller.js";
 import { classOf, isForeign, isMerged } from "../kube/gateways.js";
 import type { KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
+import { memoised } from "../xds/memo.js";
 import { inApplyOrder, policyKind, policyOf, type Policy } from "./policy.js";
 
 const gatewayApi = "gateway.networking.k8s.io";
@@ -30,22 +31,19 @@ export function targetingOf(policy: Policy, objects: ObjectStore, controller: Co
   return { kind: "attached", stored: target !== undefined };
 }
 
-const indexes = new WeakMap<readonly KubeObject[], ReadonlyMap<string, readonly Policy[]>>();
-
-/** The stored policies by the gateway that they name, each list in apply order. */
-export function policiesByGateway(objects: ObjectStore): ReadonlyMap<string, readonly Policy[]> {
-  const stored = objects.list(policyKind);
-  const known = indexes.get(stored);
-  if (known) return known;
+const byGateway = memoised((stored: readonly KubeObject[]): ReadonlyMap<string, readonly Policy[]> => {
   const index = new Map<string, Policy[]>();
   for (const policy of stored.map(policyOf).filter(hasPatchableTarget).sort(inApplyOrder)) {
     const list = index.get(policy.gateway) ?? [];
     list.push(policy);
     index.set(policy.gateway, list);
   }
-  indexes.set(stored, index);
   return index;
-}
+});
+
+/** The stored policies by the gateway that they name, each list in apply order. */
+export const policiesByGateway = (objects: ObjectStore): ReadonlyMap<string, readonly Policy[]> =>
+  byGateway(objects.list(policyKind));
 
 export const policiesOn = (gateway: string, objects: ObjectStore): readonly Policy[] =>
   policiesByGateway(objects).get(gateway) ?? [];

@@ -1,3 +1,4 @@
+import { messageOf } from "../cluster/errors.js";
 import { servedGateways } from "../kube/gateways.js";
 import { subjectOf, type Change } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
@@ -7,7 +8,6 @@ import { mayAlter } from "./scene/relevance.js";
 import type { Scene } from "./scene/scene.js";
 import { creationTimes } from "./scene/shown.js";
 import { canShareRound } from "./shared/round.js";
-import { messageOf } from "./supervisor.js";
 import { Worker } from "./worker.js";
 
 export interface BasesOptions {

@@ -1,3 +1,4 @@
+import { messageOf } from "../cluster/errors.js";
 import type { Controller } from "../kube/controller.js";
 import type { Change } from "../kube/object.js";
 import { withChanges, type ObjectStore } from "../kube/store.js";
@@ -6,7 +7,7 @@ import type { Snapshot } from "../xds/snapshot.js";
 import type { Reading } from "./discovery/decode.js";
 import { mayAlter } from "./scene/relevance.js";
 import { sameScene, sceneOf, type Scene } from "./scene/scene.js";
-import { messageOf, TwinDown } from "./supervisor.js";
+import { TwinDown } from "./supervisor.js";
 import type { Translate, Translation } from "./translator.js";
 
 interface Known {

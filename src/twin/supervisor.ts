@@ -1,5 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../cluster/errors.js";
 import type { Controller } from "../kube/controller.js";
 import { Rounds } from "./barrier/rounds.js";
 import { Connection } from "./connection.js";
@@ -8,8 +9,6 @@ import type { Host } from "./process/host.js";
 
 /** The twin is not running, so nothing was shown to it. */
 export class TwinDown extends Error {}
-
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 export interface Session {
   readonly connection: Connection;

@@ -1,3 +1,4 @@
+import { messageOf } from "../cluster/errors.js";
 import type { KubeObject } from "../kube/object.js";
 import { equal } from "../xds/json.js";
 import type { RoundResult } from "./barrier/rounds.js";
@@ -7,7 +8,7 @@ import { decode, type Reading } from "./discovery/decode.js";
 import type { Objects } from "./kinds.js";
 import type { TwinOptions } from "./options.js";
 import type { Scene } from "./scene/scene.js";
-import { messageOf, type Session, type Supervisor } from "./supervisor.js";
+import { type Session, type Supervisor } from "./supervisor.js";
 
 /** A failure here follows from the scene, so trying again gives the same. */
 export type Translation = Reading | { readonly failure: string };

@@ -1,12 +1,12 @@
+import { messageOf } from "../cluster/errors.js";
 import { subjectOf, type Change } from "../kube/object.js";
 import type { WhatIf } from "../review/ports.js";
 import { absent, type BaseCache } from "./cache.js";
 import { keyOf } from "./kinds.js";
-import { pacer } from "./pace.js";
+import { pauser } from "../cluster/waiting.js";
 import { FairQueue } from "./queue.js";
 import type { Scene } from "./scene/scene.js";
 import { sharedRound } from "./shared/round.js";
-import { messageOf } from "./supervisor.js";
 
 export interface Question {
   readonly lane: string;
@@ -120,7 +120,7 @@ export class Worker {
     this.sharedRounds++;
     const changes = jobs.flatMap(({ changes }) => changes);
     const outcomeOf = await sharedRound(this.cache(), jobs[0].gateways[0] ?? "", changes);
-    const pause = pacer();
+    const pause = pauser();
     const left: Job[] = [];
     for (const [index, job] of jobs.entries()) {
       await pause();

@@ -1,4 +1,5 @@
 import { child, isList, stringAt, type Json, type JsonList, type Path } from "./json.js";
+import { memoised } from "./memo.js";
 import { ownerOf, type Owner } from "./resource.js";
 
 /** A list item: by name where it has one, so that it can be found again after the list has shifted. */
@@ -28,14 +29,10 @@ export function addressOf(root: Json | undefined, path: Path): Address {
 
 export const pathOf = (address: Address): Path => address.map((part) => (typeof part === "string" ? part : part.index));
 
-const nameIndexes = new WeakMap<JsonList, ReadonlyMap<string | undefined, Json>>();
+const byName = memoised((list: JsonList) => new Map(list.map((item) => [stringAt(item, "name"), item])));
 
-function find(list: JsonList, { index, name }: Item): Json | undefined {
-  if (name === undefined || stringAt(list[index], "name") === name) return list[index];
-  const byName = nameIndexes.get(list) ?? new Map(list.map((item) => [stringAt(item, "name"), item]));
-  nameIndexes.set(list, byName);
-  return byName.get(name);
-}
+const find = (list: JsonList, { index, name }: Item): Json | undefined =>
+  name === undefined || stringAt(list[index], "name") === name ? list[index] : byName(list).get(name);
 
 export function resolve(root: Json | undefined, address: Address): Json | undefined {
   let node = root;

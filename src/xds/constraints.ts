@@ -11,6 +11,7 @@ import {
 import type { Budget } from "./budget.js";
 import { durationNanos } from "./duration.js";
 import { child, isList, isObject, listAt, objectAt, type Json, type JsonObject, type Path } from "./json.js";
+import { memoised } from "./memo.js";
 import { scalarKinds } from "./scalars.js";
 import type { Schema } from "./schema.js";
 import { walk } from "./walk.js";
@@ -198,11 +199,7 @@ interface Compiled {
   readonly skipped: ReadonlySet<DescField>;
 }
 
-const compiled = new WeakMap<DescMessage, Compiled>();
-
-function compile(message: DescMessage, schema: Schema): Compiled {
-  let result = compiled.get(message);
-  if (result) return result;
+const compile = memoised((message: DescMessage, schema: Schema): Compiled => {
   const checks = message.oneofs.flatMap((oneof) => oneofCheck(oneof, schema));
   const skipped = new Set<DescField>();
   for (const field of message.fields) {
@@ -212,9 +209,8 @@ function compile(message: DescMessage, schema: Schema): Compiled {
     // The generator writes no nested call for a field that has `any` rules, whatever the field's type.
     if (child(rules.message, "skip") === true || (rules.any && field.message?.typeName !== anyType)) skipped.add(field);
   }
-  compiled.set(message, (result = { checks, skipped }));
-  return result;
-}
+  return { checks, skipped };
+});
 
 /** The rules that one message breaks, those of nested messages aside. */
 export function violationsOf(node: JsonObject, message: DescMessage, schema: Schema): Violation[] {

@@ -1,5 +1,6 @@
 import { getOption, type DescField, type DescMessage } from "@bufbuild/protobuf";
 import { child, type Json, type Path } from "./json.js";
+import { memoised } from "./memo.js";
 import { payloadType } from "./payload.js";
 import { fieldOf, type Schema } from "./schema.js";
 import { nestedType } from "./walk.js";
@@ -34,14 +35,8 @@ export function follow(root: Json | undefined, type: DescMessage, path: Path, sc
   return { fields, message };
 }
 
-const sensitivity = new WeakMap<DescField, boolean>();
-
 /** Whether Envoy redacts the field in a config dump. */
-export function isSensitive(field: DescField, schema: Schema): boolean {
-  const known = sensitivity.get(field);
-  if (known !== undefined) return known;
+export const isSensitive = memoised((field: DescField, schema: Schema): boolean => {
   const option = schema.registry.getExtension("udpa.annotations.sensitive");
-  const sensitive = option !== undefined && field.proto.options !== undefined && getOption(field, option) === true;
-  sensitivity.set(field, sensitive);
-  return sensitive;
-}
+  return option !== undefined && field.proto.options !== undefined && getOption(field, option) === true;
+});

@@ -1,5 +1,6 @@
 import type { DescField, DescMessage, FileRegistry } from "@bufbuild/protobuf";
 import { lazyRegistry } from "./lazy-registry.js";
+import { memoised } from "./memo.js";
 import { resourceTypeNames, typeNameOf, type ResourceType } from "./resource.js";
 
 /** The protobuf types that one release of Envoy Gateway registers. */
@@ -35,19 +36,15 @@ export class Schema {
   }
 }
 
-const fieldIndexes = new WeakMap<DescMessage, ReadonlyMap<string, DescField>>();
+const fieldsByName = memoised(
+  ({ fields }: DescMessage) =>
+    new Map([
+      ...fields.map((field) => [field.name, field] as const),
+      ...fields.map((field) => [field.jsonName, field] as const),
+    ]),
+);
 
 /** A field by its snake_case or its lowerCamel name, as protojson accepts both. */
-export function fieldOf(message: DescMessage, name: string): DescField | undefined {
-  let index = fieldIndexes.get(message);
-  if (!index) {
-    index = new Map([
-      ...message.fields.map((field) => [field.name, field] as const),
-      ...message.fields.map((field) => [field.jsonName, field] as const),
-    ]);
-    fieldIndexes.set(message, index);
-  }
-  return index.get(name);
-}
+export const fieldOf = (message: DescMessage, name: string): DescField | undefined => fieldsByName(message).get(name);
 
 export const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);

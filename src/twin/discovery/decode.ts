@@ -6,7 +6,7 @@ import { resourceName, resourceTypes, type ResourceType } from "../../xds/resour
 import { fieldOf, type Schema } from "../../xds/schema.js";
 import { share } from "../../xds/share.js";
 import { Snapshot, type Resources } from "../../xds/snapshot.js";
-import { pacer } from "../pace.js";
+import { pauser } from "../../cluster/waiting.js";
 import type { Published } from "./client.js";
 import { splitField } from "./wire.js";
 
@@ -24,7 +24,7 @@ const cutAt: Partial<Record<ResourceType, readonly string[]>> = { RouteConfigura
 export async function decode(published: Published["resources"], schema: Schema, previous?: Reading): Promise<Reading> {
   const pieces = new Map<string, JsonObject>();
   const lastDecoded = new Map<DescMessage, JsonObject>();
-  const pause = pacer();
+  const pause = pauser();
 
   const piece = (bytes: Uint8Array, message: DescMessage): JsonObject => {
     const id = message.name + hash("sha256", bytes, "binary");

@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../kube/object.js";
 import { listAt, numberAt, objectsAt, stringAt } from "../../xds/json.js";
 import { key, madeUp } from "../kinds.js";
-import { memoised } from "./memoised.js";
+import { memoised } from "../../xds/memo.js";
 
 const serviceLabels: Readonly<Record<string, string>> = {
   Service: "kubernetes.io/service-name",

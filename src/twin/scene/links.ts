@@ -2,7 +2,7 @@ import type { KubeObject } from "../../kube/object.js";
 import { isList, isObject, objectAt, objectsAt, stringAt, valueAt, type Json } from "../../xds/json.js";
 import { key } from "../kinds.js";
 import { servicesOf } from "./endpoints.js";
-import { memoised } from "./memoised.js";
+import { memoised } from "../../xds/memo.js";
 
 export interface Reference {
   readonly kind: string;

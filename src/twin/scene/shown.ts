@@ -2,7 +2,7 @@ import { withCrdDefaults } from "../../files/crd-defaults.js";
 import type { KubeObject, ObjectMeta } from "../../kube/object.js";
 import { objectAt, type JsonObject } from "../../xds/json.js";
 import { standInAddress } from "./endpoints.js";
-import { memoised } from "./memoised.js";
+import { memoised } from "../../xds/memo.js";
 import { neutralise } from "./neutralise.js";
 
 /** Age breaks ties between routes and between policies. What has never been stored has none, and comes last. */

@@ -3,7 +3,7 @@ import type { WhatIf } from "../../review/ports.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { absent, found, type BaseCache } from "../cache.js";
 import { keyOf } from "../kinds.js";
-import { pacer } from "../pace.js";
+import { pauser } from "../../cluster/waiting.js";
 import { canBeShown } from "../scene/shown.js";
 import { compose } from "./compose.js";
 import { Inseparable, layoutOf, prefixOf } from "./layout.js";
@@ -60,7 +60,7 @@ export async function separate(
   prefixes: readonly string[],
   rankOf: RankOf,
 ): Promise<Outcomes> {
-  const pause = pacer();
+  const pause = pauser();
   const all = new Set(prefixes);
   const base = layoutOf(before, (name) => rankOf(name, "stored"));
   const united = layoutOf(after, (name, prefix) => rankOf(name, all.has(prefix) ? "proposed" : "stored"));
