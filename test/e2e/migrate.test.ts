@@ -118,7 +118,7 @@ describe("the command", () => {
     expect(code).toBe(0);
   });
 
-  test("shows the difference and exits 1 when a native policy reaches further", async () => {
+  test("shows the difference and exits 1 when a native policy reaches further, until the rule has a name", async () => {
     const route = structuredClone(
       nativeWorld.find(({ kind, metadata }) => kind === "HTTPRoute" && metadata.name === "web"),
     );
@@ -128,5 +128,10 @@ describe("the command", () => {
       /would differ:\n.*web\/rule\/1: changed[^]*\+connect_timeout: 0.250s/,
     );
     expect(code).toBe(1);
+
+    route.spec.rules[0].name = "first";
+    const narrowed = await migrate([route, policyWith(operationsOf("connectTimeout"))]);
+    expect(objectsOf(narrowed.stdout)[0].spec.targetRefs).toMatchObject([{ name: "web", sectionName: "first" }]);
+    expect(narrowed.code, narrowed.stderr).toBe(0);
   });
 });

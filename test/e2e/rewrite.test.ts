@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { annotated, managerOf, merging, policy } from "../rewrite/world.js";
+import { readDump } from "../../src/xds/dump.js";
+import { annotated, httpFilter, managerOf, merging, patched, policy, schema } from "../rewrite/world.js";
 import { codesIn, expectAdmitted, expectDenied, served, startGuardedStack } from "./live.js";
 import {
   corpusPath,
@@ -98,6 +99,64 @@ test("a policy that is denied as written is repaired, and reaches Envoy", async 
   const { warnings } = await api.mustApply(policy({ rewrite: "repair" }, slipped, { name: "idle" }));
   expect(codesIn(warnings)).toContain("PW720");
   await eventually(async () => expect(managerIn(await served(envoy)).stream_idle_timeout).toBe("420s"));
+});
+
+/** Stores a policy, expects Envoy to hold just what the simulation of the stored form gives, and deletes it. */
+async function expectAsSimulated(manifest) {
+  const current = async () => (await readDump(await envoy.configDump(), schema)).config;
+  // Envoy's dump also lists the endpoints of a static cluster.
+  const isCompared = ({ type }) => type !== "ClusterLoadAssignment";
+  const reach = (config) =>
+    eventually(async () => expect((await current()).changesSince(config).filter(isCompared)).toEqual([]));
+  const before = await current();
+  await api.mustApply(manifest);
+  const object = await stored(manifest);
+  await reach(patched(object, before));
+  await api.delete(manifest);
+  await reach(before);
+  return object;
+}
+
+test("Envoy Gateway reads pins as we do, whatever is in the names", async () => {
+  const names = ["it's", 'a "b"', "back\\slash", "a]b)c", "üñí ✓", "$.a && b", "1"];
+  const filters = "/default_filter_chain/filters/1/typed_config/http_filters";
+  const operations = [
+    ...names.map((name) => ({ op: "add", path: `${filters}/0`, value: httpFilter(name) })),
+    ...names.map((_, index) => ({ op: "add", path: `${filters}/${index}/is_optional`, value: true })),
+  ];
+  const { spec } = await expectAsSimulated(policy({ rewrite: "pin" }, operations, { name: "odd" }));
+  expect(spec.jsonPatches.filter(({ operation }) => operation.path === "/is_optional")).toHaveLength(names.length);
+});
+
+test("Envoy Gateway reads every scope and selector as we do", async () => {
+  const cart = httpRoute("shop", "cart", { gateway: "edge", service: "store", prefix: "/cart" });
+  cart.spec.hostnames = ["shop.example.com"];
+  Object.assign(cart.spec.rules[0], { name: "basket", backendRefs: [{ name: "store", port: 8080 }] });
+  await api.mustApply(cart);
+  await eventually(async () => {
+    const { RouteConfiguration: tables } = await served(envoy);
+    for (const name of ["shop/edge/http", "shop/edge/https"]) expect(JSON.stringify(tables[name])).toContain("basket");
+  });
+  const header = (key) => ({ response_headers_to_remove: [key] });
+  const reply = { name: "health", match: { path: "/healthz" }, direct_response: { status: 200 } };
+  const merges = [
+    { scope: "listener", select: { listener: "https" }, merge: { per_connection_buffer_limit_bytes: 65536 } },
+    { scope: "connectionManager", select: { hostname: "shop.example.com" }, merge: { merge_slashes: false } },
+    { scope: "httpFilter", select: { listener: "https" }, after: "envoy.filters.http.cors", add: httpFilter("after") },
+    { scope: "httpFilter", select: { filter: "envoy.filters.http.cors" }, merge: { is_optional: true } },
+    { scope: "virtualHost", select: { listener: "http" }, merge: header("a") },
+    { scope: "virtualHost", select: { hostname: "shop.example.com", httpRoute: "store" }, merge: header("b") },
+    { scope: "virtualHost", select: { listener: "http" }, add: { name: "extra", domains: ["extra"], routes: [reply] } },
+    { scope: "route", select: { hostname: "shop.example.com" }, add: reply },
+    { scope: "route", merge: { route: { idle_timeout: "30s" } } },
+    { scope: "route", select: { httpRoute: "store", rule: 1 }, merge: header("c") },
+    { scope: "route", select: { httpRoute: "cart", rule: "basket" }, merge: header("d") },
+    { scope: "route", select: { httpRoute: "orders" }, merge: { redirect: { https_redirect: true } } },
+    { scope: "cluster", select: { httpRoute: "store" }, merge: { outlier_detection: { consecutive_5xx: 3 } } },
+    { scope: "cluster", add: { name: "spare", connect_timeout: "1s" } },
+  ];
+  const { spec } = await expectAsSimulated(policy(merging(...merges), [], { name: "all" }));
+  expect(spec.jsonPatches.length).toBeGreaterThan(merges.length);
 });
 
 describe("merges, when listeners come and go", () => {
