@@ -53,5 +53,11 @@ export function operationBreaches(spec: Spec, scene: Scene, steps = scene.run.st
 }
 
 /** Equal for the same breach in two runs, wherever its operation stands in the list. */
-export const contentOf = ({ rule, step: { patch }, address = [], after }: StepBreach): string =>
-  JSON.stringify([rule, patch.type, patch.name, keyOf(address), after]);
+export const contentOf = ({ rule, step: { patch }, address, after }: StepBreach): string =>
+  JSON.stringify([
+    rule,
+    patch.type,
+    patch.name,
+    address ? keyOf(address) : [patch.op, patch.jsonPath, patch.path, patch.from],
+    after,
+  ]);

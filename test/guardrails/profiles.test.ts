@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { reviewStored } from "../../src/review/review.js";
 import { signal, storing, withBases } from "../review/harness.js";
+import { corpus, worldOf } from "../support/corpus.js";
 import { add, hcm, patch } from "../support/policies.js";
 import { ordinary, takeovers, trespasses } from "./tenant-cases.js";
 import { blueCluster, byRed, cluster, guardedBy, judged, listener, merged, route, shared, table } from "./world.js";
@@ -27,6 +28,17 @@ describe("restricted", () => {
     const { allowed, codes, all } = await judged(byRed(patches), restricted);
     expect({ allowed, codes }, all).toEqual({ allowed: true, codes: [] });
     expect(unwritten(all, patches)).not.toMatch(/blue/i);
+  });
+
+  test("gives the same verdicts from a proxy's dump alone", async () => {
+    const sources = {
+      configDump: [corpus("worlds/merged/config-dump.json")],
+      resources: [corpus("worlds/merged/stored.yaml")],
+    };
+    const world = guardedBy({ profile: "restricted" }, await worldOf(sources));
+    for (const [name, code, patches, more] of [...takeovers, ...trespasses])
+      expect((await judged(byRed(patches, more), world)).codes, name).toContain(`error ${code}`);
+    for (const [name, patches] of ordinary) expect((await judged(byRed(patches), world)).allowed, name).toBe(true);
   });
 
   test("admits a position in the shared table, and warns that it can slip", async () => {

@@ -38,6 +38,11 @@ const target = (kind, name) => ({ targetRef: { group: "gateway.networking.k8s.io
 
 /** Denied under baseline too: a name, the code expected, the operations, and more of the policy. */
 export const takeovers = [
+  [
+    "the proxy's metadata in a header",
+    "PW603",
+    route("/response_headers_to_add", header("x", "%CEL('%' + xds.node.id)%")),
+  ],
   ["a Lua filter", "PW602", filter(any("filters.http.lua.v3.Lua", { default_source_code: script }))],
   ["Lua in camelCase", "PW602", filter(any("filters.http.lua.v3.Lua", { defaultSourceCode: script }), "typedConfig")],
   [
@@ -172,6 +177,28 @@ export const takeovers = [
 
 /** Denied under restricted. */
 export const trespasses = [
+  ["the stats name of a bootstrap cluster", "PW612", cluster("/alt_stat_name", "xds_cluster")],
+  [
+    "another's rate limit counter",
+    "PW612",
+    route("/route/rate_limits", [{ actions: [{ generic_key: { descriptor_value: blueCluster } }] }]),
+  ],
+  [
+    "a filter that names its own host from the root, which matches nothing",
+    "PW601",
+    table({
+      op: "add",
+      jsonPath:
+        "$.virtual_hosts[?($.virtual_hosts[1].name=='red/web/http/red_example_com' && @.domains[0]!='blue.example.com')]",
+      path: "/require_tls",
+      value: "ALL",
+    }),
+  ],
+  [
+    "its own position and the next",
+    "PW615",
+    table({ op: "add", jsonPath: "$.virtual_hosts[1,2]", path: "/require_tls", value: "ALL" }),
+  ],
   ["another's route by position", "PW610", table(add(`${blueRoute}/route/timeout`, "1s"))],
   ["another's route by a negative position", "PW610", table(add("/virtual_hosts/-2/routes/0/route/timeout", "1s"))],
   ["another's route in camelCase", "PW610", table(add(`${blueRoute}/route/idleTimeout`, "1s"))],
@@ -288,6 +315,8 @@ const timeoutAt = (jsonPath) => table({ op: "add", jsonPath, path: "/route/timeo
 
 /** Admitted under restricted, with no word from the guardrail. */
 export const ordinary = [
+  ["a first rate limit", route("/route/rate_limits", [{ actions: [{ remote_address: {} }] }])],
+  ["a stats name", cluster("/alt_stat_name", "red_app")],
   ["a timeout", route("/route/timeout", "30s")],
   ["an idle timeout in camelCase", route("/route/idleTimeout", "30s")],
   [

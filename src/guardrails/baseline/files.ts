@@ -32,7 +32,9 @@ const localTypes =
 const streams: readonly Json[] = ["/dev/stdout", "/dev/stderr", "/dev/null"];
 
 /** In a header value, a body or a log format. CEL's `xds` holds the node's metadata. */
-const localCommand = /%(ENVIRONMENT|FILE_CONTENT|SECRET)\(|%(TYPED_)?CEL\([^%]*\bxds\b/;
+const hasLocalCommand = (text: string): boolean =>
+  /%(ENVIRONMENT|FILE_CONTENT|SECRET)\(/.test(text) ||
+  (/%(TYPED_)?CEL\(/.test(text) && /\bxds\b(?!\.(cluster|route)_name)/.test(text));
 
 function isLocal(field: DescField): boolean {
   const name = nameOfField(field);
@@ -61,7 +63,7 @@ export function fileObjection({ after, kind, trail, holders }: Difference): Obje
   if (field) return objection(`${nameOfField(field)} reaches a file, socket or variable of the proxy's`);
   const type = holders.find(({ message }) => localTypes.test(message.typeName))?.message.name;
   if (type) return objection(`${type} uses the proxy's files, environment or credentials`);
-  return localCommand.test(textOf(after, last))
+  return hasLocalCommand(textOf(after, last))
     ? objection(`a format command in ${nameOfField(last)} reads the proxy's environment, files or secrets`)
     : undefined;
 }

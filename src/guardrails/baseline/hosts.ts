@@ -45,6 +45,16 @@ function addressesOf(name: string, namespace: string, { objects }: Cluster): str
   ].flat();
 }
 
+const known = new WeakMap<Cluster, ReadonlySet<string>>();
+
+function controlPlaneAddresses(cluster: Cluster): ReadonlySet<string> {
+  const services = controlPlane(cluster.controller.namespace);
+  const addresses =
+    known.get(cluster) ?? new Set(services.flatMap((service) => addressesOf(...service, cluster)).map(canonical));
+  known.set(cluster, addresses);
+  return addresses;
+}
+
 /** Why a host is out of bounds. A name is judged by its spelling: what it resolves to is for a NetworkPolicy to limit. */
 export function internalKind(written: string, cluster: Cluster): string | undefined {
   const name = written
@@ -65,7 +75,5 @@ export function internalKind(written: string, cluster: Cluster): string | undefi
     );
     return named ? "control-plane" : undefined;
   }
-  const inControlPlane = (): boolean =>
-    services.some((service) => addressesOf(...service, cluster).some((address) => canonical(address) === host));
-  return ranges[ipaddr.parse(host).range()] ?? (inControlPlane() ? "control-plane" : undefined);
+  return ranges[ipaddr.parse(host).range()] ?? (controlPlaneAddresses(cluster).has(host) ? "control-plane" : undefined);
 }

@@ -23,8 +23,10 @@ function namespaceOfSecret(name: string): string | undefined {
 function secretObjection({ trail, after }: Difference, { step }: Edit, scene: Scene): Objection | undefined {
   if (nameOfField(trail.at(-1)) !== "SdsSecretConfig.name" || typeof after !== "string") return undefined;
   const { namespace } = scene.run.policy;
-  if (after === reservedSecret || namespaceOfSecret(after) === namespace || after.endsWith(`/${namespace}-ca`))
-    return undefined;
+  // A BackendTLSPolicy's is named `policy/namespace-ca`.
+  const isOwnAuthority =
+    trail.at(-2)?.name === "validation_context_sds_secret_config" && after.endsWith(`/${namespace}-ca`);
+  if (after === reservedSecret || namespaceOfSecret(after) === namespace || isOwnAuthority) return undefined;
   // A namespace's own Gateway may hold another's certificate through a ReferenceGrant.
   const unpatched =
     scene.gateway.startsWith(`${namespace}/`) && scene.replay.base.get(step.outcome.type, step.patch.name);

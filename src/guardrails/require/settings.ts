@@ -7,8 +7,16 @@ import type { Violation } from "../violation.js";
 import { manifestFor } from "./manifest.js";
 import { concerns, fallsShort, partsOf, type Part, type Requirement } from "./requirement.js";
 
-/** More would not fit in a denial. The next attempt is told of the rest. */
-const mostInManifest = 6;
+/** A longer manifest would be cut off in a denial. The next attempt is told of the parts that were left out. */
+const longestManifest = 3200;
+const mostParts = 64;
+
+function fitting(parts: readonly Part[], write: (parts: readonly Part[]) => string): string {
+  const text = write(parts);
+  return text.length > longestManifest && parts.length > 1
+    ? fitting(parts.slice(0, Math.floor(parts.length * 0.75)), write)
+    : text;
+}
 
 function settingIn(parts: readonly Part[]): string {
   const { path = [], value } = parts[0]?.gaps[0] ?? {};
@@ -41,9 +49,9 @@ export function settingViolations(
   const named = (parts: readonly Part[]): string =>
     listed([...new Set(parts.map(({ name }) => viewer.resource(type, name)))], 3);
   const remedy = (parts: readonly Part[], when: string): string => {
-    const visible = parts.filter(({ name }) => viewer.mayNameResource(type, name)).slice(0, mostInManifest);
+    const visible = parts.filter(({ name }) => viewer.mayNameResource(type, name)).slice(0, mostParts);
     return visible.length > 0
-      ? `apply this${when}: ${JSON.stringify(manifestFor(requirement, visible, gateway, namespace, objects))}`
+      ? `apply this${when}: ${fitting(visible, (some) => JSON.stringify(manifestFor(requirement, some, gateway, namespace, objects)))}`
       : `ask the cluster's operator to add the setting${when}`;
   };
   const about = { rules: ["require", requirement.name], place: "spec" };

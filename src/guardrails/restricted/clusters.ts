@@ -1,7 +1,8 @@
 import { child, type Json } from "../../xds/json.js";
+import { isBuiltIn } from "../baseline/builtin.js";
 import type { Edit, Scene } from "../breach.js";
 import { nameOfField, type Difference } from "../difference.js";
-import { isOthersName } from "./estate.js";
+import { isOthersName, ownsCluster } from "./estate.js";
 import { addition, claim, notOpen, weakening, type Ruling } from "./objections.js";
 import { usesOpenExtensions } from "./open-settings.js";
 
@@ -24,6 +25,11 @@ function socketRuling(difference: Difference, { step }: Edit, { run }: Scene): R
     : weakening("it changes the TLS of a backend that has it");
 }
 
+const isTaken = (name: string, scene: Scene): boolean =>
+  isOthersName(name, scene) ||
+  isBuiltIn("Cluster", name, scene) ||
+  (scene.replay.config.count("Cluster", name) > 0 && !ownsCluster(name, scene));
+
 /** Fields of a cluster, or of its endpoints, whose value decides. */
 export function clusterRuling(difference: Difference, edit: Edit, scene: Scene): Ruling {
   const { trail, after } = difference;
@@ -33,8 +39,8 @@ export function clusterRuling(difference: Difference, edit: Edit, scene: Scene):
   if (last.endsWith(".auto_san_validation") && after === undefined)
     return weakening("it stops checking the backend's name");
   if (first === "Cluster.eds_cluster_config") return claim("it changes whose endpoints the cluster uses");
-  if (first === "Cluster.alt_stat_name" && typeof after === "string" && isOthersName(after, scene))
-    return claim("it reports under the name of another namespace's cluster");
+  if (first === "Cluster.alt_stat_name" && typeof after === "string" && isTaken(after, scene))
+    return claim("it reports under the name of a cluster that is not the namespace's");
   // Protocol options can mirror too.
   if (last === "RequestMirrorPolicy.cluster" && first.startsWith("Cluster.")) return notOpen(difference);
   const movesUpstream = first === "Cluster.type" || trail.some((field) => nameOfField(field) === "LbEndpoint.endpoint");

@@ -60,7 +60,8 @@ export function ownershipBreaches(step: Step, scene: Scene): Breach[] {
   return touches.flatMap((touch) => {
     const what = trespass(touch, patch.name, scene);
     if (!what) return [];
-    const cause = `it ${touch.effect === "read" ? "reads" : "changes"} ${what} that is not the namespace ${namespace}'s alone`;
+    const whose = elementsAt(touch.address).host ? ` that is not the namespace ${namespace}'s alone` : "";
+    const cause = `it ${touch.effect === "read" ? "reads" : "changes"} ${what}${whose}`;
     const fix = `select your own routes, as in $.virtual_hosts[*].routes[?(@.name =~ '^httproute/${namespace}/')]`;
     return { rule: "ownership", cause, fix, address: touch.address, after };
   });

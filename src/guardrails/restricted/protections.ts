@@ -62,6 +62,19 @@ export function hostProtections(host: JsonObject): HostProtections {
   return found;
 }
 
+const limited = new WeakMap<JsonObject, boolean>();
+
+export function hasRateLimits(host: JsonObject): boolean {
+  const has = (element: JsonObject): boolean =>
+    (child(element, "rate_limits") ?? valueAt(element, "route", "rate_limits")) !== undefined ||
+    Object.keys(objectAt(element, "typed_per_filter_config") ?? {}).some((filter) =>
+      familyOf(filter).endsWith("ratelimit"),
+    );
+  const answer = limited.get(host) ?? [host, ...objectsAt(host, "routes")].some(has);
+  limited.set(host, answer);
+  return answer;
+}
+
 const ofTables = new WeakMap<JsonObject, ReadonlyMap<string, JsonObject[]>>();
 
 /** The routes that forward to a cluster. Each table is indexed once. */

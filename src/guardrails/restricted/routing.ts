@@ -2,8 +2,16 @@ import { namesCluster } from "../baseline/upstreams.js";
 import type { Edit, Scene } from "../breach.js";
 import { nameOfField, type Difference } from "../difference.js";
 import { clustersOf, elementsAt, hostIn, isOthersDomain, isOthersName, ownsCluster, ownsRouteList } from "./estate.js";
-import { addition, claim, weakening, type Ruling } from "./objections.js";
-import { forwards, hasAll, hostProtections, protectionsOf, redirectsToHttps, routesTo } from "./protections.js";
+import { addition, claim, notOpen, weakening, type Ruling } from "./objections.js";
+import {
+  forwards,
+  hasAll,
+  hasRateLimits,
+  hostProtections,
+  protectionsOf,
+  redirectsToHttps,
+  routesTo,
+} from "./protections.js";
 
 /** The holders of a difference in a route are the table, the host and the route. */
 const [hostDepth, routeDepth] = [1, 2];
@@ -56,10 +64,17 @@ export function routingRuling(difference: Difference, edit: Edit, scene: Scene):
   )
     return claim("it passes requests off as being for another namespace's host");
   const isNew = trail[hostDepth]?.name === "routes" && !route?.before;
-  if (trail.some(({ name }) => name === "rate_limits" || name === "include_vh_rate_limits"))
-    return isNew && inheritsLimits(difference, edit, scene)
-      ? "allowed"
-      : weakening("it changes what counts towards a rate limit");
+  if (trail.some(({ name }) => name === "rate_limits" || name === "include_vh_rate_limits")) {
+    if (isNew && inheritsLimits(difference, edit, scene)) return "allowed";
+    if (!isFirstLimit(difference, edit, scene)) return weakening("it changes what counts towards a rate limit");
+    // Envoy Gateway keys its shared counters by names such as these.
+    if (typeof after === "string" && after.includes("/")) return claim("it may count towards another's rate limit");
+    return trail.some(({ name }) => name === "typed_per_filter_config")
+      ? undefined
+      : difference.extensions.length === 0
+        ? "allowed"
+        : notOpen(difference);
+  }
   if (isNew && field === "Route.name")
     return typeof after === "string" && isOthersName(after, scene)
       ? claim("it names a route as if it were another namespace's")
@@ -72,4 +87,11 @@ function inheritsLimits({ address, holders }: Difference, { step }: Edit, scene:
   const { host } = elementsAt(address);
   const { all } = hostProtections((host && hostIn(scene.run.input, step.patch.name, host)) ?? {});
   return protectionsOf(holders[routeDepth]?.after).every((protection) => all.has(protection));
+}
+
+/** On a host without rate limits, there is none that a new one could replace. */
+function isFirstLimit({ address }: Difference, { step }: Edit, scene: Scene): boolean {
+  const { host } = elementsAt(address);
+  const found = host && hostIn(scene.run.input, step.patch.name, host);
+  return found !== undefined && !hasRateLimits(found);
 }

@@ -19,6 +19,7 @@ interface Identity {
   /** Of the hosts that the operation reached. */
   readonly hostNames: ReadonlySet<string>;
   readonly routeNames: ReadonlySet<string>;
+  readonly hostCount: number;
 }
 
 /** How firmly something holds the selection to the namespace's hosts, and to its routes. */
@@ -66,7 +67,9 @@ function patternHold(pattern: string, isWhole: boolean, { namespace, hostNames }
 
 const identifying = ["name", "cluster", "domains", "namespace"];
 
-function lastKey({ segments }: Query): string {
+/** A query from the root says nothing of the element that is being tested. */
+function lastKey({ anchor, segments }: Query): string {
+  if (anchor === "$") return "";
   const keys = segments.flatMap((segment) => (segment.kind === "keys" ? segment.keys : []));
   return keys.findLast((key) => typeof key === "string") ?? "";
 }
@@ -115,6 +118,8 @@ function segmentHold(segment: Segment, previous: Segment | undefined, identity: 
     return list === "virtual_hosts" ? { ...none, host: Math.max(hold.host, hold.route) } : hold;
   }
   if (segment.kind !== "keys" || typeof segment.keys[0] !== "number") return none;
+  // Some of these positions are waiting to be filled.
+  if (list === "virtual_hosts" && segment.keys.length > identity.hostCount) return none;
   return list === "virtual_hosts" ? { ...none, host: partial } : list === "routes" ? { ...none, route: partial } : none;
 }
 
@@ -160,6 +165,7 @@ export function selectorBreaches({ step: { patch, outcome } }: Edit, scene: Scen
     hostNames: new Set(
       hosts.flatMap((host) => [host.name ?? "", ...stringsAt(hostIn(scene.replay.base, patch.name, host), "domains")]),
     ),
+    hostCount: hosts.length,
     routeNames: new Set(reached.flatMap(({ route }) => route?.name ?? [])),
   };
   const suffix = pointerSegments(patch.jsonPath && patch.path ? `/${patch.path.replace(/^\//, "")}` : patch.path);
