@@ -7,7 +7,7 @@ import { verdictOn } from "../../review/harness.js";
 import { add, hcm, onCluster, onListener, onRoutes, patch, policy, storeCluster } from "../../support/policies.js";
 import { cases } from "./cases/index.js";
 import { codesOf, faultsOf, schema } from "./judge.js";
-import { any, bootstrap, cluster, extension, filter, manager, route, router } from "./world.js";
+import { any, bootstrap, cluster, extension, filter, manager, route, router, socket } from "./world.js";
 
 // What the tables cannot show, as it depends on the proxy's bootstrap or on the config that it already runs.
 
@@ -52,6 +52,44 @@ test("a combined context's defaults are judged with its secret, whose CA replace
   };
   expect(await withDefaults({ trusted_ca: { inline_string: "not PEM" } })).toEqual([]);
   expect(await withDefaults({ verify_certificate_hash: ["z".repeat(64)] })).toEqual(["error PW217"]);
+});
+
+test("health checks that Envoy fails on later are doubted", () => {
+  const thrift = extension("health_checkers.thrift.v3.Thrift", {
+    method_name: "a",
+    transport: "HEADER",
+    protocol: "LAX_BINARY",
+  });
+  const check = {
+    timeout: "1s",
+    interval: "1s",
+    healthy_threshold: 1,
+    unhealthy_threshold: 1,
+    custom_health_check: thrift,
+  };
+  const endpoint = {
+    address: socket("::1"),
+    health_check_config: { address: { envoy_internal_address: { server_listener_name: "a" } } },
+  };
+  const load_assignment = { cluster_name: "a", endpoints: [{ lb_endpoints: [{ endpoint }] }] };
+  expect([codesOf([cluster({ health_checks: [check] })]), codesOf([cluster({ load_assignment })])]).toEqual([
+    ["PW862"],
+    ["PW862"],
+  ]);
+});
+
+test("a route's second subscription to a secret is doubted", async () => {
+  const secret = { name: "shop/edge-tls", sds_config: { ads: {}, initial_fetch_timeout: "1s" } };
+  const formatters = [extension("formatter.generic_secret.v3.GenericSecret", { secret_configs: { a: secret } })];
+  const direct_response = { status: 200, body_format: { text_format_source: { inline_string: "a" }, formatters } };
+  const added = onRoutes(add("/virtual_hosts/0/routes/0", { match: { path: "/a" }, direct_response }));
+  expect(await codesFor(added)).toEqual(["warning PW862"]);
+});
+
+// Envoy refuses it over xDS, and not from the JSON files that the tables use.
+test("a tracer's field that is newer than Envoy is doubted", () => {
+  const typed_config = any("envoy.config.trace.v3.OpenTelemetryConfig", { set_instrumentation_scope: true });
+  expect(codesOf([manager({ tracing: { provider: { name: "a", typed_config } } })])).toEqual(["PW832"]);
 });
 
 test("a misspelt field in a TypedStruct is a warning", () => {

@@ -5,6 +5,7 @@ import {
   atMostOne,
   exactlyOne,
   existingCluster,
+  fault,
   inPackage,
   messages,
   must,
@@ -13,6 +14,7 @@ import {
   strings,
   unless,
   unmodelled,
+  values,
   when,
   type Check,
 } from "../compose.js";
@@ -105,7 +107,18 @@ export const loggingRules: Rules = {
   }),
   ...inPackage("envoy.config.trace.v3", {
     DatadogConfig: strings("collector_cluster", existingCluster),
-    OpenTelemetryConfig: all(eagerClient, atMostOne("grpc_service", "http_service")),
+    OpenTelemetryConfig: all(
+      eagerClient,
+      atMostOne("grpc_service", "http_service"),
+      values(
+        "set_instrumentation_scope",
+        fault(
+          "PW832",
+          "Envoy 1.39 lacks this field, and refuses a tracer that has it",
+          "remove it, unless the proxy is newer",
+        ),
+      ),
+    ),
     XRayConfig: all(atLeastOne("daemon_endpoint"), xray),
     ZipkinConfig: zipkin,
   }),

@@ -12,8 +12,8 @@ function isPrime(number: number): boolean {
   return number > 1;
 }
 
-/** The schema's own limit keeps the search short. */
-const largestTable = 5_000_011;
+/** Not a prime, and far more than Envoy can allocate. It keeps the search short. */
+const largestTable = 2 ** 32;
 
 const maglev: Rule = must(
   (config) => isPrime(Math.min(numberAt(config, "table_size") ?? 65_537, largestTable)),

@@ -89,6 +89,10 @@ const portNeedsIp = fault("PW215", "a health check port is set for an address th
 const healthCheckAddress: Rule = messages(
   "endpoint.health_check_config",
   messages("address", literalAddress),
+  messages(
+    "address.envoy_internal_address",
+    fault("PW862", "Envoy may crash on an internal health check address", "use socket_address"),
+  ),
   when("port_value", when("address", unless("address.socket_address", portNeedsIp))),
 );
 

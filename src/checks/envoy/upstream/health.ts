@@ -79,10 +79,16 @@ export const healthRules: Rules = {
   "envoy.config.core.v3.HealthCheck": strings("event_log_path", logFile),
   "envoy.config.core.v3.HealthCheck.Payload": hexPayload,
   "envoy.config.core.v3.HealthCheck.HttpHealthCheck": httpCheck,
-  "envoy.extensions.health_checkers.thrift.v3.Thrift": must(
-    ({ transport, protocol }) => transport !== undefined && protocol !== undefined && protocol !== "TWITTER",
-    "a Thrift health check needs a fixed transport, and a fixed protocol other than TWITTER",
-    "set transport and protocol",
+  "envoy.extensions.health_checkers.thrift.v3.Thrift": all(
+    must(
+      ({ transport, protocol }) => transport !== undefined && protocol !== undefined && protocol !== "TWITTER",
+      "a Thrift health check needs a fixed transport, and a fixed protocol other than TWITTER",
+      "set transport and protocol",
+    ),
+    when(
+      ({ transport, protocol }) => transport === "HEADER" && protocol === "LAX_BINARY",
+      fault("PW862", "once a check is sent, the HEADER transport refuses LAX_BINARY", "use BINARY or COMPACT"),
+    ),
   ),
   "envoy.config.cluster.v3.OutlierDetection": outliers,
   "envoy.extensions.health_check.event_sinks.file.v3.HealthCheckEventFileSink": strings("event_log_path", logFile),

@@ -9,7 +9,7 @@ import type { ResourceFault } from "../across.js";
 import type { InspectContext } from "../inspect.js";
 import { isInert } from "../slots.js";
 
-/** A resource that a listener or cluster waits for over ADS. */
+/** A resource that another waits for over ADS. */
 interface Subscription {
   readonly to: "RouteConfiguration" | "Secret";
   readonly name: string;
@@ -33,7 +33,7 @@ function subscriptionsIn(
     const source = keys && objectAt(node, keys.source);
     if (source?.ads && keys)
       found.push({ to: keys.to, name: stringAt(node, keys.name) ?? "", source, path: [...path, keys.source] });
-    return !isInert(field);
+    return message.name === "Route" ? "typed_per_filter_config" in node || "direct_response" in node : !isInert(field);
   });
   return found;
 }
@@ -54,17 +54,25 @@ function isShared(a: Subscription, b: Subscription): boolean {
   return equal(compared(a), compared(b));
 }
 
-const users = ["Listener", "Cluster"] as const;
+const users: readonly ResourceType[] = ["Listener", "Cluster", "RouteConfiguration"];
 
 /** Those of the running proxy, which has yet to see `changes`. */
-function held(changes: readonly ResourceChange[], config: Snapshot, schema: Schema): Subscription[] {
+function held(
+  changes: readonly ResourceChange[],
+  config: Snapshot,
+  schema: Schema,
+  asker: ResourceType,
+): Subscription[] {
   const edited = new Set(changes.map(({ after }) => after));
-  return users.flatMap((type) =>
-    [
-      ...config.all(type).filter((resource) => !edited.has(resource)),
-      ...changes.filter((change) => change.type === type).map(({ before }) => before),
-    ].flatMap((resource) => allIn(type, resource, schema)),
-  );
+  // Route tables can be huge, so they are read only for one of their own.
+  return users
+    .filter((type) => type !== "RouteConfiguration" || type === asker)
+    .flatMap((type) =>
+      [
+        ...config.all(type).filter((resource) => !edited.has(resource)),
+        ...changes.filter((change) => change.type === type).map(({ before }) => before),
+      ].flatMap((resource) => allIn(type, resource, schema)),
+    );
 }
 
 /** Delta xDS asks for a name once, so a second subscription to it hears nothing until the resource changes. */
@@ -73,11 +81,12 @@ export function unansweredSubscriptions(
   config: Snapshot,
   { schema, budget }: InspectContext,
 ): ResourceFault[] {
-  let running: Subscription[] | undefined;
+  const known = new Map<ResourceType, Subscription[]>();
   return changes.flatMap(({ type, name, before, after }) => {
-    if (!after || (type !== "Listener" && type !== "Cluster")) return [];
+    if (!after || !users.includes(type)) return [];
     return subscriptionsIn(type, after, { schema, budget, previous: before }).flatMap((made): ResourceFault[] => {
-      running ??= held(changes, config, schema);
+      const running = known.get(type) ?? held(changes, config, schema, type);
+      known.set(type, running);
       budget.spend(Math.ceil(running.length / 100));
       const rivals = running.filter((other) => other.to === made.to && other.name === made.name);
       const isResent = changes.some((change) => change.type === made.to && change.name === made.name);
@@ -86,7 +95,9 @@ export function unansweredSubscriptions(
       const effect = forEver ? "warms until that changes" : "goes without it until it changes";
       const cause = `a running proxy already has the ${made.to} ${quoted(made.name)} from another config source and does not ask again, so this ${type} ${effect}`;
       const fix = `use the same source as Envoy Gateway: ${JSON.stringify(rivals[0].source)}`;
-      return [{ type, name, code: forEver ? "PW256" : "PW257", path: made.path, cause, fix }];
+      // A route table's own subscription has been seen to hang Envoy, and is not known to do so every time.
+      const code = type === "RouteConfiguration" ? "PW862" : forEver ? "PW256" : "PW257";
+      return [{ type, name, code, path: made.path, cause, fix }];
     });
   });
 }

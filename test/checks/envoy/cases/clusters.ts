@@ -60,6 +60,7 @@ export const clusterCases = [
     ["name server by name", "PW210", { type: "STRICT_DNS", dns_resolvers: [socket("localhost")] }, { dns_resolvers: [socket("localhost")] }],
     ["DNS back-off that shrinks", "PW217", { type: "STRICT_DNS", dns_failure_refresh_rate: { base_interval: "2s", max_interval: "1s" } }, { dns_failure_refresh_rate: { base_interval: "2s", max_interval: "1s" } }],
     ["Maglev table that is not prime", "PW217", balanced(policy("maglev.v3.Maglev", { table_size: 100 })), balanced(roundRobin, policy("maglev.v3.Maglev", { table_size: 100 }))],
+    ["huge Maglev table", "PW217", balanced(policy("maglev.v3.Maglev", { table_size: most })), balanced(policy("maglev.v3.Maglev", { table_size: 65537 }))],
     ["ring that is too small", "PW217", { lb_policy: "RING_HASH", ring_hash_lb_config: { maximum_ring_size: 1023 } }, { ring_hash_lb_config: { maximum_ring_size: 1023 } }],
     ["list without a balancer", "PW203", balanced({ typed_extension_config: tls }), balanced({ typed_extension_config: tls }, roundRobin)],
     ["zone settings beside a typed balancer", "PW215", { ...balanced(roundRobin), common_lb_config: { zone_aware_lb_config: {} } }, { ...balanced(roundRobin), common_lb_config: { healthy_panic_threshold: {} } }],
