@@ -27,8 +27,13 @@ interface Entry {
   askedAt: number;
   /** `readAt` is when its survey began. */
   reading?: Proxies & { readonly readAt: number };
+  /** How long that survey took. Nobody waits for one that is unlikely to end in time. */
+  took?: number;
   renewal?: Promise<Proxies>;
 }
+
+/** Envoy answers on its main thread, which a large config keeps busy for seconds. Reviews claim a quarter of it at most. */
+const restFactor = 4;
 
 const notYet: Proxies = { proxies: [], problems: ["the proxies have not answered yet"] };
 
@@ -48,9 +53,11 @@ export class ProxyCache implements ProxySource {
   async current(gateway: string, signal: AbortSignal): Promise<Proxies> {
     const { fresh, patience, firstPatience } = this.timing;
     const entry = this.#asked(gateway);
-    const age = Date.now() - (entry.reading?.readAt ?? 0);
-    if (age >= fresh) await within(this.#renew(gateway, entry), signal, entry.reading ? patience : firstPatience);
-    else if (age >= fresh / 2) void this.#renew(gateway, entry);
+    const { reading, took = 0 } = entry;
+    const age = Date.now() - (reading?.readAt ?? 0);
+    if (!reading) await within(this.#renew(gateway, entry), signal, firstPatience);
+    else if (age >= fresh && took <= patience) await within(this.#renew(gateway, entry), signal, patience);
+    else if (age >= Math.max(fresh / 2, took * restFactor)) void this.#renew(gateway, entry);
     return entry.reading ?? notYet;
   }
 
@@ -77,6 +84,7 @@ export class ProxyCache implements ProxySource {
     const readAt = Date.now();
     return (entry.renewal ??= this.survey(gateway, entry.reading).then((found) => {
       entry.renewal = undefined;
+      entry.took = Date.now() - readAt;
       return (entry.reading = { ...found, readAt });
     }));
   }

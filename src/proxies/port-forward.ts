@@ -23,6 +23,9 @@ export function portForward(kubeConfig: KubeConfig, { namespace, name, port }: P
     (socket) => {
       if (typeof socket === "function") return;
       socket.on("close", () => received.end());
+      // The library writes whatever arrives, so a large dump would pile up here faster than it is parsed.
+      socket.on("message", () => received.writableNeedDrain && socket.pause());
+      received.on("drain", () => socket.resume());
       if (connection.destroyed) socket.terminate();
       else connection.on("close", () => socket.terminate());
     },

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import {
   controllerNamespace,
   eventually,
+  namespace,
   request,
   startEnvoy,
   startEnvoyGateway,
@@ -34,7 +35,7 @@ async function startFollower(api) {
 
 async function largeCluster() {
   const { api, backend, controller } = await startStack();
-  await api.mustApply([surroundings, backend.service("bench", "web")]);
+  await api.mustApply([namespace("patchwarden-system"), surroundings, backend.service("bench", "web")]);
   const envoy = await startEnvoy(api, "bench/edge");
   // It would translate them all again for each route that arrives.
   await controller.stop();

@@ -52,6 +52,18 @@ test("after a quiet spell a review waits for new counts, but not for long", asyn
   expect(surveys.count).toBe(3);
 });
 
+test("proxies that are slow to read are not waited for again, and get a rest", async () => {
+  const { surveys, ask } = setUp();
+  surveys.takes = 1000;
+  await ask();
+  const waits = new Set();
+  for (let review = 0; review < 40; review++) {
+    await vi.advanceTimersByTimeAsync(500);
+    waits.add((await ask()).waited);
+  }
+  expect([[...waits], surveys.count]).toEqual([[0], 6]);
+});
+
 test("an old reading says when it began, so that it is not taken for drift", async () => {
   const { surveys, ask, cache } = setUp();
   const began = Date.now();
