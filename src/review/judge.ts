@@ -31,19 +31,25 @@ const runsNowhere = ({ readAt, proxies, problems }: Proxies): boolean =>
   readAt !== undefined && proxies.length === 0 && problems.length === 0;
 
 /** Runs every check on one gateway. */
-export function judge({ base, live, awaitsTarget, ...replays }: Case, current: World): Judgement {
+export function judge(replays: Case, current: World): Judgement {
+  const { gateway, before, after, settled, running, submitted, namespace, base, live, awaitsTarget } = replays;
   // Whether the proxies had caught up is a question about the moment at which they were read.
-  const world = { ...current, now: Math.min(current.now, live.readAt ?? Infinity) };
+  const world = live.readAt !== undefined && live.readAt < current.now ? { ...current, now: live.readAt } : current;
   const { proxies } = live;
   const simulation: Simulation = {
-    ...replays,
-    changes: replays.after.config.changesSince(replays.before.config),
+    gateway,
+    before,
+    after,
+    settled,
+    running,
+    submitted,
+    namespace,
+    changes: after.config.changesSince(before.config),
     unlisted: base.unlisted ?? [],
     schema: world.schema,
     bootstrap: bootstrapOf(base, proxies),
     budget: new Budget(limits.stepsPerPolicy),
   };
-  const { gateway } = simulation;
   const viewer = new Viewer(simulation);
   const findings = checkOperations(simulation, viewer, {
     awaitsTarget,

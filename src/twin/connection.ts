@@ -23,8 +23,7 @@ export class Connection {
   readonly name = `patchwarden-${randomBytes(8).toString("hex")}`;
   readonly facade: Facade;
   readonly client: DiscoveryClient;
-  /** Why a call to an extension server failed, until the reader clears it. */
-  hookFailure: string | undefined;
+  #hookFailure: string | undefined;
   readonly #identity = newIdentity();
   readonly #life = new AbortController();
   readonly #closers: (() => unknown)[] = [];
@@ -48,6 +47,13 @@ export class Connection {
     this.#life.abort(new Error(reason));
   }
 
+  /** Why a call to an extension server failed, if one has since this was last asked. */
+  takeHookFailure(): string | undefined {
+    const failure = this.#hookFailure;
+    this.#hookFailure = undefined;
+    return failure;
+  }
+
   async open(): Promise<void> {
     const server = createServer({ noDelay: true }, this.facade.handle);
     await once(server.listen(this.host.endpoint(ports.facade)), "listening");
@@ -56,7 +62,7 @@ export class Connection {
     const called = this.callExtensionServers ? this.controller.extensionServers : [];
     for (const [index, settings] of called.entries()) {
       const listen = grpcTarget(this.host.endpoint(ports.firstExtension + index));
-      const onFailure = (reason: string): void => void (this.hookFailure = reason);
+      const onFailure = (reason: string): void => void (this.#hookFailure = reason);
       this.#closers.push(await relayExtensionServer(settings, { listen, privateName: this.name, onFailure }));
     }
 

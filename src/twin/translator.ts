@@ -77,14 +77,14 @@ export class Translator {
     const patienceMs = (this.options.patienceMs ?? defaultPatienceMs) + patiencePerObjectMs * objects.size;
     const stopWatching = watch(connection, patienceMs);
     this.rounds++;
-    connection.hookFailure = undefined;
+    connection.takeHookFailure();
     try {
       const { published, translationMs } = await rounds.run(objects, gateways).catch((error: unknown) => {
         connection.end(messageOf(error));
         throw new Error(`the twin gave no answer: ${messageOf(connection.signal.reason)}`);
       });
       this.lastTranslationMs = translationMs;
-      const { hookFailure } = connection as Connection;
+      const hookFailure = connection.takeHookFailure();
       if (hookFailure) throw new Error(`an extension server failed: ${hookFailure}`);
       if (published.size < gateways.length) this.failedRounds++;
       return published;

@@ -17,9 +17,8 @@ async function served() {
   const origin = `http://127.0.0.1:${(server.address() as { port: number }).port}`;
   async function watch(path: string) {
     const [response] = await once(get(`${origin}/life${path}?watch=true&sendInitialEvents=true`), "response");
-    const lines = createInterface(response.on("error", () => {}))
-      .on("error", () => {})
-      [Symbol.asyncIterator]();
+    const reader = createInterface(response.on("error", () => {})).on("error", () => {});
+    const lines = reader[Symbol.asyncIterator]();
     const next = async () => {
       const { type, object } = JSON.parse((await lines.next()).value);
       return `${type} ${object.metadata.name ?? ""}`.trim();
