@@ -19,11 +19,11 @@ import { openCertificates, readClientCa } from "./tls.js";
 /** A replica waits this long for its twin's first answer. After that, unverified answers are better than none. */
 const twinPatienceMs = 60_000;
 
-/** A log that nobody reads must not stall reviews, so lines are dropped once 16 MiB are waiting. */
+/** Lines are written in batches. A log that nobody reads must not stall reviews, so they are dropped once 16 MiB are waiting. */
 const loggerAt = (level: string): Logger =>
   pino(
     { level, timestamp: stdTimeFunctions.isoTime, formatters: { level: (label) => ({ level: label }) } },
-    destination({ sync: false, maxLength: 16 * 1024 * 1024 }),
+    destination({ sync: false, minLength: 8192, periodicFlush: 50, maxLength: 16 * 1024 * 1024 }),
   );
 
 const defaultHost = (): string | undefined => (process.env.KUBERNETES_SERVICE_HOST ? undefined : "127.0.0.1");
