@@ -92,6 +92,13 @@ test("a tracer's field that is newer than Envoy is doubted", () => {
   expect(codesOf([manager({ tracing: { provider: { name: "a", typed_config } } })])).toEqual(["PW832"]);
 });
 
+test("a log's second subscription to a secret is not denied", async () => {
+  const secret = { name: "shop/edge-tls", sds_config: { ads: {}, initial_fetch_timeout: "0s" } };
+  const formatters = [extension("formatter.generic_secret.v3.GenericSecret", { secret_configs: { a: secret } })];
+  const added = onListener(add(`${hcm}/access_log/0/typed_config/log_format/formatters`, formatters));
+  expect(await codesFor(added)).toEqual(["warning PW862"]);
+});
+
 test("a misspelt field in a TypedStruct is a warning", () => {
   const type_url = router.typed_config["@type"];
   const typed_config = any("xds.type.v3.TypedStruct", { type_url, value: { supress_envoy_headers: true } });

@@ -95,8 +95,9 @@ export function unansweredSubscriptions(
       const effect = forEver ? "warms until that changes" : "goes without it until it changes";
       const cause = `a running proxy already has the ${made.to} ${quoted(made.name)} from another config source and does not ask again, so this ${type} ${effect}`;
       const fix = `use the same source as Envoy Gateway: ${JSON.stringify(rivals[0].source)}`;
-      // A route table's own subscription has been seen to hang Envoy, and is not known to do so every time.
-      const code = type === "RouteConfiguration" ? "PW862" : forEver ? "PW256" : "PW257";
+      // Of other users of secrets, some hold nothing up, and a route's has been seen to hang Envoy.
+      const isKnown = made.to === "RouteConfiguration" || made.path.includes("transport_socket");
+      const code = !isKnown ? "PW862" : forEver ? "PW256" : "PW257";
       return [{ type, name, code, path: made.path, cause, fix }];
     });
   });
