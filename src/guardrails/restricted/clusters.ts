@@ -2,7 +2,7 @@ import { child, type Json } from "../../xds/json.js";
 import { isBuiltIn } from "../baseline/builtin.js";
 import type { Edit, Scene } from "../breach.js";
 import { nameOfField, type Difference } from "../difference.js";
-import { isOthersName, ownsCluster } from "./estate.js";
+import { imitatesOthersName, ownsCluster } from "./estate.js";
 import { addition, claim, notOpen, weakening, type Ruling } from "./objections.js";
 import { usesOpenExtensions } from "./open-settings.js";
 
@@ -26,7 +26,7 @@ function socketRuling(difference: Difference, { step }: Edit, { run }: Scene): R
 }
 
 const isTaken = (name: string, scene: Scene): boolean =>
-  isOthersName(name, scene) ||
+  imitatesOthersName(name, scene) ||
   isBuiltIn("Cluster", name, scene) ||
   (scene.replay.config.count("Cluster", name) > 0 && !ownsCluster(name, scene));
 
@@ -43,6 +43,9 @@ export function clusterRuling(difference: Difference, edit: Edit, scene: Scene):
     return claim("it reports under the name of a cluster that is not the namespace's");
   // Protocol options can mirror too.
   if (last === "RequestMirrorPolicy.cluster" && first.startsWith("Cluster.")) return notOpen(difference);
+  if (last === "HealthCheckConfig.hostname") return "allowed";
+  // It moves nothing, but TLS can take the name to check from it.
+  if (last === "Endpoint.hostname") return notOpen(difference);
   const movesUpstream = first === "Cluster.type" || trail.some((field) => nameOfField(field) === "LbEndpoint.endpoint");
   return movesUpstream ? addition("changes the addresses that a cluster sends to") : undefined;
 }

@@ -59,6 +59,10 @@ export const ownsCluster = (name: string, scene: Scene): boolean =>
 export const isOthersName = (name: string, { run }: Scene): boolean =>
   name.split("/").length > 2 && name.split("/")[1] !== run.policy.namespace;
 
+/** For a name that the tenant makes up, where slashes alone mean nothing. */
+export const imitatesOthersName = (name: string, scene: Scene): boolean =>
+  /^(\w+route|\w+policy|service|serviceimport|backend|envoyproxy)\//i.test(name) && isOthersName(name, scene);
+
 const domainIndexes = new WeakMap<JsonObject, ReadonlyMap<Json, Json>>();
 
 export function isOthersDomain(written: string, scene: Scene): boolean {

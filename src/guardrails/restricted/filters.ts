@@ -7,7 +7,7 @@ import type { Edit, Scene } from "../breach.js";
 import { nameOfField, type Difference } from "../difference.js";
 import { elementsAt, hostIn, isOthersName } from "./estate.js";
 import { claim, notOpen, weakening, type Ruling } from "./objections.js";
-import { usesOpenExtensions } from "./open-settings.js";
+import { filterWrapper, usesOpenExtensions } from "./open-settings.js";
 import { familyOf, filterProtection, harmlessFamilies, hostProtections } from "./protections.js";
 
 const perFilter = "typed_per_filter_config";
@@ -76,7 +76,10 @@ export function filterRuling(difference: Difference, edit: Edit, scene: Scene): 
   if (isOthers && !existed) return claim("it configures a filter of another namespace's policy");
   if (harmlessFamilies.includes(family)) return usesOpenExtensions(difference) ? "allowed" : notOpen(difference);
   if (family === "ext_authz" && filter.includes("/") && !isOthers && informsAuth(difference)) return "allowed";
-  const isOfFamily = extensions[0]?.startsWith(`envoy.extensions.filters.http.${family}.`) === true;
+  const payload = extensions.find((type) => type !== filterWrapper);
+  const isOfFamily = payload
+    ? payload.startsWith(`envoy.extensions.filters.http.${family}.`)
+    : nameOfField(trail.at(-1)) === "FilterConfig.is_optional";
   if (
     addableFamilies.includes(family) &&
     isOfFamily &&

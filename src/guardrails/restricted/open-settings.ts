@@ -13,7 +13,8 @@ const openFields: Readonly<Record<string, string>> = {
   RouteAction: `timeout idle_timeout flush_timeout max_stream_duration max_grpc_timeout grpc_timeout_offset retry_policy
     hedge_policy hash_policy priority metadata_match cors prefix_rewrite regex_rewrite path_rewrite path_rewrite_policy
     host_rewrite host_rewrite_literal host_rewrite_header host_rewrite_path_regex auto_host_rewrite
-    append_x_forwarded_host upgrade_configs.upgrade_type upgrade_configs.enabled cluster cluster_not_found_response_code`,
+    append_x_forwarded_host upgrade_configs.upgrade_type upgrade_configs.enabled cluster cluster_not_found_response_code
+    early_data_policy`,
   WeightedCluster: "total_weight header_name use_hash_policy",
   ClusterWeight: `${headers} name weight metadata_match host_rewrite_literal`,
   RequestMirrorPolicy: `cluster runtime_fraction trace_sampled disable_shadow_host_suffix_append
@@ -26,12 +27,12 @@ const openFields: Readonly<Record<string, string>> = {
     close_connections_on_host_health_failure ignore_health_on_host_removal lb_policy load_balancing_policy
     common_lb_config lb_subset_config ring_hash_lb_config maglev_lb_config least_request_lb_config round_robin_lb_config
     common_http_protocol_options http_protocol_options http2_protocol_options upstream_http_protocol_options
-    protocol_selection track_cluster_stats track_timeout_budgets alt_stat_name`,
+    protocol_selection track_cluster_stats track_timeout_budgets alt_stat_name wait_for_warm_on_init`,
   DnsCluster: dns,
   HttpProtocolOptions: `common_http_protocol_options upstream_http_protocol_options explicit_http_config
     use_downstream_protocol_config auto_config outlier_detection hash_policy retry_policy`,
   ClusterLoadAssignment: "policy",
-  LocalityLbEndpoints: "load_balancing_weight priority",
+  LocalityLbEndpoints: "load_balancing_weight priority locality.zone locality.sub_zone",
   LbEndpoint: "load_balancing_weight health_status",
 };
 
@@ -49,6 +50,7 @@ const isCarvedOut = fieldMatcher([
 const openPackages = [
   "clusters.dns",
   "compression",
+  "early_data",
   "http.header_formatters.preserve_case",
   "http.stateful_session",
   "load_balancing_policies",
@@ -61,15 +63,19 @@ const openPackages = [
   ...harmlessFamilies.map((family) => `filters.http.${family}`),
 ].map((name) => `envoy.extensions.${name}.`);
 
-export const usesOpenExtensions = ({ extensions }: Difference): boolean =>
-  extensions.every(
-    (type) => type === "envoy.config.route.v3.FilterConfig" || openPackages.some((name) => type.startsWith(name)),
-  );
+export const filterWrapper = "envoy.config.route.v3.FilterConfig";
 
-/** Envoy's filters read the namespaces that start with `envoy`. */
+export const usesOpenExtensions = ({ extensions }: Difference): boolean =>
+  extensions.every((type) => type === filterWrapper || openPackages.some((name) => type.startsWith(name)));
+
+/** Envoy's filters read the namespaces that start with `envoy`. `envoy.lb` only picks among a cluster's own endpoints. */
 const isOwnMetadata = ({ address, trail }: Difference): boolean => {
   const key = address.at(-1);
-  return trail.at(-1)?.name === "filter_metadata" && typeof key === "string" && !key.startsWith("envoy");
+  return (
+    trail.at(-1)?.name === "filter_metadata" &&
+    typeof key === "string" &&
+    (key === "envoy.lb" || !key.startsWith("envoy"))
+  );
 };
 
 export const isOpenSetting = (difference: Difference): boolean =>

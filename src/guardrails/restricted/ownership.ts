@@ -1,9 +1,8 @@
 import type { Touch } from "../../patch/draft.js";
 import { createsResource } from "../../patch/policy.js";
 import type { Step } from "../../patch/replay.js";
-import { addressOf } from "../../xds/address.js";
-import { child, isList, type Json } from "../../xds/json.js";
 import type { Breach, Scene } from "../breach.js";
+import { attemptedTouches } from "./attempts.js";
 import { elementsAt, ownsCluster, ownsHost, ownsRoute, ownsRouteList } from "./estate.js";
 import { servesOthers } from "./protections.js";
 
@@ -16,23 +15,6 @@ function trespass({ address, effect }: Touch, table: string, scene: Scene): stri
   if (!ownsHost(table, host, scene)) return "a virtual host";
   const reachesRoutes = effect !== "read" && (address.length === 2 || address[2] === "routes");
   return reachesRoutes && !ownsRouteList(table, host, scene) ? "a list of routes" : undefined;
-}
-
-/** An operation that fails still reads: its error can show a value, and a `test` can guess one. */
-function attemptedReads({ patch, input }: Step): Touch[] {
-  const pointer = patch.from ?? (patch.op === "test" && patch.jsonPath === undefined ? patch.path : undefined);
-  const root = input.first("RouteConfiguration", patch.name);
-  if (pointer === undefined || !root) return [];
-  let node: Json | undefined = root;
-  const path = pointer
-    .split("/")
-    .slice(1, 5)
-    .map((token) => {
-      const key = isList(node) ? (Number(token) < 0 ? node.length + Number(token) : Number(token)) : token;
-      node = child(node, key);
-      return key;
-    });
-  return [{ effect: "read", address: addressOf(root, path) }];
 }
 
 /** By what the operation reached and not by what it changed: writing today's value over another's decides tomorrow's. */
@@ -56,7 +38,7 @@ export function ownershipBreaches(step: Step, scene: Scene): Breach[] {
       "patch one that your routes or policies made",
     );
   }
-  const touches = outcome.kind === "applied" ? outcome.touches : attemptedReads(step);
+  const touches = outcome.kind === "applied" ? outcome.touches : attemptedTouches(step);
   return touches.flatMap((touch) => {
     const what = trespass(touch, patch.name, scene);
     if (!what) return [];

@@ -1,7 +1,16 @@
+import { objectsAt, type Json } from "../../xds/json.js";
 import { namesCluster } from "../baseline/upstreams.js";
 import type { Edit, Scene } from "../breach.js";
 import { nameOfField, type Difference } from "../difference.js";
-import { clustersOf, elementsAt, hostIn, isOthersDomain, isOthersName, ownsCluster, ownsRouteList } from "./estate.js";
+import {
+  clustersOf,
+  elementsAt,
+  hostIn,
+  imitatesOthersName,
+  isOthersDomain,
+  ownsCluster,
+  ownsRouteList,
+} from "./estate.js";
 import { addition, claim, notOpen, weakening, type Ruling } from "./objections.js";
 import {
   forwards,
@@ -67,20 +76,34 @@ export function routingRuling(difference: Difference, edit: Edit, scene: Scene):
   if (trail.some(({ name }) => name === "rate_limits" || name === "include_vh_rate_limits")) {
     if (isNew && inheritsLimits(difference, edit, scene)) return "allowed";
     if (!isFirstLimit(difference, edit, scene)) return weakening("it changes what counts towards a rate limit");
-    // Envoy Gateway keys its shared counters by names such as these.
-    if (typeof after === "string" && after.includes("/")) return claim("it may count towards another's rate limit");
+    if (mayNameCounter(difference)) return claim("it may count towards another's rate limit");
     return trail.some(({ name }) => name === "typed_per_filter_config")
       ? undefined
       : difference.extensions.length === 0
         ? "allowed"
         : notOpen(difference);
   }
-  if (isNew && field === "Route.name")
-    return typeof after === "string" && isOthersName(after, scene)
+  if (field === "Route.name" && (isNew || renamesAddedRoute(difference, edit, scene)))
+    return typeof after === "string" && imitatesOthersName(after, scene)
       ? claim("it names a route as if it were another namespace's")
       : "allowed";
   // The baseline rules see to it that this names the namespace itself.
   return isNew && difference.address.at(-1) === "envoy-gateway" ? "allowed" : undefined;
+}
+
+/** Envoy Gateway keys its shared counters by names with a slash inside. What a request is matched against is no key. */
+const mayNameCounter = ({ trail, after }: Difference): boolean =>
+  typeof after === "string" &&
+  after.indexOf("/") > 0 &&
+  !trail.some(({ parent }) => /^(Header|QueryParameter)Matcher$/.test(parent.name));
+
+/** As after a `copy`. A route that Envoy Gateway made keeps its name, by which logs and other policies know it. */
+function renamesAddedRoute({ address, holders, before }: Difference, { step }: Edit, scene: Scene): boolean {
+  const { host } = elementsAt(address);
+  if (!host || !ownsRouteList(step.patch.name, host, scene)) return false;
+  const hasName = (holder: Json | undefined): boolean =>
+    objectsAt(holder, "routes").some(({ name }) => name === before);
+  return !hasName(hostIn(scene.replay.base, step.patch.name, host)) || hasName(holders[hostDepth]?.after);
 }
 
 function inheritsLimits({ address, holders }: Difference, { step }: Edit, scene: Scene): boolean {

@@ -45,6 +45,8 @@ function equalityHold(key: string, value: Value, { namespace, hostNames, routeNa
 /** Only the text that every match must have counts: none that is in a group or a class, or optional. */
 function patternHold(pattern: string, isWhole: boolean, { namespace, hostNames }: Identity): Hold {
   let text = pattern.replace(/\\([./-])/g, "$1").replace(/\\.|\[\^?\]?[^\]]*\]/g, "\0");
+  // Every branch of `(httproute|grpcroute)` ends alike.
+  text = text.replace(/\((\?:)?([a-z]+route\|)*[a-z]+route\)/g, "\0route");
   while (/\([^()]*\)/.test(text)) text = text.replace(/\([^()]*\)/g, "\0");
   const alternatives = text.replace(/.[?*{]/g, "\0").split("|");
   return weakest(
@@ -93,12 +95,22 @@ function comparisonHold(operator: string, left: Term, right: Term, identity: Ide
   return searches && typeof pattern === "string" ? patternHold(pattern, operator === "match", identity) : none;
 }
 
-function filterHold(script: Script, identity: Identity): Hold {
+/** A query such as `@.domains[?(@ == 'shop.example.com')]` is true only where its own filter is. */
+function queryHold(query: Query, identity: Identity): Hold {
+  const last = query.segments.at(-1);
+  return query.anchor === "@" && last?.kind === "filter" ? filterHold(last.script, identity, lastKey(query)) : none;
+}
+
+/** `list` is the key that a bare `@` stands under. */
+function filterHold(script: Script, identity: Identity, list = ""): Hold {
   const stack: Term[] = [];
   for (const instruction of script.toReversed()) {
     if (instruction.kind === "literal") stack.push({ hold: none, literal: instruction.value });
-    else if (instruction.kind !== "operator") stack.push({ hold: none, key: lastKey(instruction.query) });
-    else {
+    else if (instruction.kind !== "operator") {
+      const { query } = instruction;
+      const isItem = query.anchor === "@" && query.segments.length === 0;
+      stack.push({ hold: queryHold(query, identity), key: isItem ? list : lastKey(query) });
+    } else {
       const { operator } = instruction;
       const left = stack.pop() ?? { hold: none };
       const right = (operators[operator].arity === 2 && stack.pop()) || { hold: none };
