@@ -5,6 +5,7 @@ import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { applyPatch, type Applied, type Outcome } from "./operation.js";
 import { createsResource, type Patch, type Policy } from "./policy.js";
+import { withSecretCopies } from "./secret-copies.js";
 
 export const limits = { operations: 1_000, stepsPerOperation: 1_500_000, stepsPerPolicy: 6_000_000 } as const;
 
@@ -62,7 +63,7 @@ export function* replayInSlices(
   let same = 0;
   while (same < policies.length && earlier[same]?.policy === policies[same]) same++;
   const done = earlier.slice(0, same);
-  let config = done.at(-1)?.output ?? base;
+  let config = done.at(-1)?.output ?? (policies.length > 0 ? withSecretCopies(base) : base);
   for (const policy of policies.slice(same)) {
     const run = runs.get(config, policy) ?? (yield* runPolicy(policy, config, schema, keep));
     done.push(run);

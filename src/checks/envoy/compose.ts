@@ -78,7 +78,8 @@ const each =
   (message, context) => {
     for (const { value, path } of find(message, pattern)) {
       context.budget.spend();
-      all(...checks)(value, within(context, ...path));
+      const inner = within(context, ...path);
+      for (const check of checks) check(value, inner);
     }
   };
 

@@ -1,6 +1,7 @@
 import { annotation } from "../../kube/object.js";
 import { createsResource } from "../../patch/policy.js";
 import { isApplied } from "../../patch/replay.js";
+import { withSecretCopies } from "../../patch/secret-copies.js";
 import { staticNames } from "../../xds/bootstrap.js";
 import { equal } from "../../xds/json.js";
 import { locationOf } from "../blame.js";
@@ -28,6 +29,13 @@ export function checkIdle(simulation: Simulation): Finding[] {
         ...location,
         cause: `the bootstrap already has a ${subject}, and Envoy ignores a second`,
         fix: "give it another name",
+      });
+    } else if (!isNewName && withSecretCopies(after.base).count(type, name) > 1) {
+      findings.push({
+        code: "PW304",
+        ...location,
+        cause: `Envoy Gateway lists ${subject} once for each listener or backend that uses it: this edits the first copy, while Envoy gets the last`,
+        fix: "give each user a Secret of its own, or add a new one and point the users at it",
       });
     } else if (run.output.count(type, name) > 1) {
       const cause = isNewName

@@ -19,8 +19,8 @@ import { inlineBytes, inlineText } from "../../values/data-source.js";
 /** Parsing a certificate or a key takes about as long as visiting this many nodes. */
 const parseCost = 500;
 
-/** A config dump has this in place of a private value. */
-const isRedacted = (source: Json | undefined): boolean => inlineText(source) === "[redacted]";
+/** A config dump has `[redacted]` in place of a private value, and one that was cleaned for sharing has the like. */
+const isRedacted = (source: Json | undefined): boolean => /^\[[a-z]+\]$/.test(inlineText(source) ?? "");
 
 const visibleText = (source: Json | undefined): string | undefined =>
   isRedacted(source) ? undefined : inlineText(source);
