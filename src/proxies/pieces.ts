@@ -3,15 +3,26 @@ import { share } from "../xds/share.js";
 
 const [quote, backslash, openObject, closeObject, openList, closeList] = Buffer.from('"\\{}[]');
 
+/** An object or list that is still arriving. */
+interface Piece {
+  /** How many levels down it lies. */
+  readonly depth: number;
+  /** Its text, with a list that holds the number of each inner piece in that piece's place. */
+  readonly text: Buffer[];
+  readonly inner: Json[];
+}
+
 /**
  * JSON.parse for a text that is too large to hold, or to parse in one turn of the event loop. Each object or list that
- * lies `depth` levels down is parsed as soon as it has arrived, and shares what it can with the one before it.
+ * lies at one of `depths`, which ascend, is parsed as soon as it has arrived, and shares what it can with the one before.
  */
-export async function parseInPieces(chunks: AsyncIterable<Buffer>, depth: number): Promise<Json> {
-  const pieces: Json[] = [];
-  /** The text around the pieces, with a list that holds its number in the place of each. */
-  const frame: Buffer[] = [];
-  const piece: Buffer[] = [];
+export async function parseInPieces(chunks: AsyncIterable<Buffer>, depths: readonly number[]): Promise<Json> {
+  const outer: Piece[] = [];
+  let piece: Piece = { depth: 0, text: [], inner: [] };
+  const parse = (): Json => {
+    const json = JSON.parse(Buffer.concat(piece.text).toString()) as Json;
+    return piece.inner.length > 0 ? filled(json, (depths[outer.length] ?? 0) - piece.depth, piece.inner) : json;
+  };
   let [level, inString, escaped] = [0, false, false];
   for await (const chunk of chunks) {
     let from = 0;
@@ -22,23 +33,25 @@ export async function parseInPieces(chunks: AsyncIterable<Buffer>, depth: number
         escaped = !escaped && byte === backslash;
       } else if (byte === quote) {
         inString = true;
-      } else if ((byte === openObject || byte === openList) && level++ === depth) {
+      } else if ((byte === openObject || byte === openList) && level++ === depths[outer.length]) {
         // A copy, as a view would keep the whole chunk.
-        frame.push(Buffer.concat([chunk.subarray(from, at), Buffer.from(`[${pieces.length}]`)]));
+        piece.text.push(Buffer.concat([chunk.subarray(from, at), Buffer.from(`[${piece.inner.length}]`)]));
+        outer.push(piece);
+        piece = { depth: level - 1, text: [], inner: [] };
         from = at;
-      } else if ((byte === closeObject || byte === closeList) && --level === depth) {
-        pieces.push(share(parse([...piece.splice(0), chunk.subarray(from, at + 1)]), pieces.at(-1)));
+      } else if ((byte === closeObject || byte === closeList) && --level === piece.depth && outer.length > 0) {
+        piece.text.push(chunk.subarray(from, at + 1));
+        const json = parse();
+        piece = outer.pop() ?? piece;
+        piece.inner.push(share(json, piece.inner.at(-1)));
         from = at + 1;
       }
     }
-    if (level > depth) piece.push(chunk.subarray(from));
-    else frame.push(Buffer.from(chunk.subarray(from)));
+    piece.text.push(Buffer.from(chunk.subarray(from)));
   }
-  if (level > depth) throw new SyntaxError("the JSON is cut short");
-  return filled(parse(frame), depth, pieces);
+  if (outer.length > 0) throw new SyntaxError("the JSON is cut short");
+  return parse();
 }
-
-const parse = (parts: readonly Buffer[]): Json => JSON.parse(Buffer.concat(parts).toString()) as Json;
 
 function filled(node: Json, depth: number, pieces: readonly Json[]): Json {
   if (isList(node))

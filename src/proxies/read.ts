@@ -37,13 +37,13 @@ export async function readProxy(admin: Admin, { schema, limits, previous, relate
   return { name: admin.name, terminating: admin.terminating, drainSeconds: admin.drainSeconds, stats, dump };
 }
 
-/** The entries of a dump's sections, each of which holds one resource. */
-const entryDepth = 4;
+/** Where a dump has its entries, each with one resource, and where a route table's entry has its routes. */
+const pieceDepths = [4, 9];
 
 async function parseDump(body: AsyncIterable<Buffer>, schema: Schema, previous?: ConfigDump): Promise<ConfigDump> {
   const notADump = (cause: unknown): Unreadable =>
     new Unreadable("its /config_dump is not an Envoy config dump", { cause });
-  const json = await parseInPieces(asJson(body), entryDepth).catch((cause: unknown) => {
+  const json = await parseInPieces(asJson(body), pieceDepths).catch((cause: unknown) => {
     throw cause instanceof SyntaxError || cause instanceof RangeError ? notADump(cause) : cause;
   });
   return readDump(json, schema, { previous, pause: pauser() }).catch((cause: unknown) => {

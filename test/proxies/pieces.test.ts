@@ -9,7 +9,7 @@ function inChunks(text: string, size: number) {
   return Readable.from(starts.map((start) => bytes.subarray(start, start + size)));
 }
 
-const [sizes, depths] = [fc.integer({ min: 1, max: 40 }), fc.nat(4)];
+const [sizes, depths] = [fc.integer({ min: 1, max: 40 }), fc.subarray([0, 1, 2, 3, 4])];
 const awkward = fc.constantFrom('"', "\\", "{", "}", "[", "]", ",", ":", "1", "é", "😀", "__proto__", " ");
 
 test("any JSON, cut anywhere, is read as JSON.parse reads it", async () => {
@@ -30,6 +30,9 @@ test("a text is refused exactly when JSON.parse refuses it", async () => {
 });
 
 test("neighbours hold what they have in common once", async () => {
-  const [a, b] = await parseInPieces(inChunks('[{"name":"a","tls":{"on":true}},{"name":"b","tls":{"on":true}}]', 9), 1);
+  const [a, b] = await parseInPieces(
+    inChunks('[{"name":"a","tls":{"on":true}},{"name":"b","tls":{"on":true}}]', 9),
+    [1],
+  );
   expect([a.name, b.name, a.tls === b.tls]).toEqual(["a", "b", true]);
 });
