@@ -10,9 +10,9 @@ function contextOf(holder: Json): JsonObject | undefined {
 }
 
 const authoritiesOf = (context: JsonObject | undefined): JsonObject[] =>
-  [context, objectAt(context, "combined_validation_context")].flatMap(
-    (holder) => objectAt(holder, "validation_context_sds_secret_config") ?? [],
-  );
+  [context, objectAt(context, "combined_validation_context")]
+    .map((holder) => objectAt(holder, "validation_context_sds_secret_config"))
+    .filter((reference) => reference !== undefined);
 
 /** The name of a Secret, once for each time that Envoy Gateway makes it. */
 function timesMade(base: Snapshot): string[] {
