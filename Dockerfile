@@ -2,7 +2,7 @@ FROM node:24-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
-COPY tsconfig.json ./
+COPY tsconfig.json esbuild.config.js ./
 COPY src src
 RUN npm run build && npm prune --omit=dev --ignore-scripts && find src -name '*.ts' -delete
 

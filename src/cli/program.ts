@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { oneLine } from "../checks/finding.js";
+import { packageFile } from "../files/package.js";
 
 /** Each is loaded only when it is named, since loading is most of a short command's time. */
 const commands = new Map<string, () => Promise<Command>>([
@@ -18,9 +19,10 @@ const commands = new Map<string, () => Promise<Command>>([
 ]);
 
 async function program(name = ""): Promise<Command> {
-  const { version, description } = JSON.parse(
-    readFileSync(new URL("../../package.json", import.meta.url), "utf8"),
-  ) as Record<"version" | "description", string>;
+  const { version, description } = JSON.parse(readFileSync(packageFile("package.json"), "utf8")) as Record<
+    "version" | "description",
+    string
+  >;
   const root = new Command("patchwarden").description(description).version(version).exitOverride();
   const named = commands.get(name);
   for (const load of named ? [named] : commands.values()) root.addCommand((await load()).exitOverride());

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { groupOf } from "../kube/kinds.js";
 import { nameOf, type KubeObject } from "../kube/object.js";
 import { isList, isObject, setMember, type Json, type JsonList, type JsonObject, type Path } from "../xds/json.js";
+import { packageFile } from "./package.js";
 
 /** An object that the API server would refuse to store. The message names the object and the field. */
 export class InvalidObject extends Error {}
@@ -43,9 +44,7 @@ const rfc3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 let loaded: Shapes | undefined;
 
 const loadShapes = (): Shapes =>
-  (loaded ??= JSON.parse(
-    readFileSync(new URL("../../src/files/data/crd-shapes.json", import.meta.url), "utf8"),
-  ) as Shapes);
+  (loaded ??= JSON.parse(readFileSync(packageFile("src/files/data/crd-shapes.json"), "utf8")) as Shapes);
 
 /**
  * The object as the API server would store it: defaults filled in, nulls and unknown fields dropped. Nodes that need no

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { Schema } from "../xds/schema.js";
+import { packageFile } from "./package.js";
 import { InputError } from "./text.js";
 
 const bundledRelease = "v1.9.0";
@@ -9,7 +10,7 @@ let bundled: Schema | undefined;
 /** The bundled schema, or that of a descriptor set which is named for its release, as the generator writes it. */
 export function loadSchema(file?: string): Schema {
   if (file === undefined) {
-    const data = new URL(`../../src/xds/data/envoy-gateway-${bundledRelease}.binpb`, import.meta.url);
+    const data = packageFile(`src/xds/data/envoy-gateway-${bundledRelease}.binpb`);
     return (bundled ??= new Schema(readFileSync(data), bundledRelease));
   }
   const version = /v\d+\.\d+\.\d+/.exec(basename(file))?.[0];

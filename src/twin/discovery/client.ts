@@ -44,6 +44,8 @@ export class DiscoveryClient extends EventEmitter {
     this.#client = new Client(target, credentials.createSsl(chain, Buffer.from(key), chain), {
       "grpc.ssl_target_name_override": host,
       "grpc.max_receive_message_length": -1,
+      // At HTTP/2's default of 64 KiB, a large config would arrive in dozens of round trips.
+      "grpc-node.flow_control_window": 16 * 2 ** 20,
       "grpc.initial_reconnect_backoff_ms": 50,
       "grpc.max_reconnect_backoff_ms": 100,
       "grpc.enable_http_proxy": 0,

@@ -5,11 +5,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { packageFile } from "../../files/package.js";
 import { ports } from "../addresses.js";
 import type { Log } from "../options.js";
 import type { Host } from "./host.js";
 
-const relayScript = fileURLToPath(new URL("../../../src/twin/data/relay.js", import.meta.url));
+const relayScript = fileURLToPath(packageFile("src/twin/data/relay.js"));
 
 /** The relay is process 1 of the PID namespace, so the kernel ends everything in there with it. */
 const namespaces = ["--user", "--map-root-user", "--net", "--pid", "--fork", "--kill-child"];
