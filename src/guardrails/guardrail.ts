@@ -1,6 +1,7 @@
 import type { KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
 import { isList, isObject, objectAt, type Json } from "../xds/json.js";
+import { memoised } from "../xds/memo.js";
 import { misfits, type Fault } from "./shape.js";
 import { specShape, type Spec } from "./spec.js";
 
@@ -29,12 +30,6 @@ function read(object: KubeObject): Guardrail {
   return { name: object.metadata.name, spec: Object.fromEntries(sound), faults };
 }
 
-const guardrails = new WeakMap<KubeObject, Guardrail>();
-
-export function guardrailOf(object: KubeObject): Guardrail {
-  const guardrail = guardrails.get(object) ?? read(object);
-  guardrails.set(object, guardrail);
-  return guardrail;
-}
+export const guardrailOf = memoised(read);
 
 export const guardrailsIn = (objects: ObjectStore): Guardrail[] => objects.list(guardrailKind).map(guardrailOf);

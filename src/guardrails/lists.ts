@@ -1,3 +1,4 @@
+import { memoised } from "../xds/memo.js";
 import { askOperator, breachesAmong, type Breach, type Edit } from "./breach.js";
 import { nameOfField } from "./difference.js";
 import { fieldMatcher } from "./field-patterns.js";
@@ -5,14 +6,7 @@ import { fitsAny } from "./glob.js";
 import type { Lists } from "./spec.js";
 import { clip, listed } from "../checks/wording/text.js";
 
-type Matcher = ReturnType<typeof fieldMatcher>;
-const matchers = new WeakMap<readonly string[], Matcher>();
-
-function matcherOf(patterns: readonly string[]): Matcher {
-  const matcher = matchers.get(patterns) ?? fieldMatcher(patterns);
-  matchers.set(patterns, matcher);
-  return matcher;
-}
+const matcherOf = memoised(fieldMatcher);
 
 const keepTo = (allow: readonly string[]): string => (allow.length > 0 ? `keep to ${listed(allow, 8)}` : askOperator);
 

@@ -20,6 +20,7 @@ import {
 } from "../xds/json.js";
 import { eachFreshItem } from "../xds/lists.js";
 import { mapObjects } from "../xds/map-objects.js";
+import { memoised } from "../xds/memo.js";
 import { resourceTypes, type ResourceType } from "../xds/resource.js";
 import { fieldOf, snakeCase, type Schema } from "../xds/schema.js";
 import { Snapshot } from "../xds/snapshot.js";
@@ -54,14 +55,10 @@ function withoutOwnCredentials(node: JsonObject): JsonObject {
 /** For JSON that has no schema to say what is sensitive. */
 export const withoutCredentials = (root: JsonObject): JsonObject => mapObjects(root, withoutOwnCredentials);
 
-const safeForms = new WeakMap<JsonObject, JsonObject>();
-
 /** The same object where it holds no secret value. */
-export function safeResource(resource: JsonObject, type: ResourceType, schema: Schema): JsonObject {
-  const safe = safeForms.get(resource) ?? withoutCredentials(redacted(resource, type, schema));
-  safeForms.set(resource, safe);
-  return safe;
-}
+export const safeResource = memoised((resource: JsonObject, type: ResourceType, schema: Schema): JsonObject =>
+  withoutCredentials(redacted(resource, type, schema)),
+);
 
 export async function safeConfig(config: Snapshot, schema: Schema): Promise<Snapshot> {
   const pause = pauser();
@@ -85,18 +82,12 @@ export async function safeConfig(config: Snapshot, schema: Schema): Promise<Snap
   return Snapshot.of(resources);
 }
 
-const sensitiveNames = new WeakMap<Schema, ReadonlySet<string>>();
-
 /** The names of the fields that are sensitive in some message. Every extension has a `typed_config`, so that is not one. */
-function sensitiveNamesIn(schema: Schema): ReadonlySet<string> {
-  const known = sensitiveNames.get(schema);
-  if (known) return known;
+const sensitiveNamesIn = memoised((schema: Schema): ReadonlySet<string> => {
   const fields = schema.messageNames().flatMap((name) => schema.message(name).fields);
   const sensitive = fields.filter((field) => isSensitive(field, schema) && field.message?.typeName !== anyType);
-  const names = new Set(sensitive.map(({ name }) => name));
-  sensitiveNames.set(schema, names);
-  return names;
-}
+  return new Set(sensitive.map(({ name }) => name));
+});
 
 const wordsOf = ({ jsonPath = "", path = "" }: Patch): string[] =>
   (`${jsonPath}/${path}`.match(/\w+/g) ?? []).map(snakeCase);

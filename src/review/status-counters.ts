@@ -1,3 +1,4 @@
+import { memoised } from "../xds/memo.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Proxy } from "./ports.js";
 
@@ -9,21 +10,16 @@ export interface Counters {
 
 type Stats = ReadonlyMap<string, number>;
 
-const indexes = new WeakMap<Stats, ReadonlyMap<string, number>>();
-
 /** A route table has counters under each connection manager that uses it, which are summed. */
-function indexOf(stats: Stats): ReadonlyMap<string, number> {
-  const known = indexes.get(stats);
-  if (known) return known;
+const indexOf = memoised((stats: Stats): ReadonlyMap<string, number> => {
   const index = new Map<string, number>();
   for (const [stat, value] of stats) {
     if (!stat.endsWith(".update_success") && !stat.endsWith(".update_rejected")) continue;
     const key = stat.replace(/^http\..*?\.rds\./, "rds.");
     index.set(key, (index.get(key) ?? 0) + value);
   }
-  indexes.set(stats, index);
   return index;
-}
+});
 
 const scopes: Record<ResourceType, (name: string) => string> = {
   Listener: () => "listener_manager.lds",

@@ -7,19 +7,16 @@ import { limits } from "../patch/replay.js";
 import { pathOf, resolve } from "../xds/address.js";
 import { Budget } from "../xds/budget.js";
 import { equal, listAt, stringAt, valueAt, type Json, type JsonObject } from "../xds/json.js";
+import { memoised } from "../xds/memo.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
 
 /** Whether one copy of a resource in a proxy has what an operation does. */
 export type Presence = "present" | "absent" | "unknown";
 
-const dumpedForms = new WeakMap<JsonObject, JsonObject>();
-
-function asDumped(resource: JsonObject, type: ResourceType, schema: Schema): JsonObject {
-  const dumped = dumpedForms.get(resource) ?? redacted(resource, type, schema);
-  dumpedForms.set(resource, dumped);
-  return dumped;
-}
+const asDumped = memoised((resource: JsonObject, type: ResourceType, schema: Schema): JsonObject =>
+  redacted(resource, type, schema),
+);
 
 /** A dump hides secret values, so a lack is looked for again with ours hidden too. */
 function lacks(copy: JsonObject, applied: Applied, final: JsonObject, schema: Schema): boolean {

@@ -1,7 +1,7 @@
 import { servedGateways } from "../kube/gateways.js";
 import { nameOf, type KubeObject } from "../kube/object.js";
 import { isObject, numberAt, objectAt, objectsAt, stringAt, type JsonObject } from "../xds/json.js";
-import { ownerOf, resourceName } from "../xds/resource.js";
+import { isReadinessListener, ownerOf, resourceName } from "../xds/resource.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import type { Bench } from "./trial.js";
 
@@ -30,9 +30,6 @@ export interface Section {
 }
 
 export const listenerName = (listener: JsonObject): string => resourceName("Listener", listener);
-
-/** It is Envoy Gateway's own, and no Gateway's. */
-export const isReadinessListener = (name: string): boolean => name.startsWith("envoy-gateway-proxy-ready-");
 
 export const trafficListeners = (config: Snapshot): JsonObject[] =>
   config

@@ -1,4 +1,5 @@
 import { numberAt, objectAt, objectsAt, stringAt, type JsonObject, type Path } from "../../xds/json.js";
+import { memoised } from "../../xds/memo.js";
 import type { RuleContext } from "./rule.js";
 import { addressesOf, binds, isUdp, reusesPort } from "./rules/sockets.js";
 import { parseIp } from "./values/address.js";
@@ -35,13 +36,9 @@ function claimOf(address: JsonObject, path: Path): Claim[] {
   ];
 }
 
-const claims = new WeakMap<JsonObject, readonly Claim[]>();
-
-function claimsOf(holder: JsonObject): readonly Claim[] {
-  const known = claims.get(holder) ?? addressesOf(holder).flatMap(({ value, path }) => claimOf(value, path));
-  claims.set(holder, known);
-  return known;
-}
+const claimsOf = memoised((holder: JsonObject): readonly Claim[] =>
+  addressesOf(holder).flatMap(({ value, path }) => claimOf(value, path)),
+);
 
 const overlap = (a: Claim, b: Claim): boolean =>
   a.host === b.host || a.wildcardOf.includes(b.family) || b.wildcardOf.includes(a.family);

@@ -1,4 +1,5 @@
 import { child, equal, listAt, objectAt, sharedEnds, stringAt, type Json, type JsonList } from "../../xds/json.js";
+import { memoised } from "../../xds/memo.js";
 
 /** Positions in one list of routes: the earlier route takes every request that the later would match. */
 export interface Shadow {
@@ -16,12 +17,8 @@ export function matchesDiffer(routes: JsonList, previous: JsonList): boolean {
   return false;
 }
 
-const shadows = new WeakMap<JsonList, readonly Shadow[]>();
-
 /** One pass, with the matches seen so far indexed by their text. Regular expressions are never compared. */
-export function shadowsIn(routes: JsonList): readonly Shadow[] {
-  const known = shadows.get(routes);
-  if (known) return known;
+export const shadowsIn = memoised((routes: JsonList): readonly Shadow[] => {
   const found: Shadow[] = [];
   const seen = new Map<string, number>();
   const lengths = new Set<number>();
@@ -42,9 +39,8 @@ export function shadowsIn(routes: JsonList): readonly Shadow[] {
     seen.set(`${kind} ${text ?? ""}\0${conditions}`, later);
     if (text !== undefined && kind !== "path") lengths.add(text.length);
   });
-  shadows.set(routes, found);
   return found;
-}
+});
 
 /** The prefix matches, of the lengths seen, that would cover this one. */
 function covering(text: string | undefined, kind: string, lengths: ReadonlySet<number>, isConnect: boolean): string[] {

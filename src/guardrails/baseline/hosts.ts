@@ -1,5 +1,6 @@
 import ipaddr from "ipaddr.js";
 import { objectsAt, stringAt, stringsAt } from "../../xds/json.js";
+import { memoised } from "../../xds/memo.js";
 import type { Cluster } from "../breach.js";
 
 const ranges: Readonly<Record<string, string>> = {
@@ -45,15 +46,10 @@ function addressesOf(name: string, namespace: string, { objects }: Cluster): str
   ].flat();
 }
 
-const known = new WeakMap<Cluster, ReadonlySet<string>>();
-
-function controlPlaneAddresses(cluster: Cluster): ReadonlySet<string> {
+const controlPlaneAddresses = memoised((cluster: Cluster): ReadonlySet<string> => {
   const services = controlPlane(cluster.controller.namespace);
-  const addresses =
-    known.get(cluster) ?? new Set(services.flatMap((service) => addressesOf(...service, cluster)).map(canonical));
-  known.set(cluster, addresses);
-  return addresses;
-}
+  return new Set(services.flatMap((service) => addressesOf(...service, cluster)).map(canonical));
+});
 
 /** Why a host is out of bounds. A name is judged by its spelling: what it resolves to is for a NetworkPolicy to limit. */
 export function internalKind(written: string, cluster: Cluster): string | undefined {

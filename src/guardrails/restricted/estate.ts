@@ -1,5 +1,6 @@
 import { resolve, type Address, type Item } from "../../xds/address.js";
 import { listAt, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../../xds/json.js";
+import { memoised } from "../../xds/memo.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import type { Scene } from "../breach.js";
@@ -15,15 +16,10 @@ export function elementsAt([hosts, host, routes, route]: Address): { host?: Item
 export const hostIn = (config: Snapshot, table: string, host: Item): JsonObject | undefined =>
   objectAt(resolve(config.get("RouteConfiguration", table), ["virtual_hosts", host]));
 
-const tenancies = new WeakMap<JsonObject, ReadonlySet<string>>();
-
-function tenantsOf(host: JsonObject): ReadonlySet<string> {
-  const tenants =
-    tenancies.get(host) ??
-    new Set([host, ...objectsAt(host, "routes")].flatMap((part) => ownerOf(part)?.namespace ?? []));
-  tenancies.set(host, tenants);
-  return tenants;
-}
+const tenantsOf = memoised(
+  (host: JsonObject): ReadonlySet<string> =>
+    new Set([host, ...objectsAt(host, "routes")].flatMap((part) => ownerOf(part)?.namespace ?? [])),
+);
 
 const isOwn = (element: Json | undefined, { run }: Scene): boolean =>
   ownerOf(element)?.namespace === run.policy.namespace;

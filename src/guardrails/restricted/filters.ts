@@ -2,6 +2,7 @@ import { unlimited } from "../../xds/budget.js";
 import { durationNanos } from "../../xds/duration.js";
 import { resolve } from "../../xds/address.js";
 import { child, objectAt, stringAt, valueAt, type JsonObject } from "../../xds/json.js";
+import { memoised } from "../../xds/memo.js";
 import { walk } from "../../xds/walk.js";
 import type { Edit, Scene } from "../breach.js";
 import { nameOfField, type Difference } from "../difference.js";
@@ -18,20 +19,15 @@ const addableFamilies = ["bandwidth_limit", "csrf", "local_ratelimit", "rbac"];
 /** What Envoy Gateway gives a filter that does nothing until a route says so. */
 const idleMembers = ["@type", "stat_prefix", "max_dynamic_descriptors"];
 
-const actives = new WeakMap<JsonObject, ReadonlySet<string>>();
-
-function activeFilters(listener: JsonObject, { schema }: Scene): ReadonlySet<string> {
-  const known = actives.get(listener);
-  if (known) return known;
+const activeFilters = memoised((listener: JsonObject, { schema }: Scene): ReadonlySet<string> => {
   const names = new Set<string>();
   walk(listener, schema.resource("Listener"), { schema, budget: unlimited() }, ({ node, message }) => {
     if (message.name !== "HttpFilter") return;
     const members = Object.keys(objectAt(node, "typed_config") ?? {});
     if (members.some((member) => !idleMembers.includes(member))) names.add(stringAt(node, "name") ?? "");
   });
-  actives.set(listener, names);
   return names;
-}
+});
 
 /** The most specific config of a filter wins, so a new one would replace what is set further out. */
 function isInForce(filter: string, { address }: Difference, { step }: Edit, scene: Scene): boolean {

@@ -1,4 +1,5 @@
 import { child, numberAt, objectAt, objectsAt, stringAt, valueAt, type Json, type JsonObject } from "../../xds/json.js";
+import { memoised } from "../../xds/memo.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { clustersOf } from "./estate.js";
@@ -50,30 +51,20 @@ export interface HostProtections {
   readonly uniform: boolean;
 }
 
-const ofHosts = new WeakMap<JsonObject, HostProtections>();
-
-export function hostProtections(host: JsonObject): HostProtections {
-  const known = ofHosts.get(host);
-  if (known) return known;
+export const hostProtections = memoised((host: JsonObject): HostProtections => {
   const routes = objectsAt(host, "routes");
   const all = new Set(routes.flatMap(protectionsOf));
-  const found = { all, uniform: routes.every((route) => !forwards(route) || hasAll(route, all)) };
-  ofHosts.set(host, found);
-  return found;
-}
+  return { all, uniform: routes.every((route) => !forwards(route) || hasAll(route, all)) };
+});
 
-const limited = new WeakMap<JsonObject, boolean>();
-
-export function hasRateLimits(host: JsonObject): boolean {
+export const hasRateLimits = memoised((host: JsonObject): boolean => {
   const has = (element: JsonObject): boolean =>
     (child(element, "rate_limits") ?? valueAt(element, "route", "rate_limits")) !== undefined ||
     Object.keys(objectAt(element, "typed_per_filter_config") ?? {}).some((filter) =>
       familyOf(filter).endsWith("ratelimit"),
     );
-  const answer = limited.get(host) ?? [host, ...objectsAt(host, "routes")].some(has);
-  limited.set(host, answer);
-  return answer;
-}
+  return [host, ...objectsAt(host, "routes")].some(has);
+});
 
 const ofTables = new WeakMap<JsonObject, ReadonlyMap<string, JsonObject[]>>();
 
