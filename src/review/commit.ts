@@ -1,7 +1,9 @@
+import type { Finding } from "../checks/finding.js";
 import { listenerRelatedKinds, translatedKinds } from "../kube/kinds.js";
-import { subjectOf, type Change, type KubeObject } from "../kube/object.js";
+import { subjectOf, type Change } from "../kube/object.js";
 import { altersTranslation } from "../kube/reach.js";
 import { withChanges } from "../kube/store.js";
+import { inApplyOrder, policyKind, policyOf, type Policy } from "../patch/policy.js";
 import { mutate } from "./mutate.js";
 import type { BaseLookup, BaseSource, World } from "./ports.js";
 import { review } from "./review.js";
@@ -59,14 +61,18 @@ function basesAfter(
   };
 }
 
+/** `rewritten` holds what the mutator has made of some of the changes. */
+type WorldAfter = (except?: Change, rewritten?: ReadonlyMap<Change, Change>) => World;
+
 /** Gives the world as it would be after all of `changes` but one. */
-export function worldsAfter(changes: readonly Change[], world: World): (except?: Change) => World {
+export function worldsAfter(changes: readonly Change[], world: World): WorldAfter {
   const asked = new Map<string, Promise<BaseLookup>>();
   const ids = new Map(changes.map((change, index) => [change, index]));
-  return (except) => {
-    const others = changes.filter((change) => change !== except);
-    if (others.length === 0) return world;
-    const translated = others.filter(isTranslated);
+  return (except, rewritten) => {
+    const written = changes.filter((change) => change !== except);
+    if (written.length === 0) return world;
+    const translated = written.filter(isTranslated);
+    const others = written.map((change) => rewritten?.get(change) ?? change);
     // The proxies know nothing of the commit, so they are compared with the simulation only where it leaves the base alone.
     const changedAt = translated.length > 0 ? world.now : world.changedAt;
     return {
@@ -98,27 +104,35 @@ export async function reviewCommit(
     requests.map(({ change }) => change),
     world,
   );
-  const mutated = [];
-  for (const request of requests) {
+  const rewritten = new Map<Change, Change>();
+  const notes = new Map<Change, readonly Finding[]>();
+  for (const request of inOrderOfMutation(requests)) {
     const { change } = request;
-    const mutation = change.after && (await mutate(request, asWritten(change), deadline()));
-    const after: KubeObject | undefined = mutation?.object;
-    mutated.push({
-      request,
-      change: after && after !== change.after ? { ...change, after } : change,
-      notes: mutation?.findings ?? [],
-    });
+    const { object, findings } = await mutate(request, asWritten(change, rewritten), deadline());
+    if (object !== change.after) rewritten.set(change, { ...change, after: object });
+    notes.set(change, findings);
   }
 
-  const asStored = worldsAfter(
-    mutated.map(({ change }) => change),
-    world,
-  );
+  const stored = ({ change }: ReviewRequest): Change => rewritten.get(change) ?? change;
+  const asStored = worldsAfter(requests.map(stored), world);
   const settled = requests.length > 1 ? world.objects : undefined;
   const reviewed: Reviewed[] = [];
-  for (const { request, change, notes } of mutated) {
+  for (const request of requests) {
+    const change = stored(request);
     const verdict = await review({ ...request, change, settled }, asStored(change), deadline());
-    reviewed.push({ change, verdict: { ...verdict, findings: [...verdict.findings, ...notes] } });
+    const findings = [...verdict.findings, ...(notes.get(request.change) ?? [])];
+    reviewed.push({ change, verdict: { ...verdict, findings } });
   }
   return reviewed;
+}
+
+/** Policies come last, in Envoy Gateway's order, since a pin or a merge reads what the ones before it leave. */
+function inOrderOfMutation(requests: readonly ReviewRequest[]): ReviewRequest[] {
+  const applied = requests.filter(({ change }) => change.after);
+  const isPolicy = ({ change }: ReviewRequest): boolean => subjectOf(change).kind === policyKind;
+  const policyIn = ({ change }: ReviewRequest): Policy => policyOf(subjectOf(change));
+  return [
+    ...applied.filter((request) => !isPolicy(request)),
+    ...applied.filter(isPolicy).sort((a, b) => inApplyOrder(policyIn(a), policyIn(b))),
+  ];
 }
