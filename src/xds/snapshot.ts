@@ -29,10 +29,15 @@ interface Table {
 const entriesOf = (table: Table, name: string): readonly Entry[] =>
   table.edits.get(name) ?? table.shared.get(name) ?? [];
 
+const servedIn = (table: Table, name: string): JsonObject | undefined => entriesOf(table, name).at(-1)?.resource;
+
 function namesThatMayDiffer(old: Table, now: Table): Set<string> {
-  if (old.shared !== now.shared)
-    return new Set([now.shared, now.edits, old.shared, old.edits].flatMap((entries) => [...entries.keys()]));
   const names = new Set<string>();
+  if (old.shared !== now.shared) {
+    for (const entries of [now.shared, now.edits, old.shared, old.edits])
+      for (const name of entries.keys()) if (servedIn(old, name) !== servedIn(now, name)) names.add(name);
+    return names;
+  }
   for (const [name, entries] of now.edits) if (entries !== old.edits.get(name)) names.add(name);
   for (const name of old.edits.keys()) if (!now.edits.has(name)) names.add(name);
   return names;
@@ -65,7 +70,7 @@ export class Snapshot {
 
   /** The resource of this name that Envoy is served. */
   get(type: ResourceType, name: string): JsonObject | undefined {
-    return entriesOf(this.tables[type], name).at(-1)?.resource;
+    return servedIn(this.tables[type], name);
   }
 
   /** The resource of this name that a patch edits. */

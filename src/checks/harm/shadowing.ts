@@ -7,6 +7,9 @@ export interface Shadow {
   readonly later: number;
 }
 
+/** The texts of prefix matches, by length. */
+type Prefixes = Map<number, Set<string>>;
+
 /** Whether the order or the matches differ; nothing else can change what is reachable. */
 export function matchesDiffer(routes: JsonList, previous: JsonList): boolean {
   if (routes.length !== previous.length) return true;
@@ -21,7 +24,7 @@ export function matchesDiffer(routes: JsonList, previous: JsonList): boolean {
 export const shadowsIn = memoised((routes: JsonList): readonly Shadow[] => {
   const found: Shadow[] = [];
   const seen = new Map<string, number>();
-  const lengths = new Set<number>();
+  const prefixes: Prefixes = new Map();
   routes.forEach((route, later) => {
     const { prefix, path, path_separated_prefix: segments, ...rest } = objectAt(route, "match") ?? {};
     const text = stringAt(prefix ?? path ?? segments);
@@ -30,28 +33,30 @@ export const shadowsIn = memoised((routes: JsonList): readonly Shadow[] => {
     const conditions = Object.keys(rest).length > 0 ? JSON.stringify(rest) : "";
     const kind =
       prefix !== undefined ? "prefix" : path !== undefined ? "path" : segments !== undefined ? "segments" : "other";
-    const coverers = [`${kind} ${text ?? ""}`, ...covering(text, kind, lengths, "connect_matcher" in rest)];
+    const coverers = [`${kind} ${text ?? ""}`, ...covering(text, kind, prefixes, "connect_matcher" in rest)];
     const keys = coverers.flatMap((key) =>
       conditions && !("case_sensitive" in rest) ? [`${key}\0`, `${key}\0${conditions}`] : `${key}\0${conditions}`,
     );
     const earlier = keys.map((key) => seen.get(key)).find((index) => index !== undefined);
     if (earlier !== undefined) return void found.push({ earlier, later });
     seen.set(`${kind} ${text ?? ""}\0${conditions}`, later);
-    if (text !== undefined && kind !== "path") lengths.add(text.length);
+    if (text !== undefined && kind !== "path")
+      prefixes.set(text.length, (prefixes.get(text.length) ?? new Set<string>()).add(text));
   });
   return found;
 });
 
-/** The prefix matches, of the lengths seen, that would cover this one. */
-function covering(text: string | undefined, kind: string, lengths: ReadonlySet<number>, isConnect: boolean): string[] {
+/** The prefix matches, among those seen, that would cover this one. */
+function covering(text: string | undefined, kind: string, prefixes: Prefixes, isConnect: boolean): string[] {
   if (text === undefined) return isConnect ? [] : ["prefix /", "prefix "];
-  return [...lengths]
-    .filter((length) => length <= text.length)
-    .flatMap((length) => {
-      const start = text.slice(0, length);
-      const endsSegment = text[length] === "/" || (length === text.length && kind !== "prefix");
-      return endsSegment ? [`prefix ${start}`, `segments ${start}`] : [`prefix ${start}`];
-    });
+  const found: string[] = [];
+  for (const [length, texts] of prefixes) {
+    const start = text.slice(0, length);
+    if (!texts.has(start)) continue;
+    found.push(`prefix ${start}`);
+    if (text[length] === "/" || (length === text.length && kind !== "prefix")) found.push(`segments ${start}`);
+  }
+  return found;
 }
 
 /** The shadows in a virtual host that none of its `others`, its earlier forms, has. */

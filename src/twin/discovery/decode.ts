@@ -42,8 +42,10 @@ export async function decode(published: Published["resources"], schema: Schema, 
   const readAll = async (encoded: readonly Uint8Array[], message: DescMessage, cuts: readonly string[]) => {
     const nodes: JsonObject[] = [];
     for (const bytes of encoded) {
-      await pause();
-      nodes.push(await read(bytes, message, cuts));
+      // Nearly every piece is known, and an await for each would add much to the cost of finding it.
+      const rest = pause();
+      if (rest) await rest;
+      nodes.push(cuts.length > 0 ? await read(bytes, message, cuts) : piece(bytes, message));
     }
     return nodes;
   };
