@@ -8,11 +8,13 @@ import {
   eventually,
   gatewayClass,
   httpGateway,
+  httpRoute,
   installAccount,
   installCrds,
   namespace,
   patchPolicy,
   startApiServer,
+  startBackend,
   startEnvoy,
   startEnvoyGateway,
   startKubelet,
@@ -45,6 +47,8 @@ test("CRDs and a controller that are installed later are found", async () => {
     gatewayClass("eg", { shutdown: { drainTimeout: "45s" } }),
     namespace("shop"),
     httpGateway("shop", "edge"),
+    (await startBackend()).service("shop", "web"),
+    httpRoute("shop", "web", { gateway: "edge", service: "web" }),
   ]);
   await eventually(() => expect(gateways()).toEqual(["edge"]));
   await eventually(() => expect(cluster.controller()).toMatchObject({ version: "v1.9.0", patchPoliciesEnabled: true }));

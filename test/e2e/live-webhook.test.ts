@@ -165,6 +165,7 @@ test("under mergeGateways a policy targets the class, and the class's proxies ar
 test("after the API server restarts, a new Gateway is known and nothing is stale", async () => {
   await api.restart();
   await eventually(() => api.mustApply(site("later")));
+  await startEnvoy(api, "later/edge");
   const policy = (listener) => patchPolicy("later", "buffer", "edge", [bufferLimit(listener, 4096)]);
   await untilReview(policy("later/edge/htp"), (outcome) => expectDenied(outcome, /\[PW102\].*"later\/edge\/http"/));
   await untilReview(policy("later/edge/http"), (outcome) => {
