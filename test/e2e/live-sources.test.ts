@@ -95,6 +95,21 @@ test.each([
   });
 });
 
+test("fields that are newer than Envoy are missing from its dump, and the rest loads", async () => {
+  const add = (path, value) => ({ type: "Listener", name: "shop/edge/http", op: "add", path, value });
+  const details = "/default_filter_chain/filters/0/typed_config/set_current_client_cert_details";
+  const operations = [add("/stats_matcher", { reject_all: true }), add(details, { subject: true, issuer: true })];
+  await api.mustApply(patchPolicy("shop", "newer", "edge", operations));
+  await eventually(async () => {
+    const [{ dump }] = (await read("shop/edge")).proxies;
+    const listener = dump.config.get("Listener", "shop/edge/http");
+    expect(listener.default_filter_chain.filters[0].typed_config.set_current_client_cert_details).toEqual({
+      subject: true,
+    });
+    expect(listener).not.toHaveProperty("stats_matcher");
+  });
+});
+
 test("a dump that a patch has turned into plain text is a problem until the patch goes", async () => {
   const value = {
     name: "buffer",

@@ -7,6 +7,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
+import { fromBinary } from "@bufbuild/protobuf";
+import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
 import { format } from "prettier";
 import { loadSchema } from "../../src/files/schema.js";
 import { tool } from "../e2e/stack/tools.js";
@@ -26,12 +28,27 @@ async function reportedNode() {
   }
 }
 
+const binary = readFileSync(tool("envoy"));
+const files = [...loadSchema().registry.files].map(({ proto }) => proto);
+
 /** A linked file's descriptor is in the binary, and starts with the file's name and then its package. */
-function unlinkedFiles() {
-  const binary = readFileSync(tool("envoy"));
-  const names = [...loadSchema().registry.files].map(({ proto }) => proto.name);
-  const start = (name) => Buffer.concat([Buffer.from([0x0a, name.length]), Buffer.from(name), Buffer.from([0x12])]);
-  return names.filter((name) => !binary.includes(start(name))).sort();
+const offsetOf = ({ name }) => binary.indexOf(Buffer.from([0x0a, name.length, ...Buffer.from(name), 0x12]));
+
+/** The full names of the fields and enum values in a file or message. */
+const membersOf = (parent, scope) => [
+  ...(parent.field ?? []).map(({ name }) => `${scope}.${name}`),
+  ...parent.enumType.flatMap(({ name, value }) => value.map((member) => `${scope}.${name}.${member.name}`)),
+  ...(parent.nestedType ?? parent.messageType).flatMap((inner) => membersOf(inner, `${scope}.${inner.name}`)),
+];
+
+/** What the schema's file has and the binary's copy lacks. A proto3 descriptor ends with its syntax. */
+function absentMembers(file) {
+  const start = offsetOf(file);
+  if (start < 0 || !file.name.startsWith("envoy/")) return [];
+  const syntax = "\x62\x06proto3";
+  const end = binary.indexOf(syntax, start) + syntax.length;
+  const linked = new Set(membersOf(fromBinary(FileDescriptorProtoSchema, binary.subarray(start, end)), file.package));
+  return membersOf(file, file.package).filter((name) => !linked.has(name));
 }
 
 const node = await reportedNode();
@@ -42,6 +59,11 @@ for (const { category, name, type_urls = [] } of node.extensions.toSorted((a, b)
   (extensions[category] ??= {})[name] = type_urls.toSorted();
 }
 const { major_number, minor_number, patch = 0 } = node.user_agent_build_version.version;
-const build = { envoy: `${major_number}.${minor_number}.${patch}`, extensions, unlinkedFiles: unlinkedFiles() };
+const build = {
+  envoy: `${major_number}.${minor_number}.${patch}`,
+  extensions,
+  unlinkedFiles: files.flatMap((file) => (offsetOf(file) < 0 ? [file.name] : [])).sort(),
+  absentMembers: files.flatMap(absentMembers).sort(),
+};
 const target = new URL("../../src/checks/envoy/data/stock-build.json", import.meta.url);
 writeFileSync(target, await format(JSON.stringify(build), { parser: "json", printWidth: 120 }));

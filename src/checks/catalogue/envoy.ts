@@ -103,6 +103,12 @@ export const envoyCodes = {
     detail:
       "Envoy loads the rest of the list and says nothing, as it does with a malformed range in xff_trusted_cidrs.",
   },
+  PW229: {
+    severity: "warning",
+    category: "envoy",
+    title: "the proxy's Envoy lacks this field",
+    detail: "Envoy Gateway's schema is newer than the Envoy that it deploys. Envoy loads the rest, without the field.",
+  },
   PW700: {
     severity: "info",
     category: "advice",

@@ -72,10 +72,9 @@ test("health checks that Envoy fails on later are doubted", () => {
     health_check_config: { address: { envoy_internal_address: { server_listener_name: "a" } } },
   };
   const load_assignment = { cluster_name: "a", endpoints: [{ lb_endpoints: [{ endpoint }] }] };
-  expect([codesOf([cluster({ health_checks: [check] })]), codesOf([cluster({ load_assignment })])]).toEqual([
-    ["PW862"],
-    ["PW862"],
-  ]);
+  const redis = { ...check, custom_health_check: extension("health_checkers.redis.v3.Redis", { key: "a" }) };
+  for (const fields of [{ health_checks: [check] }, { health_checks: [redis] }, { load_assignment }])
+    expect(codesOf([cluster(fields)])).toEqual(["PW862"]);
 });
 
 test("a route's second subscription to a secret is doubted", async () => {
@@ -90,6 +89,17 @@ test("a route's second subscription to a secret is doubted", async () => {
 test("a tracer's field that is newer than Envoy is doubted", () => {
   const typed_config = any("envoy.config.trace.v3.OpenTelemetryConfig", { set_instrumentation_scope: true });
   expect(codesOf([manager({ tracing: { provider: { name: "a", typed_config } } })])).toEqual(["PW832"]);
+});
+
+test("a field that Envoy lacks draws a warning, unless the proxy is newer", () => {
+  const config = [manager({ set_current_client_cert_details: { issuer: true } })];
+  const node = { ...bootstrap.node, user_agent_build_version: { version: { major_number: 1, minor_number: 99 } } };
+  expect([codesOf(config), codesOf(config, { bootstrap: { ...bootstrap, node } })]).toEqual([["PW229"], []]);
+});
+
+test("an enum value that Envoy lacks is doubted", () => {
+  const codes = (traffic_mode) => codesOf([filter("mcp.v3.Mcp")({ traffic_mode })]);
+  expect([codes("NOOP"), codes("REJECT_NO_MCP")]).toEqual([["PW832"], []]);
 });
 
 test("a log's second subscription to a secret is not denied", async () => {
@@ -160,7 +170,7 @@ test("a fault in a new route is blamed on its operation", async () => {
 });
 
 test("every code is in a table or in this file", () => {
-  const here = ["PW223", "PW226", "PW256", "PW257", "PW700", "PW861"];
+  const here = ["PW223", "PW226", "PW229", "PW256", "PW257", "PW700", "PW861"];
   const covered = new Set([...here, ...cases.flatMap(({ code }) => code ?? [])]);
   expect(covered).toEqual(new Set(Object.keys({ ...envoyCodes, ...upstreamCodes })));
 });

@@ -5,7 +5,6 @@ import {
   atMostOne,
   exactlyOne,
   existingCluster,
-  fault,
   inPackage,
   messages,
   must,
@@ -14,7 +13,6 @@ import {
   strings,
   unless,
   unmodelled,
-  values,
   when,
   type Check,
 } from "../compose.js";
@@ -107,18 +105,7 @@ export const loggingRules: Rules = {
   }),
   ...inPackage("envoy.config.trace.v3", {
     DatadogConfig: strings("collector_cluster", existingCluster),
-    OpenTelemetryConfig: all(
-      eagerClient,
-      atMostOne("grpc_service", "http_service"),
-      values(
-        "set_instrumentation_scope",
-        fault(
-          "PW832",
-          "Envoy 1.39 lacks this field, and refuses a tracer that has it",
-          "remove it, unless the proxy is newer",
-        ),
-      ),
-    ),
+    OpenTelemetryConfig: all(eagerClient, atMostOne("grpc_service", "http_service")),
     XRayConfig: all(atLeastOne("daemon_endpoint"), xray),
     ZipkinConfig: zipkin,
   }),

@@ -90,6 +90,11 @@ export const healthRules: Rules = {
       fault("PW862", "once a check is sent, the HEADER transport refuses LAX_BINARY", "use BINARY or COMPACT"),
     ),
   ),
+  "envoy.extensions.health_checkers.redis.v3.Redis": fault(
+    "PW862",
+    "a Redis health check has been seen to crash Envoy, on a cluster whose hosts are not Redis servers",
+    "try the patch on a test proxy first",
+  ),
   "envoy.config.cluster.v3.OutlierDetection": outliers,
   "envoy.extensions.health_check.event_sinks.file.v3.HealthCheckEventFileSink": strings("event_log_path", logFile),
 };

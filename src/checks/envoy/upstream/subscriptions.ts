@@ -92,7 +92,9 @@ export function unansweredSubscriptions(
       const isResent = changes.some((change) => change.type === made.to && change.name === made.name);
       if (!rivals[0] || isResent || rivals.some((other) => isShared(other, made))) return [];
       const forEver = made.source.initial_fetch_timeout === "0s";
-      const effect = forEver ? "warms until that changes" : "goes without it until it changes";
+      const effect = forEver
+        ? "warms until that changes"
+        : "waits out the timeout, then goes without it until it changes";
       const cause = `a running proxy already has the ${made.to} ${quoted(made.name)} from another config source and does not ask again, so this ${type} ${effect}`;
       const fix = `use the same source as Envoy Gateway: ${JSON.stringify(rivals[0].source)}`;
       // Of other users of secrets, some hold nothing up, and a route's has been seen to hang Envoy.
