@@ -123,7 +123,8 @@ export function doubtAbout(
 
 /** The twin has one endpoint for each Service and made-up secrets; a dump hides secret values and drops endpoint metadata. */
 function dependsOnStandIn(type: ResourceType, failure: Failure, base: Base): boolean {
-  if (type === "Secret") return failure.kind === "pointer" && failure.error.problem === "differs";
+  if (type === "Secret")
+    return failure.kind === "pointer" && failure.error.problem === "differs" && failure.error.reached[0] !== "name";
   if (type !== "ClusterLoadAssignment") return false;
   if (failure.kind === "pointer" && failure.error.reached.length === 0) return false;
   const gap =

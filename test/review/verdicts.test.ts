@@ -111,6 +111,13 @@ describe("nothing is denied on a guess", () => {
     expect((await verdictOn(policy(good), release("v1.8.2"))).codes).toEqual(["info PW807"]);
   });
 
+  test("a test of a Secret is decided on its name, and left open on its key", async () => {
+    const codes = async (path) =>
+      (await verdictOn(policy(patch("Secret", "shop/edge-tls", { op: "test", path, value: "other" })))).codes;
+    expect(await codes("/name")).toEqual([expect.stringMatching(/^error PW1/)]);
+    expect(await codes("/tls_certificate/private_key")).toEqual(["warning PW806"]);
+  });
+
   test("a dump without endpoints proves nothing about them", async () => {
     const endpoints = policy(patch("ClusterLoadAssignment", "other", add("/policy/overprovisioning_factor", 100)));
     expect((await verdictOn(endpoints, onBase({ unlisted: ["ClusterLoadAssignment"] }))).codes).toEqual([
