@@ -4,7 +4,6 @@ import { worldsAfter } from "../review/commit.js";
 import { reviewStored } from "../review/review.js";
 import { withChangeOptions, type ChangeFlags } from "./change-options.js";
 import { deadline, readSubmissions, reviewSubmissions, standsAlone, type Result } from "./changes.js";
-import { commandLog } from "./log.js";
 import { junitReport, sarifReport } from "./report-formats.js";
 import { jsonReport, textReport } from "./report.js";
 import { withSourceOptions, type SourceFlags } from "./source-options.js";
@@ -35,7 +34,7 @@ export function checkCommand(): Command {
 
 async function check(files: readonly string[], flags: CheckFlags): Promise<Result[]> {
   const submissions = readSubmissions(files, flags);
-  const sources = await openSources(flags, commandLog(), { offline: files.length > 0 && standsAlone(flags) });
+  const sources = await openSources(flags, { offline: files.length > 0 && standsAlone(flags) });
   try {
     const results = await reviewSubmissions(submissions, flags, sources.world());
     if (!flags.all) return results;

@@ -7,7 +7,6 @@ import { withChangeOptions, type ChangeFlags } from "./change-options.js";
 import { readSubmissions, reviewSubmissions, standsAlone, type Result } from "./changes.js";
 import { certainConfig, gatewaysAltered } from "./diff-configs.js";
 import { diffText } from "./diff-text.js";
-import { commandLog } from "./log.js";
 import { textReport } from "./report.js";
 import { withSourceOptions, type SourceFlags } from "./source-options.js";
 import { openSources } from "./sources.js";
@@ -24,7 +23,7 @@ export function diffCommand(): Command {
   return withSourceOptions(command).action(async (files: string[], flags: DiffFlags) => {
     if (files.length === 0 && !flags.delete) command.error("error: give a file, or --delete");
     const submissions = readSubmissions(files, flags);
-    const sources = await openSources(flags, commandLog(), { offline: files.length > 0 && standsAlone(flags) });
+    const sources = await openSources(flags, { offline: files.length > 0 && standsAlone(flags) });
     try {
       const world = sources.world();
       const results = await reviewSubmissions(submissions, flags, world);

@@ -28,7 +28,6 @@ import type { Snapshot } from "../xds/snapshot.js";
 import { deadline, reviewSubmissions, standsAlone } from "./changes.js";
 import { readManifestFiles, replaceFile, type ManifestFile } from "./fix-files.js";
 import { withRevisedDocuments } from "./fix-text.js";
-import { commandLog } from "./log.js";
 import { findingLine } from "./report.js";
 import { withSourceOptions, type SourceFlags } from "./source-options.js";
 import { openSources } from "./sources.js";
@@ -58,7 +57,7 @@ export function fixCommand(): Command {
     .option("-n, --namespace <name>", "for manifests that name none (default: default)");
   return withSourceOptions(command).action(async (paths: string[], flags: FixFlags) => {
     const files = readManifestFiles(paths, flags.namespace);
-    const sources = await openSources(flags, commandLog(), { offline: standsAlone(flags) });
+    const sources = await openSources(flags, { offline: standsAlone(flags) });
     const manifests = files.flatMap((file) => file.manifests).filter(({ object }) => kindInfo(object));
     const world = sources.world();
     const fixes = await fixAll(manifests, flags, world)

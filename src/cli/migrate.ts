@@ -11,7 +11,6 @@ import type { Fate } from "../rewrite/native/migrate.js";
 import { readSubmissions, reviewSubmissions, standsAlone } from "./changes.js";
 import { diffText } from "./diff-text.js";
 import { yamlStyle } from "./fix-text.js";
-import { commandLog } from "./log.js";
 import { differencesOf, planMigration, type MigrationPlan } from "./migrate-plan.js";
 import { textReport } from "./report.js";
 import { withSourceOptions, type SourceFlags } from "./source-options.js";
@@ -37,7 +36,7 @@ export function migrateCommand(): Command {
   return withSourceOptions(command).action(async (files: string[], flags: MigrateFlags) => {
     if (files.length === 0 && !flags.all) command.error("error: give a file with a patch policy, or --all");
     const submissions = readSubmissions(files, flags).filter(({ object }) => kindInfo(object));
-    const sources = await openSources(flags, commandLog(), { offline: files.length > 0 && standsAlone(flags) });
+    const sources = await openSources(flags, { offline: files.length > 0 && standsAlone(flags) });
     try {
       const world = sources.world();
       const results = await reviewSubmissions(submissions, flags, world);

@@ -11,7 +11,6 @@ import { bootstrapOf } from "../review/simulate.js";
 import { renderDump } from "../xds/render.js";
 import { withChangeOptions, type ChangeFlags } from "./change-options.js";
 import { deadline, readSubmissions, reviewSubmissions, standsAlone, type Result } from "./changes.js";
-import { commandLog } from "./log.js";
 import { textReport } from "./report.js";
 import { withSourceOptions, type SourceFlags } from "./source-options.js";
 import { openSources, type Sources } from "./sources.js";
@@ -30,7 +29,7 @@ export function renderCommand(): Command {
     .option("--to-files <dir>", "write it as files that a plain Envoy loads; exits 1 if that is refused");
   return withSourceOptions(command).action(async (files: string[], flags: RenderFlags) => {
     const submissions = readSubmissions(files, flags);
-    const sources = await openSources(flags, commandLog(), { offline: files.length > 0 && standsAlone(flags) });
+    const sources = await openSources(flags, { offline: files.length > 0 && standsAlone(flags) });
     try {
       await render(await reviewSubmissions(submissions, flags, sources.world()), flags, sources);
     } finally {

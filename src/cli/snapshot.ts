@@ -13,7 +13,6 @@ import { observe } from "../review/status-gateway.js";
 import { isExact, type Observation } from "../review/status.js";
 import type { Json, JsonObject } from "../xds/json.js";
 import { deadline } from "./changes.js";
-import { commandLog } from "./log.js";
 import { collect, withSourceOptions, type SourceFlags } from "./source-options.js";
 import { openSources, type Sources } from "./sources.js";
 
@@ -37,7 +36,7 @@ export function snapshotCommand(): Command {
   return withSourceOptions(command).action(async (directory: string, flags: SnapshotFlags) => {
     if ((await unlessMissing(readdir(directory)))?.length)
       throw new InputError(`${directory} is not empty: choose a new folder`);
-    const sources = await openSources(flags, commandLog());
+    const sources = await openSources(flags);
     try {
       const observations = await observeAll(flags.gateway ?? sources.gateways(), sources);
       const parts = await partsOf(observations, sources.world());

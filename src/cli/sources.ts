@@ -38,6 +38,8 @@ export interface Sources {
 }
 
 export interface SourceUse {
+  /** A command has none of its own. */
+  readonly log?: Logger;
   /** A server keeps every base ready and never waits long for a proxy; a command works on demand and can wait. */
   readonly serving?: boolean;
   /** Start from no stored objects rather than from the cluster. */
@@ -46,34 +48,32 @@ export interface SourceUse {
   readonly historyNamespace?: string;
 }
 
+/** Only adapters log, so a command that reads nothing but files never loads the logger. */
+const logOf = async ({ log }: SourceUse): Promise<Logger> => log ?? (await import("./log.js")).commandLog;
+
 /** Closed in reverse order. */
 type Closers = (() => Promise<void> | void)[];
 
-export async function openSources(flags: SourceFlags, log: Logger, use: SourceUse = {}): Promise<Sources> {
+export async function openSources(flags: SourceFlags, use: SourceUse = {}): Promise<Sources> {
   const closers: Closers = [];
   const close = async (): Promise<void> => {
     for (const closer of closers.splice(0).reverse()) await closer();
   };
   try {
-    return { ...(await open(flags, log, use, closers)), close };
+    return { ...(await open(flags, use, closers)), close };
   } catch (error) {
     await close();
     throw error;
   }
 }
 
-async function open(
-  flags: SourceFlags,
-  log: Logger,
-  use: SourceUse,
-  closers: Closers,
-): Promise<Omit<Sources, "close">> {
+async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promise<Omit<Sources, "close">> {
   const schema = loadSchema(flags.descriptors);
-  const { objects, controller, cluster, admitted } = await openObjects(flags, log, use, closers);
+  const { objects, controller, cluster, admitted } = await openObjects(flags, use, closers);
   const context = { schema, objects, controller: controller() };
   const given = await readDumps(flags.base ?? [], context);
   const dumps = await readDumps(flags.configDump ?? [], context, given);
-  const live = await openLiveProxies(flags, log, use, schema, cluster, closers);
+  const live = await openLiveProxies(flags, use, schema, cluster, closers);
   const fromFiles = withStats(dumps, flags.stats ?? []);
   const proxies: ProxySource = {
     current: proxiesFrom(fromFiles, live && ((gateway, signal) => live.current(gateway, signal))),
@@ -88,18 +88,18 @@ async function open(
     objects,
     controller,
     schema,
-    log,
     warm: use.serving,
     assumeClasses: !cluster,
     callExtensionServers: flags.callExtensionServers,
   };
-  const twin = run && (await (await import("../twin/index.js")).startTwin({ ...twinOptions, run }));
+  const twin =
+    run && (await (await import("../twin/index.js")).startTwin({ ...twinOptions, run, log: await logOf(use) }));
   if (twin) closers.push(() => twin.close());
   const untwinned = basesWithoutTwin((gateway) => given.get(gateway)[0]?.dump, proxies, objects);
   const { bases, history } = await withFallback(
     twin ? orElse(twin, untwinned) : untwinned,
     { ...flags, historyNamespace: flags.historyNamespace ?? (cluster && use.historyNamespace) },
-    log,
+    use,
     cluster,
   );
 
@@ -144,7 +144,7 @@ interface StoredObjects extends Pick<Sources, "objects" | "cluster"> {
   readonly admitted: (change: Change) => void;
 }
 
-async function openObjects(flags: SourceFlags, log: Logger, use: SourceUse, closers: Closers): Promise<StoredObjects> {
+async function openObjects(flags: SourceFlags, use: SourceUse, closers: Closers): Promise<StoredObjects> {
   const { kubeconfig, context, controllerNamespace } = flags;
   const controllerConfig =
     flags.envoyGatewayConfig === undefined ? undefined : readControllerConfig(flags.envoyGatewayConfig);
@@ -156,6 +156,7 @@ async function openObjects(flags: SourceFlags, log: Logger, use: SourceUse, clos
     import("../cluster/index.js"),
     import("../cluster/recent.js"),
   ]);
+  const log = await logOf(use);
   const cluster = await openCluster({ log, kubeconfig, context, controllerNamespace, controllerConfig });
   const objects = new RecentStore(cluster.objects);
   closers.push(
@@ -167,7 +168,6 @@ async function openObjects(flags: SourceFlags, log: Logger, use: SourceUse, clos
 
 async function openLiveProxies(
   flags: SourceFlags,
-  log: Logger,
   use: SourceUse,
   schema: Schema,
   cluster: Cluster | undefined,
@@ -178,7 +178,7 @@ async function openLiveProxies(
   const timing = use.serving ? undefined : { firstPatience: 30_000 };
   const live = liveProxies({
     schema,
-    log,
+    log: await logOf(use),
     cluster: flags.portForward === false ? undefined : cluster,
     urls: adminUrls(flags.adminUrl ?? []),
     timing,
@@ -213,7 +213,7 @@ const orElse = (twin: BaseSource, untwinned: BaseSource): BaseSource => ({
 async function withFallback(
   bases: BaseSource,
   { historyDir, historyNamespace }: SourceFlags,
-  log: Logger,
+  use: SourceUse,
   cluster: Cluster | undefined,
 ): Promise<{ bases: BaseSource; history?: History }> {
   if (historyDir === undefined && historyNamespace === undefined) return { bases };
@@ -224,5 +224,5 @@ async function withFallback(
       : historyInFolder(historyDir);
   if (!history)
     throw new InputError("--history-namespace needs a cluster: leave out --config-dump, --base and --resources");
-  return { history, bases: withHistory(bases, history, { now: () => Date.now(), log }) };
+  return { history, bases: withHistory(bases, history, { now: () => Date.now(), log: await logOf(use) }) };
 }

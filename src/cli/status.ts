@@ -8,7 +8,6 @@ import { observe, ownPolicies } from "../review/status-gateway.js";
 import { policyStatus, type PolicyStatus } from "../review/status.js";
 import { deadline } from "./changes.js";
 import { positiveInteger } from "./history-options.js";
-import { commandLog } from "./log.js";
 import { withSourceOptions, type SourceFlags } from "./source-options.js";
 import { openSources, type Sources } from "./sources.js";
 import { statusJson, statusText } from "./status-report.js";
@@ -37,7 +36,7 @@ export function statusCommand(): Command {
   return withSourceOptions(command).action(async (names: string[], flags: StatusFlags) => {
     if (flags.wait && flags.configDump)
       command.error("error: --wait needs live proxies, and a --config-dump never changes");
-    const sources = await openSources(flags, commandLog());
+    const sources = await openSources(flags);
     try {
       const read = (): Promise<PolicyStatus[]> => statusesOf(names, flags, sources);
       const statuses = await (flags.wait ? waitFor(read, flags) : read());

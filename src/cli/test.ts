@@ -7,7 +7,6 @@ import { faultsOf } from "../guardrails/faults.js";
 import { guardrailsIn } from "../guardrails/guardrail.js";
 import type { World } from "../review/ports.js";
 import { reviewSubmissions } from "./changes.js";
-import { commandLog } from "./log.js";
 import { junit, type TestCase } from "./report-formats.js";
 import { withSourceOptions, type SourceFlags } from "./source-options.js";
 import { openSources } from "./sources.js";
@@ -61,7 +60,7 @@ async function runSuite({ file, sources: own, cases }: Suite, flags: SourceFlags
     configDump: both("configDump"),
     stats: both("stats"),
   };
-  const sources = await openSources({ ...flags, ...files }, commandLog(), { offline: true });
+  const sources = await openSources({ ...flags, ...files }, { offline: true });
   try {
     await refuseBroken(sources.world(), file);
     const done: TestCase[] = [];

@@ -31,7 +31,7 @@ beforeAll(async () => {
   writeFileSync(settings, JSON.stringify({ kind: "EnvoyGateway", extensionApis }));
   const flags = { resources: [resources], envoyGateway: tool("envoy-gateway"), envoyGatewayConfig: settings };
   twinFlags = ["--resources", resources, "--envoy-gateway", flags.envoyGateway, "--envoy-gateway-config", settings];
-  sources = await openSources(flags, pino({ enabled: false }));
+  sources = await openSources(flags, { log: pino({ enabled: false }) });
   stoppable(() => sources.close());
   api = await startApiServer();
   await installCrds(api);

@@ -8,7 +8,7 @@ export const corpus = (path: string) => fileURLToPath(new URL(`../fixtures/corpu
 export const readCorpus = (path: string) => JSON.parse(readFileSync(corpus(path), "utf8"));
 
 /** What a review knows, given these source flags. */
-export const worldOf = async (flags) => (await openSources(flags, pino({ enabled: false }))).world();
+export const worldOf = async (flags) => (await openSources(flags, { log: pino({ enabled: false }) })).world();
 
 /** A recorded world with no patches: its dump is both the live proxy and the base. */
 export const recordedWorld = (name: string, dump = "config-dump.json") =>

@@ -48,7 +48,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const opened: { close(): unknown }[] = [];
   try {
     const historyNamespace = flags.audit ? flags.namespace : undefined;
-    const sources = await openSources(flags, log, { serving: true, historyNamespace });
+    const sources = await openSources(flags, { log, serving: true, historyNamespace });
     opened.push(sources);
     const certificates = await openCertificates(flags, sources.cluster, log);
     opened.push(certificates);
