@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { Refusal } from "./errors.js";
 import type { Limits } from "./limits.js";
 
@@ -9,9 +10,15 @@ interface Load {
 /** A new connection takes several turns of the event loop, so after a long step the network gets the thread for a moment. */
 const [longStepMs, restMs] = [50, 10];
 
+/** Brief steps follow each other for this long before the network is polled, which costs about as much as one of them. */
+const sliceMs = 2;
+
+/** A tick that a microtask queues runs when no microtask is left, so when a review has ended or waits for something. */
+const stepEnded = (): Promise<void> => new Promise((resolve) => queueMicrotask(() => process.nextTick(resolve)));
+
 /**
- * Shares the one thread among namespaces. Each turn of the event loop goes to one review, of the namespace that has waited
- * longest, so a newcomer or a probe waits for one step of a flood and not for all of it.
+ * Shares the one thread among namespaces. Each turn goes to one review, of the namespace that has waited longest, so a
+ * newcomer or a probe waits for one step of a flood and not for all of it.
  */
 export class Scheduler {
   /** In the order of their next turns. */
@@ -20,8 +27,7 @@ export class Scheduler {
   /** The namespace that had the last turn goes behind those that arrived while it ran. */
   #last = "";
   #turnsGiven = 0;
-  /** When the last turn began, unless the thread has rested since. */
-  #busySince = Infinity;
+  #serving = false;
 
   constructor(private readonly limits: Pick<Limits, "namespaceReviews" | "namespaceBytes">) {}
 
@@ -36,7 +42,6 @@ export class Scheduler {
     if (load.reviews >= this.limits.namespaceReviews || load.bytes + bytes > this.limits.namespaceBytes)
       throw new Refusal(429, "too many reviews are waiting in this namespace");
     this.#loads.set(namespace, load);
-    if (this.#waiting.size === 0) this.#busySince = Infinity;
     load.reviews++;
     load.bytes += bytes;
     try {
@@ -63,20 +68,29 @@ export class Scheduler {
 
   #turn(namespace: string, end: "push" | "unshift"): Promise<void> {
     return new Promise((resolve) => {
-      if (this.#waiting.size === 0) setImmediate(this.#giveTurn);
+      if (!this.#serving) void this.#serve();
       const queue = this.#waiting.get(namespace);
       if (queue) queue[end](resolve);
       else this.#waiting.set(namespace, [resolve]);
     });
   }
 
-  readonly #giveTurn = (): void => {
-    const now = performance.now();
-    if (now - this.#busySince > longStepMs) {
-      this.#busySince = Infinity;
-      return void setTimeout(this.#giveTurn, restMs);
-    }
-    this.#busySince = now;
+  async #serve(): Promise<void> {
+    this.#serving = true;
+    let began = Infinity;
+    do {
+      await setImmediate();
+      if (performance.now() - began > longStepMs) await new Promise((resolve) => setTimeout(resolve, restMs));
+      began = performance.now();
+      do {
+        this.#giveTurn();
+        await stepEnded();
+      } while (this.#waiting.size > 0 && performance.now() - began < sliceMs);
+    } while (this.#waiting.size > 0);
+    this.#serving = false;
+  }
+
+  #giveTurn(): void {
     const served = this.#waiting.get(this.#last);
     if (served && this.#waiting.delete(this.#last)) this.#waiting.set(this.#last, served);
     const [next] = this.#waiting;
@@ -86,6 +100,5 @@ export class Scheduler {
     this.#turnsGiven++;
     queue.shift()?.();
     if (queue.length === 0) this.#waiting.delete(namespace);
-    if (this.#waiting.size > 0) setImmediate(this.#giveTurn);
-  };
+  }
 }

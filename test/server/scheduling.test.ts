@@ -20,14 +20,26 @@ describe("fairness", () => {
     expect(scheduler.pending).toBe(0);
   });
 
-  test("the event loop turns between any two reviews", async () => {
+  test.each([
+    [5, 1],
+    [0.5, 4],
+  ])("of reviews that take %d ms, %i run in one turn of the event loop", async (ms, most) => {
+    let [now, done] = [0, 0];
+    const clock = vi.spyOn(performance, "now").mockImplementation(() => now);
+    onTestFinished(() => clock.mockRestore());
     const scheduler = new Scheduler(defaultLimits);
-    let done = 0;
-    const flood = Array.from({ length: 20 }, () => scheduler.run("flood", 1, async () => done++));
-    for (let turns = 1; done < 20; turns++) {
+    const review = async () => {
+      for (let hop = 0; hop < 20; hop++) await undefined;
+      now += ms;
+      done++;
+    };
+    const flood = Array.from({ length: 20 }, () => scheduler.run("flood", 1, review));
+    const perTurn = [];
+    for (let before = 0; done < 20; before = done) {
       await nextTurn();
-      expect(done).toBeLessThanOrEqual(turns);
+      perTurn.push(done - before);
     }
+    expect(Math.max(...perTurn)).toBe(most);
     await Promise.all(flood);
   });
 
