@@ -1,12 +1,13 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { resourceTypeUrl } from "../../../src/xds/resource.js";
 import { tool } from "../../e2e/stack/tools.js";
-import { bootstrap, clusters, typeOf } from "./world.js";
+import { bootstrap, clusters, extension, typeOf } from "./world.js";
 
 type Watched = "Listener" | "RouteConfiguration" | "Cluster";
 
@@ -16,6 +17,7 @@ type Watched = "Listener" | "RouteConfiguration" | "Cluster";
  */
 export class Oracle {
   readonly #folder = mkdtempSync(join(tmpdir(), "patchwarden-oracle-"));
+  readonly #echo = join(this.#folder, "echo");
   #envoy: ChildProcess | undefined;
   #onLine: (line: string) => void = () => {};
   #version = 0;
@@ -51,7 +53,31 @@ export class Oracle {
     return version;
   }
 
-  #offer(type: Watched, resources: object[]): Promise<string | undefined> {
+  async #offer(type: Watched, resources: object[]): Promise<string | undefined> {
+    const reason = await this.#answer(type, resources);
+    return (await this.#workerCrash()) ?? reason;
+  }
+
+  /**
+   * The worker builds its part of a config after the main thread has answered, and may crash on it.
+   * It works in order, so an echo from it shows that it came through.
+   */
+  async #workerCrash(): Promise<string | undefined> {
+    if (!this.#envoy) return undefined;
+    const socket = connect(this.#echo);
+    const crash = await new Promise<string | undefined>((resolve) => {
+      this.#onLine = (line) => {
+        if (line.startsWith("Envoy exited")) resolve(line);
+      };
+      // A broken connection means that Envoy is exiting, and the line above says why.
+      socket.on("error", () => {});
+      socket.on("data", () => resolve(undefined)).write("?");
+    });
+    socket.destroy();
+    return crash;
+  }
+
+  #answer(type: Watched, resources: object[]): Promise<string | undefined> {
     const version = this.#write(type, type === "Cluster" ? [...clusters, ...resources] : resources);
     return new Promise((resolve) => {
       this.#onLine = (line) => {
@@ -72,12 +98,17 @@ export class Oracle {
       address: { socket_address: { address: "127.0.0.1", port_value: 19999 } },
       default_filter_chain: { filters: [{ name: "manager", typed_config: manager }] },
     };
+    const echo = {
+      name: "echo",
+      address: { pipe: { path: this.#echo } },
+      default_filter_chain: { filters: [extension("filters.network.echo.v3.Echo")] },
+    };
     return {
       ...bootstrap,
       node: { id: "oracle", cluster: "oracle" },
       static_resources: {
         ...bootstrap.static_resources,
-        listeners: [...bootstrap.static_resources.listeners, subscriber],
+        listeners: [...bootstrap.static_resources.listeners, subscriber, echo],
       },
       dynamic_resources: {
         ads_config: bootstrap.dynamic_resources.ads_config,
