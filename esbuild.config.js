@@ -9,7 +9,7 @@ const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 rmSync("dist", { recursive: true, force: true });
 await build({
   entryPoints: ["src/cli/main.ts"],
-  // As deep as src/files/package.ts, which finds the package's data from there.
+  // As deep as src/adapters/package.ts, which finds the package's data from there.
   outdir: "dist/cli",
   bundle: true,
   splitting: true,

@@ -1,16 +1,16 @@
+import { locationOf } from "../findings/blame.js";
+import type { Finding } from "../findings/finding.js";
+import type { Spot, Redactor } from "../findings/redactor.js";
+import { child, equal, isObject, listAt, stringAt, valueAt, type Json } from "../lib/json.js";
 import type { Touch } from "../patch/draft.js";
+import { lackIn } from "../patch/effects.js";
 import type { Applied } from "../patch/operation.js";
 import { isApplied, type Run, type Step } from "../patch/replay.js";
+import type { Simulation } from "../patch/simulation.js";
 import { elementsOf, keyOf, pathOf, resolve, type Address } from "../xds/address.js";
-import { child, equal, isObject, listAt, stringAt, valueAt, type Json } from "../xds/json.js";
-import { locationOf } from "./blame.js";
-import { lackIn } from "./effects.js";
-import type { Finding } from "./finding.js";
-import type { Simulation } from "./simulation.js";
-import type { Spot, Viewer } from "./viewer.js";
 
 /** Where the submitted policy undoes what a stored one set, or the other way round. */
-export function checkOverwrites(simulation: Simulation, viewer: Viewer): Finding[] {
+export function checkOverwrites(simulation: Simulation, redactor: Redactor): Finding[] {
   const { runs } = simulation.after;
   const position = runs.findIndex((run) => run.policy === simulation.submitted);
   const own = runs[position];
@@ -22,13 +22,13 @@ export function checkOverwrites(simulation: Simulation, viewer: Viewer): Finding
   for (const [index, other] of runs.entries()) {
     if (other === own || !other.steps.some(meets)) continue;
     const finding =
-      index < position ? overwrite(other, own, simulation, viewer) : overwrite(own, other, simulation, viewer);
+      index < position ? overwrite(other, own, simulation, redactor) : overwrite(own, other, simulation, redactor);
     if (finding) findings.push(finding);
   }
   return findings;
 }
 
-function overwrite(earlier: Run, later: Run, simulation: Simulation, viewer: Viewer): Finding | undefined {
+function overwrite(earlier: Run, later: Run, simulation: Simulation, redactor: Redactor): Finding | undefined {
   for (const step of earlier.steps) {
     if (!isApplied(step)) continue;
     const { type, name } = step.outcome;
@@ -41,8 +41,8 @@ function overwrite(earlier: Run, later: Run, simulation: Simulation, viewer: Vie
       .find(
         ({ outcome }) => outcome.type === type && outcome.before && lackIn(outcome.after, step.outcome, outcome.before),
       );
-    const [wanted, found] = [viewer.value(lack.wanted, spot, held), viewer.value(lack.found, spot, result)];
-    const setting = `${viewer.setting(spot)} of ${viewer.resource(type, name)}`;
+    const [wanted, found] = [redactor.value(lack.wanted, spot, held), redactor.value(lack.found, spot, result)];
+    const setting = `${redactor.setting(spot)} of ${redactor.resource(type, name)}`;
     const wins = later.policy === simulation.submitted;
     return {
       code: "PW403",
@@ -58,7 +58,7 @@ function overwrite(earlier: Run, later: Run, simulation: Simulation, viewer: Vie
 }
 
 /** Stored operations that still apply, but now land on something else or hide a setting that the change makes. */
-export function checkStoredTargets(simulation: Simulation, viewer: Viewer): Finding[] {
+export function checkStoredTargets(simulation: Simulation, redactor: Redactor): Finding[] {
   const { before, after, submitted } = simulation;
   const rerun = after.runs.filter((run, index) => run.policy !== submitted && run !== before.runs[index]);
   return rerun.flatMap((run) => {
@@ -67,8 +67,8 @@ export function checkStoredTargets(simulation: Simulation, viewer: Viewer): Find
       const old = earlier?.steps[position];
       if (!old || !isApplied(old) || !isApplied(step) || old.outcome === step.outcome) return [];
       return (
-        retargeted(old, step, simulation, viewer) ??
-        (before.base === after.base ? undefined : hidden(old, step, simulation, viewer)) ??
+        retargeted(old, step, simulation, redactor) ??
+        (before.base === after.base ? undefined : hidden(old, step, simulation, redactor)) ??
         []
       );
     });
@@ -84,7 +84,7 @@ function retargeted(
   old: Step<Applied>,
   step: Step<Applied>,
   simulation: Simulation,
-  viewer: Viewer,
+  redactor: Redactor,
 ): Finding | undefined {
   const [was, now] = [old.outcome.touches.map(targetOf), step.outcome.touches.map(targetOf)];
   const [wasKeys, nowKeys] = [new Set(was.map(keyOf)), new Set(now.map(keyOf))];
@@ -104,7 +104,7 @@ function retargeted(
   if (left && reached) {
     const [from, to] = differingElements(left, reached);
     if (!from || !to) return undefined;
-    const [oldTarget, newTarget] = [viewer.element(spotOf(old, from)), viewer.element(spotOf(step, to))];
+    const [oldTarget, newTarget] = [redactor.element(spotOf(old, from)), redactor.element(spotOf(step, to))];
     return finding(
       `moves from ${oldTarget} to ${newTarget}`,
       "select the element by name with jsonPath, or set the annotation patchwarden.dev/rewrite: pin before this change",
@@ -113,7 +113,7 @@ function retargeted(
   const renumbered = now.find((address) => hasTradedName(address, old.outcome, step.outcome));
   if (!renumbered) return undefined;
   return finding(
-    `${viewer.element(spotOf(step, renumbered))} now stands for another rule, as routes are named by position`,
+    `${redactor.element(spotOf(step, renumbered))} now stands for another rule, as routes are named by position`,
     "add rules at the end, or update the name in that policy",
   );
 }
@@ -154,7 +154,12 @@ function changedLeaf(was: Json | undefined, now: Json | undefined, address: Addr
   return undefined;
 }
 
-function hidden(old: Step<Applied>, step: Step<Applied>, simulation: Simulation, viewer: Viewer): Finding | undefined {
+function hidden(
+  old: Step<Applied>,
+  step: Step<Applied>,
+  simulation: Simulation,
+  redactor: Redactor,
+): Finding | undefined {
   const { outcome } = step;
   const previous = new Map(old.outcome.touches.map((touch) => [keyOf(touch.address), touch]));
   for (const touch of outcome.touches) {
@@ -170,11 +175,11 @@ function hidden(old: Step<Applied>, step: Step<Applied>, simulation: Simulation,
     const [native, patched] = [valueAt(outcome.before, ...pathOf(address)), valueAt(outcome.after, ...pathOf(address))];
     if (equal(native, patched)) continue;
     const spot = spotOf(step, address);
-    const nativeText = native === undefined ? "Envoy's default" : viewer.value(native, spot, outcome.before);
+    const nativeText = native === undefined ? "Envoy's default" : redactor.value(native, spot, outcome.before);
     return {
       code: "PW404",
       ...locationOf(step, simulation),
-      cause: `this change makes ${viewer.setting(spot)} of ${viewer.resource(outcome.type, outcome.name)} ${nativeText}, but policy ${step.policy.id} then sets it to ${viewer.value(patched, spot, outcome.after)}`,
+      cause: `this change makes ${redactor.setting(spot)} of ${redactor.resource(outcome.type, outcome.name)} ${nativeText}, but policy ${step.policy.id} then sets it to ${redactor.value(patched, spot, outcome.after)}`,
       fix: "remove that operation if the new setting should hold",
     };
   }

@@ -1,18 +1,19 @@
+import { locationOf, submittedSteps } from "../findings/blame.js";
+import type { Finding } from "../findings/finding.js";
+import type { Redactor } from "../findings/redactor.js";
+import type { GatewayId } from "../kube/gateway-id.js";
+import { equal, numberAt, objectAt, objectsAt, stringAt, valueAt, type JsonObject } from "../lib/json.js";
+import { counted, listed, quoted } from "../lib/text.js";
+import { lackIn } from "../patch/effects.js";
 import { isApplied } from "../patch/replay.js";
+import type { Simulation } from "../patch/simulation.js";
 import type { ListenerStates } from "../xds/dump.js";
 import { equivalent } from "../xds/equivalent.js";
-import { equal, numberAt, objectAt, objectsAt, stringAt, valueAt, type JsonObject } from "../xds/json.js";
 import { isReadinessListener } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
-import { locationOf, submittedSteps } from "./blame.js";
-import { lackIn } from "./effects.js";
-import type { Finding } from "./finding.js";
-import type { Simulation } from "./simulation.js";
-import type { Viewer } from "./viewer.js";
-import { counted, listed, quoted } from "./wording/text.js";
 
 export interface Drain {
-  readonly gateway: string;
+  readonly gateway: GatewayId;
   readonly listener: string;
   readonly scope: "listener" | "filter-chains";
   readonly chains: readonly string[];
@@ -102,7 +103,7 @@ function gap(
   listener: string,
   copy: JsonObject | undefined,
   simulation: Simulation,
-  viewer: Viewer,
+  redactor: Redactor,
 ): (Pick<Finding, "policy" | "place"> & Record<"setting" | "wanted" | "found", string>) | undefined {
   const final = simulation.after.config.get("Listener", listener);
   for (const step of submittedSteps(simulation).filter(isApplied)) {
@@ -114,9 +115,9 @@ function gap(
     const spot = { type: "Listener", name: listener, address: lack.address } as const;
     return {
       ...locationOf(step, simulation),
-      setting: viewer.setting(spot),
-      wanted: viewer.value(lack.wanted, spot, final),
-      found: viewer.value(lack.found, spot, copy),
+      setting: redactor.setting(spot),
+      wanted: redactor.value(lack.wanted, spot, final),
+      found: redactor.value(lack.found, spot, copy),
     };
   }
   return undefined;
@@ -131,16 +132,16 @@ export function describeDrain(
   { listener, scope, chains, connections }: Drain,
   proxies: readonly LiveListeners[],
   simulation: Simulation,
-  viewer: Viewer,
+  redactor: Redactor,
 ): Finding {
-  const whole = viewer.resource("Listener", listener);
-  const named = viewer.seesAll ? ` (${listed(chains.map(quoted), 3)})` : "";
+  const whole = redactor.resource("Listener", listener);
+  const named = redactor.seesAll ? ` (${listed(chains.map(quoted), 3)})` : "";
   const what = scope === "listener" ? whole : `${counted(chains.length, "filter chain")}${named} of ${whole}`;
   const open =
     connections === null
       ? "open connections"
       : `${scope === "listener" ? "" : "up to "}${counted(connections, "open connection")}`;
-  const lacking = gap(listener, simulation.before.config.get("Listener", listener), simulation, viewer);
+  const lacking = gap(listener, simulation.before.config.get("Listener", listener), simulation, redactor);
   const keeps = lacking ? `, and until then the draining copy ${shortOf(lacking)}` : "";
   return {
     code: "PW501",
@@ -158,7 +159,7 @@ export function describeDrain(
 /** Copies that are draining now and lack what the submitted policy sets. */
 export function checkDrainingCopies(
   simulation: Simulation,
-  viewer: Viewer,
+  redactor: Redactor,
   proxies: readonly LiveListeners[],
 ): Finding[] {
   const edited = new Set(
@@ -169,9 +170,9 @@ export function checkDrainingCopies(
   return [...edited].flatMap((listener) => {
     const stale = proxies.flatMap(({ dump }) => {
       const { active, draining } = dump.listeners.get(listener) ?? {};
-      const lacking = draining && gap(listener, draining, simulation, viewer);
+      const lacking = draining && gap(listener, draining, simulation, redactor);
       return lacking
-        ? [{ ...lacking, active: gap(listener, active, simulation, viewer)?.found ?? lacking.wanted }]
+        ? [{ ...lacking, active: gap(listener, active, simulation, redactor)?.found ?? lacking.wanted }]
         : [];
     });
     if (!stale[0]) return [];
@@ -182,7 +183,7 @@ export function checkDrainingCopies(
       place,
       policy,
       cause:
-        `${where}the active copy of ${viewer.resource("Listener", listener)} has ${setting} ${active}, but the draining copy has ${found}. ` +
+        `${where}the active copy of ${redactor.resource("Listener", listener)} has ${setting} ${active}, but the draining copy has ${found}. ` +
         `No patch can reach a draining copy: its open connections keep the old behaviour until they close, and are cut after ${drainTime(proxies)} s`,
       fix: prevention,
     };

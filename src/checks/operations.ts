@@ -1,13 +1,14 @@
+import { locationOf } from "../findings/blame.js";
+import { doubted, type Finding, type Remark } from "../findings/finding.js";
+import type { Redactor } from "../findings/redactor.js";
+import { describeFailure, type FailureWording } from "../findings/wording/failure.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import { apiGroup } from "../kube/object.js";
+import { equal } from "../lib/json.js";
 import type { Failure } from "../patch/operation.js";
 import type { Patch } from "../patch/policy.js";
 import { isApplied, type Replay, type Run, type Step } from "../patch/replay.js";
-import { equal } from "../xds/json.js";
-import { locationOf } from "./blame.js";
-import { doubted, type Finding, type Remark } from "./finding.js";
-import type { Simulation } from "./simulation.js";
-import type { Viewer } from "./viewer.js";
-import { describeFailure, type FailureWording } from "./wording/failure.js";
+import type { Simulation } from "../patch/simulation.js";
 
 /** What the review knows of the request that the simulation does not. */
 export interface Allowances {
@@ -28,7 +29,7 @@ const sameContent = (a: Patch, b: Patch): boolean =>
 const mostWorded = 20;
 
 /** Operations that Envoy Gateway would drop: the submitted policy's own, and stored ones that the change breaks. */
-export function checkOperations(simulation: Simulation, viewer: Viewer, allowances: Allowances): Finding[] {
+export function checkOperations(simulation: Simulation, redactor: Redactor, allowances: Allowances): Finding[] {
   const failing = simulation.after.runs.filter((run) => run.steps.some(hasFailed));
   return failing.flatMap((run) => {
     const earlier = simulation.before.runs.find(({ policy }) => policy.id === run.policy.id);
@@ -37,9 +38,9 @@ export function checkOperations(simulation: Simulation, viewer: Viewer, allowanc
       earlier?.steps.some((old) => hasFailed(old) && sameContent(old.patch, step.patch)) ?? false;
     const fresh = failed.filter((step) => !isOld(step));
     if (run.policy !== simulation.submitted)
-      return storedFailure(fresh[0], failed[0], earlier, simulation, viewer, allowances);
+      return storedFailure(fresh[0], failed[0], earlier, simulation, redactor, allowances);
     const own = [...fresh, ...failed.filter(isOld)].slice(0, mostWorded);
-    return own.map((step) => ownFailure(step, isOld(step), simulation, viewer, allowances));
+    return own.map((step) => ownFailure(step, isOld(step), simulation, redactor, allowances));
   });
 }
 
@@ -47,7 +48,7 @@ function ownFailure(
   step: Step<Failure>,
   wasStored: boolean,
   simulation: Simulation,
-  viewer: Viewer,
+  redactor: Redactor,
   allowances: Allowances,
 ): Finding {
   const { code, part, cause, fix, awaitable } = describeFailure(
@@ -55,7 +56,7 @@ function ownFailure(
     step.outcome,
     step.input,
     simulation,
-    viewer,
+    redactor,
   );
   const finding = { code, ...locationOf(step, simulation, ...part), cause, fix };
   const doubt = allowances.doubt(step);
@@ -76,7 +77,7 @@ function storedFailure(
   first: Step<Failure> | undefined,
   earlier: Run | undefined,
   simulation: Simulation,
-  viewer: Viewer,
+  redactor: Redactor,
   allowances: Allowances,
 ): Finding[] {
   const step = fresh ?? first;
@@ -93,9 +94,9 @@ function storedFailure(
       },
     ];
   }
-  const readable = viewer.mayRead(policy.namespace);
+  const readable = redactor.mayRead(policy.namespace);
   if (!fresh && !(readable && simulation.submitted)) return [];
-  const wording = readable ? describeFailure(step.patch, step.outcome, step.input, simulation, viewer) : undefined;
+  const wording = readable ? describeFailure(step.patch, step.outcome, step.input, simulation, redactor) : undefined;
   if (!fresh)
     return [
       {
@@ -129,7 +130,7 @@ function mending({ outcome, patch }: Step<Failure>, wording: FailureWording, app
 }
 
 /** Policies whose gateway the change takes away. */
-export function checkOrphans(gateway: string, before: Replay): Finding[] {
+export function checkOrphans(gateway: GatewayId, before: Replay): Finding[] {
   return before.runs.map(({ policy }) => ({
     code: "PW401",
     severity: "warning",

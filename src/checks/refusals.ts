@@ -1,18 +1,18 @@
+import { faultsAcross } from "../envoy/across.js";
+import { inspect } from "../envoy/inspect.js";
+import type { Fault } from "../envoy/rule.js";
+import { blame, lastToChange, locationOf, submittedSteps } from "../findings/blame.js";
+import { catalogue } from "../findings/catalogue/index.js";
+import type { Finding, Remark } from "../findings/finding.js";
+import type { Spot, Redactor } from "../findings/redactor.js";
+import { unlimited } from "../lib/budget.js";
+import type { JsonObject } from "../lib/json.js";
 import { isApplied, stepsOf } from "../patch/replay.js";
+import type { Simulation } from "../patch/simulation.js";
 import { addressOf, keyOf } from "../xds/address.js";
-import { unlimited } from "../xds/budget.js";
-import type { JsonObject } from "../xds/json.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Snapshot } from "../xds/snapshot.js";
-import { blame, lastToChange, locationOf, submittedSteps } from "./blame.js";
-import { catalogue } from "./catalogue/index.js";
-import { faultsAcross } from "./envoy/across.js";
-import { inspect } from "./envoy/inspect.js";
-import type { Fault } from "./envoy/rule.js";
-import type { Finding, Remark } from "./finding.js";
-import { isRequested } from "./references/index.js";
-import type { Simulation } from "./simulation.js";
-import type { Spot, Viewer } from "./viewer.js";
+import { isRequested } from "./references.js";
 
 export interface Refusals {
   readonly findings: readonly Finding[];
@@ -50,7 +50,7 @@ const locate = (fault: Fault, type: ResourceType, name: string, resource: JsonOb
 });
 
 /** What Envoy would say to each resource that the change alters or that the submitted policy edits. */
-export function checkRefusals(simulation: Simulation, viewer: Viewer): Refusals {
+export function checkRefusals(simulation: Simulation, redactor: Redactor): Refusals {
   const { changes, after, schema, bootstrap, budget } = simulation;
   const edited = submittedSteps(simulation)
     .filter(isApplied)
@@ -68,7 +68,7 @@ export function checkRefusals(simulation: Simulation, viewer: Viewer): Refusals 
         faults.push(locate(fault, type, name, after.config.get(type, name)));
     if (faults.length === 0) continue;
     if (type === "Listener" && faults.some(isRefusal)) refusedListeners.add(name);
-    findings.push(...weigh(faults, type, name, simulation, viewer));
+    findings.push(...weigh(faults, type, name, simulation, redactor));
   }
   return { findings, refusedListeners };
 }
@@ -95,7 +95,7 @@ function weigh(
   type: ResourceType,
   name: string,
   simulation: Simulation,
-  viewer: Viewer,
+  redactor: Redactor,
 ): Finding[] {
   const { before, after, settled = before.config, schema, bootstrap } = simulation;
   const knownIn = (config: Snapshot): ((fault: Located) => boolean) => {
@@ -117,9 +117,9 @@ function weigh(
   fresh.sort((a, b) => Number(isRefusal(b)) - Number(isRefusal(a)));
 
   const word = (fault: Located, note = ""): Remark => {
-    const visible = viewer.maySee(fault);
+    const visible = redactor.maySee(fault);
     const refused = isRefusal(fault) && fault.code !== breaksDump;
-    const lead = refused ? `Envoy ${note || "would refuse"} ${viewer.spot(fault)}` : viewer.spot(fault);
+    const lead = refused ? `Envoy ${note || "would refuse"} ${redactor.spot(fault)}` : redactor.spot(fault);
     return {
       code: fault.code,
       cause: `${lead}: ${visible ? fault.cause : catalogue[fault.code].title}`,

@@ -1,19 +1,19 @@
 import { ScalarType, type DescField, type DescMessage } from "@bufbuild/protobuf";
+import { inspect } from "../envoy/inspect.js";
+import { doubted, type Finding, type Remark } from "../findings/finding.js";
+import { describeOwnFailure } from "../findings/wording/failure.js";
+import { spellingSlip } from "../findings/wording/pointer.js";
+import { Budget, LimitExceeded } from "../lib/budget.js";
+import { isList, isObject, type Json, type JsonObject, type Path } from "../lib/json.js";
 import { checkSyntax, JsonPathError } from "../patch/jsonpath/index.js";
 import { applyPatch, shapeFailure, type Failure } from "../patch/operation.js";
 import { createsResource, placeOf, type Patch, type Policy } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
-import { Budget, LimitExceeded } from "../xds/budget.js";
-import { isList, isObject, type Json, type JsonObject, type Path } from "../xds/json.js";
 import { normalise } from "../xds/normalise.js";
 import { ParseError } from "../xds/parse-error.js";
 import { fieldOf, type Schema } from "../xds/schema.js";
 import { nestedType } from "../xds/walk.js";
 import { anyType } from "../xds/well-known.js";
-import { inspect } from "./envoy/inspect.js";
-import { doubted, type Finding, type Remark } from "./finding.js";
-import { describeOwnFailure } from "./wording/failure.js";
-import { spellingSlip } from "./wording/pointer.js";
 
 type Doubt = (failure: Failure) => Remark | undefined;
 

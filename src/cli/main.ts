@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { hasCode } from "../files/disk.js";
+import { hasCode } from "../adapters/files/disk.js";
 import { run } from "./program.js";
 
 // A reader such as `head` may close the pipe early.

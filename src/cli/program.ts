@@ -1,21 +1,21 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
-import { oneLine } from "../checks/finding.js";
-import { packageFile } from "../files/package.js";
+import { packageFile } from "../adapters/package.js";
+import { oneLine } from "../findings/finding.js";
 
 /** Each is loaded only when it is named, since loading is most of a short command's time. */
 const commands = new Map<string, () => Promise<Command>>([
-  ["check", async () => (await import("./check.js")).checkCommand()],
-  ["render", async () => (await import("./render.js")).renderCommand()],
-  ["diff", async () => (await import("./diff.js")).diffCommand()],
-  ["fix", async () => (await import("./fix.js")).fixCommand()],
-  ["migrate", async () => (await import("./migrate.js")).migrateCommand()],
-  ["test", async () => (await import("./test.js")).testCommand()],
-  ["serve", async () => (await import("./serve.js")).serveCommand()],
-  ["status", async () => (await import("./status.js")).statusCommand()],
-  ["history", async () => (await import("./history.js")).historyCommand()],
-  ["rollback", async () => (await import("./rollback.js")).rollbackCommand()],
-  ["snapshot", async () => (await import("./snapshot.js")).snapshotCommand()],
+  ["check", async () => (await import("./commands/check.js")).checkCommand()],
+  ["render", async () => (await import("./commands/render.js")).renderCommand()],
+  ["diff", async () => (await import("./commands/diff.js")).diffCommand()],
+  ["fix", async () => (await import("./commands/fix.js")).fixCommand()],
+  ["migrate", async () => (await import("./commands/migrate.js")).migrateCommand()],
+  ["test", async () => (await import("./commands/test.js")).testCommand()],
+  ["serve", async () => (await import("./commands/serve.js")).serveCommand()],
+  ["status", async () => (await import("./commands/status.js")).statusCommand()],
+  ["history", async () => (await import("./commands/history.js")).historyCommand()],
+  ["rollback", async () => (await import("./commands/rollback.js")).rollbackCommand()],
+  ["snapshot", async () => (await import("./commands/snapshot.js")).snapshotCommand()],
 ]);
 
 async function program(name = ""): Promise<Command> {

@@ -1,10 +1,11 @@
-import type { Code } from "../checks/catalogue/index.js";
+import type { Code } from "../findings/catalogue/index.js";
 import type { Controller } from "../kube/controller.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import type { ObjectStore } from "../kube/store.js";
+import type { Json, JsonObject } from "../lib/json.js";
 import type { Applied } from "../patch/operation.js";
 import type { Replay, Run, Step } from "../patch/replay.js";
 import type { Address } from "../xds/address.js";
-import type { Json, JsonObject } from "../xds/json.js";
 import type { Schema } from "../xds/schema.js";
 import type { Difference } from "./difference.js";
 
@@ -43,7 +44,7 @@ export interface Cluster {
 
 /** One policy's run on one gateway. */
 export interface Scene extends Cluster {
-  readonly gateway: string;
+  readonly gateway: GatewayId;
   readonly replay: Replay;
   readonly run: Run;
   readonly bootstrap: JsonObject | undefined;

@@ -1,6 +1,5 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
-import { itemAt, type Address } from "../xds/address.js";
-import type { Budget } from "../xds/budget.js";
+import type { Budget } from "../lib/budget.js";
 import {
   child,
   equal,
@@ -12,7 +11,8 @@ import {
   type Json,
   type JsonList,
   type JsonObject,
-} from "../xds/json.js";
+} from "../lib/json.js";
+import { itemAt, type Address } from "../xds/address.js";
 import { payloadOf, payloadType } from "../xds/payload.js";
 import { fieldOf, type Schema } from "../xds/schema.js";
 import { nestedType } from "../xds/walk.js";

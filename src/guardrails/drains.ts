@@ -1,6 +1,6 @@
 import type { Drain, LiveListeners } from "../checks/drains.js";
-import { clip, counted } from "../checks/wording/text.js";
 import { annotation, apiGroup, type Change } from "../kube/object.js";
+import { clip, counted } from "../lib/text.js";
 import type { Spec } from "./spec.js";
 import type { Violation } from "./violation.js";
 

@@ -1,7 +1,7 @@
-import { isApplied, limits, type Step } from "../patch/replay.js";
+import { Budget } from "../lib/budget.js";
 import type { Applied } from "../patch/operation.js";
+import { isApplied, limits, type Step } from "../patch/replay.js";
 import { keyOf } from "../xds/address.js";
-import { Budget } from "../xds/budget.js";
 import { baselineBreaches, secretBreaches } from "./baseline/index.js";
 import type { Breach, Edit, Scene } from "./breach.js";
 import { differencesBetween } from "./difference.js";

@@ -1,7 +1,7 @@
-import { catalogue } from "../checks/catalogue/index.js";
-import { describeParseProblem } from "../checks/wording/parse.js";
-import { objectsAt, stringsAt } from "../xds/json.js";
+import { catalogue } from "../findings/catalogue/index.js";
+import { objectsAt, stringsAt } from "../lib/json.js";
 import { ParseError } from "../xds/parse-error.js";
+import { describeParseProblem } from "../xds/parse-wording.js";
 import type { Schema } from "../xds/schema.js";
 import { ruleCodes } from "./breach.js";
 import { patternFault } from "./field-patterns.js";

@@ -1,7 +1,7 @@
 import type { KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
-import { isList, isObject, objectAt, type Json } from "../xds/json.js";
-import { memoised } from "../xds/memo.js";
+import { isList, isObject, objectAt, type Json } from "../lib/json.js";
+import { memoised } from "../lib/memo.js";
 import { misfits, type Fault } from "./shape.js";
 import { specShape, type Spec } from "./spec.js";
 

@@ -1,4 +1,4 @@
-import { counted } from "../checks/wording/text.js";
+import { counted } from "../lib/text.js";
 import type { Policy } from "../patch/policy.js";
 import type { Spec } from "./spec.js";
 import type { Violation } from "./violation.js";

@@ -1,10 +1,10 @@
-import { memoised } from "../xds/memo.js";
+import { memoised } from "../lib/memo.js";
+import { clip, listed } from "../lib/text.js";
 import { askOperator, breachesAmong, type Breach, type Edit } from "./breach.js";
 import { nameOfField } from "./difference.js";
 import { fieldMatcher } from "./field-patterns.js";
 import { fitsAny } from "./glob.js";
 import type { Lists } from "./spec.js";
-import { clip, listed } from "../checks/wording/text.js";
 
 const matcherOf = memoised(fieldMatcher);
 

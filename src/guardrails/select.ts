@@ -1,9 +1,10 @@
+import { isMergedClass, type GatewayId } from "../kube/gateway-id.js";
 import { nameOf, type KubeObject } from "../kube/object.js";
 import type { Requester } from "../kube/requester.js";
 import { selects } from "../kube/selector.js";
 import type { ObjectStore } from "../kube/store.js";
+import { objectAt, objectsAt, stringAt } from "../lib/json.js";
 import { policyOf } from "../patch/policy.js";
-import { objectAt, objectsAt, stringAt } from "../xds/json.js";
 import { fitsAny } from "./glob.js";
 import { guardrailsIn, type Guardrail } from "./guardrail.js";
 import type { Requesters } from "./spec.js";
@@ -36,10 +37,8 @@ export const isNamed = ({ users, groups }: Requesters, requester: Requester | un
 export const selectsRequester = ({ spec }: Guardrail, requester: Requester | undefined): boolean =>
   !spec.requesters || isNamed(spec.requesters, requester);
 
-export const isMergedClass = (gateway: string): boolean => !gateway.includes("/");
-
 /** `namespace/name` of each Gateway that is served under this name. */
-export const membersOf = (gateway: string, objects: ObjectStore): string[] =>
+export const membersOf = (gateway: GatewayId, objects: ObjectStore): string[] =>
   isMergedClass(gateway)
     ? objects
         .list("Gateway")
@@ -50,7 +49,7 @@ export const membersOf = (gateway: string, objects: ObjectStore): string[] =>
 export const namespaceOf = (id: string): string => id.slice(0, id.indexOf("/"));
 
 /** A policy on a merged class reaches all of its Gateways, so naming one of them selects it. */
-export const namesGateway = ({ spec: { gateways } }: Guardrail, gateway: string, objects: ObjectStore): boolean =>
+export const namesGateway = ({ spec: { gateways } }: Guardrail, gateway: GatewayId, objects: ObjectStore): boolean =>
   !gateways || fitsAny(gateways, gateway) || membersOf(gateway, objects).some((member) => fitsAny(gateways, member));
 
 export function selectsPolicy(
@@ -68,7 +67,7 @@ export function selectsPolicy(
 }
 
 /** For `require` and `drains`, which belong to a gateway whoever changes it. */
-export const selectsGateway = (guardrail: Guardrail, gateway: string, objects: ObjectStore): boolean =>
+export const selectsGateway = (guardrail: Guardrail, gateway: GatewayId, objects: ObjectStore): boolean =>
   namesGateway(guardrail, gateway, objects) &&
   (!guardrail.spec.namespaceSelector ||
     membersOf(gateway, objects).some((member) => selectsNamespace(guardrail, namespaceOf(member), objects)));

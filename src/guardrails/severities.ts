@@ -1,4 +1,4 @@
-import { categoryOf, severityOf, type Finding } from "../checks/finding.js";
+import { categoryOf, severityOf, type Finding } from "../findings/finding.js";
 import type { Spec } from "./spec.js";
 import { ceilingOf, milder, stricter } from "./violation.js";
 

@@ -1,5 +1,5 @@
-import { nearest, quoted, sortOf } from "../checks/wording/text.js";
-import { child, isList, isObject, type Json } from "../xds/json.js";
+import { child, isList, isObject, type Json } from "../lib/json.js";
+import { nearest, quoted, sortOf } from "../lib/text.js";
 
 /** The part of OpenAPI that the CRD uses. Guardrails from files meet no API server, and ajv is too slow to load for them. */
 export interface Shape {

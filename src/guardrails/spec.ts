@@ -1,6 +1,6 @@
-import type { Severity } from "../checks/catalogue/entry.js";
+import type { Severity } from "../lib/code.js";
+import type { JsonObject } from "../lib/json.js";
 import { rewriteModes } from "../rewrite/annotations.js";
-import type { JsonObject } from "../xds/json.js";
 import type { Shape } from "./shape.js";
 
 export interface Lists {

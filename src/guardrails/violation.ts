@@ -1,7 +1,7 @@
-import type { Severity } from "../checks/catalogue/entry.js";
-import { severityOf, type Finding } from "../checks/finding.js";
-import { clip } from "../checks/wording/text.js";
+import { severityOf, type Finding } from "../findings/finding.js";
 import type { Requester } from "../kube/requester.js";
+import type { Severity } from "../lib/code.js";
+import { clip } from "../lib/text.js";
 import { fitsAny } from "./glob.js";
 import type { Guardrail } from "./guardrail.js";
 import { isNamed } from "./select.js";

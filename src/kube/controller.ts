@@ -1,4 +1,4 @@
-import { objectAt, objectsAt, stringAt, valueAt, type JsonObject } from "../xds/json.js";
+import { objectAt, objectsAt, stringAt, valueAt, type JsonObject } from "../lib/json.js";
 
 /** How the cluster's Envoy Gateway is set up. */
 export interface Controller {

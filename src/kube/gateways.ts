@@ -1,12 +1,8 @@
-import { objectAt, stringAt, valueAt, type JsonObject } from "../xds/json.js";
+import { objectAt, stringAt, valueAt, type JsonObject } from "../lib/json.js";
 import type { Controller } from "./controller.js";
-import { nameOf, type KubeObject } from "./object.js";
+import { gatewayId, mergedClassId, type GatewayId } from "./gateway-id.js";
+import type { KubeObject } from "./object.js";
 import type { ObjectStore } from "./store.js";
-
-/*
- * Wherever patchwarden says "gateway" of a string, it means the name under which Envoy Gateway serves one config:
- * `namespace/name` of a Gateway, or the GatewayClass's name under mergeGateways.
- */
 
 export const classOf = (gateway: KubeObject, objects: ObjectStore): KubeObject | undefined =>
   objects.get("GatewayClass", undefined, stringAt(gateway, "spec", "gatewayClassName") ?? "");
@@ -34,15 +30,17 @@ export const isForeign = (gatewayClass: KubeObject | undefined, controller: Cont
   gatewayClass !== undefined && stringAt(gatewayClass, "spec", "controllerName") !== controller.name;
 
 /** The config that a Gateway is served in, unless it belongs to another controller. */
-export function servedAs(gateway: KubeObject, objects: ObjectStore, controller: Controller): string | undefined {
+export function servedAs(gateway: KubeObject, objects: ObjectStore, controller: Controller): GatewayId | undefined {
   const gatewayClass = classOf(gateway, objects);
   if (isForeign(gatewayClass, controller)) return undefined;
-  return gatewayClass && isMerged(gatewayClass, objects, controller) ? gatewayClass.metadata.name : nameOf(gateway);
+  return gatewayClass && isMerged(gatewayClass, objects, controller)
+    ? mergedClassId(gatewayClass.metadata.name)
+    : gatewayId(gateway.metadata.namespace, gateway.metadata.name);
 }
 
 /** Each config that the controller serves, with the Gateways in it. */
-export function servedGateways(objects: ObjectStore, controller: Controller): Map<string, KubeObject[]> {
-  const served = new Map<string, KubeObject[]>();
+export function servedGateways(objects: ObjectStore, controller: Controller): Map<GatewayId, KubeObject[]> {
+  const served = new Map<GatewayId, KubeObject[]>();
   for (const gateway of objects.list("Gateway")) {
     const name = servedAs(gateway, objects, controller);
     if (name !== undefined) served.set(name, [...(served.get(name) ?? []), gateway]);

@@ -1,4 +1,4 @@
-import { objectAt, stringAt, type JsonObject } from "../xds/json.js";
+import { objectAt, stringAt, type JsonObject } from "../lib/json.js";
 
 export type Labels = Readonly<Record<string, string>>;
 

@@ -1,8 +1,9 @@
-import { child, equal, objectAt, objectsAt, stringAt, type JsonObject } from "../xds/json.js";
+import { child, equal, objectAt, objectsAt, stringAt, type JsonObject } from "../lib/json.js";
 import type { Controller } from "./controller.js";
+import { gatewayId, type GatewayId } from "./gateway-id.js";
 import { classOf, servedAs } from "./gateways.js";
 import { attachedPolicyKinds } from "./kinds.js";
-import { qualifiedName, subjectOf, type Change, type KubeObject, type Labels } from "./object.js";
+import { subjectOf, type Change, type KubeObject, type Labels } from "./object.js";
 import { selects } from "./selector.js";
 import type { ObjectStore } from "./store.js";
 
@@ -30,18 +31,18 @@ export const reshapesConfig = (change: Change): boolean =>
   !restlessKinds.includes(subjectOf(change).kind) && altersTranslation(change);
 
 /** The gateways whose config an object of a listener-related kind has a part in. It may name too many, never too few. */
-export function gatewaysReachedBy(object: KubeObject, objects: ObjectStore, controller: Controller): string[] {
+export function gatewaysReachedBy(object: KubeObject, objects: ObjectStore, controller: Controller): GatewayId[] {
   const { kind, metadata } = object;
-  const served = (gateways: readonly KubeObject[]): string[] =>
+  const served = (gateways: readonly KubeObject[]): GatewayId[] =>
     gateways.flatMap((gateway) => servedAs(gateway, objects, controller) ?? []);
-  const through = (ref: JsonObject): string[] => {
+  const through = (ref: JsonObject): GatewayId[] => {
     const [refKind = "Gateway", namespace = metadata.namespace, name = ""] = ["kind", "namespace", "name"].map((key) =>
       stringAt(ref, key),
     );
     const target = objects.get(refKind, namespace, name);
     // Each step leads up, from policy to route to ListenerSet to Gateway, so no chain of references can loop.
     if (target) return height(refKind) > height(kind) ? gatewaysReachedBy(target, objects, controller) : [];
-    return refKind === "Gateway" ? [qualifiedName(namespace, name)] : [];
+    return refKind === "Gateway" ? [gatewayId(namespace, name)] : [];
   };
   const spec = objectAt(object, "spec");
 

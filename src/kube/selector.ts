@@ -1,4 +1,4 @@
-import { child, objectAt, objectsAt, stringAt, stringsAt, type Json } from "../xds/json.js";
+import { child, objectAt, objectsAt, stringAt, stringsAt, type Json } from "../lib/json.js";
 import type { Labels } from "./object.js";
 
 /** A Kubernetes label selector. An absent or empty one selects everything. */

@@ -1,4 +1,4 @@
-import { objectAt, stringsAt } from "../xds/json.js";
+import { objectAt, stringsAt } from "../lib/json.js";
 import type { Controller } from "./controller.js";
 import type { KubeObject } from "./object.js";
 import { selects } from "./selector.js";

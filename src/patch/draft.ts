@@ -1,6 +1,6 @@
+import type { Budget } from "../lib/budget.js";
+import { child, equal, isList, isObject, setMember, type Json, type JsonObject } from "../lib/json.js";
 import { itemAt, type Address, type Item } from "../xds/address.js";
-import type { Budget } from "../xds/budget.js";
-import { child, equal, isList, isObject, setMember, type Json, type JsonObject } from "../xds/json.js";
 
 /*
  * JSON Patch as evanphx/json-patch v5.9.11 applies it with EnsurePathExistsOnAdd (v5/patch.go). It departs from

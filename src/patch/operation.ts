@@ -1,7 +1,7 @@
+import { LimitExceeded, type Budget } from "../lib/budget.js";
+import { child, toPointer, type Json, type JsonObject } from "../lib/json.js";
 import { resolve, type Address } from "../xds/address.js";
-import { LimitExceeded, type Budget } from "../xds/budget.js";
 import { firstViolation, type Violation } from "../xds/constraints.js";
-import { child, toPointer, type Json, type JsonObject } from "../xds/json.js";
 import { normalise } from "../xds/normalise.js";
 import { ParseError } from "../xds/parse-error.js";
 import { resourceName, type ResourceType } from "../xds/resource.js";

@@ -1,6 +1,7 @@
+import { gatewayId, mergedClassId, type GatewayId } from "../kube/gateway-id.js";
 import { nameOf, type KubeObject } from "../kube/object.js";
-import { child, listAt, numberAt, objectAt, stringAt, type Json } from "../xds/json.js";
-import { memoised } from "../xds/memo.js";
+import { child, listAt, numberAt, objectAt, stringAt, type Json } from "../lib/json.js";
+import { memoised } from "../lib/memo.js";
 import { resourceTypes, resourceTypeUrl, type ResourceType } from "../xds/resource.js";
 
 export const policyKind = "EnvoyPatchPolicy";
@@ -29,7 +30,7 @@ export interface Policy {
   readonly created: number;
   readonly target: { readonly group: string; readonly kind: string; readonly name: string };
   /** The gateway that the target names. */
-  readonly gateway: string;
+  readonly gateway: GatewayId;
   readonly patches: readonly Patch[];
 }
 
@@ -66,7 +67,7 @@ export const policyOf = memoised((object: KubeObject): Policy => {
     priority: numberAt(object, "spec", "priority") ?? 0,
     created: Number.isNaN(created) ? Number.MAX_SAFE_INTEGER : created,
     target: { group, kind, name },
-    gateway: kind === "GatewayClass" ? name : `${namespace}/${name}`,
+    gateway: kind === "GatewayClass" ? mergedClassId(name) : gatewayId(namespace, name),
     patches: listAt(object, "spec", "jsonPatches").map(patchOf),
   };
 });

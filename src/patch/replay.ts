@@ -1,6 +1,6 @@
-import { Budget } from "../xds/budget.js";
-import type { JsonObject } from "../xds/json.js";
-import { PairMemo } from "../xds/memo.js";
+import { Budget } from "../lib/budget.js";
+import type { JsonObject } from "../lib/json.js";
+import { PairMemo } from "../lib/memo.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { applyPatch, type Applied, type Outcome } from "./operation.js";

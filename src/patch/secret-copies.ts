@@ -1,5 +1,5 @@
-import { objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../xds/json.js";
-import { memoised } from "../xds/memo.js";
+import { objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../lib/json.js";
+import { memoised } from "../lib/memo.js";
 import type { Snapshot } from "../xds/snapshot.js";
 
 /** The TLS context of a chain, a cluster or a match. A QUIC chain has it elsewhere, and repeats its TCP twin's. */

@@ -1,8 +1,9 @@
 import type { Controller } from "../kube/controller.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import { classOf, isForeign, isMerged } from "../kube/gateways.js";
 import type { KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
-import { memoised } from "../xds/memo.js";
+import { memoised } from "../lib/memo.js";
 import { inApplyOrder, policyKind, policyOf, type Policy } from "./policy.js";
 
 const gatewayApi = "gateway.networking.k8s.io";
@@ -31,8 +32,8 @@ export function targetingOf(policy: Policy, objects: ObjectStore, controller: Co
   return { kind: "attached", stored: target !== undefined };
 }
 
-const byGateway = memoised((stored: readonly KubeObject[]): ReadonlyMap<string, readonly Policy[]> => {
-  const index = new Map<string, Policy[]>();
+const byGateway = memoised((stored: readonly KubeObject[]): ReadonlyMap<GatewayId, readonly Policy[]> => {
+  const index = new Map<GatewayId, Policy[]>();
   for (const policy of stored.map(policyOf).filter(hasPatchableTarget).sort(inApplyOrder)) {
     const list = index.get(policy.gateway) ?? [];
     list.push(policy);
@@ -42,8 +43,8 @@ const byGateway = memoised((stored: readonly KubeObject[]): ReadonlyMap<string, 
 });
 
 /** The stored policies by the gateway that they name, each list in apply order. */
-export const policiesByGateway = (objects: ObjectStore): ReadonlyMap<string, readonly Policy[]> =>
+export const policiesByGateway = (objects: ObjectStore): ReadonlyMap<GatewayId, readonly Policy[]> =>
   byGateway(objects.list(policyKind));
 
-export const policiesOn = (gateway: string, objects: ObjectStore): readonly Policy[] =>
+export const policiesOn = (gateway: GatewayId, objects: ObjectStore): readonly Policy[] =>
   policiesByGateway(objects).get(gateway) ?? [];

@@ -1,4 +1,5 @@
-import type { Finding } from "../checks/finding.js";
+import type { Finding } from "../findings/finding.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import { listenerRelatedKinds, translatedKinds } from "../kube/kinds.js";
 import { subjectOf, type Change } from "../kube/object.js";
 import { altersTranslation } from "../kube/reach.js";
@@ -20,7 +21,7 @@ function basesAfter(
   asked: Map<string, Promise<BaseLookup>>,
   ids: ReadonlyMap<Change, number>,
 ): BaseSource {
-  async function ask(changes: readonly Change[], gateway: string, signal: AbortSignal): Promise<BaseLookup> {
+  async function ask(changes: readonly Change[], gateway: GatewayId, signal: AbortSignal): Promise<BaseLookup> {
     const answer =
       changes.length > 0 ? (await world.bases.whatIf(changes, [gateway], signal)).get(gateway)?.after : undefined;
     if (answer && answer.kind !== "unknown") return answer;
@@ -38,7 +39,7 @@ function basesAfter(
         }
       : answer;
   }
-  function after(changes: readonly Change[], gateway: string, signal: AbortSignal): Promise<BaseLookup> {
+  function after(changes: readonly Change[], gateway: GatewayId, signal: AbortSignal): Promise<BaseLookup> {
     const key = `${gateway} ${changes
       .map((change) => ids.get(change) ?? -1)
       .sort()

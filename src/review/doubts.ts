@@ -1,16 +1,17 @@
-import { locationOf, submittedSteps } from "../checks/blame.js";
-import { bearsOn, driftOf } from "../checks/drift.js";
-import { inspect } from "../checks/envoy/inspect.js";
-import { isError, type Finding, type Remark } from "../checks/finding.js";
 import type { Allowances } from "../checks/operations.js";
-import type { Simulation } from "../checks/simulation.js";
-import type { Viewer } from "../checks/viewer.js";
+import { inspect } from "../envoy/inspect.js";
+import { locationOf, submittedSteps } from "../findings/blame.js";
+import { isError, type Finding, type Remark } from "../findings/finding.js";
+import type { Redactor } from "../findings/redactor.js";
+import { Budget, unlimited } from "../lib/budget.js";
+import type { JsonObject } from "../lib/json.js";
 import { applyPatch, type Failure } from "../patch/operation.js";
 import { isApplied, limits, type Step } from "../patch/replay.js";
-import { Budget, unlimited } from "../xds/budget.js";
-import type { JsonObject } from "../xds/json.js";
+import type { Simulation } from "../patch/simulation.js";
+import { bearsOn, driftOf } from "../xds/drift.js";
+import type { Proxy } from "../xds/proxy.js";
 import type { ResourceType } from "../xds/resource.js";
-import type { Base, Proxy, World } from "./ports.js";
+import type { Base, World } from "./ports.js";
 
 /* The reasons for which a simulated failure may not be a real one. */
 
@@ -137,7 +138,12 @@ function dependsOnStandIn(type: ResourceType, failure: Failure, base: Base): boo
 }
 
 /** What the live proxies say of the resources that the submitted policy edits: drift, and rejections. */
-export function checkLive(simulation: Simulation, viewer: Viewer, proxies: readonly Proxy[], world: World): Finding[] {
+export function checkLive(
+  simulation: Simulation,
+  redactor: Redactor,
+  proxies: readonly Proxy[],
+  world: World,
+): Finding[] {
   if (proxies.length === 0) return [];
   const findings = new Map<string, Finding>();
   for (const step of submittedSteps(simulation).filter(isApplied)) {
@@ -145,7 +151,7 @@ export function checkLive(simulation: Simulation, viewer: Viewer, proxies: reado
     const location = locationOf(step, simulation);
     const rejecting = proxies.filter(({ dump }) => isRejecting(dump, type, name)).length;
     if (rejecting > 0) {
-      const cause = `${rejecting} of ${proxies.length} proxies refused the last update to ${viewer.resource(type, name)} and run an older copy`;
+      const cause = `${rejecting} of ${proxies.length} proxies refused the last update to ${redactor.resource(type, name)} and run an older copy`;
       findings.set(`PW200 ${type} ${name}`, {
         code: "PW200",
         ...location,
@@ -153,7 +159,7 @@ export function checkLive(simulation: Simulation, viewer: Viewer, proxies: reado
         fix: "see why with `patchwarden status`",
       });
     }
-    const drift = driftAt(step, simulation, viewer, proxies, world);
+    const drift = driftAt(step, simulation, redactor, proxies, world);
     if (drift)
       findings.set(drift.code === "PW804" ? location.place : `PW809 ${type} ${name}`, { ...drift, ...location });
   }
@@ -163,7 +169,7 @@ export function checkLive(simulation: Simulation, viewer: Viewer, proxies: reado
 function driftAt(
   { patch, outcome }: Step,
   simulation: Simulation,
-  viewer: Viewer,
+  redactor: Redactor,
   proxies: readonly Proxy[],
   world: World,
 ): Remark | undefined {
@@ -179,7 +185,7 @@ function driftAt(
   const address = bearing ?? drifts[0];
   if (!address) return undefined;
   const why = world.controller.extensionServers.length > 0 ? ", probably through an extension server" : "";
-  const cause = `a live proxy has drifted from the simulated config in ${viewer.spot({ type, name, address })}${why}`;
+  const cause = `a live proxy has drifted from the simulated config in ${redactor.spot({ type, name, address })}${why}`;
   return bearing
     ? {
         code: "PW804",

@@ -1,12 +1,13 @@
-import type { Finding } from "../checks/finding.js";
-import type { Simulation } from "../checks/simulation.js";
-import { Viewer } from "../checks/viewer.js";
-import { listed } from "../checks/wording/text.js";
+import { predictedRefusals, provenRejections, type Named } from "../envoy/rejections.js";
+import type { Finding } from "../findings/finding.js";
+import { Redactor } from "../findings/redactor.js";
 import { isAmong } from "../kube/requester.js";
+import { listed } from "../lib/text.js";
+import type { Simulation } from "../patch/simulation.js";
+import type { Proxy } from "../xds/proxy.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import type { Judgement } from "./judgement.js";
-import type { Proxy, World } from "./ports.js";
-import { predictedRefusals, provenRejections, type Named } from "./status-rejection.js";
+import type { World } from "./ports.js";
 import type { ReviewRequest } from "./verdict.js";
 
 /** Where our rules cannot tell why the proxy refuses a resource, any change to it may be the cure. */
@@ -26,8 +27,8 @@ function frozenGateway({ gateway, simulation, proxies }: Judgement): Finding[] {
       provenRejections(proxy, simulation.before, simulation.schema).map((resource) => ({ proxy, resource })),
     );
   if (rejected.length === 0 || rejected.some(({ proxy, resource }) => mends(simulation, proxy, resource))) return [];
-  const viewer = new Viewer(simulation);
-  const names = new Set(rejected.map(({ resource }) => viewer.resource(resource.type, resource.name)));
+  const redactor = new Redactor(simulation);
+  const names = new Set(rejected.map(({ resource }) => redactor.resource(resource.type, resource.name)));
   return [
     {
       code: "PW910",

@@ -1,12 +1,13 @@
-import type { Finding } from "../checks/finding.js";
-import type { Simulation } from "../checks/simulation.js";
+import type { Finding } from "../findings/finding.js";
 import { faultsOf } from "../guardrails/faults.js";
 import { guardrailOf, guardrailsIn, type Guardrail } from "../guardrails/guardrail.js";
 import { selectsGateway } from "../guardrails/select.js";
 import { findingOf } from "../guardrails/violation.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import { servedGateways } from "../kube/gateways.js";
-import { unlimited } from "../xds/budget.js";
-import { equal } from "../xds/json.js";
+import { unlimited } from "../lib/budget.js";
+import { equal } from "../lib/json.js";
+import type { Simulation } from "../patch/simulation.js";
 import { requireViolations } from "./guard-gateway.js";
 import type { World } from "./ports.js";
 import { bootstrapOf, currentConfig } from "./simulate.js";
@@ -18,7 +19,7 @@ const mostGateways = 10;
 
 /** Where a gateway's listeners, clusters and draining copies lack what guardrails require, with no change in hand. */
 export async function unmetRequirements(
-  gateway: string,
+  gateway: GatewayId,
   world: World,
   signal: AbortSignal,
   among: readonly Guardrail[] = guardrailsIn(world.objects),

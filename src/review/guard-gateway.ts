@@ -1,4 +1,3 @@
-import type { Simulation } from "../checks/simulation.js";
 import { drainViolations } from "../guardrails/drains.js";
 import type { Guardrail } from "../guardrails/guardrail.js";
 import { policyViolations } from "../guardrails/require/policies.js";
@@ -6,19 +5,22 @@ import { requirementsOf } from "../guardrails/require/requirement.js";
 import { settingViolations } from "../guardrails/require/settings.js";
 import { selectsGateway, selectsRequester } from "../guardrails/select.js";
 import type { Violation } from "../guardrails/violation.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import { apiGroup, subjectOf } from "../kube/object.js";
 import { leavesAlone } from "../kube/reach.js";
 import { isAmong } from "../kube/requester.js";
 import { withChanges } from "../kube/store.js";
+import type { Simulation } from "../patch/simulation.js";
+import type { Proxy } from "../xds/proxy.js";
 import type { Judgement } from "./judgement.js";
-import type { Proxy, World } from "./ports.js";
+import type { World } from "./ports.js";
 import type { ReviewRequest } from "./verdict.js";
 
 /** Whether the guardrail has rules for this gateway as a whole, before the change or after it. */
 export const guardsGateway = (
   guardrail: Guardrail,
   request: ReviewRequest,
-  gateway: string,
+  gateway: GatewayId,
   { objects }: World,
 ): boolean =>
   (guardrail.spec.require ?? guardrail.spec.drains) !== undefined &&

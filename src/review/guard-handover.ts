@@ -1,12 +1,12 @@
-import { counted } from "../checks/wording/text.js";
 import { guardrailsIn } from "../guardrails/guardrail.js";
 import type { KubeObject } from "../kube/object.js";
+import { equal } from "../lib/json.js";
+import { counted } from "../lib/text.js";
 import { policyOf, type Patch } from "../patch/policy.js";
 import { isApplied } from "../patch/replay.js";
 import { asksForExpansion } from "../rewrite/annotations.js";
 import { entriesOf, withEntries } from "../rewrite/entries.js";
 import type { Mutation } from "../rewrite/policy.js";
-import { equal } from "../xds/json.js";
 import { guardsGateway, requireViolations } from "./guard-gateway.js";
 import { judgePolicyChange } from "./policy-change.js";
 import type { World } from "./ports.js";

@@ -1,9 +1,10 @@
-import { isError, type Finding } from "../checks/finding.js";
+import { isError, type Finding } from "../findings/finding.js";
 import { faultsOf } from "../guardrails/faults.js";
 import { guardrailsIn, type Guardrail } from "../guardrails/guardrail.js";
 import { lacksLabels, namesGateway, selectsNamespace, selectsRequester } from "../guardrails/select.js";
 import { regraded } from "../guardrails/severities.js";
 import { findingOf, type Party, type Violation } from "../guardrails/violation.js";
+import { parseGatewayId, type GatewayId } from "../kube/gateway-id.js";
 import { apiGroup, nameOf, subjectOf } from "../kube/object.js";
 import { leavesAlone } from "../kube/reach.js";
 import { policyKind, policyOf } from "../patch/policy.js";
@@ -19,7 +20,7 @@ const mostFindings = 20;
 const isPassive = ({ change }: ReviewRequest): boolean => !change.after || leavesAlone(change, `${apiGroup}/`);
 
 /** Whether the guardrail is for this author: its requesters, its gateways and the namespace of the object. */
-function selectsChange(guardrail: Guardrail, request: ReviewRequest, gateway: string, { objects }: World): boolean {
+function selectsChange(guardrail: Guardrail, request: ReviewRequest, gateway: GatewayId, { objects }: World): boolean {
   const { namespace } = subjectOf(request.change).metadata;
   return (
     selectsRequester(guardrail, request.requester) &&
@@ -124,7 +125,7 @@ export async function guarded(
 ): Promise<Finding[]> {
   const guardrails = guardrailsIn(world.objects);
   const graded = findings.flatMap((finding) => {
-    const gateway = finding.gateway ?? judgements[0]?.gateway ?? "";
+    const gateway = finding.gateway ?? judgements[0]?.gateway ?? parseGatewayId("");
     const specs = guardrails.filter((each) => selectsChange(each, request, gateway, world)).map(({ spec }) => spec);
     return regraded(finding, specs, !isPassive(request)) ?? [];
   });

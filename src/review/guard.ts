@@ -1,6 +1,7 @@
-import type { Finding } from "../checks/finding.js";
+import type { Finding } from "../findings/finding.js";
 import { guardrailKind, guardrailsIn } from "../guardrails/guardrail.js";
-import { isMergedClass, selectsGateway } from "../guardrails/select.js";
+import { selectsGateway } from "../guardrails/select.js";
+import { isMergedClass, type GatewayId } from "../kube/gateway-id.js";
 import { kindInfo } from "../kube/kinds.js";
 import { subjectOf } from "../kube/object.js";
 import { isAmong } from "../kube/requester.js";
@@ -28,7 +29,7 @@ export async function guard(
 }
 
 /** Whether a change to this gateway must be simulated even when it has no patch policy. A merged class may be gaining a Gateway. */
-export const isGuarded = (gateway: string, { objects }: World): boolean =>
+export const isGuarded = (gateway: GatewayId, { objects }: World): boolean =>
   guardrailsIn(objects).some(
     (guardrail) =>
       (guardrail.spec.require ?? guardrail.spec.drains) &&

@@ -1,20 +1,21 @@
-import { locationOf } from "../checks/blame.js";
 import { checkOverwrites, checkStoredTargets } from "../checks/conflicts.js";
 import { checkDrainingCopies, describeDrain, drainsOf } from "../checks/drains.js";
-import { categoryOf, isError, type Finding } from "../checks/finding.js";
-import { checkIdle } from "../checks/harm/idle.js";
-import { checkHarm } from "../checks/harm/index.js";
+import { checkHarm } from "../checks/harm.js";
+import { checkIdle } from "../checks/no-effect.js";
 import { checkOperations } from "../checks/operations.js";
-import { checkReferences } from "../checks/references/index.js";
+import { checkReferences } from "../checks/references.js";
 import { checkRefusals } from "../checks/refusals.js";
-import type { Simulation } from "../checks/simulation.js";
-import { Viewer } from "../checks/viewer.js";
-import { listed } from "../checks/wording/text.js";
+import { locationOf } from "../findings/blame.js";
+import { categoryOf, isError, type Finding } from "../findings/finding.js";
+import { Redactor } from "../findings/redactor.js";
+import { Budget, LimitExceeded } from "../lib/budget.js";
+import { listed } from "../lib/text.js";
 import { limits } from "../patch/replay.js";
-import { Budget, LimitExceeded } from "../xds/budget.js";
+import type { Simulation } from "../patch/simulation.js";
+import type { Proxies } from "../xds/proxy.js";
 import { checkLive, doubtAbout, proxiesMayLag } from "./doubts.js";
 import type { Judgement } from "./judgement.js";
-import type { Base, Proxies, World } from "./ports.js";
+import type { Base, World } from "./ports.js";
 import { bootstrapOf } from "./simulate.js";
 
 /** One gateway, replayed without and with a change. */
@@ -50,26 +51,26 @@ export function judge(replays: Case, current: World): Judgement {
     bootstrap: bootstrapOf(base, proxies),
     budget: new Budget(limits.stepsPerPolicy),
   };
-  const viewer = new Viewer(simulation);
-  const findings = checkOperations(simulation, viewer, {
+  const redactor = new Redactor(simulation);
+  const findings = checkOperations(simulation, redactor, {
     awaitsTarget,
     doubt: doubtAbout(simulation, base, proxies, world),
   });
   try {
-    const refusals = checkRefusals(simulation, viewer);
+    const refusals = checkRefusals(simulation, redactor);
     const drains = runsNowhere(live)
       ? []
       : drainsOf(simulation, proxies).filter(({ listener }) => !refusals.refusedListeners.has(listener));
     findings.push(
       ...refusals.findings,
-      ...checkReferences(simulation, viewer),
-      ...checkStoredTargets(simulation, viewer),
-      ...checkOverwrites(simulation, viewer),
+      ...checkReferences(simulation, redactor),
+      ...checkStoredTargets(simulation, redactor),
+      ...checkOverwrites(simulation, redactor),
       ...checkIdle(simulation),
-      ...checkHarm(simulation, viewer),
-      ...checkDrainingCopies(simulation, viewer, proxies),
-      ...drains.map((drain) => describeDrain(drain, proxies, simulation, viewer)),
-      ...checkLive(simulation, viewer, proxies, world),
+      ...checkHarm(simulation, redactor),
+      ...checkDrainingCopies(simulation, redactor, proxies),
+      ...drains.map((drain) => describeDrain(drain, proxies, simulation, redactor)),
+      ...checkLive(simulation, redactor, proxies, world),
     );
     if (live.problems.length > 0)
       findings.push({

@@ -1,10 +1,11 @@
-import { isError, type Finding } from "../checks/finding.js";
 import { checkAgainstSchema } from "../checks/schema-only.js";
+import { isError, type Finding } from "../findings/finding.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import { annotation, apiGroup, subjectOf } from "../kube/object.js";
 import { isAmong } from "../kube/requester.js";
+import { equal } from "../lib/json.js";
 import { inApplyOrder, policyOf, type Policy } from "../patch/policy.js";
 import { policiesOn, targetingOf, type Targeting } from "../patch/targets.js";
-import { equal } from "../xds/json.js";
 import { isUnknownName, newerSchema, versionGap } from "./doubts.js";
 import { judge } from "./judge.js";
 import type { Judgement } from "./judgement.js";
@@ -125,7 +126,7 @@ function controllerNotes({ id: policy }: Policy, world: World): Finding[] {
 }
 
 /** The request's old object is the truth, even where our cache is behind or ahead of it. */
-function storedBefore(gateway: string, { change }: ReviewRequest, world: World): readonly Policy[] {
+function storedBefore(gateway: GatewayId, { change }: ReviewRequest, world: World): readonly Policy[] {
   const stored = policiesOn(gateway, world.objects);
   const { id } = policyOf(subjectOf(change));
   const old = change.before && policyOf(change.before).gateway === gateway ? policyOf(change.before) : undefined;

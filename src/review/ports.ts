@@ -1,8 +1,9 @@
 import type { Controller } from "../kube/controller.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import type { Change, KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
-import type { ConfigDump } from "../xds/dump.js";
-import type { JsonObject } from "../xds/json.js";
+import type { JsonObject } from "../lib/json.js";
+import type { Proxies } from "../xds/proxy.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
@@ -34,38 +35,18 @@ export interface WhatIf {
 
 /** Neither method rejects: a failure, or a `signal` that fires first, gives `unknown` at once. */
 export interface BaseSource {
-  current(gateway: string, signal: AbortSignal): Promise<BaseLookup>;
+  current(gateway: GatewayId, signal: AbortSignal): Promise<BaseLookup>;
   /** Each gateway's base without and with `changes`, from one view of the stored objects. Patch policies are never among them. */
   whatIf(
     changes: readonly Change[],
-    gateways: readonly string[],
+    gateways: readonly GatewayId[],
     signal: AbortSignal,
-  ): Promise<ReadonlyMap<string, WhatIf>>;
-}
-
-/** One running Envoy. The object is replaced, never changed, when it is read again. */
-export interface Proxy {
-  /** The pod, URL or file that it was read from. */
-  readonly name: string;
-  readonly terminating?: boolean;
-  readonly dump: ConfigDump;
-  /** Counters and gauges from `/stats`. */
-  readonly stats?: ReadonlyMap<string, number>;
-  /** `--drain-time-s`. */
-  readonly drainSeconds?: number;
-}
-
-export interface Proxies {
-  readonly proxies: readonly Proxy[];
-  /** Why some or all of them could not be read, each fit to show to the author of a change. */
-  readonly problems: readonly string[];
-  /** When the reading began, in milliseconds since the epoch. Absent when no pod was looked for. */
-  readonly readAt?: number;
+  ): Promise<ReadonlyMap<GatewayId, WhatIf>>;
 }
 
 /** Never rejects. */
 export interface ProxySource {
-  current(gateway: string, signal: AbortSignal): Promise<Proxies>;
+  current(gateway: GatewayId, signal: AbortSignal): Promise<Proxies>;
 }
 
 /** The operator's choices. */

@@ -1,9 +1,10 @@
-import { redacted } from "../checks/redact.js";
+import { redacted } from "../findings/redact.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import { subjectOf, type Change } from "../kube/object.js";
+import type { JsonObject } from "../lib/json.js";
 import { policyKind, policyOf } from "../patch/policy.js";
 import { policiesOn } from "../patch/targets.js";
 import { staticNames } from "../xds/bootstrap.js";
-import type { JsonObject } from "../xds/json.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { worldsAfter } from "./commit.js";
@@ -15,7 +16,7 @@ export type Resulting =
 
 /** What Envoy Gateway would serve to a gateway once `changes` are stored. */
 export async function configAfter(
-  gateway: string,
+  gateway: GatewayId,
   changes: readonly Change[],
   stored: World,
   signal: AbortSignal,

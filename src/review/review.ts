@@ -1,4 +1,4 @@
-import { categoryOf, isError, severityOf, type Finding } from "../checks/finding.js";
+import { categoryOf, isError, severityOf, type Finding } from "../findings/finding.js";
 import { kindInfo, listenerRelatedKinds } from "../kube/kinds.js";
 import { apiGroup, subjectOf, type Change, type KubeObject } from "../kube/object.js";
 import { leavesAlone } from "../kube/reach.js";

@@ -1,17 +1,17 @@
-import type { Finding } from "../checks/finding.js";
-import type { Simulation } from "../checks/simulation.js";
-import { Viewer } from "../checks/viewer.js";
-import { listed } from "../checks/wording/text.js";
+import type { Finding } from "../findings/finding.js";
+import { Redactor } from "../findings/redactor.js";
 import { annotation, apiGroup, nameOf, subjectOf, type Change, type KubeObject } from "../kube/object.js";
 import { isAmong } from "../kube/requester.js";
 import { withChanges } from "../kube/store.js";
+import { equal } from "../lib/json.js";
+import { listed } from "../lib/text.js";
 import { policyOf } from "../patch/policy.js";
+import type { Simulation } from "../patch/simulation.js";
 import { asksForExpansion, expansionPlace, followsListeners } from "../rewrite/annotations.js";
 import { planOf } from "../rewrite/expand.js";
 import { shortfallOf, type Shortfall } from "../rewrite/outgrown.js";
 import { ExpansionError, MissingTarget, orProblem } from "../rewrite/problem.js";
 import { isExpanded, sourceDigest } from "../rewrite/record.js";
-import { equal } from "../xds/json.js";
 import type { Judgement } from "./judgement.js";
 import type { World } from "./ports.js";
 import type { ReviewRequest } from "./verdict.js";
@@ -21,8 +21,8 @@ const follow = `${apiGroup}/follow-listeners: "true"`;
 const applyAgain = `apply the policy again with --server-side, or annotate it with ${follow}`;
 
 function missed({ changes }: Shortfall, simulation: Simulation): string {
-  const viewer = new Viewer(simulation);
-  const names = [...new Set(changes.map(({ type, name }) => viewer.resource(type, name)))];
+  const redactor = new Redactor(simulation);
+  const names = [...new Set(changes.map(({ type, name }) => redactor.resource(type, name)))];
   return names.length > 0
     ? `its operations no longer do what it says on ${listed(names, 3)}`
     : "it now expands to less";

@@ -1,11 +1,11 @@
-import type { Finding } from "../checks/finding.js";
-import { listed } from "../checks/wording/text.js";
+import type { Finding } from "../findings/finding.js";
 import { apiGroup, nameOf, subjectOf, type Change } from "../kube/object.js";
+import { equal } from "../lib/json.js";
+import { listed } from "../lib/text.js";
 import { policyKind } from "../patch/policy.js";
 import { templateUsedBy } from "../rewrite/annotations.js";
 import { ExpansionError, orProblem } from "../rewrite/problem.js";
 import { checkTemplate } from "../rewrite/template/check.js";
-import { equal } from "../xds/json.js";
 import type { World } from "./ports.js";
 
 /** Templates are cluster-scoped, so whoever writes one may know who uses it. */

@@ -1,7 +1,7 @@
-import { isError, type Finding } from "../checks/finding.js";
-import { nearest, quoted } from "../checks/wording/text.js";
+import { isError, type Finding } from "../findings/finding.js";
 import { kindInfo } from "../kube/kinds.js";
 import { annotation, nameOf, subjectOf, type KubeObject } from "../kube/object.js";
+import { nearest, quoted } from "../lib/text.js";
 import { policyKind } from "../patch/policy.js";
 import { annotationPlace, asksForExpansion, rewriteModes, templateKind, wordsOf } from "../rewrite/annotations.js";
 import { nativeAdvice } from "../rewrite/native/advice.js";

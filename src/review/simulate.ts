@@ -1,8 +1,10 @@
-import { isApplied, replay, replayInSlices, type Replay } from "../patch/replay.js";
+import type { GatewayId } from "../kube/gateway-id.js";
+import { equal, type JsonObject } from "../lib/json.js";
 import { inApplyOrder, type Policy } from "../patch/policy.js";
+import { isApplied, replay, replayInSlices, type Replay } from "../patch/replay.js";
 import { policiesOn } from "../patch/targets.js";
-import { equal, type JsonObject } from "../xds/json.js";
-import type { Base, BaseLookup, Proxy, World } from "./ports.js";
+import type { Proxy } from "../xds/proxy.js";
+import type { Base, BaseLookup, World } from "./ports.js";
 
 /** About 20 ms of work. */
 const stepsBetweenPauses = 200_000;
@@ -60,7 +62,7 @@ export type Current =
   Exclude<BaseLookup, { kind: "found" }> | { readonly kind: "found"; readonly base: Base; readonly replay: Replay };
 
 /** A gateway's config as the stored objects make it. */
-export async function currentConfig(gateway: string, world: World, signal: AbortSignal): Promise<Current> {
+export async function currentConfig(gateway: GatewayId, world: World, signal: AbortSignal): Promise<Current> {
   const lookup = await world.bases.current(gateway, signal);
   if (lookup.kind !== "found") return lookup;
   const stored = world.controller.patchPoliciesEnabled ? policiesOn(gateway, world.objects) : [];

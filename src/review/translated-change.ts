@@ -1,4 +1,5 @@
 import { checkOrphans } from "../checks/operations.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import { subjectOf, type Change } from "../kube/object.js";
 import { altersTranslation, gatewaysReachedBy } from "../kube/reach.js";
 import { withChanges } from "../kube/store.js";
@@ -13,7 +14,7 @@ import { replayOn } from "./simulate.js";
 import type { ReviewRequest } from "./verdict.js";
 
 /** The gateways that an object has a part in, before the change or after it. */
-export function gatewaysReached(change: Change, { objects, controller }: World): string[] {
+export function gatewaysReached(change: Change, { objects, controller }: World): GatewayId[] {
   const before = change.before ? gatewaysReachedBy(change.before, objects, controller) : [];
   const changed = withChanges(objects, [change]);
   // An EnvoyProxy or class that comes or goes can turn mergeGateways on or off, which renames what is served.
@@ -30,7 +31,7 @@ export async function judgeTranslatedChange(
   signal: AbortSignal,
 ): Promise<Judgement[]> {
   if (!altersTranslation(change)) return [];
-  const policies = (gateway: string): readonly Policy[] =>
+  const policies = (gateway: GatewayId): readonly Policy[] =>
     world.controller.patchPoliciesEnabled ? policiesOn(gateway, world.objects) : [];
   const gateways = gatewaysReached(change, world).filter(
     (gateway) => policies(gateway).length > 0 || isGuarded(gateway, world),
@@ -46,7 +47,7 @@ const nothing: Base = { config: Snapshot.of({}), origin: "twin" };
 const baseOf = (lookup: BaseLookup): Base => (lookup.kind === "found" ? lookup.base : nothing);
 
 async function judgeOn(
-  gateway: string,
+  gateway: GatewayId,
   answer: WhatIf | undefined,
   policies: readonly Policy[],
   change: Change,

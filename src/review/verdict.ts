@@ -1,5 +1,5 @@
 import type { Drain } from "../checks/drains.js";
-import type { Finding } from "../checks/finding.js";
+import type { Finding } from "../findings/finding.js";
 import type { Change } from "../kube/object.js";
 import type { Requester } from "../kube/requester.js";
 import type { ObjectStore } from "../kube/store.js";

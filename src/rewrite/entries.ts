@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import type { KubeObject } from "../kube/object.js";
-import { policyOf, type Patch } from "../patch/policy.js";
 import {
   child,
   isObject,
@@ -10,7 +9,8 @@ import {
   type JsonList,
   type JsonObject,
   type Path,
-} from "../xds/json.js";
+} from "../lib/json.js";
+import { policyOf, type Patch } from "../patch/policy.js";
 
 /** `spec.jsonPatches`, as JSON. */
 export const entriesOf = (policy: KubeObject | undefined): JsonList => listAt(policy, "spec", "jsonPatches");

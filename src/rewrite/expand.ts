@@ -1,9 +1,9 @@
-import { listed, nearest, quoted } from "../checks/wording/text.js";
 import { annotation, type KubeObject } from "../kube/object.js";
+import { Budget, LimitExceeded } from "../lib/budget.js";
+import { equal, listAt, valueAt, type Json } from "../lib/json.js";
+import { listed, nearest, quoted } from "../lib/text.js";
 import { policyOf } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
-import { Budget, LimitExceeded } from "../xds/budget.js";
-import { equal, listAt, valueAt, type Json } from "../xds/json.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { annotationPlace, expansionPlace, templateKind, templateUsedBy } from "./annotations.js";

@@ -1,6 +1,6 @@
 import { annotation } from "../kube/object.js";
+import { equal } from "../lib/json.js";
 import type { Run } from "../patch/replay.js";
-import { equal } from "../xds/json.js";
 import { templateUsedBy } from "./annotations.js";
 import { entriesOf } from "./entries.js";
 import { expansionOn } from "./expand.js";

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../kube/object.js";
-import { equal, valueAt, type Json } from "../xds/json.js";
+import { equal, valueAt, type Json } from "../lib/json.js";
 import type { Mode } from "./annotations.js";
 import { digestOf, entriesOf, withValueAt } from "./entries.js";
 import { recordOf } from "./record.js";

@@ -1,6 +1,6 @@
 import type { KubeObject } from "../kube/object.js";
+import type { Json } from "../lib/json.js";
 import type { Patch } from "../patch/policy.js";
-import type { Json } from "../xds/json.js";
 import type { Mode } from "./annotations.js";
 import { digestOf, entryOf, patchesIn } from "./entries.js";
 import type { Lineage } from "./history.js";

@@ -1,6 +1,6 @@
+import { equal, type Json } from "../lib/json.js";
 import { policyOf } from "../patch/policy.js";
 import { isApplied, replay, type Run } from "../patch/replay.js";
-import { equal, type Json } from "../xds/json.js";
 import type { ResourceChange } from "../xds/snapshot.js";
 import { entriesOf, withEntries } from "./entries.js";
 import { expansionOn } from "./expand.js";

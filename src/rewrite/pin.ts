@@ -1,9 +1,9 @@
-import { quoted } from "../checks/wording/text.js";
+import { equal, listAt, stringAt, toPointer } from "../lib/json.js";
+import { quoted } from "../lib/text.js";
 import { maxExpressionLength } from "../patch/jsonpath/index.js";
 import type { Applied, Outcome } from "../patch/operation.js";
 import type { Patch } from "../patch/policy.js";
 import { pathOf } from "../xds/address.js";
-import { equal, listAt, stringAt, toPointer } from "../xds/json.js";
 import { follow, member, named, pathTokens, type Hop } from "./pointer.js";
 import { attempt, startsOf, type Bench, type Rewrite } from "./trial.js";
 
@@ -49,7 +49,7 @@ export function pin(patch: Patch, bench: Bench): Rewrite | undefined {
   if (written.kind !== "applied" || !isSameResult(written, attempt(result, bench))) return undefined;
   const names = pinned.flatMap((hop) => uniqueName(hop) ?? []).map(quoted);
   const isSeen = written.touches.every(({ address }) =>
-    bench.viewer.maySee({ type: written.type, name: patch.name, address }),
+    bench.redactor.maySee({ type: written.type, name: patch.name, address }),
   );
   const target = isSeen ? names.join(" > ") : "an element of another namespace";
   return { patch: result, reason: `pinned to ${target} by name, so that it holds when positions shift` };

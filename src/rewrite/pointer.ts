@@ -1,7 +1,7 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
+import { child, isList, stringAt, type Json, type Path } from "../lib/json.js";
 import { quote } from "../patch/jsonpath/index.js";
 import type { Patch } from "../patch/policy.js";
-import { child, isList, stringAt, type Json, type Path } from "../xds/json.js";
 import { fieldOf, type Schema } from "../xds/schema.js";
 import { nestedType } from "../xds/walk.js";
 import { anyType } from "../xds/well-known.js";

@@ -1,10 +1,10 @@
-import type { Finding } from "../checks/finding.js";
-import { counted, listed } from "../checks/wording/text.js";
+import type { Finding } from "../findings/finding.js";
 import type { KubeObject } from "../kube/object.js";
+import { LimitExceeded } from "../lib/budget.js";
+import { equal, type Json } from "../lib/json.js";
+import { counted, listed } from "../lib/text.js";
 import { policyOf } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
-import { LimitExceeded } from "../xds/budget.js";
-import { equal, type Json } from "../xds/json.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { annotationPlace, asksForExpansion, expansionPlace, modesAmong, type Mode } from "./annotations.js";
 import { digestOf, entriesOf, patchesIn, withEntries } from "./entries.js";
@@ -100,8 +100,8 @@ async function generate(
 
 /** The resources that entries name, as far as the author may know of them. */
 function targetsIn(entries: readonly Json[], { object, input }: RewriteRequest, cluster: Cluster): string {
-  const viewer = typeof input === "string" ? undefined : benchFor(object, input, cluster).viewer;
-  const targets = patchesIn(object, entries).map(({ type, name }) => (type && viewer?.resource(type, name)) ?? name);
+  const redactor = typeof input === "string" ? undefined : benchFor(object, input, cluster).redactor;
+  const targets = patchesIn(object, entries).map(({ type, name }) => (type && redactor?.resource(type, name)) ?? name);
   return listed([...new Set(targets)], 3);
 }
 

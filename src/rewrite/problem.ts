@@ -1,6 +1,6 @@
 import { parse } from "yaml";
 import { annotation, type KubeObject } from "../kube/object.js";
-import type { Json } from "../xds/json.js";
+import type { Json } from "../lib/json.js";
 import { annotationPlace } from "./annotations.js";
 
 /** Why a merge or template cannot be expanded. The message is a finding's cause. */

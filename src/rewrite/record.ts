@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { annotation, apiGroup, type KubeObject } from "../kube/object.js";
-import { child, equal, numberAt, objectAt, objectsAt, stringAt, stringsAt, type Json } from "../xds/json.js";
+import { child, equal, numberAt, objectAt, objectsAt, stringAt, stringsAt, type Json } from "../lib/json.js";
 import { modesAmong, type Mode } from "./annotations.js";
 import { canonical, compact, digestOf, entriesOf, withValueAt } from "./entries.js";
 

@@ -1,4 +1,4 @@
-import { listed } from "../checks/wording/text.js";
+import { listed } from "../lib/text.js";
 import type { Outcome } from "../patch/operation.js";
 import type { Patch } from "../patch/policy.js";
 import { otherNameScheme } from "./repairs/names.js";

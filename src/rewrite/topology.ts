@@ -1,6 +1,6 @@
 import { servedGateways } from "../kube/gateways.js";
 import { nameOf, type KubeObject } from "../kube/object.js";
-import { isObject, numberAt, objectAt, objectsAt, stringAt, type JsonObject } from "../xds/json.js";
+import { isObject, numberAt, objectAt, objectsAt, stringAt, type JsonObject } from "../lib/json.js";
 import { isReadinessListener, ownerOf, resourceName } from "../xds/resource.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import type { Bench } from "./trial.js";

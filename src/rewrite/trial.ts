@@ -1,13 +1,14 @@
-import { Viewer } from "../checks/viewer.js";
+import { Redactor } from "../findings/redactor.js";
 import type { Controller } from "../kube/controller.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import type { KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
+import { Budget, LimitExceeded } from "../lib/budget.js";
+import type { JsonObject, Path } from "../lib/json.js";
 import { JsonPathError, locate } from "../patch/jsonpath/index.js";
 import { applyPatch, type Outcome } from "../patch/operation.js";
 import { policyOf, type Patch } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
-import { Budget, LimitExceeded } from "../xds/budget.js";
-import type { JsonObject, Path } from "../xds/json.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 
@@ -21,11 +22,11 @@ export interface Cluster {
 /** Where operations are tried out: one gateway's config, as the next operation finds it. */
 export interface Bench {
   readonly cluster: Cluster;
-  readonly gateway: string;
+  readonly gateway: GatewayId;
   readonly config: Snapshot;
   readonly budget: Budget;
   /** A mutator's warnings reach the author even when the policy is then denied. */
-  readonly viewer: Viewer;
+  readonly redactor: Redactor;
 }
 
 export function benchFor(object: KubeObject, config: Snapshot, cluster: Cluster): Bench {
@@ -35,8 +36,8 @@ export function benchFor(object: KubeObject, config: Snapshot, cluster: Cluster)
   const budget = new Budget(limits.stepsPerPolicy);
   const still = { base: config, runs: [], config };
   const unchanged = { before: still, after: still, changes: [], unlisted: [], bootstrap: undefined };
-  const viewer = new Viewer({ ...unchanged, gateway, namespace, submitted, schema, budget });
-  return { cluster, gateway, config, budget, viewer };
+  const redactor = new Redactor({ ...unchanged, gateway, namespace, submitted, schema, budget });
+  return { cluster, gateway, config, budget, redactor };
 }
 
 /** An operation in another form, and a clause that says why. */

@@ -1,6 +1,6 @@
-import type { Finding } from "../checks/finding.js";
+import type { Finding } from "../findings/finding.js";
+import type { JsonObject } from "../lib/json.js";
 import type { ReviewRequest } from "../review/verdict.js";
-import type { JsonObject } from "../xds/json.js";
 import { failureStatus } from "./errors.js";
 
 /** admission.k8s.io/v1 AdmissionResponse, less the uid. */

@@ -1,4 +1,4 @@
-import { isList, type Json } from "../xds/json.js";
+import { isList, type Json } from "../lib/json.js";
 
 /** Recurses no deeper than `limit`, so it is safe on any input. */
 export function nestsDeeperThan(value: Json | undefined, limit: number): boolean {

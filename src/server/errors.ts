@@ -1,5 +1,5 @@
 import { STATUS_CODES } from "node:http";
-import type { JsonObject } from "../xds/json.js";
+import type { JsonObject } from "../lib/json.js";
 
 /** The caller's request cannot be taken as it is. Any other error is our failure. */
 export class Refusal extends Error {

@@ -3,7 +3,7 @@ import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import type { Express } from "express";
 import type { Logger } from "pino";
-import { hasCode } from "../files/disk.js";
+import { hasCode } from "../adapters/files/disk.js";
 import type { Certificates, ServingPair } from "./certificates/source.js";
 import { defaultLimits } from "./limits.js";
 import { messageClassesOf } from "./message-classes.js";

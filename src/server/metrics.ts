@@ -1,5 +1,5 @@
 import { Counter, Histogram, type Registry } from "prom-client";
-import { categoryOf, severityOf } from "../checks/finding.js";
+import { categoryOf, severityOf } from "../findings/finding.js";
 import type { Answer } from "./answer.js";
 
 export interface ReviewMetrics {

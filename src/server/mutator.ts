@@ -1,5 +1,5 @@
 import jsonPatch from "fast-json-patch";
-import { explain, type Finding } from "../checks/finding.js";
+import { explain, type Finding } from "../findings/finding.js";
 import type { KubeObject } from "../kube/object.js";
 import type { ReviewRequest } from "../review/verdict.js";
 import { admitted, skipped, type Webhook } from "./answer.js";

@@ -1,9 +1,9 @@
 import { Ajv, type ValidateFunction } from "ajv";
-import { oneLine } from "../checks/finding.js";
+import { oneLine } from "../findings/finding.js";
 import { groupOf, kindInfo, listenerRelatedKinds } from "../kube/kinds.js";
 import { apiGroup, type Change, type KubeObject } from "../kube/object.js";
+import { objectAt, stringAt, type JsonObject } from "../lib/json.js";
 import type { ReviewRequest } from "../review/verdict.js";
-import { objectAt, stringAt, type JsonObject } from "../xds/json.js";
 import { Refusal } from "./errors.js";
 
 /** The parts of admission.k8s.io/v1 AdmissionRequest that are read. */

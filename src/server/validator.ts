@@ -1,4 +1,4 @@
-import { categoryOf, explain, isError, severityOf, type Finding } from "../checks/finding.js";
+import { categoryOf, explain, isError, severityOf, type Finding } from "../findings/finding.js";
 import type { Change } from "../kube/object.js";
 import type { ReviewRequest, Verdict } from "../review/verdict.js";
 import { admitted, denied, type Answer, type Webhook } from "./answer.js";

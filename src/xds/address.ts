@@ -1,5 +1,5 @@
-import { child, isList, stringAt, type Json, type JsonList, type Path } from "./json.js";
-import { memoised } from "./memo.js";
+import { child, isList, stringAt, type Json, type JsonList, type Path } from "../lib/json.js";
+import { memoised } from "../lib/memo.js";
 import { ownerOf, type Owner } from "./resource.js";
 
 /** A list item: by name where it has one, so that it can be found again after the list has shifted. */

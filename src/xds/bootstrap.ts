@@ -1,4 +1,4 @@
-import { numberAt, objectsAt, stringAt, type JsonObject } from "./json.js";
+import { numberAt, objectsAt, stringAt, type JsonObject } from "../lib/json.js";
 import type { ResourceType } from "./resource.js";
 
 /** What Envoy Gateway's own bootstrap defines (internal/xds/bootstrap/bootstrap.yaml.tpl). */

@@ -8,10 +8,10 @@ import {
   type DescOneof,
   type Message,
 } from "@bufbuild/protobuf";
-import type { Budget } from "./budget.js";
+import type { Budget } from "../lib/budget.js";
+import { child, isList, isObject, listAt, objectAt, type Json, type JsonObject, type Path } from "../lib/json.js";
+import { memoised } from "../lib/memo.js";
 import { durationNanos } from "./duration.js";
-import { child, isList, isObject, listAt, objectAt, type Json, type JsonObject, type Path } from "./json.js";
-import { memoised } from "./memo.js";
 import { scalarKinds } from "./scalars.js";
 import type { Schema } from "./schema.js";
 import { walk } from "./walk.js";

@@ -9,11 +9,11 @@ import {
   stringAt,
   type Json,
   type JsonObject,
-} from "./json.js";
+} from "../lib/json.js";
+import { share } from "../lib/share.js";
 import { normaliseTrusted } from "./normalise.js";
 import { resourceName, resourceTypes, type ResourceType } from "./resource.js";
 import { snakeCase, type Schema } from "./schema.js";
-import { share } from "./share.js";
 import { Snapshot } from "./snapshot.js";
 
 /** The copies of one listener that a proxy holds. A dump shows one draining copy even when there are several. */

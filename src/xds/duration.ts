@@ -1,4 +1,4 @@
-import type { Json } from "./json.js";
+import type { Json } from "../lib/json.js";
 
 const nanosPerSecond = 1_000_000_000n;
 const maxSeconds = 315_576_000_000n;

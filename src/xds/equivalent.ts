@@ -1,5 +1,5 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
-import { child, equal, listAt, objectAt, stringAt, type Json } from "./json.js";
+import { child, equal, listAt, objectAt, stringAt, type Json } from "../lib/json.js";
 import { fieldOf, type Schema } from "./schema.js";
 import { nestedType } from "./walk.js";
 import { anyType } from "./well-known.js";

@@ -1,6 +1,6 @@
 import { getOption, type DescField, type DescMessage } from "@bufbuild/protobuf";
-import { child, type Json, type Path } from "./json.js";
-import { memoised } from "./memo.js";
+import { child, type Json, type Path } from "../lib/json.js";
+import { memoised } from "../lib/memo.js";
 import { payloadType } from "./payload.js";
 import { fieldOf, type Schema } from "./schema.js";
 import { nestedType } from "./walk.js";

@@ -1,7 +1,6 @@
 import { ScalarType, type DescEnum, type DescField, type DescMessage, type DescOneof } from "@bufbuild/protobuf";
 import { FeatureSet_FieldPresence, isWrapperDesc } from "@bufbuild/protobuf/wkt";
-import { LimitExceeded, unlimited, type Budget } from "./budget.js";
-import { durationNanos, formatDuration } from "./duration.js";
+import { LimitExceeded, unlimited, type Budget } from "../lib/budget.js";
 import {
   child,
   isList,
@@ -13,8 +12,9 @@ import {
   type Json,
   type JsonList,
   type JsonObject,
-} from "./json.js";
-import { eachFreshItem } from "./lists.js";
+} from "../lib/json.js";
+import { eachFreshItem } from "../lib/lists.js";
+import { durationNanos, formatDuration } from "./duration.js";
 import { ParseError, type ParseProblem } from "./parse-error.js";
 import { int32, scalarKinds } from "./scalars.js";
 import { fieldOf, type Schema } from "./schema.js";

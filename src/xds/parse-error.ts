@@ -1,5 +1,5 @@
 import type { DescEnum, DescField, DescMessage } from "@bufbuild/protobuf";
-import type { Json, Path } from "./json.js";
+import type { Json, Path } from "../lib/json.js";
 
 export type ParseProblem =
   | { readonly kind: "unknown-field"; readonly name: string; readonly message: DescMessage }

@@ -1,6 +1,6 @@
 import type { DescMessage } from "@bufbuild/protobuf";
-import type { Budget } from "./budget.js";
-import { objectAt, stringAt, type Json, type JsonObject, type Path } from "./json.js";
+import type { Budget } from "../lib/budget.js";
+import { objectAt, stringAt, type Json, type JsonObject, type Path } from "../lib/json.js";
 import { normalise } from "./normalise.js";
 import { ParseError } from "./parse-error.js";
 import { typeNameOf } from "./resource.js";

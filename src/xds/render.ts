@@ -1,5 +1,5 @@
+import type { JsonObject } from "../lib/json.js";
 import { dumpSections } from "./dump.js";
-import type { JsonObject } from "./json.js";
 import { resourceName, resourceTypes, resourceTypeUrl, typeUrl, type ResourceType } from "./resource.js";
 import type { Snapshot } from "./snapshot.js";
 

@@ -1,4 +1,4 @@
-import { objectAt, stringAt, type Json, type JsonObject } from "./json.js";
+import { objectAt, stringAt, type Json, type JsonObject } from "../lib/json.js";
 
 /** The five xDS types that a policy can patch, with their protobuf names. */
 export const resourceTypeNames = {

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { ScalarType } from "@bufbuild/protobuf";
-import type { Json } from "./json.js";
+import type { Json } from "../lib/json.js";
 
 /*
  * Each reader takes what Go's protojson accepts (encoding/protojson/decode.go) to what it would write back,

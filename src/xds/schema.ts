@@ -1,6 +1,6 @@
 import type { DescField, DescMessage, FileRegistry } from "@bufbuild/protobuf";
+import { memoised } from "../lib/memo.js";
 import { lazyRegistry } from "./lazy-registry.js";
-import { memoised } from "./memo.js";
 import { resourceTypeNames, typeNameOf, type ResourceType } from "./resource.js";
 
 /** The protobuf types that one release of Envoy Gateway registers. */

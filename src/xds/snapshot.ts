@@ -1,6 +1,6 @@
-import { equal, type JsonObject } from "./json.js";
+import { equal, type JsonObject } from "../lib/json.js";
+import { share } from "../lib/share.js";
 import { resourceName, resourceTypes, type ResourceType } from "./resource.js";
-import { share } from "./share.js";
 
 export type Resources = Partial<Record<ResourceType, readonly JsonObject[]>>;
 

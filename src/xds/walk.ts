@@ -1,7 +1,7 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
-import type { Budget } from "./budget.js";
-import { child, isList, isObject, listAt, type Json, type JsonObject, type Path } from "./json.js";
-import { eachFreshItem } from "./lists.js";
+import type { Budget } from "../lib/budget.js";
+import { child, isList, isObject, listAt, type Json, type JsonObject, type Path } from "../lib/json.js";
+import { eachFreshItem } from "../lib/lists.js";
 import { payloadOf, payloadType } from "./payload.js";
 import { fieldOf, type Schema } from "./schema.js";
 import { anyType, hasOwnJsonForm } from "./well-known.js";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { Auditor } from "../../src/audit/auditor.js";
-import { historyInCluster } from "../../src/history/index.js";
+import { Auditor } from "../../src/features/audit/auditor.js";
+import { historyInCluster } from "../../src/features/history/index.js";
 import { onListener } from "../support/policies.js";
 import { badListener, gateway, good, listenerWith, named, proxyWith } from "./gateway.js";
 import { refusingListener, signal, worldWith } from "./gateway.js";

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { isAccepted, observe } from "../../src/review/status-gateway.js";
-import { policyStatus } from "../../src/review/status.js";
+import { isAccepted, observe } from "../../src/features/status/gateway.js";
+import { policyStatus } from "../../src/features/status/policy.js";
 import { corpus, readCorpus } from "../support/corpus.js";
 import { gateway, proxyWith, signal, worldWith } from "./gateway.js";
 

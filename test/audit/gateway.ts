@@ -1,9 +1,9 @@
+import { knownKinds } from "../../src/kube/kinds.js";
 import { MemoryStore } from "../../src/kube/store.js";
-import { replay } from "../../src/patch/replay.js";
 import { policyOf } from "../../src/patch/policy.js";
+import { replay } from "../../src/patch/replay.js";
 import { recordedWorld } from "../support/corpus.js";
 import { add, hcm, onListener, onRoutes, stored } from "../support/policies.js";
-import { knownKinds } from "../../src/kube/kinds.js";
 
 export const { signal } = new AbortController();
 export const gateway = "shop/edge";

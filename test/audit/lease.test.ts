@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { defaultLeaseTiming, Election } from "../../src/audit/lease.js";
+import { defaultLeaseTiming, Election } from "../../src/features/audit/lease.js";
 import { memoryApi, refuse } from "./memory-api.js";
 
 beforeEach(() => void vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"] }));

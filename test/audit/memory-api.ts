@@ -1,4 +1,4 @@
-import { ApiError } from "../../src/cluster/errors.js";
+import { ApiError } from "../../src/adapters/cluster/errors.js";
 
 function selected({ metadata: { labels = {} } }, selector = "") {
   return [...selector.matchAll(/([^,= ]+)(?:=([^,]*)| notin \((.*?)\))/g)].every(([, key, value, barred]) =>

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { isAccepted, observe } from "../../src/review/status-gateway.js";
-import { policyStatus } from "../../src/review/status.js";
+import { isAccepted, observe } from "../../src/features/status/gateway.js";
+import { policyStatus } from "../../src/features/status/policy.js";
 import { verdictOn } from "../review/harness.js";
 import { add, hcm, onCluster, onListener, onRoutes, policy } from "../support/policies.js";
 import { badListener, badRoutes, gateway, good, header, listenerWith, named, proxyWith } from "./gateway.js";

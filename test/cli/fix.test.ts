@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { withRevisedDocuments, yamlStyle } from "../../src/cli/fix-text.js";
+import { withRevisedDocuments, yamlStyle } from "../../src/features/fix/text.js";
 import { check, file, folder, patchwarden } from "../support/cli.js";
 import { corpus } from "../support/corpus.js";
 import { add, hcm, onListener, onRoutes, policy } from "../support/policies.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { historyInFolder } from "../../src/history/index.js";
+import { historyInFolder } from "../../src/features/history/index.js";
 import { stateOf } from "../history/states.js";
 import { check, file, folder, patchwarden } from "../support/cli.js";
 import { corpus, worldOf } from "../support/corpus.js";

@@ -1,7 +1,7 @@
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { KubeApi } from "../../src/cluster/api.js";
-import { loadKubeConfig } from "../../src/cluster/kubeconfig.js";
+import { KubeApi } from "../../src/adapters/cluster/api.js";
+import { loadKubeConfig } from "../../src/adapters/cluster/kubeconfig.js";
 import { kubeconfigFor, object, serve } from "./fake-api.js";
 
 const configMaps = { apiVersion: "v1", plural: "configmaps" };

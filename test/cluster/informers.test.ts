@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { openCluster } from "../../src/cluster/index.js";
+import { openCluster } from "../../src/adapters/cluster/index.js";
 import { fakeApi, log, object } from "./fake-api.js";
 
 const timing = { watchSeconds: 600, retry: [5, 50], absentPoll: 20 };

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { RecentStore } from "../../src/cluster/recent.js";
+import { RecentStore } from "../../src/adapters/cluster/recent.js";
 import { MemoryStore } from "../../src/kube/store.js";
 
 beforeEach(() => vi.useFakeTimers());

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { versionOf } from "../../src/cluster/controller.js";
-import { loadKubeConfig } from "../../src/cluster/kubeconfig.js";
-import { slim } from "../../src/cluster/slim.js";
+import { versionOf } from "../../src/adapters/cluster/controller.js";
+import { loadKubeConfig } from "../../src/adapters/cluster/kubeconfig.js";
+import { slim } from "../../src/adapters/cluster/slim.js";
 import { kubeconfigFor, object, scratchFile } from "./fake-api.js";
 
 describe("the kubeconfig", () => {

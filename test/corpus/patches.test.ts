@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { describe, expect, test } from "vitest";
-import { categoryOf, explain, isError, severityOf } from "../../src/checks/finding.js";
+import { categoryOf, explain, isError, severityOf } from "../../src/findings/finding.js";
 import { review } from "../../src/review/review.js";
 import { file, patchwarden } from "../support/cli.js";
 import { corpus, readCorpus, worldOf } from "../support/corpus.js";

@@ -1,14 +1,14 @@
 import { fromJson } from "@bufbuild/protobuf";
-import { categoryOf, explain, isError } from "../../src/checks/finding.js";
+import { categoryOf, explain, isError } from "../../src/findings/finding.js";
 import { controllerOf } from "../../src/kube/controller.js";
 import { MemoryStore } from "../../src/kube/store.js";
+import { equal, objectsAt } from "../../src/lib/json.js";
 import { policyOf } from "../../src/patch/policy.js";
 import { replay } from "../../src/patch/replay.js";
 import type { World } from "../../src/review/ports.js";
 import { review } from "../../src/review/review.js";
 import type { Verdict } from "../../src/review/verdict.js";
 import { readDump } from "../../src/xds/dump.js";
-import { equal, objectsAt } from "../../src/xds/json.js";
 import { normaliseTrusted } from "../../src/xds/normalise.js";
 import { resourceTypes } from "../../src/xds/resource.js";
 import type { Schema } from "../../src/xds/schema.js";

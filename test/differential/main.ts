@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { loadSchema } from "../../src/files/schema.js";
+import { loadSchema } from "../../src/adapters/files/schema.js";
 import { judge, type Result } from "./judge.js";
+import { record } from "./record.js";
 import type { Recording } from "./recording.js";
 import { details, disagreements, passes, summary } from "./report.js";
-import { record } from "./record.js";
 import { worlds } from "./worlds.js";
 
 function whole(text: string) {

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../src/xds/json.js";
+import type { JsonObject } from "../../src/lib/json.js";
 import type { ResourceType } from "../../src/xds/resource.js";
 
 /** What the real programs did with one policy. */

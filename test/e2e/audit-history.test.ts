@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { openApi } from "../../src/cli/history-options.js";
-import { historyInCluster } from "../../src/history/index.js";
+import { openApi } from "../../src/cli/options/history.js";
+import { historyInCluster } from "../../src/features/history/index.js";
 import { contentOf, stateOf } from "../history/states.js";
 import { installAccount, patchwarden, projectRoot, run, startApiServer, stopAll, succeeded } from "./stack/index.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { loadSchema } from "../../src/files/schema.js";
+import { loadSchema } from "../../src/adapters/files/schema.js";
 import { judge, type Result } from "../differential/judge.js";
 import { record } from "../differential/record.js";
 import { details } from "../differential/report.js";

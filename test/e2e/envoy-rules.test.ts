@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "vitest";
-import { cases } from "../checks/envoy/cases/index.js";
-import { Oracle } from "../checks/envoy/oracle.js";
+import { cases } from "../envoy/cases/index.js";
+import { Oracle } from "../envoy/oracle.js";
 
 const envoy = new Oracle();
 afterAll(() => envoy.close());

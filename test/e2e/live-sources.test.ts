@@ -1,8 +1,8 @@
 import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { openCluster } from "../../src/cluster/index.js";
-import { loadSchema } from "../../src/files/schema.js";
-import { liveProxies } from "../../src/proxies/index.js";
+import { openCluster } from "../../src/adapters/cluster/index.js";
+import { loadSchema } from "../../src/adapters/files/schema.js";
+import { liveProxies } from "../../src/adapters/proxies/index.js";
 import {
   controllerNamespace,
   eventually,

@@ -4,9 +4,9 @@ import { stripVTControlCharacters } from "node:util";
 import { pino } from "pino";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
-import { diffText } from "../../src/cli/diff-text.js";
-import { differencesOf, planMigration } from "../../src/cli/migrate-plan.js";
-import { openSources } from "../../src/cli/sources.js";
+import { openSources } from "../../src/app/sources.js";
+import { diffText } from "../../src/features/diff/text.js";
+import { differencesOf, planMigration } from "../../src/features/migrate/plan.js";
 import { nativeCases, nativeWorld, nativeWorldText } from "../rewrite/native-cases.js";
 import {
   installCrds,

@@ -2,7 +2,7 @@ import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { readManifests } from "../../src/files/manifests.js";
+import { readManifests } from "../../src/adapters/files/manifests.js";
 import { check, file, folder, patchwarden } from "../support/cli.js";
 import { corpus } from "../support/corpus.js";
 import { blueCluster, byRed, cluster, guardrail, route } from "./world.js";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { readManifests } from "../../src/files/manifests.js";
+import { readManifests } from "../../src/adapters/files/manifests.js";
 import { withChanges } from "../../src/kube/store.js";
 import { handedOver } from "../../src/review/guard.js";
 import { shop, signal, storing, withBases } from "../review/harness.js";

@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { readManifests } from "../../src/files/manifests.js";
+import { readManifests } from "../../src/adapters/files/manifests.js";
 import { rewritesAskedFor } from "../../src/guardrails/select.js";
 import { withChanges } from "../../src/kube/store.js";
 import { mutate } from "../../src/review/mutate.js";
 import { reviewStored } from "../../src/review/review.js";
+import { crd } from "../../tools/generate/guardrail-crd.js";
 import { signal, storing, withBases } from "../review/harness.js";
 import { add, hcm } from "../support/policies.js";
-import { crd } from "./crd.js";
 import {
   any,
   blueCluster,

@@ -1,4 +1,4 @@
-import { explain, severityOf } from "../../src/checks/finding.js";
+import { explain, severityOf } from "../../src/findings/finding.js";
 import { review } from "../../src/review/review.js";
 import { signal, storing } from "../review/harness.js";
 import { corpus, worldOf } from "../support/corpus.js";

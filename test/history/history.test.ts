@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
-import { historyInCluster, historyInFolder, withHistory } from "../../src/history/index.js";
+import { historyInCluster, historyInFolder, withHistory } from "../../src/features/history/index.js";
 import { memoryApi, refuse } from "../audit/memory-api.js";
 import { folder } from "../support/cli.js";
 import { contentOf, stateOf } from "./states.js";

@@ -1,8 +1,8 @@
 // Records a state of 5,000 routes, and is killed half-way. Usage: killed-writer.ts folder DIR | cluster KUBECONFIG NAMESPACE
 import files from "node:fs/promises";
 import { syncBuiltinESMExports } from "node:module";
-import { openApi } from "../../src/cli/history-options.js";
-import { historyInCluster, historyInFolder } from "../../src/history/index.js";
+import { openApi } from "../../src/cli/options/history.js";
+import { historyInCluster, historyInFolder } from "../../src/features/history/index.js";
 import { stateOf } from "./states.js";
 
 const [kind, place, namespace] = process.argv.slice(2);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { planRollback, policyNameOf } from "../../src/history/plan.js";
-import { carryOut, patchPolicies } from "../../src/history/rollback.js";
-import { manifestOf } from "../../src/history/state.js";
+import { planRollback, policyNameOf } from "../../src/features/history/plan.js";
+import { carryOut, patchPolicies } from "../../src/features/history/rollback.js";
+import { manifestOf } from "../../src/features/history/state.js";
 import { memoryApi, refuse } from "../audit/memory-api.js";
 import { add, onListener, stored } from "../support/policies.js";
 

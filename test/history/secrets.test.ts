@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { stateOf } from "../../src/history/state.js";
-import { observe } from "../../src/review/status-gateway.js";
+import { stateOf } from "../../src/features/history/state.js";
+import { observe } from "../../src/features/status/gateway.js";
 import { resourceTypes } from "../../src/xds/resource.js";
 import { gateway, good, header, named, proxyWith, signal, worldWith } from "../audit/gateway.js";
 import { add, hcm, onCluster, onListener, onRoutes, patch } from "../support/policies.js";

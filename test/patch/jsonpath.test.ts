@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { Budget, LimitExceeded, unlimited } from "../../src/lib/budget.js";
+import { toPointer, valueAt } from "../../src/lib/json.js";
 import { checkSyntax, JsonPathError, locate, quote } from "../../src/patch/jsonpath/index.js";
-import { Budget, LimitExceeded, unlimited } from "../../src/xds/budget.js";
-import { toPointer, valueAt } from "../../src/xds/json.js";
 
 // The expected values in this file are those of ojg v1.28.4.
 const document = {

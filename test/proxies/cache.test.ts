@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { defaultTiming, ProxyCache } from "../../src/proxies/cache.js";
+import { defaultTiming, ProxyCache } from "../../src/adapters/proxies/cache.js";
 
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { KubeApi } from "../../src/cluster/api.js";
-import { loadKubeConfig } from "../../src/cluster/kubeconfig.js";
-import { loadSchema } from "../../src/files/schema.js";
+import { KubeApi } from "../../src/adapters/cluster/api.js";
+import { loadKubeConfig } from "../../src/adapters/cluster/kubeconfig.js";
+import { loadSchema } from "../../src/adapters/files/schema.js";
+import { adminUrls, liveProxies } from "../../src/adapters/proxies/index.js";
 import { controllerOf } from "../../src/kube/controller.js";
-import { adminUrls, liveProxies } from "../../src/proxies/index.js";
 import { fakeApi, log, object, serve } from "../cluster/fake-api.js";
 import { forward, portForwardServer } from "../e2e/stack/kubelet.js";
 

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseInPieces } from "../../src/proxies/pieces.js";
+import { parseInPieces } from "../../src/adapters/proxies/pieces.js";
 
 function inChunks(text: string, size: number) {
   const bytes = Buffer.from(text);

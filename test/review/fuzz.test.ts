@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { baseFrom } from "../../src/adapters/proxies/dump-bases.js";
+import { isList, isObject, toPointer } from "../../src/lib/json.js";
 import { DumpError, readDump } from "../../src/xds/dump.js";
-import { isList, isObject, toPointer } from "../../src/xds/json.js";
 import { resourceTypes } from "../../src/xds/resource.js";
-import { baseFrom } from "../../src/review/dump-bases.js";
 import { readCorpus } from "../support/corpus.js";
 import { add, hcm, onCluster, onListener, onRoutes, patch, policy } from "../support/policies.js";
 import { shop, shopBase, verdictOn, withBases } from "./harness.js";

@@ -1,4 +1,4 @@
-import { explain, severityOf } from "../../src/checks/finding.js";
+import { explain, severityOf } from "../../src/findings/finding.js";
 import { withChanges } from "../../src/kube/store.js";
 import { review } from "../../src/review/review.js";
 import { worldOf, corpus } from "../support/corpus.js";

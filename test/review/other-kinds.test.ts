@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
-import { replay } from "../../src/patch/replay.js";
 import { policyOf } from "../../src/patch/policy.js";
+import { replay } from "../../src/patch/replay.js";
 import { add, hcm, onCluster, onListener, onRoutes, policy, storeCluster, stored } from "../support/policies.js";
 import { shop, shopBase, storing, verdictOn, withBases } from "./harness.js";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { explain, isError } from "../../src/checks/finding.js";
+import { explain, isError } from "../../src/findings/finding.js";
 import { reviewCommit } from "../../src/review/commit.js";
 import { merging, never, policy, worldOf } from "./world.js";
 

@@ -1,6 +1,6 @@
 import { fromJson, merge, toJson } from "@bufbuild/protobuf";
 import { describe, expect, test } from "vitest";
-import { reexpansionPatch, reexpansionsOn } from "../../src/review/mutate-stored.js";
+import { reexpansionPatch, reexpansionsOn } from "../../src/features/audit/reexpansion.js";
 import { review } from "../../src/review/review.js";
 import { normaliseTrusted } from "../../src/xds/normalise.js";
 import {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { realChanges } from "../../src/features/migrate/difference.js";
 import { clusterSettings, extAuthSettings, extProcSettings, routeSettings } from "../../src/rewrite/native/backend.js";
 import { chainSettings, listenerSettings, managerSettings } from "../../src/rewrite/native/client.js";
-import { realChanges } from "../../src/rewrite/native/difference.js";
 import { duration } from "../../src/rewrite/native/setting.js";
 import { nativeCases } from "./native-cases.js";
 import { admit, hcm, httpFilter, merged, onMergedClass, patched, policy, shop, worldOf } from "./world.js";

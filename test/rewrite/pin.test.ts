@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { annotation } from "../../src/kube/object.js";
-import { resourceTypes } from "../../src/xds/resource.js";
 import { normaliseTrusted } from "../../src/xds/normalise.js";
+import { resourceTypes } from "../../src/xds/resource.js";
 import {
   admit,
   annotated,

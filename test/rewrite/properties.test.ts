@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { isList, isObject, toPointer } from "../../src/lib/json.js";
 import { policyOf } from "../../src/patch/policy.js";
 import { isApplied, replay, stepsOf } from "../../src/patch/replay.js";
 import { mutate } from "../../src/review/mutate.js";
-import { isList, isObject, toPointer } from "../../src/xds/json.js";
 import {
   annotated,
   appliedOver,

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
-import { explain } from "../../src/checks/finding.js";
-import { readManifests } from "../../src/files/manifests.js";
-import { loadSchema } from "../../src/files/schema.js";
+import { readManifests } from "../../src/adapters/files/manifests.js";
+import { loadSchema } from "../../src/adapters/files/schema.js";
+import { explain } from "../../src/findings/finding.js";
 import { controllerOf } from "../../src/kube/controller.js";
 import { MemoryStore } from "../../src/kube/store.js";
 import { policyOf } from "../../src/patch/policy.js";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { serveCommand } from "../../src/cli/serve.js";
+import { serveCommand } from "../../src/cli/commands/serve.js";
 import { groupOf, knownKinds } from "../../src/kube/kinds.js";
 import { isReviewedKind } from "../../src/server/request.js";
 

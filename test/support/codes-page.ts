@@ -1,5 +1,5 @@
-import type { Category } from "../../src/checks/catalogue/entry.js";
-import { catalogue } from "../../src/checks/catalogue/index.js";
+import { catalogue } from "../../src/findings/catalogue/index.js";
+import type { Category } from "../../src/lib/code.js";
 
 const meanings: Record<Category, string> = {
   gateway: "Envoy Gateway would drop an operation, or ignore the policy.",

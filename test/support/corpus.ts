@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { pino } from "pino";
-import { openSources } from "../../src/cli/sources.js";
+import { openSources } from "../../src/app/sources.js";
 
 export const corpus = (path: string) => fileURLToPath(new URL(`../fixtures/corpus/${path}`, import.meta.url));
 

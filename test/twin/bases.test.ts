@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { Bases } from "../../src/adapters/twin/bases.js";
+import { BaseCache } from "../../src/adapters/twin/cache.js";
 import { MemoryStore } from "../../src/kube/store.js";
-import { Bases } from "../../src/twin/bases.js";
-import { BaseCache } from "../../src/twin/cache.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
 import { configOf, controller, gateway, never, route, service, shop } from "./objects.js";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { InvalidObject, withCrdDefaults } from "../../src/files/crd-defaults.js";
+import { InvalidObject, withCrdDefaults } from "../../src/adapters/files/crd-defaults.js";
 
 const gatewayApi = "gateway.networking.k8s.io/v1";
 const envoyGateway = "gateway.envoyproxy.io/v1alpha1";

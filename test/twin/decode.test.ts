@@ -1,7 +1,7 @@
 import { fromJson, toBinary } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
-import { loadSchema } from "../../src/files/schema.js";
-import { decode } from "../../src/twin/discovery/decode.js";
+import { loadSchema } from "../../src/adapters/files/schema.js";
+import { decode } from "../../src/adapters/twin/discovery/decode.js";
 import { readDump } from "../../src/xds/dump.js";
 import { resourceTypes } from "../../src/xds/resource.js";
 import { corpus, routesIn } from "./objects.js";

@@ -1,4 +1,4 @@
-import { withCrdDefaults } from "../../src/files/crd-defaults.js";
+import { withCrdDefaults } from "../../src/adapters/files/crd-defaults.js";
 import { gateway, gatewayClass, httpListener, object, route, rule, service, targeting, toEdge } from "./objects.js";
 
 /*

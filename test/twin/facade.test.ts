@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createServer, get } from "node:http";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test } from "vitest";
-import { Facade } from "../../src/twin/facade.js";
-import { byKey, servedKinds } from "../../src/twin/kinds.js";
+import { Facade } from "../../src/adapters/twin/facade.js";
+import { byKey, servedKinds } from "../../src/adapters/twin/kinds.js";
 import { controller, route, service } from "./objects.js";
 
 const routes = "/apis/gateway.networking.k8s.io/v1/httproutes";

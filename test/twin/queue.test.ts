@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { FairQueue } from "../../src/twin/queue.js";
+import { FairQueue } from "../../src/adapters/twin/queue.js";
 
 /** Each item's lane is its first letter. */
 function queueOf(...names: string[]) {

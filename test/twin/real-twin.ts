@@ -1,7 +1,7 @@
 import { pino } from "pino";
-import { loadSchema } from "../../src/files/schema.js";
+import { loadSchema } from "../../src/adapters/files/schema.js";
+import { startTwin } from "../../src/adapters/twin/index.js";
 import { MemoryStore } from "../../src/kube/store.js";
-import { startTwin } from "../../src/twin/index.js";
 import { stoppable } from "../e2e/stack/cleanup.js";
 import { tool } from "../e2e/stack/tools.js";
 import { configOf, controller, never } from "./objects.js";

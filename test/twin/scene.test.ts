@@ -1,8 +1,8 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
+import { mayAlter } from "../../src/adapters/twin/view/relevance.js";
+import { sameScene, sceneOf } from "../../src/adapters/twin/view/view.js";
 import { MemoryStore, withChanges } from "../../src/kube/store.js";
-import { mayAlter } from "../../src/twin/scene/relevance.js";
-import { sameScene, sceneOf } from "../../src/twin/scene/scene.js";
 import { everyKindWorld, proposals } from "./every-kind.js";
 import {
   controller,

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { twinSettings } from "../../src/twin/settings.js";
+import { twinSettings } from "../../src/adapters/twin/settings.js";
 import { controllerWith } from "./objects.js";
 
 test("settings that shape the config are kept, and those that reach outside are not", () => {

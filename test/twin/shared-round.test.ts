@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { Inseparable } from "../../src/twin/shared/layout.js";
-import { separate } from "../../src/twin/shared/round.js";
+import { Inseparable } from "../../src/adapters/twin/batch/layout.js";
+import { separate } from "../../src/adapters/twin/batch/round.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
 import { configOf } from "./objects.js";
 

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { fromBinary } from "@bufbuild/protobuf";
 import { FileDescriptorSetSchema } from "@bufbuild/protobuf/wkt";
 import { expect, test } from "vitest";
-import { loadSchema } from "../../src/files/schema.js";
+import { loadSchema } from "../../src/adapters/files/schema.js";
 import { interpretedRules, rulesOf } from "../../src/xds/constraints.js";
 
 const schema = loadSchema();

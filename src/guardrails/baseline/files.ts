@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { ScalarType, type DescField } from "@bufbuild/protobuf";
-import type { Json } from "../../xds/json.js";
+import type { Json } from "../../lib/json.js";
 import type { Objection } from "../breach.js";
 import { nameOfField, type Difference } from "../difference.js";
 

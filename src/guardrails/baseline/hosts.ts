@@ -1,6 +1,6 @@
 import ipaddr from "ipaddr.js";
-import { objectsAt, stringAt, stringsAt } from "../../xds/json.js";
-import { memoised } from "../../xds/memo.js";
+import { objectsAt, stringAt, stringsAt } from "../../lib/json.js";
+import { memoised } from "../../lib/memo.js";
 import type { Cluster } from "../breach.js";
 
 const ranges: Readonly<Record<string, string>> = {

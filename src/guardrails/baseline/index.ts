@@ -1,4 +1,5 @@
-import { referencesOf } from "../../checks/references/find.js";
+import { referencesOf } from "../../envoy/references.js";
+import { isInNamespace } from "../../kube/gateway-id.js";
 import { reservedSecret } from "../../patch/operation.js";
 import type { Patch } from "../../patch/policy.js";
 import { breachesAmong, type Breach, type Edit, type Objection, type Scene } from "../breach.js";
@@ -29,7 +30,7 @@ function secretObjection({ trail, after }: Difference, { step }: Edit, scene: Sc
   if (after === reservedSecret || namespaceOfSecret(after) === namespace || isOwnAuthority) return undefined;
   // A namespace's own Gateway may hold another's certificate through a ReferenceGrant.
   const unpatched =
-    scene.gateway.startsWith(`${namespace}/`) && scene.replay.base.get(step.outcome.type, step.patch.name);
+    isInNamespace(scene.gateway, namespace) && scene.replay.base.get(step.outcome.type, step.patch.name);
   const granted =
     unpatched && referencesOf(step.outcome.type, unpatched, scene.schema).some(({ name }) => name === after);
   return granted

@@ -1,4 +1,4 @@
-import { stringAt } from "../../xds/json.js";
+import { stringAt } from "../../lib/json.js";
 import type { Objection, Scene } from "../breach.js";
 import { nameOfField, type Difference } from "../difference.js";
 import { isBuiltIn } from "./builtin.js";

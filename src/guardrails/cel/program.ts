@@ -12,9 +12,9 @@ import {
 } from "@bufbuild/cel";
 import type { CelInput, CelValue } from "@bufbuild/cel";
 import { strings } from "@bufbuild/cel/ext";
-import { clip } from "../../checks/wording/text.js";
-import { Budget } from "../../xds/budget.js";
-import { isList, type Json } from "../../xds/json.js";
+import { Budget } from "../../lib/budget.js";
+import { isList, type Json } from "../../lib/json.js";
+import { clip } from "../../lib/text.js";
 import { CelTypeError, expectBool, typeOf, type Expr } from "./check.js";
 import type { Type } from "./types.js";
 

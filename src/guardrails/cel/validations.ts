@@ -1,9 +1,10 @@
-import { clip } from "../../checks/wording/text.js";
+import type { GatewayId } from "../../kube/gateway-id.js";
 import type { KubeObject } from "../../kube/object.js";
 import type { Requester } from "../../kube/requester.js";
+import { objectAt, toPointer, type Json } from "../../lib/json.js";
+import { clip } from "../../lib/text.js";
 import { isApplied } from "../../patch/replay.js";
 import { elementsOf, pathOf, resolve, type Address } from "../../xds/address.js";
-import { objectAt, toPointer, type Json } from "../../xds/json.js";
 import { ownerOf, type ResourceType } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
 import type { Scene } from "../breach.js";
@@ -128,7 +129,7 @@ export interface Subject {
   readonly oldObject?: KubeObject;
   /** `unknown` for a stored policy. */
   readonly requester: Requester | "unknown" | undefined;
-  readonly gateway: string;
+  readonly gateway: GatewayId;
   /** Absent when the effect cannot be computed, which is for the rule `dormant` to report. */
   readonly scene?: Scene;
 }

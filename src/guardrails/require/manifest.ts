@@ -1,13 +1,14 @@
 import { createHash } from "node:crypto";
+import { isMergedClass, targetOfGateway, type GatewayId } from "../../kube/gateway-id.js";
 import { apiGroup } from "../../kube/object.js";
 import type { ObjectStore } from "../../kube/store.js";
+import { equal, toPointer, type JsonObject } from "../../lib/json.js";
 import { quote } from "../../patch/jsonpath/index.js";
 import { policyKind, type Patch } from "../../patch/policy.js";
-import { equal, toPointer, type JsonObject } from "../../xds/json.js";
 import { resourceTypeUrl } from "../../xds/resource.js";
 import type { Site } from "../baseline/builtin.js";
 import { guardrailsIn } from "../guardrail.js";
-import { isMergedClass, namesGateway, namespaceOf, selectsNamespace } from "../select.js";
+import { namesGateway, namespaceOf, selectsNamespace } from "../select.js";
 import { concerns, managersIn, type Part, type Requirement } from "./requirement.js";
 import type { Want } from "./wants.js";
 
@@ -23,7 +24,7 @@ function entriesFor({ type, scope }: Requirement, { name, chain, gaps }: Part): 
 }
 
 /** The nearest to 0 that the guardrails allow. */
-const priorityIn = (namespace: string, gateway: string, objects: ObjectStore): number =>
+const priorityIn = (namespace: string, gateway: GatewayId, objects: ObjectStore): number =>
   guardrailsIn(objects)
     .filter((guardrail) => selectsNamespace(guardrail, namespace, objects) && namesGateway(guardrail, gateway, objects))
     .reduce(
@@ -35,7 +36,7 @@ const priorityIn = (namespace: string, gateway: string, objects: ObjectStore): n
 export function manifestFor(
   requirement: Requirement,
   parts: readonly Part[],
-  gateway: string,
+  gateway: GatewayId,
   author: string,
   objects: ObjectStore,
 ): JsonObject {
@@ -61,7 +62,7 @@ export function manifestFor(
       targetRef: {
         group: "gateway.networking.k8s.io",
         kind: merged ? "GatewayClass" : "Gateway",
-        name: gateway.slice(gateway.indexOf("/") + 1),
+        name: targetOfGateway(gateway).name,
       },
       jsonPatches: [...distinct.values()],
     },

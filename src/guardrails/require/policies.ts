@@ -1,9 +1,10 @@
-import type { Simulation } from "../../checks/simulation.js";
+import { isMergedClass } from "../../kube/gateway-id.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { policyKind } from "../../patch/policy.js";
 import { isApplied, type Run } from "../../patch/replay.js";
+import type { Simulation } from "../../patch/simulation.js";
 import { fitsAny } from "../glob.js";
-import { isMergedClass, namespaceOf } from "../select.js";
+import { namespaceOf } from "../select.js";
 import type { Violation } from "../violation.js";
 
 const applied = (run: Run | undefined): number => run?.steps.filter(isApplied).length ?? 0;

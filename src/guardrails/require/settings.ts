@@ -1,7 +1,7 @@
 import type { LiveListeners } from "../../checks/drains.js";
-import type { Simulation } from "../../checks/simulation.js";
-import { Viewer } from "../../checks/viewer.js";
-import { clip, listed, shown } from "../../checks/wording/text.js";
+import { Redactor } from "../../findings/redactor.js";
+import { clip, listed, shown } from "../../lib/text.js";
+import type { Simulation } from "../../patch/simulation.js";
 import type { Cluster } from "../breach.js";
 import type { Violation } from "../violation.js";
 import { manifestFor } from "./manifest.js";
@@ -31,7 +31,7 @@ export function settingViolations(
 ): Violation[] {
   const { before, after, gateway, namespace = controller.namespace } = simulation;
   const { type } = requirement;
-  const viewer = new Viewer(simulation);
+  const redactor = new Redactor(simulation);
   const [lost, standing]: [Part[], Part[]] = [[], []];
   for (const name of after.config.names(type).filter((each) => concerns(requirement, each, simulation))) {
     const short = partsOf(requirement, name, after.config.get(type, name), schema).filter(fallsShort);
@@ -47,9 +47,9 @@ export function settingViolations(
     .flatMap(([name, states]) => partsOf(requirement, name, states.draining, schema).filter(fallsShort));
 
   const named = (parts: readonly Part[]): string =>
-    listed([...new Set(parts.map(({ name }) => viewer.resource(type, name)))], 3);
+    listed([...new Set(parts.map(({ name }) => redactor.resource(type, name)))], 3);
   const remedy = (parts: readonly Part[], when: string): string => {
-    const visible = parts.filter(({ name }) => viewer.mayNameResource(type, name)).slice(0, mostParts);
+    const visible = parts.filter(({ name }) => redactor.mayNameResource(type, name)).slice(0, mostParts);
     return visible.length > 0
       ? `apply this${when}: ${fitting(visible, (some) => JSON.stringify(manifestFor(requirement, some, gateway, namespace, objects)))}`
       : `ask the cluster's operator to add the setting${when}`;

@@ -1,5 +1,5 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
-import { unlimited } from "../../xds/budget.js";
+import { unlimited } from "../../lib/budget.js";
 import {
   child,
   equal,
@@ -10,7 +10,7 @@ import {
   type Json,
   type JsonObject,
   type Path,
-} from "../../xds/json.js";
+} from "../../lib/json.js";
 import { normalise } from "../../xds/normalise.js";
 import { payloadOf, payloadType } from "../../xds/payload.js";
 import { fieldOf, type Schema } from "../../xds/schema.js";

@@ -1,9 +1,9 @@
+import { Budget } from "../../lib/budget.js";
+import { child, isList, type Json, type JsonObject, type Path } from "../../lib/json.js";
 import type { Touch } from "../../patch/draft.js";
 import { locate } from "../../patch/jsonpath/index.js";
 import { limits, type Step } from "../../patch/replay.js";
 import { addressOf, resolve } from "../../xds/address.js";
-import { Budget } from "../../xds/budget.js";
-import { child, isList, type Json, type JsonObject, type Path } from "../../xds/json.js";
 import { elementsAt } from "./estate.js";
 
 /* An operation that fails still reads: its error can show a value, or tell a right guess from a wrong one. */

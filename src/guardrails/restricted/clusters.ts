@@ -1,4 +1,4 @@
-import { child, type Json } from "../../xds/json.js";
+import { child, type Json } from "../../lib/json.js";
 import { isBuiltIn } from "../baseline/builtin.js";
 import type { Edit, Scene } from "../breach.js";
 import { nameOfField, type Difference } from "../difference.js";

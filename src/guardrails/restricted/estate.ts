@@ -1,6 +1,6 @@
+import { listAt, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
+import { memoised } from "../../lib/memo.js";
 import { resolve, type Address, type Item } from "../../xds/address.js";
-import { listAt, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../../xds/json.js";
-import { memoised } from "../../xds/memo.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import type { Scene } from "../breach.js";

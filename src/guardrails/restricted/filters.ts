@@ -1,8 +1,8 @@
-import { unlimited } from "../../xds/budget.js";
-import { durationNanos } from "../../xds/duration.js";
+import { unlimited } from "../../lib/budget.js";
+import { child, objectAt, stringAt, valueAt, type JsonObject } from "../../lib/json.js";
+import { memoised } from "../../lib/memo.js";
 import { resolve } from "../../xds/address.js";
-import { child, objectAt, stringAt, valueAt, type JsonObject } from "../../xds/json.js";
-import { memoised } from "../../xds/memo.js";
+import { durationNanos } from "../../xds/duration.js";
 import { walk } from "../../xds/walk.js";
 import type { Edit, Scene } from "../breach.js";
 import { nameOfField, type Difference } from "../difference.js";

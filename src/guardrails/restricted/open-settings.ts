@@ -1,5 +1,5 @@
-import { fieldMatcher } from "../field-patterns.js";
 import type { Difference } from "../difference.js";
+import { fieldMatcher } from "../field-patterns.js";
 import { harmlessFamilies } from "./protections.js";
 
 /* What a tenant may set in what it owns. Whatever is not listed is refused, the fields of a newer Envoy included. */

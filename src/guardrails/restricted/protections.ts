@@ -1,5 +1,5 @@
-import { child, numberAt, objectAt, objectsAt, stringAt, valueAt, type Json, type JsonObject } from "../../xds/json.js";
-import { memoised } from "../../xds/memo.js";
+import { child, numberAt, objectAt, objectsAt, stringAt, valueAt, type Json, type JsonObject } from "../../lib/json.js";
+import { memoised } from "../../lib/memo.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { clustersOf } from "./estate.js";

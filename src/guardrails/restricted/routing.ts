@@ -1,4 +1,4 @@
-import { objectsAt, type Json } from "../../xds/json.js";
+import { objectsAt, type Json } from "../../lib/json.js";
 import { namesCluster } from "../baseline/upstreams.js";
 import type { Edit, Scene } from "../breach.js";
 import { nameOfField, type Difference } from "../difference.js";

@@ -1,12 +1,12 @@
-import { parse } from "../../patch/jsonpath/parse.js";
+import { isMergedClass } from "../../kube/gateway-id.js";
+import { objectsAt, stringAt, stringsAt, valueAt } from "../../lib/json.js";
 import { operators } from "../../patch/jsonpath/operators.js";
+import { parse } from "../../patch/jsonpath/parse.js";
 import type { Query, Script, Segment } from "../../patch/jsonpath/syntax.js";
 import { ListLiteral, RegexLiteral, type Value } from "../../patch/jsonpath/value.js";
 import type { Item } from "../../xds/address.js";
-import { objectsAt, stringAt, stringsAt, valueAt } from "../../xds/json.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Breach, Edit, Scene } from "../breach.js";
-import { isMergedClass } from "../select.js";
 import { elementsAt, hostIn } from "./estate.js";
 
 /* Whether a selector that reaches only the namespace's routes today is bound to tomorrow. This alone reads the text. */

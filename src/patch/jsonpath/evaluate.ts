@@ -1,4 +1,4 @@
-import { child, isList, isObject, type Json, type Path } from "../../xds/json.js";
+import { child, isList, isObject, type Json, type Path } from "../../lib/json.js";
 import { JsonPathError } from "./error.js";
 import type { Evaluation } from "./operators.js";
 import { charactersPerStep, holds } from "./script.js";

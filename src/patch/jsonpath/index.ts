@@ -1,5 +1,5 @@
-import { LimitExceeded, type Budget } from "../../xds/budget.js";
-import type { Json, Path } from "../../xds/json.js";
+import { LimitExceeded, type Budget } from "../../lib/budget.js";
+import type { Json, Path } from "../../lib/json.js";
 import { JsonPathError } from "./error.js";
 import { locateAll } from "./evaluate.js";
 import { parse } from "./parse.js";

@@ -1,7 +1,7 @@
 // The operators of ojg v1.28.4 (jp/script.go). None short-circuits, and an operand of the wrong type is never an error.
 import { Buffer } from "node:buffer";
-import type { Budget } from "../../xds/budget.js";
-import { isList, isObject } from "../../xds/json.js";
+import type { Budget } from "../../lib/budget.js";
+import { isList, isObject } from "../../lib/json.js";
 import type { Search } from "./regex.js";
 import { fromJson, identical, isNumeric, ListLiteral, nothing, RegexLiteral, type Value } from "./value.js";
 

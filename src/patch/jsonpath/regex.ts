@@ -1,5 +1,5 @@
 import { RE2JS, RE2JSSyntaxException } from "re2js";
-import { LimitExceeded, type Budget } from "../../xds/budget.js";
+import { LimitExceeded, type Budget } from "../../lib/budget.js";
 
 export const maxRegexSize = 100_000;
 /** How many pairs of an instruction and a character take about as long as visiting a node. */

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { LimitExceeded } from "../../xds/budget.js";
+import { LimitExceeded } from "../../lib/budget.js";
 import { JsonPathError } from "./error.js";
 
 export const maxNesting = 256;

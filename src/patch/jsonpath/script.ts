@@ -1,4 +1,4 @@
-import type { Json } from "../../xds/json.js";
+import type { Json } from "../../lib/json.js";
 import { operators, type Evaluation } from "./operators.js";
 import type { Operand, Script } from "./syntax.js";
 import { fromJson, nothing, type Value } from "./value.js";

@@ -1,4 +1,4 @@
-import { isList, isObject, type Json, type JsonList, type JsonObject } from "../../xds/json.js";
+import { isList, isObject, type Json, type JsonList, type JsonObject } from "../../lib/json.js";
 import { JsonPathError } from "./error.js";
 
 export class ListLiteral {

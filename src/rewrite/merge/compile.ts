@@ -1,7 +1,7 @@
-import { quoted } from "../../checks/wording/text.js";
+import { objectAt, objectsAt, stringAt, toPointer, type JsonObject, type Path } from "../../lib/json.js";
+import { quoted } from "../../lib/text.js";
 import type { Patch } from "../../patch/policy.js";
 import { addressOf } from "../../xds/address.js";
-import { objectAt, objectsAt, stringAt, toPointer, type JsonObject, type Path } from "../../xds/json.js";
 import { resourceTypeUrl } from "../../xds/resource.js";
 import { canonical } from "../entries.js";
 import { member, named } from "../pointer.js";

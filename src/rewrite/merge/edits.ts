@@ -1,6 +1,6 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
+import { child, isObject, listAt, objectAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
 import { violationsOf } from "../../xds/constraints.js";
-import { child, isObject, listAt, objectAt, stringAt, type Json, type JsonObject } from "../../xds/json.js";
 import { typeNameOf } from "../../xds/resource.js";
 import { fieldOf, type Schema } from "../../xds/schema.js";
 import { nestedType } from "../../xds/walk.js";

@@ -1,7 +1,5 @@
 import type { DescMessage } from "@bufbuild/protobuf";
-import { describeParseProblem } from "../../checks/wording/parse.js";
-import { nearest, quoted, sortOf } from "../../checks/wording/text.js";
-import type { Budget } from "../../xds/budget.js";
+import type { Budget } from "../../lib/budget.js";
 import {
   isList,
   isObject,
@@ -12,9 +10,11 @@ import {
   valueAt,
   type Json,
   type JsonObject,
-} from "../../xds/json.js";
+} from "../../lib/json.js";
+import { nearest, quoted, sortOf } from "../../lib/text.js";
 import { normalise } from "../../xds/normalise.js";
 import { ParseError } from "../../xds/parse-error.js";
+import { describeParseProblem } from "../../xds/parse-wording.js";
 import { resourceTypeNames } from "../../xds/resource.js";
 import { fieldOf, type Schema } from "../../xds/schema.js";
 import { ExpansionError } from "../problem.js";

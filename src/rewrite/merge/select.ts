@@ -1,5 +1,5 @@
+import { objectAt, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from "../../lib/json.js";
 import { locate, quote } from "../../patch/jsonpath/index.js";
-import { objectAt, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from "../../xds/json.js";
 import type { ResourceType } from "../../xds/resource.js";
 import { named } from "../pointer.js";
 import {

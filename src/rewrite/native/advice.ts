@@ -1,5 +1,5 @@
-import type { Finding } from "../../checks/finding.js";
-import { listed } from "../../checks/wording/text.js";
+import type { Finding } from "../../findings/finding.js";
+import { listed } from "../../lib/text.js";
 import { placeOf } from "../../patch/policy.js";
 import { isApplied, type Run } from "../../patch/replay.js";
 import type { Cluster } from "../trial.js";

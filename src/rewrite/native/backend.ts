@@ -1,4 +1,4 @@
-import { objectsAt, valueAt } from "../../xds/json.js";
+import { objectsAt, valueAt } from "../../lib/json.js";
 import { payloadType } from "../../xds/payload.js";
 import {
   alike,

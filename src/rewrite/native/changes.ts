@@ -1,6 +1,6 @@
+import { unlimited } from "../../lib/budget.js";
+import { equal, valueAt, type JsonObject, type Path } from "../../lib/json.js";
 import type { Applied } from "../../patch/operation.js";
-import { unlimited } from "../../xds/budget.js";
-import { equal, valueAt, type JsonObject, type Path } from "../../xds/json.js";
 import { payloadType } from "../../xds/payload.js";
 import { isReadinessListener } from "../../xds/resource.js";
 import { walk } from "../../xds/walk.js";

@@ -1,4 +1,4 @@
-import { stringAt } from "../../xds/json.js";
+import { stringAt } from "../../lib/json.js";
 import {
   alike,
   duration,

@@ -1,5 +1,5 @@
 import type { ObjectStore } from "../../kube/store.js";
-import { objectAt, stringAt, type JsonObject, type Path } from "../../xds/json.js";
+import { objectAt, stringAt, type JsonObject, type Path } from "../../lib/json.js";
 import { ownerOf } from "../../xds/resource.js";
 import { clusterSettings, extAuthSettings, extProcSettings, routeSettings } from "./backend.js";
 import { chainSettings, listenerSettings, managerSettings } from "./client.js";

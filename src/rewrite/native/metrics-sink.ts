@@ -1,7 +1,7 @@
-import type { Finding } from "../../checks/finding.js";
+import type { Finding } from "../../findings/finding.js";
 import type { KubeObject } from "../../kube/object.js";
+import { objectAt, objectsAt, stringAt, valueAt, type Json, type JsonObject } from "../../lib/json.js";
 import { durationFromUnits } from "../../xds/duration.js";
-import { objectAt, objectsAt, stringAt, valueAt, type Json, type JsonObject } from "../../xds/json.js";
 import { compact } from "../entries.js";
 import { named } from "../pointer.js";
 

@@ -1,5 +1,5 @@
+import { child, isList, isObject, numberAt, type Json, type JsonObject, type Path } from "../../lib/json.js";
 import { durationNanos } from "../../xds/duration.js";
-import { child, isList, isObject, numberAt, type Json, type JsonObject, type Path } from "../../xds/json.js";
 import { withValueAt } from "../entries.js";
 
 /** From an xDS value in normal form, where zero is absent, to the native one. Undefined where it has no native form. */

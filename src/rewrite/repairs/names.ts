@@ -1,7 +1,7 @@
-import { quoted } from "../../checks/wording/text.js";
+import { stringAt, type JsonObject } from "../../lib/json.js";
+import { quoted } from "../../lib/text.js";
 import type { Outcome } from "../../patch/operation.js";
 import type { Patch } from "../../patch/policy.js";
-import { stringAt, type JsonObject } from "../../xds/json.js";
 import {
   bindsPort,
   chainServes,
@@ -51,7 +51,7 @@ function namesFor({ type, name }: Patch, bench: Bench): string[] {
 export function otherNameScheme(patch: Patch, outcome: Outcome, bench: Bench): Rewrite | undefined {
   const [name, another] = outcome.kind === "not-found" ? namesFor(patch, bench) : [];
   if (name === undefined || another !== undefined || byPort.test(name) === byPort.test(patch.name)) return undefined;
-  const isSeen = patch.type && bench.viewer.mayNameResource(patch.type, name);
+  const isSeen = patch.type && bench.redactor.mayNameResource(patch.type, name);
   const reason = `${quoted(patch.name)} is named ${isSeen ? quoted(name) : "otherwise"} in this naming scheme`;
   return { patch: { ...patch, name }, reason };
 }

@@ -1,6 +1,6 @@
+import { child, equal, listAt, toPointer, type Path } from "../../lib/json.js";
 import type { Outcome } from "../../patch/operation.js";
 import type { Patch } from "../../patch/policy.js";
-import { child, equal, listAt, toPointer, type Path } from "../../xds/json.js";
 import { snakeCase } from "../../xds/schema.js";
 import { follow, pathTokens, tokensOf } from "../pointer.js";
 import { startsOf, targetOf, type Bench, type Rewrite } from "../trial.js";

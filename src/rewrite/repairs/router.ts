@@ -1,8 +1,8 @@
+import { child, listAt, type Json } from "../../lib/json.js";
 import type { Touch } from "../../patch/draft.js";
 import type { Applied } from "../../patch/operation.js";
 import type { Patch } from "../../patch/policy.js";
 import { pathOf } from "../../xds/address.js";
-import { child, listAt, type Json } from "../../xds/json.js";
 import { payloadType } from "../../xds/payload.js";
 import { routerFilter } from "../topology.js";
 import type { Rewrite } from "../trial.js";

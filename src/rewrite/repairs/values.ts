@@ -1,8 +1,8 @@
-import { shown } from "../../checks/wording/text.js";
+import { valueAt } from "../../lib/json.js";
+import { shown } from "../../lib/text.js";
 import type { Outcome } from "../../patch/operation.js";
 import type { Patch } from "../../patch/policy.js";
 import { durationFromUnits } from "../../xds/duration.js";
-import { valueAt } from "../../xds/json.js";
 import type { ParseProblem } from "../../xds/parse-error.js";
 import { withValueAt } from "../entries.js";
 import type { Rewrite } from "../trial.js";

@@ -1,6 +1,6 @@
-import { quoted } from "../../checks/wording/text.js";
 import type { KubeObject } from "../../kube/object.js";
-import { isList, isObject, listAt, valueAt, type Json, type JsonObject } from "../../xds/json.js";
+import { isList, isObject, listAt, valueAt, type Json, type JsonObject } from "../../lib/json.js";
+import { quoted } from "../../lib/text.js";
 import type { Schema } from "../../xds/schema.js";
 import { planTemplate } from "../expand.js";
 import { ExpansionError } from "../problem.js";

@@ -1,7 +1,7 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
-import { clip, listed, quoted } from "../../checks/wording/text.js";
 import type { KubeObject } from "../../kube/object.js";
-import { objectAt, stringAt, stringsAt, type Json, type JsonObject } from "../../xds/json.js";
+import { objectAt, stringAt, stringsAt, type Json, type JsonObject } from "../../lib/json.js";
+import { clip, listed, quoted } from "../../lib/text.js";
 import { ExpansionError } from "../problem.js";
 
 const validators = new WeakMap<KubeObject, Promise<ValidateFunction>>();

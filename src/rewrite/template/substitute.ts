@@ -1,5 +1,5 @@
-import type { Budget } from "../../xds/budget.js";
-import { child, isList, isObject, listAt, stringAt, valueAt, type Json, type JsonObject } from "../../xds/json.js";
+import type { Budget } from "../../lib/budget.js";
+import { child, isList, isObject, listAt, stringAt, valueAt, type Json, type JsonObject } from "../../lib/json.js";
 import { compact } from "../entries.js";
 
 /** Each directive names a parameter, and takes these other members. `$if` stands among ordinary ones. */

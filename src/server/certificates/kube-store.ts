@@ -1,7 +1,7 @@
-import type { KubeApi, Resource } from "../../cluster/api.js";
-import { hasStatus } from "../../cluster/errors.js";
+import type { KubeApi, Resource } from "../../adapters/cluster/api.js";
+import { hasStatus } from "../../adapters/cluster/errors.js";
 import { annotation, type KubeObject } from "../../kube/object.js";
-import { objectAt, objectsAt, stringAt } from "../../xds/json.js";
+import { objectAt, objectsAt, stringAt } from "../../lib/json.js";
 import { bundleOf, type Keyring } from "./keyring.js";
 import type { CertificateStore, Registration, StoredKeyring } from "./shared.js";
 

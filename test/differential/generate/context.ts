@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../../src/xds/json.js";
+import type { JsonObject } from "../../../src/lib/json.js";
 import type { ResourceType } from "../../../src/xds/resource.js";
 import type { Schema } from "../../../src/xds/schema.js";
 import type { Material } from "./material.js";

@@ -1,5 +1,5 @@
 import type { DescField } from "@bufbuild/protobuf";
-import { toPointer, type Path } from "../../../src/xds/json.js";
+import { toPointer, type Path } from "../../../src/lib/json.js";
 import { resourceName, resourceTypeUrl, typeUrl, type ResourceType } from "../../../src/xds/resource.js";
 import { slips, type Context } from "./context.js";
 import { locator } from "./locate.js";

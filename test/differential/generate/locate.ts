@@ -1,5 +1,5 @@
+import { stringAt, toPointer, valueAt, type JsonObject, type Path } from "../../../src/lib/json.js";
 import { quote } from "../../../src/patch/jsonpath/index.js";
-import { stringAt, toPointer, valueAt, type JsonObject, type Path } from "../../../src/xds/json.js";
 import type { Random } from "./random.js";
 
 function itemSelector(list, index: number, random: Random) {

@@ -1,6 +1,6 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
-import { unlimited } from "../../../src/xds/budget.js";
-import { toPointer, type JsonObject, type Path } from "../../../src/xds/json.js";
+import { unlimited } from "../../../src/lib/budget.js";
+import { toPointer, type JsonObject, type Path } from "../../../src/lib/json.js";
 import { resourceTypes, type ResourceType } from "../../../src/xds/resource.js";
 import { walk } from "../../../src/xds/walk.js";
 import type { Inputs } from "./context.js";

@@ -1,4 +1,4 @@
-import { isObject } from "../../../src/xds/json.js";
+import { isObject } from "../../../src/lib/json.js";
 import type { Random } from "./random.js";
 
 const camelCase = (text: string) => text.replace(/_([a-z0-9])/g, (_, letter) => letter.toUpperCase());

@@ -1,5 +1,5 @@
 import { create, fromBinary, toBinary, toJson } from "@bufbuild/protobuf";
-import { equal, type JsonObject } from "../../../src/xds/json.js";
+import { equal, type JsonObject } from "../../../src/lib/json.js";
 import { resourceName, resourceTypes, type ResourceType } from "../../../src/xds/resource.js";
 import type { Schema } from "../../../src/xds/schema.js";
 

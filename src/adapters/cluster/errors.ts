@@ -1,0 +1,15 @@
+/** The cluster cannot be used as it is set up. The message is for the operator. */
+export class ClusterError extends Error {}
+
+/** The API server answered with a status other than 2xx. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const hasStatus = (error: unknown, status: number): boolean =>
+  error instanceof ApiError && error.status === status;

@@ -1,0 +1,119 @@
+import { setMaxListeners } from "node:events";
+import type { KubeConfig } from "@kubernetes/client-node";
+import type { Logger } from "pino";
+import { controllerOf, type Controller } from "../../kube/controller.js";
+import { knownKinds } from "../../kube/kinds.js";
+import { MemoryStore } from "../../kube/store.js";
+import { messageOf } from "../../lib/errors.js";
+import type { JsonObject } from "../../lib/json.js";
+import { KubeApi } from "./api.js";
+import { deploymentIn, readController, settingsIn } from "./controller.js";
+import { ClusterError, hasStatus } from "./errors.js";
+import { defaultTiming, Informer, type Timing } from "./informer.js";
+import { loadKubeConfig } from "./kubeconfig.js";
+import { Scope, type ScopedStore } from "./scope.js";
+import { slim } from "./slim.js";
+
+export interface ClusterOptions {
+  readonly log: Logger;
+  /** A file. By default, what kubectl would use, or else the pod's service account. */
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly controllerNamespace?: string;
+  /** An `EnvoyGateway` document to use in place of the controller's ConfigMap. */
+  readonly controllerConfig?: JsonObject;
+  readonly timing?: Timing;
+}
+
+export interface Cluster {
+  readonly kubeConfig: KubeConfig;
+  readonly api: KubeApi;
+  /** The objects of `knownKinds` that Envoy Gateway watches, cut down as slim.ts says. */
+  readonly objects: ScopedStore;
+  /** The same object until the controller's settings or version change. */
+  controller(): Controller;
+  /** Calls `listener` after each such change, until the returned function is called. */
+  onControllerChange(listener: (controller: Controller) => void): () => void;
+  /** Why `objects` may be out of date, fit to show to the author of a change. */
+  staleness(): string | undefined;
+  /** Since the API server last confirmed the least recently confirmed kind. It reaches 30 in a quiet cluster. */
+  ageSeconds(): number;
+  close(): Promise<void>;
+}
+
+/** Resolves once every kind is listed. Rejects with a `ClusterError` if there is no cluster, or no right to read it. */
+export async function openCluster(options: ClusterOptions): Promise<Cluster> {
+  const { log, timing = defaultTiming, controllerNamespace: namespace = controllerOf().namespace } = options;
+  const api = new KubeApi(loadKubeConfig(options.kubeconfig, options.context));
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  const context = { api, log, timing, signal: stop.signal };
+
+  const [all, own] = [new MemoryStore(), new MemoryStore()];
+  const informers = knownKinds.map((kind) => new Informer({ ...kind, slim }, all, context));
+  informers.push(new Informer(settingsIn(namespace), own, context));
+  // Reviews can do without the controller's version, so the right to read Deployments is not required.
+  const version = new Informer(deploymentIn(namespace), own, context);
+  const forbidden = await listAll([...informers, version], api);
+  if (!forbidden.delete(version)) informers.push(version);
+  if (forbidden.size > 0) throw missingRights([...forbidden], api);
+
+  const sources = { objects: own, namespace, config: options.controllerConfig, log };
+  let controller = readController(sources);
+  const scope = new Scope(all, controller);
+  const listeners = new Set([(changed: Controller) => scope.follow(changed)]);
+  own.subscribe(() => {
+    const previous = controller;
+    controller = readController(sources, previous);
+    if (controller !== previous) for (const listener of listeners) listener(controller);
+  });
+
+  const following = Promise.all(informers.map((informer) => informer.follow()));
+  return {
+    kubeConfig: api.kubeConfig,
+    api,
+    objects: scope,
+    controller: () => controller,
+    onControllerChange(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+    staleness: () => stalenessOf(informers, timing),
+    ageSeconds: () => (Date.now() - Math.min(...informers.map(({ confirmedAt }) => confirmedAt))) / 1000,
+    async close() {
+      stop.abort();
+      api.cancel();
+      await following;
+    },
+  };
+}
+
+/** Lists every kind for the first time, and gives the informers that were forbidden to. */
+async function listAll(informers: readonly Informer[], api: KubeApi): Promise<Set<Informer>> {
+  const forbidden = new Set<Informer>();
+  const list = (informer: Informer): Promise<void> =>
+    informer.list().catch((cause: unknown) => {
+      if (hasStatus(cause, 403)) return void forbidden.add(informer);
+      api.cancel();
+      throw new ClusterError(`cannot read the cluster at ${api.server}: ${messageOf(cause)}`, { cause });
+    });
+  await Promise.all(informers.map(list));
+  return forbidden;
+}
+
+function missingRights(forbidden: readonly Informer[], { server }: KubeApi): ClusterError {
+  const plurals = [...new Set(forbidden.map(({ subject }) => subject.plural))].sort();
+  return new ClusterError(
+    `this account may not list ${plurals.join(", ")} in all namespaces of the cluster at ${server}. ` +
+      "Grant it list and watch on them, as patchwarden's ClusterRole does",
+  );
+}
+
+/** An outage counts once it has outlasted the first few tries, so that a routine reconnection troubles nobody. */
+function stalenessOf(informers: readonly Informer[], { retry }: Timing): string | undefined {
+  const lasted = ({ outage }: Informer): number => (outage ? Date.now() - outage.since : 0);
+  const lost = informers.filter((informer) => lasted(informer) > 20 * retry[0]);
+  if (lost.length === 0) return undefined;
+  const kinds = lost.length > 3 ? `${lost.length} kinds` : lost.map(({ subject }) => subject.kind).join(", ");
+  return `the API server has not reported changes to ${kinds} for ${Math.ceil(Math.max(...lost.map(lasted)) / 1000)} s`;
+}

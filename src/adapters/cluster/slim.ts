@@ -1,0 +1,58 @@
+import type { KubeObject } from "../../kube/object.js";
+import { objectAt, objectsAt, valueAt, type JsonObject } from "../../lib/json.js";
+import { policyKind } from "../../patch/policy.js";
+
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration";
+
+/** Both are as large as the object itself. */
+export function withoutBookkeeping(object: KubeObject): KubeObject {
+  const { managedFields: _managedFields, annotations = {}, ...metadata } = object.metadata;
+  const kept = Object.entries(annotations).filter(([key]) => key !== lastApplied);
+  return { ...object, metadata: kept.length > 0 ? { ...metadata, annotations: Object.fromEntries(kept) } : metadata };
+}
+
+/** The keys that Envoy Gateway's own cache keeps, besides the first (internal/provider/kubernetes/helpers.go). */
+const configMapKeys = new Set(["ca.crt", "ca.crl", "jwks", "lua", "response.body"]);
+
+function configMapContent(configMap: KubeObject): JsonObject {
+  const entries = Object.entries(objectAt(configMap, "data") ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+  // Only a response body is ever taken from binary data, and only where there is no other.
+  if (entries.length === 0) return { binaryData: objectAt(configMap, "binaryData") ?? {} };
+  return { data: Object.fromEntries(entries.filter(([key], index) => index === 0 || configMapKeys.has(key))) };
+}
+
+/** The config's shape depends on whether a Service has a ready endpoint, never on how many. */
+function endpointSliceContent(slice: KubeObject): JsonObject {
+  const endpoints = objectsAt(slice, "endpoints");
+  const endpoint = endpoints.find((candidate) => valueAt(candidate, "conditions", "ready") !== false) ?? endpoints[0];
+  return {
+    addressType: slice.addressType ?? "IPv4",
+    ports: objectsAt(slice, "ports"),
+    endpoints: endpoint ? [{ addresses: endpoint.addresses ?? [], conditions: endpoint.conditions ?? {} }] : [],
+  };
+}
+
+const bulkyKinds = new Map([
+  ["ConfigMap", configMapContent],
+  ["EndpointSlice", endpointSliceContent],
+]);
+
+/**
+ * What the cache keeps of an object. Large clusters have many ConfigMaps and EndpointSlices, which change all the time.
+ * They lose their version too, so that a change to a part that is not kept is no change at all. No status is read but a
+ * patch policy's.
+ */
+export function slim(object: KubeObject): KubeObject {
+  const contentOf = bulkyKinds.get(object.kind);
+  const { status: _status, ...withoutStatus } = object;
+  if (!contentOf) return withoutBookkeeping(object.kind === policyKind ? object : withoutStatus);
+  const {
+    managedFields: _fields,
+    annotations: _notes,
+    ownerReferences: _owners,
+    resourceVersion: _version,
+    generation: _generation,
+    ...metadata
+  } = object.metadata;
+  return { apiVersion: object.apiVersion, kind: object.kind, metadata, ...contentOf(object) };
+}

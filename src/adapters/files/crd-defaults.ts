@@ -1,0 +1,119 @@
+import { readFileSync } from "node:fs";
+import { groupOf } from "../../kube/kinds.js";
+import { nameOf, type KubeObject } from "../../kube/object.js";
+import { isList, isObject, setMember, type Json, type JsonList, type JsonObject, type Path } from "../../lib/json.js";
+import { packageFile } from "../package.js";
+
+/** An object that the API server would refuse to store. The message names the object and the field. */
+export class InvalidObject extends Error {}
+
+/** One node of a CRD's schema. Numbers are positions in `Shapes.shapes`. */
+interface Shape {
+  readonly type?: keyof typeof types;
+  readonly format?: string;
+  /** Only for quantities, which Go refuses while decoding. */
+  readonly pattern?: string;
+  readonly default?: Json;
+  /** Unknown fields are kept. */
+  readonly open?: boolean;
+  readonly fields?: Readonly<Record<string, number>>;
+  /** The items of a list, or the values of a map. */
+  readonly each?: number;
+}
+
+interface Shapes {
+  readonly kinds: Readonly<Record<string, number>>;
+  readonly shapes: readonly Shape[];
+}
+
+const types = {
+  object: { name: "an object", fits: isObject },
+  array: { name: "a list", fits: isList },
+  string: { name: "a string", fits: (value: Json) => typeof value === "string" },
+  boolean: { name: "true or false", fits: (value: Json) => typeof value === "boolean" },
+  number: { name: "a number", fits: (value: Json) => Number.isFinite(value) },
+  integer: { name: "an integer", fits: (value: Json) => Number.isSafeInteger(value) },
+  "int-or-string": {
+    name: "an integer or a string",
+    fits: (value: Json) => typeof value === "string" || Number.isSafeInteger(value),
+  },
+};
+
+const rfc3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
+
+let loaded: Shapes | undefined;
+
+const loadShapes = (): Shapes =>
+  (loaded ??= JSON.parse(readFileSync(packageFile("src/adapters/files/data/crd-shapes.json"), "utf8")) as Shapes);
+
+/**
+ * The object as the API server would store it: defaults filled in, nulls and unknown fields dropped. Nodes that need no
+ * change are shared. Throws InvalidObject for a value of the wrong type; other rules of the CRDs are not checked.
+ * An object of an unknown kind is returned as it is. `prune: false` keeps the fields of a newer release.
+ */
+export function withCrdDefaults(object: KubeObject, { prune = true } = {}): KubeObject {
+  const { kinds, shapes } = loadShapes();
+  const root = kinds[`${groupOf(object.apiVersion)}/${object.kind}`];
+  if (root === undefined) return object;
+  const path: (string | number)[] = [];
+
+  const visitAt = (key: string | number, value: Json, index: number): Json => {
+    path.push(key);
+    const result = visit(value, shapes[index] ?? {});
+    path.pop();
+    return result;
+  };
+
+  const visitList = (list: JsonList, each: number): JsonList => {
+    const items = list.map((item, position) => visitAt(position, item, each));
+    return items.every((item, position) => item === list[position]) ? list : items;
+  };
+
+  const visitObject = (value: JsonObject, { fields = {}, each, open }: Shape): JsonObject => {
+    const members: Record<string, Json> = {};
+    for (const [key, member] of Object.entries(value)) {
+      const index = Object.hasOwn(fields, key) ? fields[key] : each;
+      if (index === undefined && (open || !prune)) setMember(members, key, member);
+      else if (index !== undefined && member !== null) setMember(members, key, visitAt(key, member, index));
+    }
+    for (const [key, index] of Object.entries(fields)) {
+      const fallback = shapes[index]?.default;
+      if (fallback !== undefined && !Object.hasOwn(members, key)) members[key] = visitAt(key, fallback, index);
+    }
+    const keys = Object.keys(members);
+    return keys.length === Object.keys(value).length && keys.every((key) => members[key] === value[key])
+      ? value
+      : members;
+  };
+
+  const visit = (value: Json, shape: Shape): Json => {
+    const expected = unmet(value, shape);
+    if (expected)
+      throw new InvalidObject(
+        `${object.kind} ${nameOf(object)}: ${fieldPath(path)} must be ${expected}, not ${describe(value)}`,
+      );
+    if (isList(value)) return shape.each === undefined ? value : visitList(value, shape.each);
+    return isObject(value) ? visitObject(value, shape) : value;
+  };
+
+  return visit(object, shapes[root] ?? {}) as KubeObject;
+}
+
+/** What the value should have been, if it does not fit. */
+function unmet(value: Json, { type, format, pattern }: Shape): string | undefined {
+  if (type && !types[type].fits(value)) return types[type].name;
+  if (typeof value === "number" && format === "int32" && value !== (value | 0)) return "a 32-bit integer";
+  if (typeof value !== "string") return undefined;
+  if (format === "date-time" && !(rfc3339.test(value) && Date.parse(value) >= 0))
+    return "a time such as 2026-01-31T12:00:00Z";
+  return pattern && !new RegExp(pattern).test(value) ? "a quantity such as 32Ki" : undefined;
+}
+
+function describe(value: Json): string {
+  if (isList(value)) return "a list";
+  if (isObject(value)) return "an object";
+  return JSON.stringify(typeof value === "string" && value.length > 40 ? `${value.slice(0, 40)}…` : value);
+}
+
+const fieldPath = (path: Path): string =>
+  path.map((key, depth) => (typeof key === "number" ? `[${key}]` : depth > 0 ? `.${key}` : key)).join("");

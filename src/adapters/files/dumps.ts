@@ -1,0 +1,153 @@
+import { existsSync } from "node:fs";
+import type { Controller } from "../../kube/controller.js";
+import {
+  gatewayId,
+  isMergedClass,
+  mergedClassId,
+  parseGatewayId,
+  targetOfGateway,
+  type GatewayId,
+} from "../../kube/gateway-id.js";
+import { servedAs } from "../../kube/gateways.js";
+import { qualifiedName } from "../../kube/object.js";
+import type { ObjectStore } from "../../kube/store.js";
+import { LimitExceeded } from "../../lib/budget.js";
+import { child, listAt, numberAt, objectAt, stringAt, type Json } from "../../lib/json.js";
+import { DumpError, readDump, type ConfigDump } from "../../xds/dump.js";
+import type { Proxy } from "../../xds/proxy.js";
+import { ownerOf } from "../../xds/resource.js";
+import type { Schema } from "../../xds/schema.js";
+import { parseStats } from "../../xds/stats.js";
+import { InputError, labelOf, readText } from "./text.js";
+import { maxNesting, nestsPast, parseDocuments } from "./yaml.js";
+
+export interface DumpContext {
+  readonly schema: Schema;
+  readonly objects: ObjectStore;
+  readonly controller: Controller;
+}
+
+/** The member of a dump in which `snapshot` notes its format, gateway and proxy. */
+export const snapshotKey = "patchwarden.dev/snapshot";
+export const snapshotFormat = 1;
+
+/** A dump whose gateway cannot be told stands for any: for a merged class when it holds several Gateways. */
+const anyGateway = gatewayId("*", "*");
+const anyClass = mergedClassId("*");
+
+/** What files hold, by gateway. */
+export class ByGateway<T> {
+  readonly #items = new Map<GatewayId, T[]>();
+
+  add(gateway: GatewayId, item: T): void {
+    this.#items.set(gateway, [...(this.#items.get(gateway) ?? []), item]);
+  }
+
+  get(gateway: GatewayId): readonly T[] {
+    return this.#items.get(gateway) ?? this.#items.get(isMergedClass(gateway) ? anyClass : anyGateway) ?? [];
+  }
+
+  /** The gateways that are known by name. */
+  gateways(): GatewayId[] {
+    return [...this.#items.keys()].filter((gateway) => gateway !== anyGateway && gateway !== anyClass);
+  }
+
+  all(): T[] {
+    return [...this.#items.values()].flat();
+  }
+}
+
+/** Splits `[GATEWAY=]FILE`. */
+function named(argument: string): { gateway?: GatewayId; file: string } {
+  const [, gateway, file] = /^([a-z0-9.-]+(?:\/[a-z0-9.-]+)?)=(.+)$/.exec(argument) ?? [];
+  return file && !existsSync(argument)
+    ? { gateway: gateway === undefined ? undefined : parseGatewayId(gateway), file }
+    : { file: argument };
+}
+
+function parseDump(file: string): Json {
+  const text = readText(file);
+  if (!text.trimStart().startsWith("{")) return parseDocuments(text, labelOf(file))[0]?.value ?? null;
+  let json: Json;
+  try {
+    json = JSON.parse(text) as Json;
+  } catch (cause) {
+    throw new InputError(`${labelOf(file)}: the dump is not valid JSON, and may be cut short (${String(cause)})`, {
+      cause,
+    });
+  }
+  if (nestsPast(json, maxNesting))
+    throw new InputError(`${labelOf(file)}: the dump nests more than ${maxNesting} levels deep`);
+  return json;
+}
+
+/** egctl files its dumps two levels down: under a namespace and a pod, or under `xds` and a gateway. */
+function dumpsIn(json: Json): Json[] {
+  if (child(json, "configs") !== undefined) return [json];
+  const nested = Object.values(objectAt(json) ?? {}).flatMap((group) => Object.values(objectAt(group) ?? {}));
+  const dumps = nested.filter((inner) => child(inner, "configs") !== undefined);
+  return dumps.length > 0 ? dumps : [json];
+}
+
+/** A dump does not name its gateway, but its virtual hosts and listeners name their Gateways. */
+function inferGateway({ config, bootstrap }: ConfigDump, { objects, controller }: DumpContext): string {
+  const hosts = config.all("RouteConfiguration").flatMap((table) => listAt(table, "virtual_hosts"));
+  const owners = hosts
+    .map(ownerOf)
+    .flatMap((owner) => (owner?.kind === "Gateway" ? qualifiedName(owner.namespace, owner.name) : []));
+  const gateways = [
+    ...new Set(
+      owners.length > 0 ? owners : config.names("Listener").flatMap((name) => /^[^/]+\/[^/]+(?=\/)/.exec(name) ?? []),
+    ),
+  ].map(parseGatewayId);
+  const stored = gateways
+    .map(targetOfGateway)
+    .map(({ kind, namespace, name }) => objects.get(kind, namespace, name))
+    .find((gateway) => gateway);
+  const served = stored && servedAs(stored, objects, controller);
+  const merged = gateways.length > 1 ? (stringAt(stored, "spec", "gatewayClassName") ?? anyClass) : undefined;
+  return stringAt(bootstrap, "node", "cluster") ?? merged ?? served ?? gateways[0] ?? anyGateway;
+}
+
+/** `previous` are dumps read earlier, with which these share what is equal. */
+export async function readDumps(
+  args: readonly string[],
+  context: DumpContext,
+  previous?: ByGateway<Proxy>,
+): Promise<ByGateway<Proxy>> {
+  const dumps = new ByGateway<Proxy>();
+  for (const { gateway, file } of args.map(named)) {
+    for (const json of dumpsIn(parseDump(file))) {
+      const note = objectAt(json, snapshotKey);
+      const format = numberAt(note, "format") ?? snapshotFormat;
+      if (format > snapshotFormat)
+        throw new InputError(
+          `${labelOf(file)}: it is a snapshot of format ${format}, and this release reads up to format ${snapshotFormat}: use a newer patchwarden`,
+        );
+      const dump = await readDump(json, context.schema, {
+        previous: (dumps.all()[0] ?? previous?.all()[0])?.dump,
+      }).catch((cause: unknown) => {
+        throw cause instanceof DumpError || cause instanceof LimitExceeded
+          ? new InputError(`${labelOf(file)}: ${cause.message}`, { cause })
+          : cause;
+      });
+      const proxy = { name: stringAt(note, "proxy") ?? labelOf(file), dump };
+      dumps.add(gateway ?? parseGatewayId(stringAt(note, "gateway") ?? inferGateway(dump, context)), proxy);
+    }
+  }
+  return dumps;
+}
+
+/** Gives each stats file to the next dump of its gateway; one with no name goes to the next dump of any. */
+export function withStats(dumps: ByGateway<Proxy>, args: readonly string[]): (gateway: GatewayId) => readonly Proxy[] {
+  const completed = new Map<Proxy, Proxy>();
+  for (const { gateway, file } of args.map(named)) {
+    const proxy = (gateway ? dumps.get(gateway) : dumps.all()).find((candidate) => !completed.has(candidate));
+    const stats = parseStats(readText(file));
+    if (!proxy) throw new InputError(`${labelOf(file)}: there is no --config-dump for these stats to go with`);
+    if (stats.size === 0)
+      throw new InputError(`${labelOf(file)}: it has no "name: number" lines, so it is not the text of Envoy's /stats`);
+    completed.set(proxy, { ...proxy, stats });
+  }
+  return (gateway) => dumps.get(gateway).map((proxy) => completed.get(proxy) ?? proxy);
+}

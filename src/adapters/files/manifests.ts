@@ -1,0 +1,86 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { kindInfo } from "../../kube/kinds.js";
+import { isKubeObject, type KubeObject } from "../../kube/object.js";
+import { child, isList, isObject, objectAt, stringAt, type Json, type JsonObject, type Path } from "../../lib/json.js";
+import { InputError, labelOf, readText } from "./text.js";
+import { parseDocuments } from "./yaml.js";
+
+export interface Manifest {
+  readonly object: KubeObject;
+  readonly file: string;
+  /** The line of a place such as `spec.jsonPatches[0].name`, or of the nearest thing around it; without one, the object's. */
+  readonly lineOf: (place?: string) => number;
+}
+
+/** A file, or the YAML and JSON files in and under a folder. Hidden entries are left out, as a mounted ConfigMap repeats its files there. */
+export function filesAt(path: string): string[] {
+  if (path === "-" || !statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
+  return readdirSync(path, { withFileTypes: true })
+    .filter((entry) => !entry.name.startsWith(".") && (entry.isDirectory() || /\.(ya?ml|json)$/i.test(entry.name)))
+    .map(({ name }) => join(path, name))
+    .sort()
+    .flatMap(filesAt);
+}
+
+/** The objects in files and folders, with lists unpacked and a missing namespace filled in, as kubectl does. */
+export const readManifests = (paths: readonly string[], namespace = "default"): Manifest[] =>
+  paths.flatMap((path) =>
+    filesAt(path).flatMap((file) => parseManifests(readText(file), file, namespace, { skipOthers: file !== path })),
+  );
+
+/** `skipOthers` passes over documents that have no `kind` or `metadata`, such as a kustomization or a dump in the same folder. */
+export function parseManifests(
+  text: string,
+  file: string,
+  namespace = "default",
+  { skipOthers = false } = {},
+): Manifest[] {
+  return parseDocuments(text, labelOf(file)).flatMap(({ value, lineOf }) => {
+    const unpack = (node: Json, path: Path, inherited: JsonObject = {}): Manifest[] => {
+      if (isList(node)) return node.flatMap((item, index) => unpack(item, [...path, index], inherited));
+      const kind = stringAt(node, "kind");
+      if (kind?.endsWith("List") && child(node, "items") !== undefined) {
+        const itemType: JsonObject =
+          kind === "List" ? {} : { kind: kind.slice(0, -4), apiVersion: child(node, "apiVersion") ?? null };
+        return unpack(child(node, "items") ?? [], [...path, "items"], itemType);
+      }
+      if (
+        skipOthers &&
+        ((!kind && !stringAt(node, "apiVersion")) || !(objectAt(node, "metadata") ?? isReviewed(node))) &&
+        !inherited.kind
+      )
+        return [];
+      const object = asObject(
+        isObject(node) ? { ...inherited, ...node } : node,
+        namespace,
+        `${labelOf(file)}:${lineOf(path)}`,
+      );
+      return [{ object, file, lineOf: (place = "") => lineOf([...path, ...pathIn(place)]) }];
+    };
+    return unpack(value, []);
+  });
+}
+
+const isReviewed = (node: Json): boolean =>
+  kindInfo({ apiVersion: stringAt(node, "apiVersion") ?? "", kind: stringAt(node, "kind") ?? "" }) !== undefined;
+
+const pathIn = (place: string): Path =>
+  (place.match(/[^.[\]]+/g) ?? []).map((key) => (/^\d+$/.test(key) ? Number(key) : key));
+
+function asObject(node: Json, namespace: string, place: string): KubeObject {
+  if (!isObject(node)) throw new InputError(`${place}: this document is not a Kubernetes object`);
+  const metadata = objectAt(node, "metadata");
+  const named: JsonObject = {
+    ...node,
+    metadata: { ...metadata, name: child(metadata, "name") ?? child(metadata, "generateName") ?? null },
+  };
+  if (!isKubeObject(named)) {
+    const missing = ["apiVersion", "kind"].find((key) => stringAt(node, key) === undefined) ?? "metadata.name";
+    throw new InputError(`${place}: this document has no ${missing}, or it is not a string`);
+  }
+  const info = kindInfo(named);
+  if (!info) return named;
+  const { namespace: given, ...rest } = named.metadata;
+  return { ...named, metadata: info.namespaced ? { ...rest, namespace: given || namespace } : rest };
+}

@@ -1,0 +1,66 @@
+import { setMaxListeners } from "node:events";
+import type { Logger } from "pino";
+import { parseGatewayId, type GatewayId } from "../../kube/gateway-id.js";
+import type { ProxySource } from "../../review/ports.js";
+import type { Proxies } from "../../xds/proxy.js";
+import type { Schema } from "../../xds/schema.js";
+import { adminAt, type Admin } from "./admin.js";
+import { defaultTiming, ProxyCache, type CacheTiming } from "./cache.js";
+import type { PodAccess } from "./pods.js";
+import { defaultLimits, survey, type SurveyLimits } from "./survey.js";
+
+export interface LiveProxyOptions {
+  readonly schema: Schema;
+  readonly log: Logger;
+  /** Where to find pods and port-forward to them. Leave it out to turn port-forward off. */
+  readonly cluster?: PodAccess;
+  /** Admin ports by gateway. A gateway that is listed here is never read by port-forward. */
+  readonly urls?: ReadonlyMap<GatewayId, readonly URL[]>;
+  readonly timing?: Partial<CacheTiming>;
+  readonly limits?: Partial<SurveyLimits>;
+}
+
+export interface LiveProxies extends ProxySource {
+  /** Like `current`, but it waits for a reading that begins after the call. */
+  fresh(gateway: GatewayId, signal: AbortSignal): Promise<Proxies>;
+  close(): void;
+}
+
+/** A gateway that has no running pod, or that there is no way to read, has no proxies and no problems. */
+export function liveProxies({ schema, log, cluster, urls, timing, limits }: LiveProxyOptions): LiveProxies {
+  const adminsOf = async (gateway: GatewayId): Promise<readonly Admin[]> => {
+    const configured = urls?.get(gateway);
+    if (configured || !cluster) return configured?.map(adminAt) ?? [];
+    // URLs alone should not cost the second that the Kubernetes client takes to load.
+    return (await import("./pods.js")).podsOf(gateway, cluster);
+  };
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  const surveyor = { adminsOf, schema, log, limits: { ...defaultLimits, ...limits }, signal: stop.signal };
+  const cache = new ProxyCache((gateway, earlier) => survey(gateway, surveyor, earlier), {
+    ...defaultTiming,
+    ...timing,
+  });
+  return {
+    current: (gateway, signal) => cache.current(gateway, signal),
+    fresh: (gateway, signal) => cache.fresh(gateway, signal),
+    close() {
+      cache.close();
+      stop.abort();
+    },
+  };
+}
+
+/** Reads the values of a flag of the form `GATEWAY=URL`. */
+export function adminUrls(values: readonly string[]): Map<GatewayId, URL[]> {
+  const urls = new Map<GatewayId, URL[]>();
+  for (const value of values) {
+    const [, gateway, url = ""] = /^([^=]+)=(https?:\/\/.+)$/.exec(value) ?? [];
+    // The value is not quoted, since it may hold a password.
+    if (!gateway || !URL.canParse(url))
+      throw new Error("an admin URL must be given as GATEWAY=URL, such as shop/edge=http://localhost:19000");
+    const id = parseGatewayId(gateway);
+    urls.set(id, [...(urls.get(id) ?? []), new URL(url)]);
+  }
+  return urls;
+}

@@ -1,0 +1,82 @@
+import type { Logger } from "pino";
+import type { GatewayId } from "../../kube/gateway-id.js";
+import { messageOf } from "../../lib/errors.js";
+import type { Proxies, Proxy } from "../../xds/proxy.js";
+import type { Schema } from "../../xds/schema.js";
+import { Unreadable, type Admin } from "./admin.js";
+import { readProxy } from "./read.js";
+
+export interface SurveyLimits {
+  /** Of one gateway. */
+  readonly proxies: number;
+  /** Of one answer from an admin port. */
+  readonly bytes: number;
+  /** For reading one proxy. */
+  readonly milliseconds: number;
+}
+
+export const defaultLimits: SurveyLimits = { proxies: 32, bytes: 128 * 2 ** 20, milliseconds: 20_000 };
+
+export interface Surveyor {
+  readonly adminsOf: (gateway: GatewayId) => Promise<readonly Admin[]>;
+  readonly schema: Schema;
+  readonly limits: SurveyLimits;
+  readonly log: Logger;
+  readonly signal: AbortSignal;
+}
+
+/** Each read holds a whole parsed dump. */
+const parallelReads = 4;
+
+/** Reads every proxy of a gateway. Whatever fails becomes one of the `problems`, so it never rejects. */
+export async function survey(gateway: GatewayId, surveyor: Surveyor, earlier?: Proxies): Promise<Proxies> {
+  const { limits, log, signal } = surveyor;
+  const problems: string[] = [];
+  const report = (what: string, error: unknown): [] => {
+    const problem = `${what}: ${error instanceof Unreadable ? error.message : "the request failed"}`;
+    const detail = messageOf(error instanceof Unreadable ? (error.cause ?? error) : error);
+    if (!signal.aborted && !earlier?.problems.includes(problem)) log.warn({ gateway, detail }, problem);
+    problems.push(problem);
+    return [];
+  };
+
+  const found = await surveyor.adminsOf(gateway).catch((error: unknown) => report("cannot find the proxies", error));
+  if (found.length > limits.proxies) problems.push(`only ${limits.proxies} of ${found.length} proxies were read`);
+  const admins = found.slice(0, limits.proxies);
+
+  const read = new Map<Admin, Proxy>();
+  const queue = admins.values();
+  const work = async (): Promise<void> => {
+    for (const admin of queue) {
+      const known = [...read.values(), ...(earlier?.proxies ?? [])];
+      await readInTime(admin, known, surveyor).then(
+        (proxy) => read.set(admin, proxy),
+        (error: unknown) => report(`cannot read the proxy ${admin.name}`, error),
+      );
+    }
+  };
+  await Promise.all(Array.from({ length: parallelReads }, work));
+  return { proxies: admins.flatMap((admin) => read.get(admin) ?? []), problems: problems.sort() };
+}
+
+async function readInTime(admin: Admin, known: readonly Proxy[], { schema, limits, signal }: Surveyor): Promise<Proxy> {
+  signal.throwIfAborted();
+  // Not AbortSignal.any: on Node 20, each use of it stays attached to a long-lived signal for good.
+  const deadline = new AbortController();
+  const abort = (): void => deadline.abort();
+  const timer = setTimeout(abort, limits.milliseconds);
+  signal.addEventListener("abort", abort);
+  try {
+    return await readProxy(admin, {
+      schema,
+      limits: { bytes: limits.bytes, signal: deadline.signal },
+      previous: known.find(({ name }) => name === admin.name),
+      related: known[0]?.dump,
+    });
+  } catch (error) {
+    throw deadline.signal.aborted ? new Unreadable(`it did not answer in ${limits.milliseconds / 1000} s`) : error;
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", abort);
+  }
+}

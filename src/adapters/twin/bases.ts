@@ -1,0 +1,122 @@
+import type { GatewayId } from "../../kube/gateway-id.js";
+import { servedGateways } from "../../kube/gateways.js";
+import { subjectOf, type Change } from "../../kube/object.js";
+import type { ObjectStore } from "../../kube/store.js";
+import { messageOf } from "../../lib/errors.js";
+import type { BaseLookup, BaseSource, WhatIf } from "../../review/ports.js";
+import { canShareRound } from "./batch/round.js";
+import { unknown, type BaseCache } from "./cache.js";
+import { mayAlter } from "./view/relevance.js";
+import { creationTimes } from "./view/shown.js";
+import type { Scene } from "./view/view.js";
+import { Worker } from "./worker.js";
+
+export interface BasesOptions {
+  readonly store: ObjectStore;
+  /** The cache for the controller's present settings. */
+  readonly cache: () => BaseCache;
+  readonly warm?: boolean;
+  /** The most route changes that may share a round. */
+  readonly groupLimit: number;
+}
+
+/** A policy's review waits for nothing but the refresh of its base, so all of those are one lane. */
+const refreshLane = "";
+
+/** Small gateways are refreshed together, as a round costs more than their translation. */
+const objectsPerRefresh = 2000;
+
+/** Answers from the cache where it can, and otherwise queues for the twin. */
+export class Bases implements BaseSource {
+  readonly worker: Worker;
+
+  constructor(private readonly options: BasesOptions) {
+    this.worker = new Worker(options.cache, () => this.#lagging());
+  }
+
+  async current(gateway: GatewayId, signal: AbortSignal): Promise<BaseLookup> {
+    const ready = this.#ready(gateway);
+    if (ready) return ready;
+    const answer = await this.worker.ask(
+      { lane: refreshLane, changes: [], gateways: [gateway], groupLimit: 1 },
+      signal,
+    );
+    return typeof answer === "string"
+      ? this.options.cache().outdated(gateway, answer)
+      : (answer[0]?.before ?? unknown("the twin gave no answer"));
+  }
+
+  async whatIf(
+    proposed: readonly Change[],
+    gateways: readonly GatewayId[],
+    signal: AbortSignal,
+  ): Promise<ReadonlyMap<GatewayId, WhatIf>> {
+    const changes = proposed.map((change) => this.#againstStore(change));
+    const [first] = changes;
+    const lane = `namespace ${(first && subjectOf(first).metadata.namespace) ?? ""}`;
+    const groupLimit = first && changes.length === 1 && canShareRound(first) ? this.options.groupLimit : 1;
+
+    const simulate = async (gateways: readonly GatewayId[]): Promise<[GatewayId, WhatIf][]> => {
+      const answer = await this.worker.ask({ lane, changes, gateways, groupLimit }, signal);
+      const failed = unknown(typeof answer === "string" ? answer : "the twin gave no answer");
+      const pairs = typeof answer === "string" ? [] : answer;
+      return gateways.map((gateway, index) => [gateway, pairs[index] ?? { before: failed, after: failed }]);
+    };
+    const unaffected = async (gateway: GatewayId): Promise<[GatewayId, WhatIf][]> => {
+      const base = await this.current(gateway, signal);
+      return [[gateway, { before: base, after: base }]];
+    };
+
+    const affected = gateways.filter((gateway) => this.#mayAlter(changes, gateway));
+    // Rounds are shared per gateway.
+    const batches = groupLimit > 1 ? affected.map((gateway) => [gateway]) : affected.length > 0 ? [affected] : [];
+    const others = gateways.filter((gateway) => !affected.includes(gateway));
+    return new Map((await Promise.all([...batches.map(simulate), ...others.map(unaffected)])).flat());
+  }
+
+  /** The change as it would be stored: an update keeps the age and identity of the stored object. */
+  #againstStore(change: Change): Change {
+    const { kind, metadata } = subjectOf(change);
+    const before = this.options.store.get(kind, metadata.namespace, metadata.name);
+    if (!change.after) return { before: before ?? change.before };
+    const { uid, creationTimestamp = before ? creationTimes.undated : creationTimes.proposed } = {
+      ...metadata,
+      ...before?.metadata,
+    };
+    return { before, after: { ...change.after, metadata: { ...metadata, creationTimestamp, ...(uid && { uid }) } } };
+  }
+
+  #mayAlter(changes: readonly Change[], gateway: GatewayId): boolean {
+    try {
+      const scene = this.options.cache().scene(gateway);
+      return changes.some((change) => !scene || mayAlter(change, scene));
+    } catch {
+      // The round runs into the same error, and reports it.
+      return true;
+    }
+  }
+
+  #ready(gateway: GatewayId): BaseLookup | undefined {
+    try {
+      return this.options.cache().ready(gateway);
+    } catch (error) {
+      return unknown(messageOf(error));
+    }
+  }
+
+  /** The next scenes to refresh while nobody is waiting. */
+  #lagging(): Scene[] {
+    const cache = this.options.cache();
+    const served = this.options.warm ? servedGateways(this.options.store, cache.controller).keys() : [];
+    const scenes: Scene[] = [];
+    let size = 0;
+    for (const gateway of new Set([...cache.gateways(), ...served])) {
+      const scene = this.#ready(gateway) ? undefined : cache.scene(gateway);
+      if (!scene) continue;
+      if (cache.isSuspect(scene)) return [scene];
+      scenes.push(scene);
+      if ((size += scene.objects.size) > objectsPerRefresh) break;
+    }
+    return scenes;
+  }
+}

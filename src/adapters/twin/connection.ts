@@ -1,0 +1,111 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer, get, type IncomingMessage } from "node:http";
+import { text } from "node:stream/consumers";
+import type { Controller } from "../../kube/controller.js";
+import { facadeUrl, ports } from "./addresses.js";
+import { newIdentity } from "./certificate.js";
+import { DiscoveryClient } from "./discovery/client.js";
+import { relayExtensionServer } from "./extension-relay.js";
+import { Facade } from "./facade.js";
+import { servedKinds } from "./kinds.js";
+import { grpcTarget, settingsFile, type Files, type Host } from "./process/host.js";
+import { twinSettings } from "./settings.js";
+
+const panicCounters =
+  /^(watchable_panics_recovered_total\{.*runner="gateway-api".*|controller_runtime_reconcile_panics_total\S*) [1-9]/m;
+
+/**
+ * One life of one Envoy Gateway, with all that we serve to it. Nothing is repaired: at the first doubt the connection
+ * ends, and the next has a name of its own, so that no cache or snapshot of this one can pass for its own.
+ */
+export class Connection {
+  readonly name = `patchwarden-${randomBytes(8).toString("hex")}`;
+  readonly facade: Facade;
+  readonly client: DiscoveryClient;
+  #hookFailure: string | undefined;
+  readonly #identity = newIdentity();
+  readonly #life = new AbortController();
+  readonly #closers: (() => unknown)[] = [];
+
+  constructor(
+    private readonly host: Host,
+    readonly controller: Controller,
+    private readonly callExtensionServers: boolean,
+  ) {
+    this.facade = new Facade(servedKinds(controller), `/${this.name}`, () => this.end("it dropped its connection"));
+    this.client = new DiscoveryClient(grpcTarget(host.endpoint(ports.xds)), this.#identity);
+    this.#closers.push(() => this.client.close());
+  }
+
+  /** Fires when the connection ends, with an Error as the reason. */
+  get signal(): AbortSignal {
+    return this.#life.signal;
+  }
+
+  end(reason: string): void {
+    this.#life.abort(new Error(reason));
+  }
+
+  /** Why a call to an extension server failed, if one has since this was last asked. */
+  takeHookFailure(): string | undefined {
+    const failure = this.#hookFailure;
+    this.#hookFailure = undefined;
+    return failure;
+  }
+
+  async open(): Promise<void> {
+    const server = createServer({ noDelay: true }, this.facade.handle);
+    await once(server.listen(this.host.endpoint(ports.facade)), "listening");
+    this.#closers.push(() => new Promise((resolve) => server.close(resolve).closeAllConnections()));
+
+    const called = this.callExtensionServers ? this.controller.extensionServers : [];
+    for (const [index, settings] of called.entries()) {
+      const listen = grpcTarget(this.host.endpoint(ports.firstExtension + index));
+      const onFailure = (reason: string): void => void (this.#hookFailure = reason);
+      this.#closers.push(await relayExtensionServer(settings, { listen, privateName: this.name, onFailure }));
+    }
+
+    const stop = await this.host.launch({
+      files: this.#files(),
+      controllerNamespace: this.controller.namespace,
+      served: [ports.facade, ...called.map((_, index) => ports.firstExtension + index)],
+      onExit: (reason) => this.end(reason),
+    });
+    this.#closers.push(stop);
+  }
+
+  /** Envoy Gateway recovers from a panic by dropping the whole translation, which would otherwise look like a hang. */
+  async hasPanicked(): Promise<boolean> {
+    const { path: socketPath, host, port } = this.host.endpoint(ports.metrics);
+    const request = get({ socketPath, host, port, path: "/metrics", agent: false, signal: this.signal });
+    const [response] = (await once(request, "response")) as [IncomingMessage];
+    request.on("error", () => response.destroy());
+    return panicCounters.test(await text(response));
+  }
+
+  async close(): Promise<void> {
+    this.end("it was closed");
+    for (const close of this.#closers.splice(0).reverse()) await close();
+  }
+
+  #files(): Files {
+    const { certificate, key } = this.#identity;
+    const kubeconfig = {
+      apiVersion: "v1",
+      kind: "Config",
+      "current-context": "twin",
+      contexts: [{ name: "twin", context: { cluster: "twin" } }],
+      clusters: [{ name: "twin", cluster: { server: facadeUrl(`/${this.name}`) } }],
+    };
+    const settings = twinSettings(this.controller, this.callExtensionServers);
+    return {
+      "ca.crt": certificate,
+      "tls.crt": certificate,
+      "tls.key": key,
+      kubeconfig: JSON.stringify(kubeconfig),
+      // The name makes the file differ from the last, which is what has a sidecar start anew.
+      [settingsFile]: `# ${this.name}\n${JSON.stringify(settings)}\n`,
+    };
+  }
+}

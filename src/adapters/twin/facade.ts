@@ -1,0 +1,141 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { groupOf, type KindInfo } from "../../kube/kinds.js";
+import { qualifiedName, type KubeObject } from "../../kube/object.js";
+import { equal, type JsonObject } from "../../lib/json.js";
+import { wasmPath } from "./addresses.js";
+import type { Objects } from "./kinds.js";
+
+interface Collection {
+  readonly info: KindInfo;
+  readonly objects: Map<string, KubeObject>;
+  readonly watches: Set<ServerResponse>;
+  version: number;
+}
+
+const resourcePath = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;
+
+/** The magic number and version, which are all that Envoy Gateway checks. */
+const emptyWasmModule = Buffer.from([0, 0x61, 0x73, 0x6d, 1, 0, 0, 0]);
+
+/**
+ * The least of the Kubernetes API that Envoy Gateway runs on: discovery, get, list and watch, and no write.
+ * Selectors, and the namespace of a list or watch, are ignored: it uses them only for kinds that stay empty.
+ */
+export class Facade {
+  readonly #collections: ReadonlyMap<string, Collection>;
+  readonly #discovery: ReadonlyMap<string, JsonObject>;
+  readonly #layers = new Map<string, Objects>();
+
+  /** The API is served under `prefix`. A client that loses a watch may miss events, hence `onWatchLost`. */
+  constructor(
+    kinds: readonly KindInfo[],
+    private readonly prefix: string,
+    private readonly onWatchLost: (kind: string) => void,
+  ) {
+    this.#collections = new Map(
+      kinds.map((info) => [info.kind, { info, objects: new Map(), watches: new Set(), version: 1 }]),
+    );
+    this.#discovery = discoveryDocuments(kinds);
+  }
+
+  /** Replaces what `layer` showed before, and returns the kinds whose watches were sent something. */
+  show(layer: string, objects: Objects): Set<string> {
+    const old = this.#layers.get(layer) ?? new Map<string, KubeObject>();
+    this.#layers.set(layer, objects);
+    const events = new Map<Collection, string[]>();
+    const record = (type: string, object: KubeObject): void => {
+      const collection = this.#collections.get(object.kind);
+      if (!collection) return;
+      const name = qualifiedName(object.metadata.namespace, object.metadata.name);
+      if (type === "DELETED") collection.objects.delete(name);
+      else collection.objects.set(name, object);
+      collection.version++;
+      if (collection.watches.size === 0) return;
+      const lines = events.get(collection) ?? [];
+      events.set(collection, lines);
+      lines.push(event(type, served(object, collection)));
+    };
+    for (const [id, object] of old) if (!objects.has(id)) record("DELETED", object);
+    for (const [id, object] of objects)
+      if (!equal(object, old.get(id))) record(old.has(id) ? "MODIFIED" : "ADDED", object);
+    for (const [{ watches }, lines] of events) for (const watch of watches) watch.write(lines.join(""));
+    return new Set([...events.keys()].map(({ info }) => info.kind));
+  }
+
+  readonly handle = (request: IncomingMessage, response: ServerResponse): void => {
+    const [path = "", query] = (request.url ?? "").split("?");
+    if (request.method !== "GET") return refuse(response, 403, "Forbidden");
+    if (path === wasmPath) return void response.end(emptyWasmModule);
+    if (!path.startsWith(`${this.prefix}/`)) return refuse(response, 404, "NotFound");
+    const apiPath = path.slice(this.prefix.length);
+    const document = this.#discovery.get(apiPath);
+    if (document) return send(response, 200, document);
+
+    const [, namespace, plural, name] = resourcePath.exec(apiPath) ?? [];
+    const collection = [...this.#collections.values()].find(({ info }) => info.plural === plural);
+    if (!collection) return refuse(response, 404, "NotFound");
+    if (name === undefined) return this.#listOrWatch(collection, new URLSearchParams(query), response);
+    const object = collection.objects.get(qualifiedName(namespace, name));
+    return object ? send(response, 200, served(object, collection)) : refuse(response, 404, "NotFound");
+  };
+
+  #listOrWatch(collection: Collection, query: URLSearchParams, response: ServerResponse): void {
+    const { apiVersion, kind } = collection.info;
+    const resourceVersion = String(collection.version);
+    const items = [...collection.objects.values()].map((object) => served(object, collection));
+    if (query.get("watch") !== "true")
+      return send(response, 200, { apiVersion, kind: `${kind}List`, metadata: { resourceVersion }, items });
+
+    const fromStart = query.get("sendInitialEvents") === "true";
+    if (!fromStart && query.get("resourceVersion") !== resourceVersion) return refuse(response, 410, "Expired");
+    // `timeoutSeconds` is ignored, so that a watch ends only when something is wrong.
+    response.writeHead(200, { "content-type": "application/json" }).flushHeaders();
+    if (fromStart) {
+      const metadata = { resourceVersion, annotations: { "k8s.io/initial-events-end": "true" } };
+      response.write(items.map((item) => event("ADDED", item)).join(""));
+      response.write(event("BOOKMARK", { apiVersion, kind, metadata }));
+    }
+    collection.watches.add(response);
+    response.on("close", () => {
+      collection.watches.delete(response);
+      this.onWatchLost(kind);
+    });
+  }
+}
+
+const served = (object: KubeObject, { info, version }: Collection): JsonObject => ({
+  ...object,
+  apiVersion: info.apiVersion,
+  metadata: { ...object.metadata, resourceVersion: String(version) },
+});
+
+const event = (type: string, object: JsonObject): string => `${JSON.stringify({ type, object })}\n`;
+
+function send(response: ServerResponse, code: number, body: JsonObject): void {
+  response.writeHead(code, { "content-type": "application/json" }).end(JSON.stringify(body));
+}
+
+const refuse = (response: ServerResponse, code: number, reason: string): void =>
+  send(response, code, { apiVersion: "v1", kind: "Status", status: "Failure", reason, code });
+
+function discoveryDocuments(kinds: readonly KindInfo[]): Map<string, JsonObject> {
+  const groupVersions = [...new Set(kinds.map(({ apiVersion }) => apiVersion))];
+  const groups = [...new Set(groupVersions.map(groupOf))].filter(Boolean).map((name) => {
+    const versions = groupVersions
+      .filter((groupVersion) => groupOf(groupVersion) === name)
+      .map((groupVersion) => ({ groupVersion, version: groupVersion.slice(name.length + 1) }));
+    return { name, versions, preferredVersion: versions[0] ?? null };
+  });
+  const resourceLists = groupVersions.map((groupVersion) => {
+    const resources = kinds
+      .filter(({ apiVersion }) => apiVersion === groupVersion)
+      .map(({ kind, plural, namespaced }) => ({ name: plural, kind, namespaced, verbs: ["get", "list", "watch"] }));
+    const path = `/${groupOf(groupVersion) ? "apis" : "api"}/${groupVersion}`;
+    return [path, { apiVersion: "v1", kind: "APIResourceList", groupVersion, resources }] as const;
+  });
+  return new Map<string, JsonObject>([
+    ["/api", { kind: "APIVersions", versions: ["v1"] }],
+    ["/apis", { apiVersion: "v1", kind: "APIGroupList", groups }],
+    ...resourceLists,
+  ]);
+}

@@ -1,0 +1,24 @@
+import type { Logger } from "pino";
+import type { Controller } from "../../kube/controller.js";
+import type { WatchedStore } from "../../kube/store.js";
+import type { Schema } from "../../xds/schema.js";
+
+export type Log = Pick<Logger, "debug" | "info" | "warn">;
+
+export interface TwinOptions {
+  readonly objects: WatchedStore;
+  /** Asked before every answer. Other settings restart the twin. */
+  readonly controller: () => Controller;
+  readonly schema: Schema;
+  readonly log: Log;
+  /** A child process, or a sidecar that has this folder mounted at /certs. */
+  readonly run: { readonly binary: string } | { readonly sidecarDir: string };
+  /** Keeps the base of every gateway ready, not only of those that were asked for. */
+  readonly warm?: boolean;
+  /** A Gateway whose GatewayClass is not among the objects gets a plain one. */
+  readonly assumeClasses?: boolean;
+  /** Lets the twin call the controller's extension servers, for the hooks that run before patches. */
+  readonly callExtensionServers?: boolean;
+  /** How long a step may take, besides an allowance for the size of the scene, before the twin counts as hung. */
+  readonly patienceMs?: number;
+}

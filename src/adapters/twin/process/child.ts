@@ -1,0 +1,67 @@
+import { spawn } from "node:child_process";
+import { constants } from "node:fs";
+import { access, mkdir, mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { packageFile } from "../../package.js";
+import { ports } from "../addresses.js";
+import type { Log } from "../options.js";
+import type { Host } from "./host.js";
+
+const relayScript = fileURLToPath(packageFile("src/adapters/twin/data/relay.js"));
+
+/** The relay is process 1 of the PID namespace, so the kernel ends everything in there with it. */
+const namespaces = ["--user", "--map-root-user", "--net", "--pid", "--fork", "--kill-child"];
+
+/** Runs the binary in namespaces of its own: it needs no root, sees only loopback, and can share a machine with others. */
+export async function childHost(binaryPath: string, log: Log): Promise<Host> {
+  const binary = await executable(binaryPath);
+  const directory = await mkdtemp(join(tmpdir(), "patchwarden-twin-"));
+  const socket = (port: number): string => join(directory, `${port}.sock`);
+  return {
+    endpoint: (port) => ({ path: socket(port) }),
+    async launch({ files, controllerNamespace, served, onExit }) {
+      await mkdir(join(directory, "certs"), { recursive: true });
+      for (const [name, content] of Object.entries(files)) await writeFile(join(directory, "certs", name), content);
+      const plan = { binary, directory, served, called: [ports.xds, ports.metrics] };
+      const child = spawn("unshare", [...namespaces, process.execPath, relayScript, JSON.stringify(plan)], {
+        // A signal to our process group is ours to handle: reviews in flight still need the twin.
+        detached: true,
+        env: {
+          PATH: `${process.env.PATH ?? "/usr/bin:/bin"}:/usr/sbin:/sbin`,
+          // Without one, Envoy Gateway looks up its user, fails, and exits without a word.
+          HOME: "/tmp",
+          KUBECONFIG: "/certs/kubeconfig",
+          ENVOY_GATEWAY_NAMESPACE: controllerNamespace,
+          KUBERNETES_CLUSTER_DOMAIN: process.env.KUBERNETES_CLUSTER_DOMAIN,
+          GOGC: "300",
+        },
+      });
+      let complaint = "";
+      createInterface(child.stdout).on("line", (line) => log.debug({ line }, "the twin logged"));
+      createInterface(child.stderr).on("line", (line) => {
+        complaint ||= line;
+        log.debug({ line }, "the twin logged");
+      });
+      child.on("error", (error) => (complaint = `${error.message}; it needs Linux with unshare, mount and ip`));
+      const ended = new Promise<void>((resolve) => child.on("close", () => resolve()));
+      void ended.then(() => onExit(complaint ? `it exited: ${complaint}` : "it exited"));
+      return () => {
+        child.kill("SIGKILL");
+        return ended;
+      };
+    },
+    close: () => rm(directory, { recursive: true, force: true }),
+  };
+}
+
+async function executable(path: string): Promise<string> {
+  try {
+    await access(path, constants.X_OK);
+    return await realpath(path);
+  } catch (cause) {
+    throw new Error(`${path} is not an executable file: give the path of the envoy-gateway binary`, { cause });
+  }
+}

@@ -1,0 +1,46 @@
+import type { KubeObject } from "../../../kube/object.js";
+import { listAt, numberAt, objectsAt, stringAt } from "../../../lib/json.js";
+import { memoised } from "../../../lib/memo.js";
+import { key, madeUp } from "../kinds.js";
+
+const serviceLabels: Readonly<Record<string, string>> = {
+  Service: "kubernetes.io/service-name",
+  ServiceImport: "multicluster.kubernetes.io/service-name",
+};
+
+export const isService = ({ kind }: KubeObject): boolean => Object.hasOwn(serviceLabels, kind);
+
+/** The keys of the Service or ServiceImport that an EndpointSlice belongs to. */
+export const servicesOf = ({ metadata }: KubeObject): string[] =>
+  Object.entries(serviceLabels).flatMap(([kind, label]) => {
+    const name = metadata.labels?.[label];
+    return name === undefined ? [] : [key(kind, metadata.namespace, name)];
+  });
+
+/** Host names make a DNS cluster that holds them, so these slices are shown as they are. */
+export const holdsHostNames = (slice: KubeObject | undefined): boolean => slice?.addressType === "FQDN";
+
+export const hasEndpoints = (slice: KubeObject | undefined): boolean => listAt(slice, "endpoints").length > 0;
+
+/** From the ranges kept for documentation. */
+export const standInAddress = (service: KubeObject): string => (isIpv6(service) ? "2001:db8::1" : "192.0.2.1");
+
+const isIpv6 = (service: KubeObject): boolean => stringAt(service, "spec", "ipFamilies", 0) === "IPv6";
+
+/** One ready endpoint on every port. Without any, Envoy Gateway drops the cluster and whatever filter needs it. */
+export const standInSlice = memoised((service: KubeObject): KubeObject => {
+  const { namespace = "", name } = service.metadata;
+  return madeUp(
+    "EndpointSlice",
+    { namespace, name: `${name}.${service.kind}`, labels: { [serviceLabels[service.kind] ?? ""]: name } },
+    {
+      addressType: isIpv6(service) ? "IPv6" : "IPv4",
+      endpoints: [{ addresses: [standInAddress(service)], conditions: { ready: true } }],
+      ports: objectsAt(service, "spec", "ports").map((port) => ({
+        name: stringAt(port, "name") ?? "",
+        protocol: stringAt(port, "protocol") ?? "TCP",
+        port: numberAt(port, "targetPort") ?? numberAt(port, "port") ?? 0,
+      })),
+    },
+  );
+});

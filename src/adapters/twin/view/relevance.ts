@@ -1,0 +1,21 @@
+import { subjectOf, type Change } from "../../../kube/object.js";
+import { equal } from "../../../lib/json.js";
+import { keyOf } from "../kinds.js";
+import { hasEndpoints, holdsHostNames } from "./endpoints.js";
+import { attachmentsOf } from "./links.js";
+import { canBeShown, shown } from "./shown.js";
+import type { Scene } from "./view.js";
+
+/** False only if the scene is certain to stay as it is. Far cheaper than building it again. */
+export function mayAlter(change: Change, { consulted }: Scene): boolean {
+  const versions = [change.before, change.after].filter((object) => object !== undefined);
+  const keys = [keyOf(subjectOf(change)), ...versions.flatMap(attachmentsOf)];
+  return keys.some((id) => consulted.has(id)) && isVisible(change);
+}
+
+function isVisible(change: Change): boolean {
+  const { before, after } = change;
+  if (subjectOf(change).kind === "EndpointSlice" && !holdsHostNames(before) && !holdsHostNames(after))
+    return hasEndpoints(before) !== hasEndpoints(after);
+  return !(before && after && canBeShown(before) && canBeShown(after) && equal(shown(before), shown(after)));
+}

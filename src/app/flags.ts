@@ -1,0 +1,30 @@
+/** Where config comes from, and how strict a review is. */
+export interface SourceFlags {
+  readonly configDump?: string[];
+  readonly stats?: string[];
+  readonly base?: string[];
+  readonly resources?: string[];
+  readonly envoyGateway?: string;
+  readonly envoyGatewayConfig?: string;
+  readonly twinDir?: string;
+  readonly callExtensionServers?: boolean;
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly controllerNamespace?: string;
+  readonly adminUrl?: string[];
+  readonly portForward?: boolean;
+  readonly historyDir?: string;
+  readonly historyNamespace?: string;
+  readonly descriptors?: string;
+  readonly failClosed?: boolean;
+  readonly freezeRejected?: boolean;
+  readonly anyOrderRequester?: string[];
+}
+
+/** What makes a commit besides its files. */
+export interface ChangeFlags {
+  readonly delete?: string[];
+  readonly namespace?: string;
+  readonly as?: string;
+  readonly asGroup?: string[];
+}

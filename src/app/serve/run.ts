@@ -1,0 +1,97 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { destination, pino, stdTimeFunctions, type Logger } from "pino";
+import { collectDefaultMetrics, Registry } from "prom-client";
+import { startAudit } from "../../features/audit/index.js";
+import { mutate } from "../../review/mutate.js";
+import { review } from "../../review/review.js";
+import { createApp } from "../../server/app.js";
+import { defaultLimits } from "../../server/limits.js";
+import { listen } from "../../server/listen.js";
+import { Readings } from "../../server/readings.js";
+import { Scheduler } from "../../server/scheduler.js";
+import { inTurns } from "../../server/turns.js";
+import { openSources, type Sources } from "../sources.js";
+import { exposeHealth } from "./health.js";
+import type { ServeFlags } from "./settings.js";
+import { openCertificates, readClientCa } from "./tls.js";
+
+/** A replica waits this long for its twin's first answer. After that, unverified answers are better than none. */
+const twinPatienceMs = 60_000;
+
+/** Lines are written in batches. A log that nobody reads must not stall reviews, so they are dropped once 16 MiB are waiting. */
+const loggerAt = (level: string): Logger =>
+  pino(
+    { level, timestamp: stdTimeFunctions.isoTime, formatters: { level: (label) => ({ level: label }) } },
+    destination({ sync: false, minLength: 8192, periodicFlush: 50, maxLength: 16 * 1024 * 1024 }),
+  );
+
+const defaultHost = (): string | undefined => (process.env.KUBERNETES_SERVICE_HOST ? undefined : "127.0.0.1");
+
+/** A second signal finds no listener, and ends the process at once. */
+async function stopSignal(): Promise<void> {
+  const heard = new AbortController();
+  await Promise.race(["SIGTERM", "SIGINT"].map((name) => once(process, name, { signal: heard.signal })));
+  heard.abort();
+}
+
+function twinStarting({ twin }: Sources): () => boolean {
+  const givesUpAt = Date.now() + twinPatienceMs;
+  let starting = twin !== undefined;
+  return () => (starting &&= !twin?.health().ready && Date.now() < givesUpAt);
+}
+
+/** Serves until SIGTERM or SIGINT. */
+export async function serve(flags: ServeFlags): Promise<void> {
+  const log = loggerAt(flags.logLevel);
+  const clientCa = await readClientCa(flags);
+  const opened: { close(): unknown }[] = [];
+  try {
+    const historyNamespace = flags.audit ? flags.namespace : undefined;
+    const sources = await openSources(flags, { log, serving: true, historyNamespace });
+    opened.push(sources);
+    const certificates = await openCertificates(flags, sources.cluster, log);
+    opened.push(certificates);
+
+    const [registry, scheduler, starting] = [new Registry(), new Scheduler(defaultLimits), twinStarting(sources)];
+    let stopping = false;
+    const app = createApp({
+      validate: (request, signal) => review(request, inTurns(sources.world(), request, scheduler), signal),
+      mutate: (request, signal) => mutate(request, inTurns(sources.world(), request, scheduler), signal),
+      admitted: (change) => sources.admitted(change),
+      notReady: () => (stopping ? "shutting down" : starting() ? "the twin is starting" : undefined),
+      isStale: () => sources.cluster?.staleness() !== undefined,
+      twinStuck: () => sources.twin?.health().stuck ?? false,
+      warnOnly: flags.warnOnly,
+      clientNames: clientCa === undefined ? undefined : (flags.clientName ?? []),
+      scheduler,
+      registry,
+      log,
+    });
+    const listener = await listen(app, {
+      host: flags.host ?? defaultHost(),
+      port: flags.port,
+      certificates,
+      clientCa,
+      log,
+    });
+    opened.push(listener);
+    const stop = stopSignal();
+    collectDefaultMetrics({ register: registry });
+    const readings = new Readings(registry);
+    exposeHealth(readings, { certificates, cluster: sources.cluster, twin: sources.twin });
+    if (flags.audit) {
+      const { namespace, auditInterval: intervalSeconds, historyKeep } = flags;
+      opened.push(startAudit({ sources, log, readings, namespace, intervalSeconds, historyKeep }));
+    }
+    log.info({ address: listener.address.address, port: listener.address.port, warnOnly: flags.warnOnly }, "serving");
+
+    await stop;
+    log.info("shutting down");
+    stopping = true;
+    listener.drain();
+    await sleep(flags.shutdownDelay * 1000);
+  } finally {
+    for (const part of opened.reverse()) await part.close();
+  }
+}

@@ -1,0 +1,20 @@
+import type { SourceFlags } from "../flags.js";
+
+export interface ServeFlags extends SourceFlags {
+  readonly port: number;
+  readonly host?: string;
+  readonly warnOnly?: boolean;
+  readonly namespace: string;
+  readonly certDir: string;
+  readonly certSecret?: string;
+  readonly certName?: readonly string[];
+  readonly certOverlap: number;
+  readonly webhookConfiguration: string;
+  readonly clientCa?: string;
+  readonly clientName?: readonly string[];
+  readonly audit: boolean;
+  readonly auditInterval: number;
+  readonly historyKeep: number;
+  readonly shutdownDelay: number;
+  readonly logLevel: string;
+}

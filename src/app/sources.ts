@@ -1,0 +1,229 @@
+import { setImmediate } from "node:timers/promises";
+import type { Logger } from "pino";
+import type { Cluster } from "../adapters/cluster/index.js";
+import { readDumps, withStats } from "../adapters/files/dumps.js";
+import { loadSchema } from "../adapters/files/schema.js";
+import { readControllerConfig, readStored } from "../adapters/files/stored.js";
+import { InputError } from "../adapters/files/text.js";
+import { basesWithoutTwin } from "../adapters/proxies/dump-bases.js";
+import type { LiveProxies } from "../adapters/proxies/index.js";
+import type { Twin } from "../adapters/twin/index.js";
+import type { History } from "../features/history/index.js";
+import { controllerOf, type Controller } from "../kube/controller.js";
+import type { GatewayId } from "../kube/gateway-id.js";
+import { servedGateways } from "../kube/gateways.js";
+import type { Change } from "../kube/object.js";
+import { reshapesConfig } from "../kube/reach.js";
+import type { WatchedStore } from "../kube/store.js";
+import type { BaseSource, ProxySource, World } from "../review/ports.js";
+import type { Proxies, Proxy } from "../xds/proxy.js";
+import type { Schema } from "../xds/schema.js";
+import type { SourceFlags } from "./flags.js";
+
+/** The adapters that the flags ask for, wired to the review's ports. */
+export interface Sources {
+  /** As of now; ask again for each review. */
+  world(): World;
+  readonly objects: WatchedStore;
+  readonly cluster?: Cluster;
+  readonly twin?: Twin;
+  readonly history?: History;
+  /** The gateways of the stored objects and of the files given. */
+  gateways(): GatewayId[];
+  /** Like the world's proxies, but read after the call. */
+  freshProxies(gateway: GatewayId, signal: AbortSignal): Promise<Proxies>;
+  /** Remembers a change that was admitted for real, until the cluster shows it. */
+  admitted(change: Change): void;
+  close(): Promise<void>;
+}
+
+export interface SourceUse {
+  /** A command has none of its own. */
+  readonly log?: Logger;
+  /** A server keeps every base ready and never waits long for a proxy; a command works on demand and can wait. */
+  readonly serving?: boolean;
+  /** Start from no stored objects rather than from the cluster. */
+  readonly offline?: boolean;
+  /** Where the history is when the source is a cluster and no flag says. */
+  readonly historyNamespace?: string;
+}
+
+/** Only adapters log, so a command that reads nothing but files never loads the logger. */
+const logOf = async ({ log }: SourceUse): Promise<Logger> => log ?? (await import("./log.js")).commandLog;
+
+/** Closed in reverse order. */
+type Closers = (() => Promise<void> | void)[];
+
+export async function openSources(flags: SourceFlags, use: SourceUse = {}): Promise<Sources> {
+  const closers: Closers = [];
+  const close = async (): Promise<void> => {
+    for (const closer of closers.splice(0).reverse()) await closer();
+  };
+  try {
+    return { ...(await open(flags, use, closers)), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promise<Omit<Sources, "close">> {
+  const schema = loadSchema(flags.descriptors);
+  const { objects, controller, cluster, admitted } = await openObjects(flags, use, closers);
+  const context = { schema, objects, controller: controller() };
+  const given = await readDumps(flags.base ?? [], context);
+  const dumps = await readDumps(flags.configDump ?? [], context, given);
+  const live = await openLiveProxies(flags, use, schema, cluster, closers);
+  const fromFiles = withStats(dumps, flags.stats ?? []);
+  const proxies: ProxySource = {
+    current: proxiesFrom(fromFiles, live && ((gateway, signal) => live.current(gateway, signal))),
+  };
+
+  const run = flags.envoyGateway
+    ? { binary: flags.envoyGateway }
+    : flags.twinDir
+      ? { sidecarDir: flags.twinDir }
+      : undefined;
+  const twinOptions = {
+    objects,
+    controller,
+    schema,
+    warm: use.serving,
+    assumeClasses: !cluster,
+    callExtensionServers: flags.callExtensionServers,
+  };
+  const twin =
+    run &&
+    (await (await import("../adapters/twin/index.js")).startTwin({ ...twinOptions, run, log: await logOf(use) }));
+  if (twin) closers.push(() => twin.close());
+  const untwinned = basesWithoutTwin((gateway) => given.get(gateway)[0]?.dump, proxies, objects);
+  const { bases, history } = await withFallback(
+    twin ? orElse(twin, untwinned) : untwinned,
+    { ...flags, historyNamespace: flags.historyNamespace ?? (cluster && use.historyNamespace) },
+    use,
+    cluster,
+  );
+
+  let changedAt: number | undefined;
+  const changed = (): void => void (changedAt = Date.now());
+  closers.push(objects.subscribe((change) => (reshapesConfig(change) ? changed() : undefined)));
+  if (cluster) closers.push(cluster.onControllerChange(changed));
+  const options = {
+    failClosed: flags.failClosed,
+    freezeRejected: flags.freezeRejected,
+    anyOrderRequesters: flags.anyOrderRequester,
+  };
+  const pause = use.serving ? () => setImmediate() : undefined;
+  return {
+    world: () => ({
+      schema,
+      controller: controller(),
+      objects,
+      bases,
+      proxies,
+      options,
+      now: Date.now(),
+      staleness: cluster?.staleness(),
+      changedAt,
+      pause,
+    }),
+    objects,
+    cluster,
+    twin,
+    history,
+    gateways: () => {
+      const inFiles = [...given.gateways(), ...dumps.gateways()];
+      return [...new Set(inFiles.length > 0 && !twin ? inFiles : servedGateways(objects, controller()).keys())];
+    },
+    freshProxies: proxiesFrom(fromFiles, live && ((gateway, signal) => live.fresh(gateway, signal))),
+    admitted,
+  };
+}
+
+interface StoredObjects extends Pick<Sources, "objects" | "cluster"> {
+  readonly controller: () => Controller;
+  readonly admitted: (change: Change) => void;
+}
+
+async function openObjects(flags: SourceFlags, use: SourceUse, closers: Closers): Promise<StoredObjects> {
+  const { kubeconfig, context, controllerNamespace } = flags;
+  const controllerConfig =
+    flags.envoyGatewayConfig === undefined ? undefined : readControllerConfig(flags.envoyGatewayConfig);
+  if (flags.configDump ?? flags.base ?? flags.resources ?? use.offline) {
+    const controller = controllerOf(controllerConfig, controllerNamespace);
+    return { objects: readStored(flags.resources ?? []), controller: () => controller, admitted: () => undefined };
+  }
+  const [{ openCluster }, { RecentStore }] = await Promise.all([
+    import("../adapters/cluster/index.js"),
+    import("../adapters/cluster/recent.js"),
+  ]);
+  const log = await logOf(use);
+  const cluster = await openCluster({ log, kubeconfig, context, controllerNamespace, controllerConfig });
+  const objects = new RecentStore(cluster.objects);
+  closers.push(
+    () => cluster.close(),
+    () => objects.close(),
+  );
+  return { objects, cluster, controller: () => cluster.controller(), admitted: (change) => objects.admitted(change) };
+}
+
+async function openLiveProxies(
+  flags: SourceFlags,
+  use: SourceUse,
+  schema: Schema,
+  cluster: Cluster | undefined,
+  closers: Closers,
+): Promise<LiveProxies | undefined> {
+  if (!cluster && !flags.adminUrl) return undefined;
+  const { adminUrls, liveProxies } = await import("../adapters/proxies/index.js");
+  const timing = use.serving ? undefined : { firstPatience: 30_000 };
+  const live = liveProxies({
+    schema,
+    log: await logOf(use),
+    cluster: flags.portForward === false ? undefined : cluster,
+    urls: adminUrls(flags.adminUrl ?? []),
+    timing,
+  });
+  closers.push(() => live.close());
+  return live;
+}
+
+const proxiesFrom =
+  (
+    fromFiles: (gateway: GatewayId) => readonly Proxy[],
+    live: ProxySource["current"] | undefined,
+  ): ProxySource["current"] =>
+  (gateway, signal) => {
+    const proxies = fromFiles(gateway);
+    return proxies.length > 0 || !live ? Promise.resolve({ proxies, problems: [] }) : live(gateway, signal);
+  };
+
+/** A proxy's config stands in for a twin that has none. It may lack the change that the twin is busy with. */
+const orElse = (twin: BaseSource, untwinned: BaseSource): BaseSource => ({
+  whatIf: (changes, gateways, signal) => twin.whatIf(changes, gateways, signal),
+  async current(gateway, signal) {
+    const lookup = await twin.current(gateway, signal);
+    if (lookup.kind !== "unknown") return lookup;
+    const other = await untwinned.current(gateway, signal);
+    if (other.kind !== "found") return lookup;
+    const source = other.base.origin === "dump" ? "a proxy's config" : "the given base";
+    return { ...other, base: { ...other.base, caveat: `${source}, for want of the twin's (${lookup.reason})` } };
+  },
+});
+
+async function withFallback(
+  bases: BaseSource,
+  { historyDir, historyNamespace }: SourceFlags,
+  use: SourceUse,
+  cluster: Cluster | undefined,
+): Promise<{ bases: BaseSource; history?: History }> {
+  if (historyDir === undefined && historyNamespace === undefined) return { bases };
+  const { historyInCluster, historyInFolder, withHistory } = await import("../features/history/index.js");
+  const history =
+    historyDir === undefined
+      ? cluster && historyInCluster(cluster.api, historyNamespace ?? "")
+      : historyInFolder(historyDir);
+  if (!history)
+    throw new InputError("--history-namespace needs a cluster: leave out --config-dump, --base and --resources");
+  return { history, bases: withHistory(bases, history, { now: () => Date.now(), log: await logOf(use) }) };
+}

@@ -1,0 +1,91 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { InvalidObject, withCrdDefaults } from "../adapters/files/crd-defaults.js";
+import { readManifests, type Manifest } from "../adapters/files/manifests.js";
+import { InputError, labelOf } from "../adapters/files/text.js";
+import { kindInfo } from "../kube/kinds.js";
+import { nameOf, type Change, type KubeObject } from "../kube/object.js";
+import type { ObjectStore } from "../kube/store.js";
+import { deadline } from "../lib/deadline.js";
+import { reviewCommit, type Reviewed } from "../review/commit.js";
+import type { World } from "../review/ports.js";
+import type { ReviewRequest } from "../review/verdict.js";
+import type { ChangeFlags, SourceFlags } from "./flags.js";
+
+/** A manifest that is to be applied or deleted. */
+export interface Submission extends Manifest {
+  readonly deleted: boolean;
+}
+
+/** A verdict, with where its object came from; a stored object has no manifest. */
+export interface Result extends Reviewed {
+  readonly manifest?: Manifest;
+}
+
+export function readSubmissions(files: readonly string[], flags: ChangeFlags): Submission[] {
+  const read = (paths: readonly string[], deleted: boolean): Submission[] =>
+    readManifests(paths, flags.namespace).map((manifest) => ({ ...manifest, deleted }));
+  const submissions = [...read(files, false), ...read(flags.delete ?? [], true)];
+  const given = [...files, ...(flags.delete ?? [])];
+  if (given.length > 0 && submissions.length === 0)
+    throw new InputError(`${given.map(labelOf).join(", ")}: there is no Kubernetes object in it`);
+  const seen = new Map<string, Submission>();
+  for (const submission of submissions.filter(({ object }) => kindInfo(object))) {
+    const id = `${submission.object.kind} ${nameOf(submission.object)}`;
+    const first = seen.get(id);
+    if (first)
+      throw new InputError(
+        `${id} is given twice, at ${labelOf(first.file)}:${first.lineOf()} and ${labelOf(submission.file)}:${submission.lineOf()}`,
+      );
+    seen.set(id, submission);
+  }
+  return submissions;
+}
+
+/** With a twin and no sign of a cluster, the manifests themselves are the whole world. */
+export const standsAlone = (flags: SourceFlags): boolean =>
+  flags.envoyGateway !== undefined &&
+  !(flags.kubeconfig ?? process.env.KUBECONFIG ?? process.env.KUBERNETES_SERVICE_HOST) &&
+  !existsSync(join(homedir(), ".kube", "config"));
+
+/** The change that the API server would put to the webhook. It alone sets an object's age and uid. */
+function changeOf({ object, deleted }: Submission, objects: ObjectStore): Change {
+  const before = kindInfo(object) && objects.get(object.kind, object.metadata.namespace, object.metadata.name);
+  if (deleted) return { before: before ?? object };
+  const { creationTimestamp: _created, uid: _uid, ...written } = object.metadata;
+  const kept = Object.entries(before?.metadata ?? {}).filter(([key]) => key === "creationTimestamp" || key === "uid");
+  const after: KubeObject = { ...object, metadata: { ...written, ...Object.fromEntries(kept) } };
+  return { before, after: withCrdDefaults(after) };
+}
+
+/** Mutates and reviews the submissions as one commit. */
+export async function reviewSubmissions(
+  submissions: readonly Submission[],
+  flags: ChangeFlags,
+  world: World,
+): Promise<Result[]> {
+  const requester = (flags.as ?? flags.asGroup) ? { username: flags.as ?? "", groups: flags.asGroup ?? [] } : undefined;
+  const results = new Map<Submission, Reviewed>();
+  const requests = new Map<Submission, ReviewRequest>();
+  for (const submission of submissions) {
+    const change = { after: submission.object };
+    try {
+      if (kindInfo(submission.object))
+        requests.set(submission, { change: changeOf(submission, world.objects), requester });
+      else results.set(submission, { change, verdict: { allowed: true, findings: [], drains: [] } });
+    } catch (error) {
+      if (!(error instanceof InvalidObject)) throw error;
+      results.set(submission, {
+        change,
+        verdict: { allowed: false, findings: [{ code: "PW100", place: "spec", cause: error.message }], drains: [] },
+      });
+    }
+  }
+  const reviewed = await reviewCommit([...requests.values()], world, deadline);
+  [...requests.keys()].forEach((submission, index) => reviewed[index] && results.set(submission, reviewed[index]));
+  return submissions.flatMap((manifest) => {
+    const result = results.get(manifest);
+    return result ? { ...result, manifest } : [];
+  });
+}

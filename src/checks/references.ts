@@ -1,0 +1,147 @@
+import { freshReferences, httpFiltersOf, referencesOf, type Reference } from "../envoy/references.js";
+import { blame, lastToChange, locationOf } from "../findings/blame.js";
+import type { Finding } from "../findings/finding.js";
+import type { Redactor } from "../findings/redactor.js";
+import { nearest, quoted } from "../lib/text.js";
+import { stepsOf } from "../patch/replay.js";
+import type { Simulation } from "../patch/simulation.js";
+import { addressOf } from "../xds/address.js";
+import { staticNames } from "../xds/bootstrap.js";
+import { resourceTypes, type ResourceType } from "../xds/resource.js";
+import type { Schema } from "../xds/schema.js";
+import type { Snapshot } from "../xds/snapshot.js";
+
+/** A reference, with the resource that makes it. */
+interface Use extends Reference {
+  readonly type: ResourceType;
+  readonly from: string;
+}
+
+const refersTo = (
+  type: ResourceType,
+  from: string,
+  { to, name }: Pick<Reference, "to" | "name">,
+  config: Snapshot,
+  schema: Schema,
+): boolean => {
+  const resource = config.get(type, from);
+  return (
+    resource !== undefined &&
+    referencesOf(type, resource, schema).some((reference) => reference.to === to && reference.name === name)
+  );
+};
+
+/** Envoy takes all listeners and clusters, but asks for the other types by name, and never sees the rest. */
+export function isRequested(to: ResourceType, name: string, config: Snapshot, schema: Schema): boolean {
+  if (to === "Listener" || to === "Cluster") return true;
+  const askers: ResourceType[] =
+    to === "RouteConfiguration"
+      ? ["Listener"]
+      : to === "Secret"
+        ? ["Listener", "Cluster", "RouteConfiguration"]
+        : ["Cluster"];
+  return askers.some((type) => config.names(type).some((from) => refersTo(type, from, { to, name }, config, schema)));
+}
+
+/** The HTTP filters that read the routes in a resource. */
+function filtersFor({ type, from }: Use, config: Snapshot, schema: Schema): string[] {
+  const users = config
+    .names("Listener")
+    .filter((name) =>
+      type === "Listener"
+        ? name === from
+        : refersTo("Listener", name, { to: "RouteConfiguration", name: from }, config, schema),
+    );
+  return users.flatMap((name) => [...httpFiltersOf(config.get("Listener", name), schema)]);
+}
+
+function resolves(use: Use, config: Snapshot, { schema, bootstrap, unlisted }: Simulation): boolean {
+  if (use.to === "HttpFilter") return filtersFor(use, config, schema).includes(use.name);
+  return (
+    config.count(use.to, use.name) > 0 || unlisted.includes(use.to) || staticNames(bootstrap, use.to).includes(use.name)
+  );
+}
+
+/** The uses of whatever the change takes away. Only then is the whole config read, and that is memoised by resource. */
+function usesOfRemoved({ changes, after, schema }: Simulation): Use[] {
+  const removed = new Set(
+    changes.flatMap(({ type, name, before, after: now }) => {
+      if (type !== "Listener") return now ? [] : [`${type} ${name}`];
+      return [...httpFiltersOf(before, schema)]
+        .filter((filter) => !httpFiltersOf(now, schema).has(filter))
+        .map((filter) => `HttpFilter ${filter}`);
+    }),
+  );
+  if (removed.size === 0) return [];
+  return resourceTypes.flatMap((type) =>
+    after.config.names(type).flatMap((from) =>
+      referencesOf(type, after.config.get(type, from) ?? {}, schema)
+        .filter(({ to, name }) => removed.has(`${to} ${name}`))
+        .map((reference) => ({ ...reference, type, from })),
+    ),
+  );
+}
+
+/** Names that the change leaves standing for nothing. */
+export function checkReferences(simulation: Simulation, redactor: Redactor): Finding[] {
+  const { changes, before, after, schema, budget } = simulation;
+  const made = changes.flatMap(({ type, name: from, before: old, after: resource }) =>
+    resource
+      ? freshReferences(type, resource, old, schema, budget).map((reference) => ({ ...reference, type, from }))
+      : [],
+  );
+  const uses = new Map(
+    [...made, ...usesOfRemoved(simulation)].map((use) => [`${use.type} ${use.from} ${use.to} ${use.name}`, use]),
+  );
+  const dangled = (use: Use, config: Snapshot): boolean =>
+    !resolves(use, config, simulation) && refersTo(use.type, use.from, use, config, schema);
+  const findings: Finding[] = [];
+  for (const use of uses.values()) {
+    if (findings.length === 20) break;
+    // Envoy Gateway itself routes to missing clusters, to answer 500 for an invalid backend.
+    if (resolves(use, after.config, simulation) || dangled(use, before.config) || dangled(use, after.base)) continue;
+    findings.push(describe(use, simulation, redactor));
+  }
+  return findings;
+}
+
+function describe(use: Use, simulation: Simulation, redactor: Redactor): Finding {
+  const { before, after, schema } = simulation;
+  const spot = { type: use.type, name: use.from, address: addressOf(after.config.get(use.type, use.from), use.path) };
+  const lost = refersTo(use.type, use.from, use, before.config, schema);
+  const writer =
+    lost && !refersTo(use.type, use.from, use, after.base, schema) ? lastToChange(spot, stepsOf(after)) : undefined;
+  const location = writer ? locationOf(writer, simulation) : blame(spot, simulation);
+  const visible = redactor.maySee(spot) || (use.to !== "HttpFilter" && redactor.mayNameResource(use.to, use.name));
+  const names = `${redactor.spot(spot)} names ${use.to === "HttpFilter" ? "the HTTP filter" : `the ${use.to}`}${visible ? ` ${quoted(use.name)}` : ""}`;
+  const missing = `${writer ? `policy ${writer.policy.id} loses a reference: ` : ""}${names}, which ${lost ? "this change removes" : "does not exist"}`;
+
+  if (use.to === "HttpFilter") {
+    const meant = redactor.seesAll ? nearest(use.name, filtersFor(use, after.config, schema)) : undefined;
+    const fix = meant
+      ? `use the filter's own name, ${quoted(meant)}`
+      : "add that filter to the listener, or drop the per-route config";
+    return {
+      code: "PW303",
+      ...location,
+      cause: `${missing} on its listener, so this per-route config is never read`,
+      fix,
+    };
+  }
+  const { to } = use;
+  const known = after.config.names(to).filter((name) => redactor.mayNameResource(to, name));
+  const meant = nearest(use.name, known);
+  const fix = lost
+    ? "keep it, or remove the reference first"
+    : `${meant ? `write ${quoted(meant)}` : "name one that `patchwarden render` lists"}, or add it with op: add and path: ""`;
+  const loaded = isRequested(use.type, use.from, after.config, schema);
+  if (use.blocks && loaded && use.type !== "RouteConfiguration") {
+    return {
+      code: "PW302",
+      ...location,
+      cause: `${missing}, so the ${use.type} would warm for ever and never take effect`,
+      fix,
+    };
+  }
+  return { code: "PW301", ...location, cause: `${missing}; Envoy loads this, and the requests that need it fail`, fix };
+}

@@ -1,0 +1,89 @@
+import { Command } from "commander";
+import { stringify } from "yaml";
+import { withoutBookkeeping } from "../../adapters/cluster/slim.js";
+import type { SourceFlags } from "../../app/flags.js";
+import { openSources } from "../../app/sources.js";
+import { readSubmissions, reviewSubmissions, standsAlone } from "../../app/submissions.js";
+import { diffText } from "../../features/diff/text.js";
+import { yamlStyle } from "../../features/fix/text.js";
+import type { Fate } from "../../features/migrate/migrate.js";
+import { differencesOf, planMigration, type MigrationPlan } from "../../features/migrate/plan.js";
+import { oneLine } from "../../findings/finding.js";
+import { kindInfo } from "../../kube/kinds.js";
+import { nameOf, subjectOf, type Change, type KubeObject } from "../../kube/object.js";
+import { policyKind } from "../../patch/policy.js";
+import type { World } from "../../review/ports.js";
+import { compact } from "../../rewrite/entries.js";
+import { withSourceOptions } from "../options/sources.js";
+import { textReport } from "../reporters/verdicts.js";
+
+interface MigrateFlags extends SourceFlags {
+  readonly all?: boolean;
+  readonly namespace?: string;
+}
+
+const say = (line: string): void => void process.stderr.write(`${oneLine(line)}\n`);
+
+const notProved =
+  "Not proved: a native policy covers a whole listener or route, which may be more than the patch did. " +
+  "To compare the config before and after, run a twin with --envoy-gateway.";
+
+export function migrateCommand(): Command {
+  const command = new Command("migrate")
+    .description("print native policies that replace patches; with a twin, exits 1 unless the config is the same")
+    .argument("[file...]", "patch policies, and any objects that are not stored yet; - is standard input")
+    .option("--all", "also migrate every stored patch policy")
+    .option("-n, --namespace <name>", "for manifests that name none (default: default)");
+  return withSourceOptions(command).action(async (files: string[], flags: MigrateFlags) => {
+    if (files.length === 0 && !flags.all) command.error("error: give a file with a patch policy, or --all");
+    const submissions = readSubmissions(files, flags).filter(({ object }) => kindInfo(object));
+    const sources = await openSources(flags, { offline: files.length > 0 && standsAlone(flags) });
+    try {
+      const world = sources.world();
+      const results = await reviewSubmissions(submissions, flags, world);
+      process.stderr.write(textReport(results.filter(({ verdict }) => !verdict.allowed)));
+      const given = results.map(({ change }) => change);
+      const plan = await planMigration(given, world, flags.all);
+      const { moves } = plan;
+      sayFates(plan);
+      process.stdout.write(moves.flatMap(({ after }) => (after ? manifestText(after) : [])).join("---\n"));
+      if (moves.length === 0) say("Nothing can be moved.");
+      else if (!sources.twin) say(notProved);
+      else process.exitCode = (await prove(given, moves, world)) ? 0 : 1;
+    } finally {
+      await sources.close();
+    }
+  });
+}
+
+/** As somebody would write it: without what the API server adds. */
+function manifestText(object: KubeObject): string {
+  const { apiVersion, kind, metadata, spec } = withoutBookkeeping(object);
+  const { name, namespace, labels, annotations } = metadata;
+  return stringify({ apiVersion, kind, metadata: compact({ name, namespace, labels, annotations }), spec }, yamlStyle);
+}
+
+const fateText = (fate: Fate): string =>
+  "stays" in fate ? `stays: ${fate.stays}` : `moves to ${fate.fields.join(", ")}`;
+
+function sayFates({ fates, moves }: MigrationPlan): void {
+  const emptied = new Set(moves.filter(({ after }) => !after).map((move) => nameOf(subjectOf(move))));
+  for (const [id, outcome] of fates) {
+    if (typeof outcome === "string") {
+      say(`${policyKind} ${id} stays: ${outcome}`);
+      continue;
+    }
+    say(`${policyKind} ${id}`);
+    outcome.forEach((fate, index) => say(`  spec.jsonPatches[${index}] ${fateText(fate)}`));
+    if (emptied.has(id)) say("  Nothing is left of it: delete it once the output is applied.");
+  }
+}
+
+async function prove(given: readonly Change[], moves: readonly Change[], world: World): Promise<boolean> {
+  const differences = await differencesOf(given, moves, world);
+  for (const [gateway, changes] of differences) {
+    if (changes.length === 0) say(`Proved: the config of ${gateway} comes out the same.`);
+    else process.stderr.write(`The config of ${gateway} would differ:\n${diffText(gateway, changes, world.schema)}`);
+  }
+  return [...differences.values()].every((changes) => changes.length === 0);
+}

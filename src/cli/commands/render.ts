@@ -1,0 +1,99 @@
+import { Command } from "commander";
+import { InputError } from "../../adapters/files/text.js";
+import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
+import { openSources, type Sources } from "../../app/sources.js";
+import { readSubmissions, reviewSubmissions, standsAlone, type Result } from "../../app/submissions.js";
+import type { ExportInput } from "../../features/export/export.js";
+import { oneLine, severityOf } from "../../findings/finding.js";
+import type { GatewayId } from "../../kube/gateway-id.js";
+import { servedGateways } from "../../kube/gateways.js";
+import { subjectOf, type Change } from "../../kube/object.js";
+import { withChanges } from "../../kube/store.js";
+import { deadline } from "../../lib/deadline.js";
+import { policyKind, policyOf } from "../../patch/policy.js";
+import { asDumped, configAfter } from "../../review/result.js";
+import { bootstrapOf } from "../../review/simulate.js";
+import { renderDump } from "../../xds/render.js";
+import { withChangeOptions } from "../options/changes.js";
+import { withSourceOptions } from "../options/sources.js";
+import { textReport } from "../reporters/verdicts.js";
+
+interface RenderFlags extends SourceFlags, ChangeFlags {
+  readonly gateway?: GatewayId;
+  readonly toFiles?: string;
+}
+
+export function renderCommand(): Command {
+  const command = new Command("render").description(
+    "print a gateway's config after the given changes, as JSON in config-dump form",
+  );
+  withChangeOptions(command)
+    .option("--gateway <name>", "namespace/name, or a merged class; needed when there are several")
+    .option("--to-files <dir>", "write it as files that a plain Envoy loads; exits 1 if that is refused");
+  return withSourceOptions(command).action(async (files: string[], flags: RenderFlags) => {
+    const submissions = readSubmissions(files, flags);
+    const sources = await openSources(flags, { offline: files.length > 0 && standsAlone(flags) });
+    try {
+      await render(await reviewSubmissions(submissions, flags, sources.world()), flags, sources);
+    } finally {
+      await sources.close();
+    }
+  });
+}
+
+async function render(results: readonly Result[], flags: RenderFlags, sources: Sources): Promise<void> {
+  const denied = results.filter(({ verdict }) => !verdict.allowed);
+  process.stderr.write(textReport(denied));
+  if (flags.toFiles !== undefined && denied.length > 0) return refuse(["a change is denied"]);
+  const world = sources.world();
+  const changes = results.map(({ change }) => change);
+  const gateway = flags.gateway ?? onlyGateway(changes, sources);
+  const found = await configAfter(gateway, changes, world, deadline());
+  if (found.kind !== "found")
+    throw new InputError(
+      `there is no config for ${gateway}: ${found.kind === "unknown" ? found.reason : "no such gateway is served"}`,
+    );
+  const { base, config } = found;
+  const { proxies } = await world.proxies.current(gateway, deadline());
+  if (base.caveat) warn(`this rests on ${base.caveat}`);
+  if (flags.toFiles !== undefined) {
+    const warned = results.filter(({ verdict }) => verdict.findings.some((finding) => severityOf(finding) !== "info"));
+    process.stderr.write(textReport(warned));
+    return toFiles(flags.toFiles, { gateway, config, base, proxies, schema: world.schema });
+  }
+  const shown = asDumped(config, bootstrapOf(base, proxies), world.schema);
+  process.stdout.write(`${JSON.stringify(renderDump(shown, base.unlisted), null, 2)}\n`);
+}
+
+const warn = (line: string): void => void process.stderr.write(`patchwarden: ${oneLine(line)}\n`);
+
+function refuse(reasons: readonly string[]): void {
+  warn("nothing was exported:");
+  for (const reason of reasons) process.stderr.write(`  ${oneLine(reason)}\n`);
+  process.exitCode = 1;
+}
+
+async function toFiles(folder: string, input: ExportInput): Promise<void> {
+  const { exportToFiles } = await import("../../features/export/export.js");
+  const outcome = await exportToFiles(folder, input);
+  if (outcome.kind === "refused") return refuse(outcome.reasons);
+  outcome.warnings.forEach(warn);
+  process.stdout.write(`${oneLine(`Exported ${input.gateway}. Envoy loads it with: envoy -c ${outcome.bootstrap}`)}\n`);
+}
+
+/** The gateway that the submitted policies name, or else the only one there is. */
+function onlyGateway(changes: readonly Change[], sources: Sources): GatewayId {
+  const { objects, controller } = sources.world();
+  const named = changes
+    .map(subjectOf)
+    .filter(({ kind }) => kind === policyKind)
+    .map((policy) => policyOf(policy).gateway);
+  const known = [named, sources.gateways(), [...servedGateways(withChanges(objects, changes), controller).keys()]].find(
+    (names) => names.length > 0,
+  );
+  const [gateway, ...others] = new Set(known);
+  if (gateway && others.length === 0) return gateway;
+  throw new InputError(
+    gateway ? `choose a gateway with --gateway: ${[gateway, ...others].join(", ")}` : "name the gateway with --gateway",
+  );
+}

@@ -1,0 +1,40 @@
+import { statSync } from "node:fs";
+import { InvalidArgumentError, Option, type Command } from "commander";
+import type { KubeApi } from "../../adapters/cluster/api.js";
+import { InputError } from "../../adapters/files/text.js";
+import { historyInCluster, historyInFolder, type History } from "../../features/history/index.js";
+
+export interface HistoryFlags {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly historyDir?: string;
+  readonly historyNamespace: string;
+}
+
+export function positiveInteger(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("It must be a whole number from 1.");
+  return Number(text);
+}
+
+export const withHistoryOptions = (command: Command): Command =>
+  command
+    .option("--history-namespace <name>", "the namespace whose ConfigMaps hold the records", "patchwarden-system")
+    .addOption(new Option("--history-dir <dir>", "the folder that holds them instead").conflicts("historyNamespace"))
+    .option("--kubeconfig <file>", "default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
+    .option("--context <name>", "the kubeconfig context");
+
+export async function openApi({ kubeconfig, context }: HistoryFlags): Promise<KubeApi> {
+  const [{ KubeApi }, { loadKubeConfig }] = await Promise.all([
+    import("../../adapters/cluster/api.js"),
+    import("../../adapters/cluster/kubeconfig.js"),
+  ]);
+  return new KubeApi(loadKubeConfig(kubeconfig, context));
+}
+
+export async function openHistory(flags: HistoryFlags): Promise<History> {
+  const { historyDir, historyNamespace } = flags;
+  if (historyDir === undefined) return historyInCluster(await openApi(flags), historyNamespace);
+  if (!statSync(historyDir, { throwIfNoEntry: false })?.isDirectory())
+    throw new InputError(`${historyDir} is not a folder`);
+  return historyInFolder(historyDir);
+}

@@ -1,0 +1,38 @@
+import type { Command } from "commander";
+
+/** For a flag that can be given more than once. */
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** The flags that say where config comes from and how strict a review is. */
+export const withSourceOptions = (command: Command): Command =>
+  command
+    .optionsGroup("Sources (with no dump, base or resources, the cluster of the kubeconfig):")
+    .option("--config-dump <[gateway=]file>", "a live proxy's /config_dump; repeatable", collect)
+    .option("--stats <[gateway=]file>", "that proxy's /stats; repeatable", collect)
+    .option("--base <[gateway=]file>", "unpatched config, in config-dump form; repeatable", collect)
+    .option("--resources <file|dir>", "stored objects and guardrails; repeatable", collect)
+    .option("--envoy-gateway <binary>", "run a twin of the controller, for the exact unpatched config")
+    .option("--envoy-gateway-config <file>", "the controller's settings, as an EnvoyGateway or its ConfigMap")
+    .option("--twin-dir <dir>", "use a twin that runs as a sidecar and shares this folder")
+    .option("--call-extension-servers", "let the twin call extension servers' hooks that run before patches")
+    .option("--kubeconfig <file>", "default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
+    .option("--context <name>", "the kubeconfig context")
+    .option("--controller-namespace <name>", "where Envoy Gateway runs (default: envoy-gateway-system)")
+    .option(
+      "--admin-url <gateway=url>",
+      "read a proxy's admin port here instead of by port-forward; repeatable",
+      collect,
+    )
+    .option("--no-port-forward", "never port-forward to proxies")
+    .option("--history-dir <dir>", "last-known-good records, in a folder")
+    .option("--history-namespace <name>", "last-known-good records, in this namespace's ConfigMaps")
+    .option("--descriptors <file>", "the schema of another Envoy Gateway release")
+    .optionsGroup("Strictness:")
+    .option("--fail-closed", "deny a patch policy that cannot be verified")
+    .option("--freeze-rejected", "on a gateway whose proxies reject its config, admit only what mends it")
+    .option(
+      "--any-order-requester <name>",
+      "a user or group, such as Flux, whose policies may await their targets; repeatable",
+      collect,
+    )
+    .optionsGroup("Options:");

@@ -1,0 +1,43 @@
+import colors from "picocolors";
+import type { Result } from "../../app/submissions.js";
+import { categoryOf, explain, messageOf, oneLine, severityOf, type Finding } from "../../findings/finding.js";
+import { nameOf, subjectOf, type Change } from "../../kube/object.js";
+
+const paint = { error: colors.red, warning: colors.yellow, info: colors.dim };
+
+export const findingLine = (finding: Finding): string =>
+  `  ${paint[severityOf(finding)](severityOf(finding))} ${explain(finding)}\n`;
+
+export const titleOf = (change: Change): string =>
+  oneLine(`${subjectOf(change).kind} ${nameOf(subjectOf(change))}${change.after ? "" : " (delete)"}`);
+
+export const textReport = (results: readonly Result[]): string =>
+  results
+    .map(({ change, verdict }) => {
+      const outcome = verdict.allowed ? colors.green("admitted") : colors.red("denied");
+      return `${titleOf(change)}: ${outcome}\n${verdict.findings.map(findingLine).join("")}`;
+    })
+    .join("");
+
+export function jsonReport(results: readonly Result[]): string {
+  const report = results.map(({ change, verdict: { allowed, findings, drains } }) => {
+    const { kind, metadata } = subjectOf(change);
+    return {
+      kind,
+      namespace: metadata.namespace ?? "",
+      name: metadata.name,
+      allowed,
+      findings: findings.map((finding) => ({
+        code: finding.code,
+        severity: severityOf(finding),
+        category: categoryOf(finding),
+        gateway: finding.gateway ?? "",
+        policy: finding.policy ?? "",
+        place: finding.place,
+        message: messageOf(finding),
+      })),
+      drains,
+    };
+  });
+  return `${JSON.stringify({ results: report }, null, 2)}\n`;
+}

@@ -1,0 +1,62 @@
+import { unlimited } from "../lib/budget.js";
+import { clip } from "../lib/text.js";
+import { isApplied, stepsOf, type Replay } from "../patch/replay.js";
+import { hasRejected } from "../xds/counters.js";
+import type { Proxy } from "../xds/proxy.js";
+import type { ResourceType } from "../xds/resource.js";
+import type { Schema } from "../xds/schema.js";
+import type { Snapshot } from "../xds/snapshot.js";
+import { faultsAcross } from "./across.js";
+import { isRefusal } from "./catalogue.js";
+import { inspect, type InspectContext } from "./inspect.js";
+import type { Fault } from "./rule.js";
+
+export interface Named {
+  readonly type: ResourceType;
+  readonly name: string;
+}
+
+/** The part of Envoy's words that names a schema constraint, which holds field names and bounds but no config. */
+export const brokenConstraint = (details: string): string | undefined =>
+  /Proto constraint validation failed \(.*$/.exec(details.slice(details.lastIndexOf("\n") + 1))?.[0];
+
+/** Envoy's words without the message that they quote, which can hold secrets. They may still name others' config. */
+export const briefly = (details: string): string =>
+  clip(
+    brokenConstraint(details) ?? details.split(/\n|goo\.gle\/debug|\[type\.googleapis|type_url: /, 1)[0]?.trim() ?? "",
+    400,
+  );
+
+export const rejectionOf = (proxy: Proxy, { type, name }: Named): string | undefined =>
+  proxy.dump.rejections.find((rejection) => rejection.type === type && rejection.name === name)?.details;
+
+/** Why, by our own rules, the proxy would refuse the resource as `config` has it. */
+export function predictedRefusals(proxy: Proxy, { type, name }: Named, config: Snapshot, schema: Schema): Fault[] {
+  const after = config.get(type, name);
+  if (!after) return [];
+  const context: InspectContext = { schema, bootstrap: proxy.dump.bootstrap, budget: unlimited() };
+  const change = { type, name, before: proxy.dump.config.get(type, name), after };
+  return [...inspect(after, schema.resource(type), context), ...faultsAcross([change], config, context)].filter(
+    isRefusal,
+  );
+}
+
+export const distinct = (resources: readonly Named[]): Named[] => [
+  ...new Map(resources.map(({ type, name }) => [`${type} ${name}`, { type, name }])).values(),
+];
+
+/** A counter never goes down, so it proves a rejection only together with a fault that is still in the config. */
+export function provenRejections(proxy: Proxy, replay: Replay | undefined, schema: Schema): Named[] {
+  if (!replay) return distinct(proxy.dump.rejections);
+  const patched = distinct(
+    stepsOf(replay)
+      .filter(isApplied)
+      .map(({ outcome }) => outcome),
+  );
+  const counted = patched.filter(
+    (resource) =>
+      hasRejected(proxy, resource.type, resource.name) &&
+      predictedRefusals(proxy, resource, replay.config, schema).length > 0,
+  );
+  return distinct([...proxy.dump.rejections, ...counted]);
+}

@@ -1,0 +1,152 @@
+import { objectAt, objectsAt, type JsonObject } from "../../lib/json.js";
+import { payloadOf } from "../../xds/payload.js";
+import {
+  all,
+  atLeastOne,
+  atMostOne,
+  fault,
+  has,
+  inPackage,
+  messages,
+  must,
+  notBuilt,
+  unless,
+  values,
+  when,
+} from "../compose.js";
+import { once } from "../deferred.js";
+import { extensionType, lookUp } from "../lookup.js";
+import type { Rule, Rules } from "../rule.js";
+import { chainMatches } from "./chain-matches.js";
+import { endsWithTerminal, networkChain } from "./filter-order.js";
+import { matcher, networkInputs } from "./matcher.js";
+import { binds, isUdp, reusesPort, sockets } from "./sockets.js";
+
+const managerType = "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager";
+const quicTransportType = "envoy.extensions.transport_sockets.quic.v3.QuicDownstreamTransport";
+
+const eachChain = (...rules: Rule[]): Rule =>
+  all(messages("filter_chains.*", ...rules), messages("default_filter_chain", ...rules));
+
+const listenerFilters = (category: string): Rule =>
+  messages(
+    "listener_filters.*",
+    unless("config_discovery", (filter, context) => void lookUp(category, filter, context)),
+  );
+
+const codec = (http3: boolean): Rule =>
+  messages("filters.*.typed_config", (any, { schema, budget, report }) => {
+    const payload = payloadOf(any, schema, budget);
+    if (payload?.message.typeName !== managerType || (payload.body?.codec_type === "HTTP3") === http3) return;
+    const cause = "a QUIC listener needs the codec_type HTTP3, and no other listener may have it";
+    report("PW215", [...payload.path, "codec_type"], cause, "change codec_type");
+  });
+
+const hasChains = atLeastOne("filter_chains", "default_filter_chain");
+
+const stream = all(
+  hasChains,
+  values("udp_listener_config", notBuilt),
+  listenerFilters("envoy.filters.listener"),
+  (listener, context) => eachChain(codec(has(listener, "udp_listener_config.quic_options")))(listener, context),
+);
+
+const quic = all(
+  hasChains,
+  listenerFilters("envoy.filters.quic_listener"),
+  atMostOne("udp_listener_config.quic_options", "connection_balance_config"),
+  eachChain(
+    codec(true),
+    must(
+      (chain) => extensionType(chain.transport_socket) === quicTransportType,
+      "a QUIC listener's filter chain needs the QUIC transport socket",
+      `use ${quicTransportType}`,
+      "PW216",
+    ),
+    must(
+      (chain) => extensionType(objectsAt(chain, "filters").at(-1)) === managerType,
+      "a QUIC listener's filter chain must end with the connection manager",
+      "put it last",
+      "PW205",
+    ),
+  ),
+);
+
+const datagram = all(
+  listenerFilters("envoy.filters.udp_listener"),
+  messages(
+    "listener_filters.*.config_discovery",
+    fault("PW217", "a UDP filter cannot be discovered", "use typed_config"),
+  ),
+  when("filter_chains", fault("PW215", "a UDP listener without QUIC takes no filter_chains", "use listener_filters")),
+);
+
+const udp: Rule = (listener, context) => {
+  (has(listener, "udp_listener_config.quic_options") ? quic : datagram)(listener, context);
+  if (listener.enable_mptcp)
+    context.report("PW215", ["enable_mptcp"], "enable_mptcp is for TCP listeners", "remove it");
+  if (!binds(listener))
+    context.report("PW862", [], "Envoy may crash on a UDP listener that does not bind", "remove bind_to_port");
+  if (reusesPort(listener)) return;
+  const cause = "Envoy refuses a UDP listener without port reuse unless it has only one worker";
+  context.report("PW831", ["enable_reuse_port"], cause, "remove enable_reuse_port");
+};
+
+const registryType = "envoy.extensions.bootstrap.internal_listener.v3.InternalListener";
+
+const tcpOnly = (listener: JsonObject): boolean =>
+  has(listener, "enable_mptcp|socket_options|tcp_backlog_size|tcp_fast_open_queue_length") ||
+  has(listener, "connection_balance_config.exact_balance") ||
+  [listener.enable_reuse_port, listener.freebind, listener.transparent].includes(true);
+
+const internal = all(
+  atMostOne("internal_listener", "address", "api_listener"),
+  when(tcpOnly, fault("PW215", "an internal listener has no socket to take TCP settings", "remove them")),
+  (_listener, { bootstrap, report }) => {
+    if (objectsAt(bootstrap, "bootstrap_extensions").some((entry) => extensionType(entry) === registryType)) return;
+    const cause = "Envoy takes an internal listener only if its bootstrap has the extension for it";
+    report(
+      bootstrap ? "PW216" : "PW831",
+      ["internal_listener"],
+      cause,
+      `add ${registryType} to the EnvoyProxy's bootstrap`,
+    );
+  },
+);
+
+const listenerRule: Rule = (listener, context) => {
+  if (listener.internal_listener) internal(listener, context);
+  else all(atLeastOne("address"), sockets)(listener, context);
+  (isUdp(objectAt(listener, "address")) ? udp : stream)(listener, context);
+  chainMatches(listener, context);
+};
+
+export const listenerRules: Rules = inPackage("envoy.config.listener.v3", {
+  Listener: all(
+    listenerRule,
+    messages(
+      "api_listener",
+      fault(
+        "PW217",
+        "Envoy creates an API listener only from its bootstrap, and drops this one",
+        "remove api_listener",
+      ),
+    ),
+    values("default_filter_chain.filter_chain_match", notBuilt),
+    unless(
+      "name",
+      once(
+        "the listener is sent again",
+        fault("PW213", "Envoy takes a nameless listener for a new one on the same address", "keep its name"),
+      ),
+    ),
+    messages(
+      "filter_chain_matcher",
+      matcher({
+        inputs: networkInputs,
+        actions: ["google.protobuf.StringValue", "envoy.config.core.v3.SubstitutionFormatString"],
+      }),
+    ),
+  ),
+  FilterChain: endsWithTerminal("filters", networkChain),
+});

@@ -1,0 +1,45 @@
+import { stringsAt } from "../../../lib/json.js";
+import { quoted } from "../../../lib/text.js";
+import { all, repeats } from "../../compose.js";
+import type { Rule } from "../../rule.js";
+import { cipherListFault } from "./ciphers.js";
+
+/** Each group holds the names of one algorithm. */
+const namesOf = (groups: string): ReadonlyMap<string, string> =>
+  new Map(groups.split(/\s+/).flatMap((group) => group.split("=").map((name) => [name, group] as const)));
+
+const curves = namesOf("X25519=x25519 P-256=prime256v1 P-384=secp384r1 P-521=secp521r1 X25519MLKEM768 MLKEM1024");
+
+const signatureAlgorithms = namesOf(
+  `rsa_pkcs1_sha1=RSA+SHA1 rsa_pkcs1_sha256=RSA+SHA256 rsa_pkcs1_sha384=RSA+SHA384 rsa_pkcs1_sha512=RSA+SHA512
+  rsa_pss_rsae_sha256=RSA-PSS+SHA256=PSS+SHA256 rsa_pss_rsae_sha384=RSA-PSS+SHA384=PSS+SHA384
+  rsa_pss_rsae_sha512=RSA-PSS+SHA512=PSS+SHA512 ecdsa_sha1=ECDSA+SHA1 ecdsa_secp256r1_sha256=ECDSA+SHA256
+  ecdsa_secp384r1_sha384=ECDSA+SHA384 ecdsa_secp521r1_sha512=ECDSA+SHA512 rsa_pkcs1_sha256_legacy ed25519
+  mldsa44 mldsa65 mldsa87`,
+);
+
+const nameListFault =
+  (known: ReadonlyMap<string, string>, what: string) =>
+  (list: string): string | undefined => {
+    const names = list.split(":");
+    const unknown = names.find((name) => !known.has(name));
+    if (unknown !== undefined) return `Envoy does not know the ${what} ${quoted(unknown)}`;
+    const [repeated] = repeats(names, (name) => known.get(name) ?? name);
+    return repeated && `the ${what} ${quoted(repeated)} is listed twice`;
+  };
+
+/** Envoy joins a list with colons, and takes its default when that gives nothing. */
+const joined =
+  (field: string, faultOf: (list: string) => string | undefined, examples: string): Rule =>
+  (parameters, { report, budget }) => {
+    const list = stringsAt(parameters, field).join(":");
+    budget.spend(list.length);
+    const cause = list && faultOf(list);
+    if (cause) report("PW250", [field], cause, `use BoringSSL's names, such as ${examples}`);
+  };
+
+export const tlsParameters: Rule = all(
+  joined("cipher_suites", cipherListFault, "ECDHE-ECDSA-AES128-GCM-SHA256 and ECDHE-RSA-AES256-GCM-SHA384"),
+  joined("ecdh_curves", nameListFault(curves, "curve"), "X25519, P-256 and P-384"),
+  joined("signature_algorithms", nameListFault(signatureAlgorithms, "signature algorithm"), "rsa_pss_rsae_sha256"),
+);

@@ -1,0 +1,39 @@
+import { stringAt, type Json } from "../../lib/json.js";
+import { quoted } from "../../lib/text.js";
+import { within, type Check } from "../compose.js";
+import type { Rule } from "../rule.js";
+
+/** The content of a DataSource that holds it inline. */
+export function inlineBytes(source: Json | undefined): Buffer | undefined {
+  const [text, base64] = [stringAt(source, "inline_string"), stringAt(source, "inline_bytes")];
+  if (text !== undefined) return Buffer.from(text);
+  return base64 === undefined ? undefined : Buffer.from(base64, "base64");
+}
+
+export const inlineText = (source: Json | undefined): string | undefined => inlineBytes(source)?.toString();
+
+/** Envoy Gateway counts on its image to have the system's CA bundle. */
+const alwaysThere = new Set(["/etc/ssl/certs/ca-certificates.crt"]);
+
+/** A path that Envoy opens at load. */
+export const proxyFile: Check<string> = (path, { report }) => {
+  if (alwaysThere.has(path)) return;
+  report("PW830", [], `Envoy refuses this unless it can open ${quoted(path)}`, "check that the proxy's pod has it");
+};
+
+/** A DataSource that Envoy reads at load. */
+export const dataSource: Rule = (source, context) => {
+  const [file, variable] = [stringAt(source, "filename"), stringAt(source, "environment_variable")];
+  if (file !== undefined) proxyFile(file, within(context, "filename"));
+  if (variable === undefined) return;
+  const cause = `Envoy refuses this unless its environment has ${quoted(variable)}`;
+  context.report("PW831", ["environment_variable"], cause, "check that the proxy's container sets it");
+};
+
+/** Applies a check to the text of a DataSource, where it is inline. */
+export const content =
+  (check: Check<string>): Rule =>
+  (source, context) => {
+    const text = inlineText(source);
+    if (text !== undefined) check(text, within(context, "inline_string" in source ? "inline_string" : "inline_bytes"));
+  };

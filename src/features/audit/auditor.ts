@@ -1,0 +1,228 @@
+import type { Logger } from "pino";
+import type { KubeApi } from "../../adapters/cluster/api.js";
+import { hasStatus } from "../../adapters/cluster/errors.js";
+import { explain, isError, type Finding } from "../../findings/finding.js";
+import type { GatewayId } from "../../kube/gateway-id.js";
+import { nameOf } from "../../kube/object.js";
+import { messageOf } from "../../lib/errors.js";
+import { equal } from "../../lib/json.js";
+import { clip } from "../../lib/text.js";
+import type { Policy } from "../../patch/policy.js";
+import { proxiesMayLag } from "../../review/doubts.js";
+import { unmetRequirements } from "../../review/guard-admission.js";
+import type { World } from "../../review/ports.js";
+import { reviewStored } from "../../review/review.js";
+import type { Proxies } from "../../xds/proxy.js";
+import type { History } from "../history/index.js";
+import { patchPolicies } from "../history/rollback.js";
+import { isAccepted, observe, ownPolicies, provenIn, rejectionsIn, staleDrains } from "../status/gateway.js";
+import { policyStatus, type Observation, type PolicyStatus } from "../status/policy.js";
+import * as said from "./findings.js";
+import { Publisher, type PublisherApi } from "./publisher.js";
+import { Recorder } from "./recorder.js";
+import { reexpansionPatch, reexpansionsOn } from "./reexpansion.js";
+import { withDeadline } from "./rest.js";
+
+export interface AuditorOptions {
+  readonly world: () => World;
+  readonly gateways: () => readonly GatewayId[];
+  readonly freshProxies: (gateway: GatewayId, signal: AbortSignal) => Promise<Proxies>;
+  /** Without it, findings show in the metrics only. */
+  readonly api?: PublisherApi & Pick<KubeApi, "patch">;
+  readonly history?: History;
+  readonly historyKeep: number;
+  readonly log: Pick<Logger, "info" | "warn">;
+}
+
+/** What a pass found on one gateway. */
+export interface Tally {
+  readonly failing: number;
+  readonly unresolved: number;
+  readonly breakGlass: number;
+  /** Absent when no proxy could be read. */
+  readonly rejections?: number;
+  readonly staleDrains: number;
+  /** Findings on what guardrails require. Absent when they could not be looked for. */
+  readonly unmet?: number;
+  /** Seconds since the epoch. */
+  readonly lastGood?: number;
+}
+
+export interface Pass {
+  readonly tallies: ReadonlyMap<GatewayId, Tally>;
+  readonly errors: number;
+}
+
+interface Judged {
+  readonly policy: Policy;
+  readonly reviewed: readonly Finding[];
+  /** When it was last judged against config that was not in doubt. */
+  readonly sureAt: number;
+}
+
+const stepMilliseconds = 60_000;
+
+/** A verdict stands for this long while its config cannot be had, so that a twin's restart rewrites no report. */
+const holdMilliseconds = 120_000;
+
+/** The audit's work during one term of leadership. A failure costs one step of one pass, and is counted. */
+export class Auditor {
+  readonly #publisher?: Publisher;
+  readonly #recorder?: Recorder;
+  readonly #judged = new Map<string, Judged>();
+  /** By gateway, what has been logged of its unmet requirements. */
+  readonly #lacks = new Map<string, readonly string[]>();
+  #tallies: ReadonlyMap<GatewayId, Tally> = new Map();
+  /** Of this pass and of the one before, so that a lasting failure is logged once. */
+  #failures = { current: [] as string[], earlier: new Set<string>() };
+
+  constructor(
+    private readonly options: AuditorOptions,
+    private readonly signal: AbortSignal,
+  ) {
+    const { api, history, historyKeep } = options;
+    this.#publisher = api && new Publisher(api);
+    this.#recorder = history && historyKeep > 0 ? new Recorder(history, historyKeep) : undefined;
+  }
+
+  /** Never rejects. */
+  async pass(): Promise<Pass> {
+    this.#failures = { current: [], earlier: new Set(this.#failures.current) };
+    const world = this.options.world();
+    const [served, policies] = [new Set(this.options.gateways()), ownPolicies(world)];
+    const ids = new Set(policies.map(({ id }) => id));
+    for (const id of this.#judged.keys()) if (!ids.has(id)) this.#judged.delete(id);
+    await this.#try("tidy the reports", () =>
+      this.#publisher?.tidy(
+        policies.map(({ object }) => object),
+        world.now,
+      ),
+    );
+    await this.#try("tidy the history", () => this.#recorder?.tidy(served, world.now));
+
+    const tallies = new Map<GatewayId, Tally>();
+    for (const gateway of new Set([...served, ...policies.map((policy) => policy.gateway)])) {
+      const tally = (await this.#try(`audit ${gateway}`, () => this.#audit(gateway))) ?? this.#tallies.get(gateway);
+      if (tally) tallies.set(gateway, tally);
+      await world.pause?.();
+    }
+    this.#tallies = tallies;
+    return { tallies, errors: this.#failures.current.length };
+  }
+
+  async #audit(gateway: GatewayId): Promise<Tally> {
+    // Taken before the proxies are read, so that it errs towards saying that they may lag.
+    const { now } = this.options.world();
+    const live = await this.#inTime((signal) => this.options.freshProxies(gateway, signal));
+    const observation = await this.#inTime((signal) => observe(gateway, live, this.options.world(), signal));
+    const world = { ...this.options.world(), now };
+    const statuses: PolicyStatus[] = [];
+    for (const policy of observation.policies) {
+      statuses.push(policyStatus(policy, observation, world));
+      await world.pause?.();
+    }
+    const believed = this.#believesRejections(observation, world) ? statuses : [];
+    if (isAccepted(observation, statuses, world))
+      await this.#try(`record the state of ${gateway}`, () => this.#recorder?.record(observation, world));
+    const refused = await this.#reexpand(gateway, world);
+
+    const counts = { failing: 0, unresolved: 0, breakGlass: 0 };
+    for (const policy of observation.policies) {
+      const reviewed = await this.#review(policy, observation, world);
+      const status = believed.find((status) => status.policy === policy.id);
+      const findings = [
+        ...(status ? said.rejectionFindings(policy, status, live.proxies) : []),
+        ...said.breakGlassFindings(policy),
+        ...said.unresolvedFindings(policy, reviewed, now),
+        ...(refused.get(policy.id) ?? []),
+        ...reviewed,
+      ];
+      counts.failing += Number(findings.some(isError));
+      counts.unresolved += Number(said.awaitsTarget(policy, reviewed));
+      counts.breakGlass += Number(said.breaksGlass(policy));
+      await this.#try(`report on ${policy.id}`, () => this.#publisher?.publish(policy.object, findings, now));
+      await world.pause?.();
+    }
+    const rejections = live.proxies.flatMap((proxy) => rejectionsIn(proxy, observation, believed, world)).length;
+    const recordedAt = this.#recorder?.recordedAt(gateway);
+    return {
+      ...counts,
+      rejections: live.proxies.length > 0 ? rejections : undefined,
+      staleDrains: staleDrains(statuses),
+      unmet: await this.#try(`check what is required of ${gateway}`, () => this.#unmet(gateway, world)),
+      lastGood: recordedAt && recordedAt / 1000,
+    };
+  }
+
+  /** A proxy that once refused an update, and has yet to get a new patch, looks for a moment as if it refused that too. */
+  #believesRejections(observation: Observation, world: World): boolean {
+    return (
+      !proxiesMayLag(world) ||
+      Boolean(this.#tallies.get(observation.gateway)?.rejections) ||
+      observation.proxies.some((proxy) => provenIn(proxy, observation, world).length > 0)
+    );
+  }
+
+  async #review(policy: Policy, { lookup }: Observation, world: World): Promise<readonly Finding[]> {
+    const inDoubt = lookup.kind === "unknown" || (lookup.kind === "found" && lookup.base.caveat) || world.staleness;
+    const earlier = this.#judged.get(policy.id);
+    const held = earlier && world.now - earlier.sureAt < holdMilliseconds;
+    if (inDoubt && held && equal(earlier.policy.object.spec, policy.object.spec)) return earlier.reviewed;
+    // The base is already known, and asking again for each policy would wait for an absent twin each time.
+    const bases = { whatIf: world.bases.whatIf.bind(world.bases), current: () => Promise.resolve(lookup) };
+    const { findings } = await this.#inTime((signal) => reviewStored(policy.object, { ...world, bases }, signal));
+    this.#judged.set(policy.id, { policy, reviewed: findings, sureAt: inDoubt ? -Infinity : world.now });
+    return findings;
+  }
+
+  /** These can name any tenant's listeners, and need no policy to be there, so they go to the operator's log. */
+  async #unmet(gateway: GatewayId, world: World): Promise<number> {
+    const lacks = (await this.#inTime((signal) => unmetRequirements(gateway, world, signal))).map(explain);
+    const known = this.#lacks.get(gateway);
+    for (const lack of lacks) if (!known?.includes(lack)) this.options.log.warn({ gateway }, lack);
+    if (lacks.length > 0) this.#lacks.set(gateway, lacks);
+    else this.#lacks.delete(gateway);
+    return lacks.length;
+  }
+
+  /** Brings opted-in merges up to date, and gives what to say of each policy whose update was refused. */
+  async #reexpand(gateway: GatewayId, world: World): Promise<Map<string, Finding[]>> {
+    const { api, log } = this.options;
+    const refused = new Map<string, Finding[]>();
+    if (!api) return refused;
+    const changes = await this.#try(`expand the merges on ${gateway}`, () =>
+      this.#inTime((signal) => reexpansionsOn(gateway, world, signal)),
+    );
+    for (const change of changes ?? []) {
+      const { namespace, name } = change.before.metadata;
+      const policy = nameOf(change.before);
+      await this.#try(`expand the merges of ${policy}`, async () => {
+        try {
+          await api.patch(patchPolicies, namespace, name, reexpansionPatch(change));
+          log.info({ policy }, "expanded the policy's merges again");
+        } catch (error) {
+          if (hasStatus(error, 403)) refused.set(policy, [said.unexpanded(clip(messageOf(error), 600))]);
+          // The policy has changed or gone, which starts another pass.
+          else if (!hasStatus(error, 409) && !hasStatus(error, 404)) throw error;
+        }
+      });
+    }
+    return refused;
+  }
+
+  #inTime<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return withDeadline(stepMilliseconds, this.signal, work);
+  }
+
+  /** Does nothing once the term is over: what was read under an aborted signal is not fit to write. */
+  async #try<T>(what: string, work: () => Promise<T> | undefined): Promise<T | undefined> {
+    try {
+      return this.signal.aborted ? undefined : await work();
+    } catch (error) {
+      this.#failures.current.push(what);
+      if (!this.#failures.earlier.has(what))
+        this.options.log.warn({ reason: messageOf(error) }, `the audit cannot ${what}`);
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,84 @@
+import { safeName } from "../../adapters/files/disk.js";
+import { catalogue } from "../../findings/catalogue/index.js";
+import { categoryOf, messageOf, oneLine, severityOf, type Finding } from "../../findings/finding.js";
+import type { KubeObject } from "../../kube/object.js";
+import { objectsAt, type JsonObject } from "../../lib/json.js";
+
+export const reports = { apiVersion: "openreports.io/v1alpha1", plural: "reports" };
+
+export const source = "patchwarden";
+
+export const managedBy = "app.kubernetes.io/managed-by";
+
+/** Keeps a report far below the API server's size limit. */
+const maxResults = 100;
+
+const outcomes = ["pass", "fail", "warn", "error", "skip"] as const;
+
+const bySeverity = {
+  error: { result: "fail", severity: "high" },
+  warning: { result: "warn", severity: "medium" },
+  info: { result: "pass", severity: "info" },
+} as const;
+
+const clean: JsonObject = {
+  source,
+  policy: "simulation",
+  result: "pass",
+  message: "the audit found nothing wrong with this policy",
+};
+
+function resultOf(finding: Finding): JsonObject {
+  const category = categoryOf(finding);
+  const { result, severity } = bySeverity[severityOf(finding)];
+  return {
+    source,
+    policy: finding.code,
+    rule: catalogue[finding.code].title,
+    category,
+    severity,
+    // To OpenReports, "error" means that a check could not be made.
+    result: category === "unverified" && result !== "pass" ? "error" : result,
+    message: `${oneLine(finding.place)}: ${messageOf(finding)}`,
+  };
+}
+
+/** A report's results, without their timestamps. */
+export const resultsOf = (findings: readonly Finding[]): JsonObject[] =>
+  findings.length === 0 ? [clean] : findings.slice(0, maxResults).map(resultOf);
+
+export const resultsIn = (report: KubeObject): JsonObject[] =>
+  objectsAt(report, "results").map(({ timestamp: _timestamp, ...result }) => result);
+
+export function reportName({ metadata }: KubeObject): string {
+  const name = `${source}-${metadata.name}`;
+  return name.length <= 253 ? name : `${source}-${safeName(metadata.name)}`;
+}
+
+export const referenceTo = ({ apiVersion, kind, metadata }: KubeObject): JsonObject => ({
+  apiVersion,
+  kind,
+  name: metadata.name,
+  uid: metadata.uid ?? "",
+});
+
+/** The policy owns it, so that it goes with the policy even when patchwarden is not running. */
+export function reportOn(policy: KubeObject, results: readonly JsonObject[], now: number): KubeObject {
+  const namespace = policy.metadata.namespace ?? "";
+  const timestamp = { seconds: Math.floor(now / 1000), nanos: 0 };
+  const count = (outcome: string): number => results.filter(({ result }) => result === outcome).length;
+  return {
+    apiVersion: reports.apiVersion,
+    kind: "Report",
+    metadata: {
+      name: reportName(policy),
+      namespace,
+      labels: { [managedBy]: source },
+      ownerReferences: [referenceTo(policy)],
+    },
+    source,
+    scope: { ...referenceTo(policy), namespace },
+    summary: Object.fromEntries(outcomes.map((outcome) => [outcome, count(outcome)])),
+    results: results.map((result) => ({ ...result, timestamp })),
+  };
+}

@@ -1,0 +1,35 @@
+import { InputError } from "../../adapters/files/text.js";
+import type { GatewayId } from "../../kube/gateway-id.js";
+import { servedGateways } from "../../kube/gateways.js";
+import { listenerRelatedKinds, translatedKinds } from "../../kube/kinds.js";
+import { subjectOf, type Change } from "../../kube/object.js";
+import { withChanges } from "../../kube/store.js";
+import { deadline } from "../../lib/deadline.js";
+import { policyKind, policyOf } from "../../patch/policy.js";
+import type { World } from "../../review/ports.js";
+import { configAfter } from "../../review/result.js";
+import { gatewaysReached } from "../../review/translated-change.js";
+import { Snapshot } from "../../xds/snapshot.js";
+
+/** The gateways whose config the changes may alter. A Service or the like may have a part in any. */
+export function gatewaysAltered(changes: readonly Change[], world: World): GatewayId[] {
+  const changed = { ...world, objects: withChanges(world.objects, changes) };
+  const names = changes.flatMap((change) => {
+    const { kind } = subjectOf(change);
+    if (kind === policyKind)
+      return [change.before, change.after].flatMap((policy) => (policy ? policyOf(policy).gateway : []));
+    if (listenerRelatedKinds.includes(kind)) return [world, changed].flatMap((one) => gatewaysReached(change, one));
+    const isTranslated = translatedKinds.some((known) => known.kind === kind);
+    return isTranslated ? [...servedGateways(changed.objects, world.controller).keys()] : [];
+  });
+  return [...new Set(names)].sort();
+}
+
+/** A gateway's config after `changes`, which is empty if it is not served. Throws InputError unless it is certain. */
+export async function certainConfig(gateway: GatewayId, changes: readonly Change[], world: World): Promise<Snapshot> {
+  const found = await configAfter(gateway, changes, world, deadline());
+  if (found.kind === "absent") return Snapshot.of({});
+  if (found.kind === "unknown") throw new InputError(`the config of ${gateway} is not known: ${found.reason}`);
+  if (found.base.caveat) throw new InputError(`all that is known of ${gateway} is ${found.base.caveat}`);
+  return found.config;
+}

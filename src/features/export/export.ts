@@ -1,0 +1,177 @@
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { createSecureContext } from "node:tls";
+import type { GatewayId } from "../../kube/gateway-id.js";
+import { equal, isObject, numberAt, objectsAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
+import { mapObjects } from "../../lib/map-objects.js";
+import { listed, quoted } from "../../lib/text.js";
+import type { Base } from "../../review/ports.js";
+import type { Proxy } from "../../xds/proxy.js";
+import { resourceName } from "../../xds/resource.js";
+import type { Schema } from "../../xds/schema.js";
+import { Snapshot } from "../../xds/snapshot.js";
+import { bootstrapFile, foreignEntries, readExported, swapIn } from "./disk.js";
+import { faultsOf } from "./faults.js";
+import * as layout from "./layout.js";
+
+export interface ExportInput {
+  readonly gateway: GatewayId;
+  /** With every policy applied. */
+  readonly config: Snapshot;
+  readonly base: Base;
+  readonly proxies: readonly Proxy[];
+  readonly schema: Schema;
+}
+
+export type ExportOutcome =
+  | { readonly kind: "written"; readonly bootstrap: string; readonly warnings: readonly string[] }
+  | { readonly kind: "refused"; readonly reasons: readonly string[] };
+
+/** The twin makes its endpoints up, so a proxy's take their place. Those that a policy adds are real. */
+function endpointsOf(cluster: JsonObject, { config, base, proxies }: ExportInput): JsonObject | undefined {
+  const name = layout.endpointsNameOf(cluster);
+  const madeUp =
+    (base.origin === "twin" || base.origin === "history") && base.config.get("ClusterLoadAssignment", name);
+  const sources = [...(madeUp ? [] : [config]), ...proxies.map(({ dump }) => dump.config)];
+  return sources.map((source) => source.get("ClusterLoadAssignment", name)).find(Boolean);
+}
+
+/** Only the route tables and secrets that are asked for, which is all that Envoy would ever load. */
+function selection(input: ExportInput, directory: string): Snapshot {
+  const { config, schema } = input;
+  const clusters = config.all("Cluster");
+  const wanted = (type: layout.Subscribed): JsonObject[] =>
+    layout
+      .subscribedNames(config, type, schema)
+      .map((name) => config.get(type, name))
+      .filter(isObject);
+  return Snapshot.of({
+    Listener: config.all("Listener"),
+    RouteConfiguration: wanted("RouteConfiguration"),
+    Cluster: clusters,
+    ClusterLoadAssignment: clusters
+      .filter(layout.usesEds)
+      .map((cluster) => endpointsOf(cluster, input))
+      .filter(isObject),
+    Secret: wanted("Secret").map((secret) => layout.withValuesInFiles(secret, directory)),
+  });
+}
+
+const missingFilesOf = (secret: JsonObject, directory: string): string[] =>
+  layout.suppliedFiles(secret, directory).filter((file) => !existsSync(file));
+
+/** Without its certificate a socket refuses everyone, but a filter may take a missing key for an empty one. */
+const missingKeys = (config: Snapshot, directory: string): string[] =>
+  config
+    .all("Secret")
+    .filter((secret) => "generic_secret" in secret)
+    .flatMap((secret) =>
+      missingFilesOf(secret, directory).map(
+        (file) => `put the value of the secret ${quoted(resourceName("Secret", secret))} in ${file}`,
+      ),
+    );
+
+/** Envoy would keep the certificate that it has, and one that starts would have none. */
+function unusableCertificates(config: Snapshot, directory: string): string[] {
+  return config.all("Secret").flatMap((secret) => {
+    const [cert, key] = ["certificate_chain", "private_key"].map((member) =>
+      stringAt(secret, "tls_certificate", member, "filename"),
+    );
+    const supplied = layout.suppliedFiles(secret, directory);
+    if (!cert || !key || !equal(supplied.toSorted(), [cert, key].sort()) || !supplied.every(existsSync)) return [];
+    try {
+      createSecureContext({ cert: readFileSync(cert), key: readFileSync(key) });
+      return [];
+    } catch (error) {
+      return `${cert} and ${key} are not a certificate and its key: ${String(error)}`;
+    }
+  });
+}
+
+function filesOf(config: Snapshot, bootstrap: JsonObject, directory: string): Map<string, Json> {
+  const endpoints = (cluster: JsonObject): JsonObject | undefined =>
+    config.get("ClusterLoadAssignment", layout.endpointsNameOf(cluster));
+  const clusters = config
+    .all("Cluster")
+    .map((cluster) => (layout.usesEds(cluster) ? layout.withStaticEndpoints(cluster, endpoints(cluster)) : cluster));
+  const files = new Map<string, Json>([
+    [bootstrapFile, bootstrap],
+    [layout.listenersFile, layout.discoveryResponse("Listener", config.all("Listener"), directory)],
+    [layout.clustersFile, layout.discoveryResponse("Cluster", clusters, directory)],
+  ]);
+  for (const type of ["RouteConfiguration", "Secret"] as const) {
+    for (const resource of config.all(type)) {
+      // Envoy does without a secret that is not listed, and serves all that does not need it.
+      const loads = type !== "Secret" || missingFilesOf(resource, directory).length === 0;
+      const content = layout.discoveryResponse(type, loads ? [resource] : [], directory);
+      files.set(layout.fileOf(type, resourceName(type, resource)), content);
+    }
+  }
+  return files;
+}
+
+/** Such as a Lua script or a CA bundle. They may well be there wherever Envoy runs. */
+function absentFiles(config: Snapshot): string[] {
+  const named = new Set<string>();
+  for (const type of ["Listener", "RouteConfiguration", "Cluster"] as const) {
+    for (const resource of config.all(type)) {
+      mapObjects(resource, (node) => {
+        const log = stringAt(node, "@type")?.endsWith(".FileAccessLog") ? stringAt(node, "path") : undefined;
+        const path = log === undefined ? stringAt(node, "filename") : dirname(log);
+        if (path) named.add(path);
+        return node;
+      });
+    }
+  }
+  return [...named].filter((path) => !existsSync(path));
+}
+
+function warningsOf(config: Snapshot, directory: string): string[] {
+  const warnings = config.all("Secret").flatMap((secret) => {
+    const missing = missingFilesOf(secret, directory).join(" and ");
+    const name = quoted(resourceName("Secret", secret));
+    return missing ? [`what needs the secret ${name} will not work until you supply ${missing}, and export again`] : [];
+  });
+  const empty = config
+    .all("Cluster")
+    .filter(
+      (cluster) => layout.usesEds(cluster) && !config.get("ClusterLoadAssignment", layout.endpointsNameOf(cluster)),
+    )
+    .map((cluster) => quoted(resourceName("Cluster", cluster)));
+  if (empty.length > 0) warnings.push(`no endpoints are known for ${listed(empty)}, so they will answer 503`);
+  const absent = absentFiles(config);
+  if (absent.length > 0) warnings.push(`Envoy will refuse what needs ${listed(absent)}, which this machine lacks`);
+  return warnings;
+}
+
+async function obstaclesIn(directory: string): Promise<string[]> {
+  const foreign = await foreignEntries(directory);
+  if (foreign.length > 0) return foreign.map((path) => `${path} is not part of an export: choose another folder`);
+  const format = numberAt(await readExported(directory, bootstrapFile), "node", "metadata", layout.formatKey) ?? 0;
+  return format > layout.exportFormat
+    ? [`${directory} holds an export of format ${format}: use a newer patchwarden`]
+    : [];
+}
+
+/** Writes one gateway's config as files that a plain Envoy loads, and swaps them for an earlier export in one step. */
+export async function exportToFiles(folder: string, input: ExportInput): Promise<ExportOutcome> {
+  const directory = resolve(folder);
+  const obstacles = await obstaclesIn(directory);
+  if (obstacles.length > 0) return { kind: "refused", reasons: obstacles };
+
+  const config = selection(input, directory);
+  const original = input.proxies.map(({ dump }) => dump.bootstrap).find(Boolean);
+  const bootstrap = layout.bootstrapOf(directory, input.gateway, original);
+  const running = Snapshot.of({
+    Listener: objectsAt(await readExported(directory, layout.listenersFile), "resources"),
+  });
+  const faults = [
+    ...faultsOf(config, { schema: input.schema, directory, original, bootstrap, running }),
+    ...missingKeys(config, directory),
+    ...unusableCertificates(config, directory),
+  ];
+  if (faults.length > 0) return { kind: "refused", reasons: faults };
+
+  await swapIn(directory, filesOf(config, bootstrap, directory));
+  return { kind: "written", bootstrap: join(directory, bootstrapFile), warnings: warningsOf(config, directory) };
+}

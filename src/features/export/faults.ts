@@ -1,0 +1,77 @@
+import { faultsAcross, type ResourceFault } from "../../envoy/across.js";
+import { isRefusal } from "../../envoy/catalogue.js";
+import { inspect } from "../../envoy/inspect.js";
+import { referencesOf } from "../../envoy/references.js";
+import { mark } from "../../findings/redact.js";
+import { unlimited } from "../../lib/budget.js";
+import { toPointer, type JsonObject } from "../../lib/json.js";
+import { quoted } from "../../lib/text.js";
+import { staticNames } from "../../xds/bootstrap.js";
+import { resourceName, resourceTypes, type ResourceType } from "../../xds/resource.js";
+import type { Schema } from "../../xds/schema.js";
+import type { Snapshot } from "../../xds/snapshot.js";
+import { usesEds, withFileSources, withStaticEndpoints } from "./layout.js";
+
+export interface ExportContext {
+  readonly schema: Schema;
+  readonly directory: string;
+  /** A live proxy's bootstrap, which tells what its build of Envoy has. */
+  readonly original: JsonObject | undefined;
+  /** The exported one. */
+  readonly bootstrap: JsonObject;
+  /** The listeners of the export that this one replaces. */
+  readonly running: Snapshot;
+}
+
+/** What a dump and the twin have in place of a secret value. Serving one would make it a working password. */
+const placeholders = [mark, "patchwarden-stand-in"].flatMap((text) => [text, btoa(text).slice(0, -4)]);
+
+const mostFaults = 20;
+
+function refusals(config: Snapshot, { schema, original, running }: ExportContext): string[] {
+  const context = { schema, bootstrap: original, budget: unlimited() };
+  const changes = resourceTypes.flatMap((type) =>
+    config.all(type).map((after) => {
+      const name = resourceName(type, after);
+      return { type, name, before: running.get(type, name), after };
+    }),
+  );
+  const faults: ResourceFault[] = changes.flatMap(({ type, name, after }) =>
+    inspect(after, schema.resource(type), context).map((fault) => ({ ...fault, type, name })),
+  );
+  return [...faults, ...faultsAcross(changes, config, context)]
+    .filter(isRefusal)
+    .map(
+      ({ code, type, name, path, cause, fix }) =>
+        `[${code}] Envoy would refuse ${type} ${quoted(name)} at ${toPointer(path) || "/"}: ${cause}. Fix: ${fix}`,
+    );
+}
+
+/** What works under Envoy Gateway and cannot work from files. */
+function unportable(type: ResourceType, resource: JsonObject, config: Snapshot, context: ExportContext): string[] {
+  const { schema, directory, original, bootstrap } = context;
+  const dropped = staticNames(original, "Cluster").filter((name) => !staticNames(bootstrap, "Cluster").includes(name));
+  const reasons = referencesOf(type, resource, schema).flatMap(({ to, name }) => {
+    if (to === "Cluster" && dropped.includes(name)) return `needs Envoy Gateway's own cluster ${quoted(name)}`;
+    const missing = (to === "RouteConfiguration" || to === "Secret") && !config.get(to, name);
+    return missing ? `names ${to} ${quoted(name)}, which the config lacks` : [];
+  });
+  const standalone = type === "Cluster" && usesEds(resource) ? withStaticEndpoints(resource, undefined) : resource;
+  const text = JSON.stringify(withFileSources(standalone, directory));
+  if (text.includes('"ads":{')) reasons.push("subscribes to something that only a control plane can serve");
+  if (placeholders.some((placeholder) => text.includes(placeholder)))
+    reasons.push("holds a secret value, such as an API key or a password, that patchwarden does not know");
+  return [...new Set(reasons)].map((reason) => `${type} ${quoted(resourceName(type, resource))} ${reason}`);
+}
+
+/** Each reason why a plain Envoy would refuse the exported config, or run something else than was meant. */
+export function faultsOf(config: Snapshot, context: ExportContext): string[] {
+  const faults = [
+    ...resourceTypes.flatMap((type) =>
+      config.all(type).flatMap((resource) => unportable(type, resource, config, context)),
+    ),
+    ...refusals(config, context),
+  ];
+  const more = faults.length - mostFaults;
+  return more > 0 ? [...faults.slice(0, mostFaults), `and ${more} more`] : faults;
+}

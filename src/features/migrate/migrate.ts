@@ -1,0 +1,146 @@
+import { nameOf, type Change, type KubeObject } from "../../kube/object.js";
+import { withChanges } from "../../kube/store.js";
+import { equal, objectAt, stringAt, valueAt, type Path } from "../../lib/json.js";
+import type { Applied } from "../../patch/operation.js";
+import { isApplied, type Run, type Step } from "../../patch/replay.js";
+import { withValueAt } from "../../rewrite/entries.js";
+import { nativeChanges, nativeField, type SettingChange } from "../../rewrite/native/changes.js";
+import type { Reference } from "../../rewrite/native/homes.js";
+import { overlay } from "../../rewrite/native/setting.js";
+import { chainServes, chainsOf, declaredSections, listenerServes, type Section } from "../../rewrite/topology.js";
+import type { Cluster } from "../../rewrite/trial.js";
+import { policyFor } from "./attach.js";
+import { differingPaths } from "./difference.js";
+
+/** What becomes of one operation: the native fields that replace it, or why it stays. */
+export type Fate = { readonly fields: readonly string[] } | { readonly stays: string };
+
+export interface Migration {
+  /** One for each operation. */
+  readonly fates: readonly Fate[];
+  /** The native objects to create or update. */
+  readonly changes: readonly Change[];
+}
+
+/** Why an operation cannot be moved. */
+class Stays extends Error {}
+
+/** The Gateway listeners whose settings end up in this part of an xDS listener. */
+function sectionsBehind(
+  { path }: SettingChange,
+  { input, outcome, policy }: Step<Applied>,
+  cluster: Cluster,
+): Section[] {
+  const node = objectAt(outcome.before, ...path.slice(0, path[0] === "filter_chains" ? 2 : 1));
+  const listener = outcome.before ?? {};
+  const chain = chainsOf(listener, input).find((candidate) => candidate.node === node);
+  const declared = declaredSections({ cluster, gateway: policy.gateway });
+  if (declared.length === 0) return [{ id: stringAt(node, "name") ?? "" }];
+  return declared.filter((section) =>
+    chain ? chainServes(chain, listener, section) : listenerServes(listener, section, input),
+  );
+}
+
+/** Envoy Gateway refuses a policy on one of several plain HTTP listeners that share a port, so theirs goes on the Gateway. */
+function clientTargets(sections: readonly Section[]): Reference[] {
+  const isShared = sections.filter(({ protocol }) => protocol === "HTTP").length > 1;
+  return sections.map(({ id }) => {
+    const parts = id.split("/");
+    const [namespace, name, sectionName] = parts.slice(-3);
+    if (!namespace || !name || !sectionName) throw new Stays("its Gateway is not among the stored objects");
+    return {
+      kind: parts.length > 3 ? "ListenerSet" : "Gateway",
+      namespace,
+      name,
+      sectionName: isShared ? undefined : sectionName,
+    };
+  });
+}
+
+const fieldText = (change: SettingChange): string =>
+  nativeField(change) + (change.setting.besides ? `, which also ${change.setting.besides}` : "");
+
+const startsWith = (path: Path, prefix: Path): boolean => prefix.every((key, depth) => path[depth] === key);
+
+/** The changes of an operation that does nothing else. */
+function exactChanges({ outcome }: Step<Applied>, cluster: Cluster): readonly SettingChange[] {
+  const { settings, filters } = nativeChanges(outcome, cluster);
+  const alike = [...settings.filter(({ setting }) => !setting.convert).map(nativeField), ...filters];
+  if (alike[0]) throw new Stays(`${alike[0]} is only similar, so move it by hand`);
+  if (equal(outcome.before, outcome.after)) throw new Stays("it changes nothing");
+  if (settings.length === 0) throw new Stays("Envoy Gateway has no field for it");
+  const covered = settings.map(({ path, setting }) => [...path, ...setting.xds]);
+  const other = differingPaths(outcome.before, outcome.after).find(
+    (path) => !covered.some((prefix) => startsWith(path, prefix)),
+  );
+  if (other) throw new Stays(`it also sets ${other.join(".")}, which has no native field`);
+  return settings;
+}
+
+function withSetting(object: KubeObject, change: SettingChange): KubeObject {
+  const { setting, home, element } = change;
+  const value = setting.convert?.(valueAt(element, ...setting.xds), element);
+  if (value === undefined) throw new Stays(`${nativeField(change)} cannot take this value`);
+  const at = ["spec", ...home.path];
+  const settings = withValueAt(overlay(valueAt(object, ...at), setting.also), setting.native.split("."), value);
+  return withValueAt(object, at, settings) as KubeObject;
+}
+
+function storedOwner({ kind, namespace, name }: Reference, { objects }: Cluster): KubeObject {
+  const owner = objects.get(kind, namespace, name);
+  if (!owner) throw new Stays(`${kind} ${namespace}/${name} is not among the stored objects`);
+  return owner;
+}
+
+/** `cluster` as it would be with these native objects. */
+const holding = (cluster: Cluster, objects: Iterable<KubeObject>): Cluster => ({
+  ...cluster,
+  objects: withChanges(
+    cluster.objects,
+    [...objects].map((after) => ({ after })),
+  ),
+});
+
+function move(
+  step: Step<Applied>,
+  changes: readonly SettingChange[],
+  written: Map<string, KubeObject>,
+  cluster: Cluster,
+): void {
+  for (const change of changes) {
+    const { kind, owner } = change.home;
+    const targets = owner ? [owner] : clientTargets(sectionsBehind(change, step, cluster));
+    if (targets.length === 0) throw new Stays("no Gateway listener leads to it");
+    for (const target of targets) {
+      const now = holding(cluster, written.values());
+      const object = withSetting(
+        target.kind === kind ? storedOwner(target, now) : policyFor(target, kind, now.objects),
+        change,
+      );
+      written.set(`${object.kind} ${nameOf(object)}`, object);
+    }
+  }
+}
+
+/** Moves each operation whose whole effect native fields can have. The objects in `earlier` are built on. */
+export function migrationOf({ steps }: Run, cluster: Cluster, earlier: readonly Change[] = []): Migration {
+  let written = new Map(
+    earlier.flatMap(({ after }) => (after ? [[`${after.kind} ${nameOf(after)}`, after] as const] : [])),
+  );
+  const fates = steps.map((step): Fate => {
+    if (!isApplied(step)) return { stays: "it does not apply" };
+    try {
+      const changes = exactChanges(step, cluster);
+      const draft = new Map(written);
+      move(step, changes, draft, cluster);
+      written = draft;
+      return { fields: [...new Set(changes.map(fieldText))] };
+    } catch (error) {
+      if (error instanceof Stays) return { stays: error.message };
+      throw error;
+    }
+  });
+  const stored = ({ kind, metadata }: KubeObject): KubeObject | undefined =>
+    cluster.objects.get(kind, metadata.namespace, metadata.name);
+  return { fates, changes: [...written.values()].map((after) => ({ before: stored(after), after })) };
+}

@@ -1,0 +1,92 @@
+import { withCrdDefaults } from "../../adapters/files/crd-defaults.js";
+import { InputError } from "../../adapters/files/text.js";
+import type { GatewayId } from "../../kube/gateway-id.js";
+import { nameOf, subjectOf, type Change } from "../../kube/object.js";
+import { deadline } from "../../lib/deadline.js";
+import { inApplyOrder, policyKind, policyOf, type Policy } from "../../patch/policy.js";
+import { replay, type Run } from "../../patch/replay.js";
+import { worldsAfter } from "../../review/commit.js";
+import { isOurs } from "../../review/mutate.js";
+import { inputOf } from "../../review/mutate-input.js";
+import type { World } from "../../review/ports.js";
+import type { ResourceChange } from "../../xds/snapshot.js";
+import { certainConfig, gatewaysAltered } from "../diff/configs.js";
+import { realChanges } from "./difference.js";
+import { migrationOf, type Fate } from "./migrate.js";
+import { remainderOf } from "./remainder.js";
+
+export interface MigrationPlan {
+  /** By policy: what becomes of each operation, or why the policy stays as a whole. */
+  readonly fates: ReadonlyMap<string, readonly Fate[] | string>;
+  /** The native objects to apply, then what becomes of the policies. */
+  readonly moves: readonly Change[];
+}
+
+const isPolicy = (change: Change): boolean => subjectOf(change).kind === policyKind;
+
+/** `world` has every object that was given but the policies, which are `pending`. A string says why there is no run. */
+async function runOf(policy: Policy, pending: readonly Change[], world: World): Promise<Run | string> {
+  const { object, gateway, id } = policy;
+  if (!isOurs(object, world)) return "it is not for this Envoy Gateway";
+  const stored = world.objects.get(policyKind, policy.namespace, object.metadata.name);
+  const lookup = await world.bases.current(gateway, deadline());
+  if (stored && lookup.kind === "found" && lookup.base.origin === "dump")
+    throw new InputError(`the config dump already holds ${id}: run a twin with --envoy-gateway, or give --base`);
+  const { input } = await inputOf(object, stored, world, deadline(), pending);
+  return typeof input === "string" ? input : (replay(input, [policy], world.schema).runs[0] ?? "it does not apply");
+}
+
+/** For the policies among `given`, or with `all` for the stored ones too. */
+export async function planMigration(given: readonly Change[], stored: World, all = false): Promise<MigrationPlan> {
+  const pending = given.filter(isPolicy);
+  const others = given.filter((change) => !isPolicy(change));
+  const world = worldsAfter(others, stored)();
+  const objects = all ? worldsAfter(pending, world)().objects.list(policyKind) : pending.map(subjectOf);
+  if (objects.length === 0) throw new InputError(`there is no ${policyKind} to migrate`);
+  const fates = new Map<string, readonly Fate[] | string>();
+  const remainders: Change[] = [];
+  let native: readonly Change[] = [];
+  for (const policy of objects.map(policyOf).sort(inApplyOrder)) {
+    const run = await runOf(policy, pending, world);
+    if (typeof run === "string") {
+      // Among all the stored ones, a policy that waits for its Gateway must not stop the rest.
+      if (!all) throw new InputError(`${policy.id} cannot be migrated: ${run}`);
+      fates.set(policy.id, run);
+      continue;
+    }
+    const migration = migrationOf(run, world, native);
+    fates.set(policy.id, migration.fates);
+    if (migration.fates.every((fate) => "stays" in fate)) continue;
+    remainders.push({ before: policy.object, after: remainderOf(policy.object, migration.fates) });
+    native = migration.changes;
+  }
+  return { fates, moves: [...native, ...remainders] };
+}
+
+const keyOf = (change: Change): string => `${subjectOf(change).kind} ${nameOf(subjectOf(change))}`;
+
+/** One change for each object, from what is stored to what `moves` leave of it. */
+function combined(given: readonly Change[], moves: readonly Change[]): Change[] {
+  const changes = new Map(given.map((change) => [keyOf(change), change]));
+  for (const move of moves) {
+    const { before } = changes.get(keyOf(move)) ?? move;
+    if (move.after) changes.set(keyOf(move), { before, after: withCrdDefaults(move.after) });
+    else if (before) changes.set(keyOf(move), { before });
+    else changes.delete(keyOf(move));
+  }
+  return [...changes.values()];
+}
+
+/** What the moves alter, by gateway. A native policy may reach further than the patch did, so each that it reaches is compared. */
+export async function differencesOf(
+  given: readonly Change[],
+  moves: readonly Change[],
+  world: World,
+): Promise<Map<GatewayId, ResourceChange[]>> {
+  const differences = new Map<GatewayId, ResourceChange[]>();
+  for (const gateway of gatewaysAltered(moves, worldsAfter(given, world)())) {
+    const patched = await certainConfig(gateway, given, world);
+    differences.set(gateway, realChanges(patched, await certainConfig(gateway, combined(given, moves), world)));
+  }
+  return differences;
+}

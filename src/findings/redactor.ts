@@ -1,0 +1,112 @@
+import { isInNamespace } from "../kube/gateway-id.js";
+import { stringAt, toPointer, type Json, type JsonObject } from "../lib/json.js";
+import { clip, quoted, shown, sortOf } from "../lib/text.js";
+import type { Simulation } from "../patch/simulation.js";
+import { elementsOf, pathOf, type Address } from "../xds/address.js";
+import { follow, isSensitive } from "../xds/fields.js";
+import { ownerOf, type Owner, type ResourceType } from "../xds/resource.js";
+
+/** A place in a named resource. */
+export interface Spot {
+  readonly type: ResourceType;
+  readonly name: string;
+  readonly address: Address;
+}
+
+/** Fields that often hold credentials although Envoy does not mark them. */
+const privateFields =
+  /^(inline_string|inline_bytes|raw_value|initial_metadata|context_extensions|request_headers_to_add|headers_to_add)$/;
+
+/**
+ * Words config for the author of a change. The namespace of a Gateway sees all of it; any other sees its own elements
+ * and those that nobody owns. Nobody sees a secret.
+ */
+export class Redactor {
+  readonly seesAll: boolean;
+
+  constructor(private readonly simulation: Simulation) {
+    const { namespace, gateway } = simulation;
+    this.seesAll = namespace === undefined || isInNamespace(gateway, namespace);
+  }
+
+  /** Envoy Gateway puts the owner's namespace in the names that it makes, between slashes. */
+  private mayName(name: string, owner: Owner | undefined): boolean {
+    const { namespace } = this.simulation;
+    return (
+      this.seesAll ||
+      (owner ? owner.namespace === namespace : !name.includes("/") || name.split("/").includes(namespace ?? ""))
+    );
+  }
+
+  mayNameResource(type: ResourceType, name: string): boolean {
+    if (this.seesAll) return true;
+    const { before, after, submitted } = this.simulation;
+    if (submitted?.patches.some((patch) => patch.name === name)) return true;
+    const owner = ownerOf(after.base.get(type, name) ?? before.base.get(type, name));
+    // A cluster without an owner may be named for somebody's URL.
+    return (owner !== undefined || type !== "Cluster" || name.includes("/")) && this.mayName(name, owner);
+  }
+
+  /** The innermost element with an owner decides: a route is its own namespace's, whoever owns the virtual host. */
+  maySee({ type, name, address }: Spot): boolean {
+    if (this.seesAll) return true;
+    const { before, after } = this.simulation;
+    const elements = elementsOf(address);
+    const owned = elements.findLastIndex((element) => element.owner);
+    const keys = address.filter((part) => typeof part === "string");
+    const shared = type === "Listener" || type === "RouteConfiguration";
+    const resource = after.base.get(type, name) ?? before.base.get(type, name);
+    return (
+      (shared || !resource || (name.includes("/") && this.mayName(name, ownerOf(resource)))) &&
+      elements.slice(Math.max(owned, 0)).every((element) => this.mayName(element.name, element.owner)) &&
+      keys.every((key) => this.mayName(key, undefined))
+    );
+  }
+
+  mayRead(policyNamespace: string): boolean {
+    return this.seesAll || policyNamespace === this.simulation.namespace;
+  }
+
+  resource(type: ResourceType, name: string): string {
+    return this.mayNameResource(type, name) ? `${type} ${quoted(name)}` : `a ${type} of another namespace`;
+  }
+
+  /** The innermost named element, such as `route "x"`. */
+  element(spot: Spot): string | undefined {
+    const element = elementsOf(spot.address).at(-1);
+    if (!element) return undefined;
+    const noun = element.list.replace(/s$/, "").replaceAll("_", " ");
+    return this.maySee(spot) ? `${noun} ${quoted(element.name)}` : `another namespace's ${noun}`;
+  }
+
+  /** The resource and the pointer into it. */
+  spot(spot: Spot): string {
+    const resource = this.resource(spot.type, spot.name);
+    return spot.address.length > 0 && this.maySee(spot)
+      ? `${resource} at ${clip(toPointer(pathOf(spot.address)), 300)}`
+      : resource;
+  }
+
+  /** The field, or the named item, that an address ends on. */
+  setting(spot: Spot): string {
+    const last = spot.address.at(-1);
+    if (!this.maySee(spot)) return "a setting";
+    if (typeof last !== "string" && last?.name !== undefined) return this.element(spot) ?? "an item";
+    return clip(spot.address.findLast((part) => typeof part === "string") ?? "the whole resource");
+  }
+
+  /** `value` is or was at the spot in `root`. Objects and lists are never spelt out. */
+  value(value: Json | undefined, spot: Spot, root: JsonObject | undefined): string {
+    if (value === undefined) return "unset";
+    const { schema } = this.simulation;
+    const { fields } = follow(root, schema.resource(spot.type), pathOf(spot.address), schema);
+    const secret =
+      spot.type === "Secret" || fields.some((field) => isSensitive(field, schema) || privateFields.test(field.name));
+    if (secret || !this.maySee(spot)) return "a value that is not shown";
+    return typeof value === "object"
+      ? stringAt(value, "name") === undefined
+        ? sortOf(value)
+        : "present"
+      : shown(value);
+  }
+}

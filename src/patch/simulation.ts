@@ -1,0 +1,32 @@
+import type { GatewayId } from "../kube/gateway-id.js";
+import type { Budget } from "../lib/budget.js";
+import type { JsonObject } from "../lib/json.js";
+import type { ResourceType } from "../xds/resource.js";
+import type { Schema } from "../xds/schema.js";
+import type { ResourceChange, Snapshot } from "../xds/snapshot.js";
+import type { Policy } from "./policy.js";
+import type { Replay } from "./replay.js";
+
+/** One gateway without and with the change under review: what every check reads. */
+export interface Simulation {
+  readonly gateway: GatewayId;
+  /** A gateway that does not exist has an empty base and no runs. */
+  readonly before: Replay;
+  readonly after: Replay;
+  /** The config whose faults count as already stored, where that is not `before`: among several changes, the one before them all. */
+  readonly settled?: Snapshot;
+  /** What the proxies should hold now, where that is not `before`. */
+  readonly running?: Snapshot;
+  /** The served resources that differ between the two. */
+  readonly changes: readonly ResourceChange[];
+  /** The policy being created or updated, which is among `after.runs`. Absent for deletes and other kinds. */
+  readonly submitted?: Policy;
+  /** The namespace of the object under review. Messages name only what it may see. */
+  readonly namespace?: string;
+  /** Types that the base says nothing about. */
+  readonly unlisted: readonly ResourceType[];
+  readonly schema: Schema;
+  readonly bootstrap: JsonObject | undefined;
+  /** Shared by the checks of this simulation. */
+  readonly budget: Budget;
+}

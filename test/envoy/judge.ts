@@ -1,0 +1,32 @@
+import { loadSchema } from "../../src/adapters/files/schema.js";
+import { faultsAcross } from "../../src/envoy/across.js";
+import { inspect } from "../../src/envoy/inspect.js";
+import { catalogue } from "../../src/findings/catalogue/index.js";
+import { unlimited } from "../../src/lib/budget.js";
+import { normalise } from "../../src/xds/normalise.js";
+import { Snapshot } from "../../src/xds/snapshot.js";
+import { bootstrap, clusters, typeOf } from "./world.js";
+
+export const schema = loadSchema();
+
+export const normal = (resource) =>
+  normalise(JSON.parse(JSON.stringify(resource)), schema.resource(typeOf(resource)), schema, { budget: unlimited() });
+
+/** What patchwarden has against the last of these versions of a resource. */
+export function faultsOf(versions, overrides = {}) {
+  const [after, before] = versions.map(normal).reverse();
+  const type = typeOf(after);
+  const context = { schema, bootstrap, budget: unlimited(), ...overrides };
+  const config = Snapshot.of(
+    type === "Cluster" ? { Cluster: [...clusters, after] } : { Cluster: clusters, [type]: [after] },
+  );
+  return [
+    ...inspect(after, schema.resource(type), context),
+    ...faultsAcross([{ type, name: after.name, before, after }], config, context),
+  ];
+}
+
+/** The codes of those faults, advice aside. */
+export const codesOf = (versions, overrides = {}) => [
+  ...new Set(faultsOf(versions, overrides).flatMap(({ code }) => (catalogue[code].severity === "info" ? [] : code))),
+];

@@ -1,4 +1,0 @@
-import { writeFileSync } from "node:fs";
-import { codesPage } from "../support/codes-page.js";
-
-writeFileSync(new URL("../../docs/codes.md", import.meta.url), codesPage());
