@@ -123,7 +123,7 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
       proxies,
       options,
       now: Date.now(),
-      staleness: cluster?.staleness(),
+      staleness: cluster?.staleness()?.reason,
       changedAt,
       pause,
     }),

@@ -75,6 +75,7 @@ export async function fakeApi(initial = []) {
     /** Watches from before this version have expired. */
     compacted: 0,
     requests: [],
+    events,
     watches,
     put: (object) => record("MODIFIED", object),
     delete: (object) => record("DELETED", object),
@@ -114,7 +115,7 @@ export async function fakeApi(initial = []) {
       /^\/(?:api|apis)\/(v1|[^/]+(?:\/[^/]+)?)(?:\/namespaces\/([^/]+))?(?:\/([^/]+))?$/.exec(pathname);
     const served = api.kinds.filter(({ apiVersion }) => apiVersion === version || apiVersion.startsWith(`${version}/`));
     const kind = served.find((known) => known.plural === plural)?.kind;
-    api.requests.push({ plural, watch: query.has("watch") });
+    api.requests.push({ plural, watch: query.has("watch"), fieldSelector: query.get("fieldSelector") });
     if (api.refused.has(plural)) return answer(api.refused.get(plural), { message: `${plural} is refused` });
     if (served.length === 0 || (plural && !kind)) return answer(404, { message: "not found" });
     if (!plural) {
@@ -122,7 +123,14 @@ export async function fakeApi(initial = []) {
       return answer(200, { versions, resources: served.map(({ plural }) => ({ name: plural })) });
     }
     const selected = (object) => object.kind === kind && matches(object, namespace, query);
-    return query.has("watch") ? startWatch(response, query, selected) : answer(200, page(kind, query, selected));
+    if (query.has("watch")) return startWatch(response, query, selected);
+    const list = page(kind, query, selected);
+    if (!request.headers.accept.includes("as=PartialObjectMetadataList")) return answer(200, list);
+    return answer(200, {
+      ...list,
+      kind: "PartialObjectMetadataList",
+      items: list.items.map(({ metadata }) => ({ metadata })),
+    });
   });
 
   initial.forEach(api.put);

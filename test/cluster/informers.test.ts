@@ -74,7 +74,10 @@ test("keeps its objects through an outage, and says that they are stale until it
   api.refused.set("gateways", 503);
   api.server.closeAllConnections();
   await until(() =>
-    expect(cluster.staleness()).toMatch(/^the API server has not reported changes to Gateway for \d+ s$/),
+    expect(cluster.staleness()).toEqual({
+      kinds: ["Gateway"],
+      reason: expect.stringMatching(/^the API server has not reported changes to Gateway for \d+ s$/),
+    }),
   );
   expect(cluster.ageSeconds()).toBeGreaterThan(0.1);
   expect(names(cluster, "Gateway")).toEqual(["edge"]);

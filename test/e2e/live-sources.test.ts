@@ -141,7 +141,7 @@ test("without the right to port-forward, it says so", async () => {
 test("the cache is stale while the API server is down, and catches up when it is back", async () => {
   await controller.stop();
   await api.restart(async () => {
-    await eventually(() => expect(cluster.staleness()).toMatch(/^the API server has not reported changes/));
+    await eventually(() => expect(cluster.staleness()?.reason).toMatch(/^the API server has not reported changes/));
     expect(gateways()).toEqual(["edge"]);
   });
   const seen = [];

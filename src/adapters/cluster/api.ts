@@ -26,6 +26,13 @@ export interface Page {
   readonly resourceVersion: string;
 }
 
+export interface ListOptions {
+  /** Objects come with their metadata alone. */
+  readonly metadataOnly?: boolean;
+  readonly pageSize?: number;
+  readonly signal?: AbortSignal;
+}
+
 export interface CallOptions {
   readonly body?: Json;
   readonly contentType?: string;
@@ -34,7 +41,7 @@ export interface CallOptions {
 }
 
 const json = "application/json";
-const pageSize = 500;
+const metadataList = `${json};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,${json}`;
 const requestTimeout = 30_000;
 const mostTries = 6;
 
@@ -63,19 +70,24 @@ export class KubeApi {
     return unlessMissing(this.call<KubeObject>("GET", pathOf(resource, namespace, name)));
   }
 
-  async list(resource: Resource, selection?: Selection): Promise<KubeObject[]> {
+  async list(resource: Resource, selection?: Selection, options?: ListOptions): Promise<KubeObject[]> {
     const objects: KubeObject[] = [];
-    for await (const { items } of this.pages(resource, selection)) objects.push(...items);
+    for await (const { items } of this.pages(resource, selection, options)) objects.push(...items);
     return objects;
   }
 
   /** One consistent list, a page at a time. */
-  async *pages(resource: Resource, { namespace, ...selectors }: Selection = {}): AsyncGenerator<Page> {
+  async *pages(
+    resource: Resource,
+    { namespace, ...selectors }: Selection = {},
+    { metadataOnly, pageSize = 500, signal }: ListOptions = {},
+  ): AsyncGenerator<Page> {
+    const options = { accept: metadataOnly ? metadataList : json, signal };
     let next = "";
     do {
       const query = Object.entries({ ...selectors, limit: String(pageSize), continue: next });
       const search = new URLSearchParams(query.filter(([, value]) => value));
-      const page = await this.call("GET", `${pathOf(resource, namespace)}?${search.toString()}`);
+      const page = await this.call("GET", `${pathOf(resource, namespace)}?${search.toString()}`, options);
       // The items of a built-in kind come without their type.
       const type = { apiVersion: resource.apiVersion, kind: stringAt(page, "kind")?.replace(/List$/, "") };
       yield {

@@ -4,6 +4,7 @@ import type { Logger } from "pino";
 import { controllerOf, type Controller } from "../../kube/controller.js";
 import { knownKinds } from "../../kube/kinds.js";
 import { MemoryStore } from "../../kube/store.js";
+import { within } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
 import type { JsonObject } from "../../lib/json.js";
 import { KubeApi } from "./api.js";
@@ -25,6 +26,13 @@ export interface ClusterOptions {
   readonly timing?: Timing;
 }
 
+export interface Staleness {
+  /** The controller's settings and version count as the kind `EnvoyGateway`. */
+  readonly kinds: readonly string[];
+  /** Fit to show to the author of a change. */
+  readonly reason: string;
+}
+
 export interface Cluster {
   readonly kubeConfig: KubeConfig;
   readonly api: KubeApi;
@@ -34,8 +42,13 @@ export interface Cluster {
   controller(): Controller;
   /** Calls `listener` after each such change, until the returned function is called. */
   onControllerChange(listener: (controller: Controller) => void): () => void;
-  /** Why `objects` may be out of date, fit to show to the author of a change. */
-  staleness(): string | undefined;
+  /** Which kinds may be out of date, and why. */
+  staleness(): Staleness | undefined;
+  /**
+   * True once `objects` holds, for these kinds, all that was stored before the call, however late the watches are.
+   * False if that is not sure by the time the signal fires. Never rejects.
+   */
+  catchUp(kinds: readonly string[], signal: AbortSignal): Promise<boolean>;
   /** Since the API server last confirmed the least recently confirmed kind. It reaches 30 in a quiet cluster. */
   ageSeconds(): number;
   close(): Promise<void>;
@@ -79,6 +92,11 @@ export async function openCluster(options: ClusterOptions): Promise<Cluster> {
       return () => listeners.delete(listener);
     },
     staleness: () => stalenessOf(informers, timing),
+    async catchUp(kinds, signal) {
+      const wanted = informers.filter((informer) => kinds.includes(kindOf(informer)));
+      const outcomes = await within(Promise.all(wanted.map((informer) => informer.catchUp())), signal);
+      return outcomes?.every(Boolean) ?? false;
+    },
     ageSeconds: () => (Date.now() - Math.min(...informers.map(({ confirmedAt }) => confirmedAt))) / 1000,
     async close() {
       stop.abort();
@@ -109,11 +127,16 @@ function missingRights(forbidden: readonly Informer[], { server }: KubeApi): Clu
   );
 }
 
+/** Only the controller's own objects are read with a selection. */
+const kindOf = ({ subject }: Informer): string => (subject.selection ? "EnvoyGateway" : subject.kind);
+
 /** An outage counts once it has outlasted the first few tries, so that a routine reconnection troubles nobody. */
-function stalenessOf(informers: readonly Informer[], { retry }: Timing): string | undefined {
+function stalenessOf(informers: readonly Informer[], { retry }: Timing): Staleness | undefined {
   const lasted = ({ outage }: Informer): number => (outage ? Date.now() - outage.since : 0);
   const lost = informers.filter((informer) => lasted(informer) > 20 * retry[0]);
   if (lost.length === 0) return undefined;
-  const kinds = lost.length > 3 ? `${lost.length} kinds` : lost.map(({ subject }) => subject.kind).join(", ");
-  return `the API server has not reported changes to ${kinds} for ${Math.ceil(Math.max(...lost.map(lasted)) / 1000)} s`;
+  const kinds = [...new Set(lost.map(kindOf))];
+  const named = kinds.length > 3 ? `${kinds.length} kinds` : kinds.join(", ");
+  const seconds = Math.ceil(Math.max(...lost.map(lasted)) / 1000);
+  return { kinds, reason: `the API server has not reported changes to ${named} for ${seconds} s` };
 }
