@@ -37,6 +37,12 @@ export const qualifiedName = (namespace: string | undefined, name: string): stri
 
 export const nameOf = ({ metadata }: KubeObject): string => qualifiedName(metadata.namespace, metadata.name);
 
+/** Identifies an object among those of all kinds, as in `Gateway shop/edge`. */
+export const objectKey = (kind: string, namespace: string | undefined, name: string): string =>
+  `${kind} ${qualifiedName(namespace, name)}`;
+
+export const keyOf = ({ kind, metadata }: KubeObject): string => objectKey(kind, metadata.namespace, metadata.name);
+
 /** The API group of our CRDs, and the prefix of our annotations. */
 export const apiGroup = "patchwarden.dev";
 

@@ -1,4 +1,4 @@
-import { nameOf, subjectOf, type Change, type KubeObject } from "../../kube/object.js";
+import { keyOf, subjectOf, type Change, type KubeObject } from "../../kube/object.js";
 import { withChanges, type ObjectStore, type WatchedStore } from "../../kube/store.js";
 import type { ScopedStore } from "./scope.js";
 import { slim } from "./slim.js";
@@ -7,8 +7,6 @@ interface Pending {
   readonly change: Change;
   readonly expiry: NodeJS.Timeout;
 }
-
-const keyOf = (object: KubeObject): string => `${object.kind} ${nameOf(object)}`;
 
 /** Whether the stored object shows that an admitted change has happened, or no longer can. */
 function isSettled({ before, after }: Change, stored: KubeObject | undefined): boolean {

@@ -1,15 +1,10 @@
 import type { Controller } from "../../kube/controller.js";
 import { translatedKinds, type KindInfo } from "../../kube/kinds.js";
-import { nameOf, qualifiedName, type KubeObject } from "../../kube/object.js";
+import { keyOf, type KubeObject } from "../../kube/object.js";
 import { objectsAt, stringAt, valueAt, type JsonObject } from "../../lib/json.js";
 
 /** Objects by `keyOf`. */
 export type Objects = ReadonlyMap<string, KubeObject>;
-
-export const key = (kind: string, namespace: string | undefined, name: string): string =>
-  `${kind} ${qualifiedName(namespace, name)}`;
-
-export const keyOf = (object: KubeObject): string => `${object.kind} ${nameOf(object)}`;
 
 export const byKey = (objects: readonly KubeObject[]): Objects =>
   new Map(objects.map((object) => [keyOf(object), object]));

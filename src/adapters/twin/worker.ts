@@ -1,11 +1,10 @@
 import { parseGatewayId, type GatewayId } from "../../kube/gateway-id.js";
-import { subjectOf, type Change } from "../../kube/object.js";
+import { keyOf, subjectOf, type Change } from "../../kube/object.js";
 import { pauser } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
 import type { WhatIf } from "../../review/ports.js";
 import { sharedRound } from "./batch/round.js";
 import { absent, type BaseCache } from "./cache.js";
-import { keyOf } from "./kinds.js";
 import { FairQueue } from "./queue.js";
 import type { Scene } from "./view/view.js";
 

@@ -1,10 +1,9 @@
 import type { GatewayId } from "../../../kube/gateway-id.js";
-import { subjectOf, type Change } from "../../../kube/object.js";
+import { keyOf, subjectOf, type Change } from "../../../kube/object.js";
 import { pauser } from "../../../lib/deadline.js";
 import type { WhatIf } from "../../../review/ports.js";
 import type { Snapshot } from "../../../xds/snapshot.js";
 import { absent, found, type BaseCache } from "../cache.js";
-import { keyOf } from "../kinds.js";
 import { canBeShown } from "../view/shown.js";
 import { compose } from "./compose.js";
 import { Inseparable, layoutOf, prefixOf } from "./layout.js";

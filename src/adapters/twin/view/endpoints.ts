@@ -1,21 +1,8 @@
 import type { KubeObject } from "../../../kube/object.js";
+import { serviceLabels } from "../../../kube/references.js";
 import { listAt, numberAt, objectsAt, stringAt } from "../../../lib/json.js";
 import { memoised } from "../../../lib/memo.js";
-import { key, madeUp } from "../kinds.js";
-
-const serviceLabels: Readonly<Record<string, string>> = {
-  Service: "kubernetes.io/service-name",
-  ServiceImport: "multicluster.kubernetes.io/service-name",
-};
-
-export const isService = ({ kind }: KubeObject): boolean => Object.hasOwn(serviceLabels, kind);
-
-/** The keys of the Service or ServiceImport that an EndpointSlice belongs to. */
-export const servicesOf = ({ metadata }: KubeObject): string[] =>
-  Object.entries(serviceLabels).flatMap(([kind, label]) => {
-    const name = metadata.labels?.[label];
-    return name === undefined ? [] : [key(kind, metadata.namespace, name)];
-  });
+import { madeUp } from "../kinds.js";
 
 /** Host names make a DNS cluster that holds them, so these slices are shown as they are. */
 export const holdsHostNames = (slice: KubeObject | undefined): boolean => slice?.addressType === "FQDN";

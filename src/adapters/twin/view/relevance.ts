@@ -1,8 +1,7 @@
-import { subjectOf, type Change } from "../../../kube/object.js";
+import { keyOf, subjectOf, type Change } from "../../../kube/object.js";
+import { attachmentsOf } from "../../../kube/references.js";
 import { equal } from "../../../lib/json.js";
-import { keyOf } from "../kinds.js";
 import { hasEndpoints, holdsHostNames } from "./endpoints.js";
-import { attachmentsOf } from "./links.js";
 import { canBeShown, shown } from "./shown.js";
 import type { Scene } from "./view.js";
 

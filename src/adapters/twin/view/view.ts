@@ -3,13 +3,13 @@ import type { Controller } from "../../../kube/controller.js";
 import type { GatewayId } from "../../../kube/gateway-id.js";
 import { classOf, isMerged, servedAs } from "../../../kube/gateways.js";
 import { attachedPolicyKinds, routeKinds } from "../../../kube/kinds.js";
-import { nameOf, type KubeObject } from "../../../kube/object.js";
+import { keyOf, nameOf, objectKey, type KubeObject } from "../../../kube/object.js";
+import { attachmentsOf, isService, referencesOf, selectorKeys, type Reference } from "../../../kube/references.js";
 import { selects } from "../../../kube/selector.js";
 import type { ObjectStore } from "../../../kube/store.js";
 import { equal, objectAt, stringsAt } from "../../../lib/json.js";
-import { extensionKinds, key, keyOf, madeUp, type Objects } from "../kinds.js";
-import { hasEndpoints, holdsHostNames, isService, standInSlice } from "./endpoints.js";
-import { attachmentsOf, referencesOf, selectorKeys, type Reference } from "./links.js";
+import { extensionKinds, madeUp, type Objects } from "../kinds.js";
+import { hasEndpoints, holdsHostNames, standInSlice } from "./endpoints.js";
 import { mergeUses, standInSecret, type SecretUse } from "./secrets.js";
 import { shown } from "./shown.js";
 
@@ -83,7 +83,7 @@ class SceneBuilder {
     if (!watch || !namespace) return true;
     if (namespace === this.controller.namespace && (kind === "Service" || kind === "ConfigMap")) return true;
     if (watch.type === "Namespaces") return stringsAt(watch, "namespaces").includes(namespace);
-    this.#consulted.add(key("Namespace", undefined, namespace));
+    this.#consulted.add(objectKey("Namespace", undefined, namespace));
     return selects(watch.namespaceSelector, shown(this.#namespace(namespace)).metadata.labels);
   }
 
@@ -108,11 +108,11 @@ class SceneBuilder {
   }
 
   #addNamespace(name: string): void {
-    if (!this.#objects.has(key("Namespace", undefined, name))) this.#add(this.#namespace(name));
+    if (!this.#objects.has(objectKey("Namespace", undefined, name))) this.#add(this.#namespace(name));
   }
 
   #follow({ kind, namespace, name, field, dataKey }: Reference): void {
-    const id = key(kind, namespace, name);
+    const id = objectKey(kind, namespace, name);
     if (kind === "Secret") {
       const use = { namespace, name, onlyApiKeys: field === "credentialRefs", keys: dataKey ? [dataKey] : [] };
       this.#secrets.set(id, mergeUses(this.#secrets.get(id), use));
@@ -128,7 +128,7 @@ class SceneBuilder {
   }
 
   #find(kind: string, namespace: string | undefined, name: string): boolean {
-    this.#consulted.add(key(kind, namespace, name));
+    this.#consulted.add(objectKey(kind, namespace, name));
     const object = this.store.get(kind, namespace, name);
     if (object) this.#add(object);
     return object !== undefined;

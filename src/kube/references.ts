@@ -1,8 +1,6 @@
-import type { KubeObject } from "../../../kube/object.js";
-import { isList, isObject, objectAt, objectsAt, stringAt, valueAt, type Json } from "../../../lib/json.js";
-import { memoised } from "../../../lib/memo.js";
-import { key } from "../kinds.js";
-import { servicesOf } from "./endpoints.js";
+import { isList, isObject, objectAt, objectsAt, stringAt, valueAt, type Json } from "../lib/json.js";
+import { memoised } from "../lib/memo.js";
+import { objectKey, type KubeObject } from "./object.js";
 
 export interface Reference {
   readonly kind: string;
@@ -35,17 +33,32 @@ export const referencesOf = memoised((object: KubeObject): readonly Reference[] 
 
 /** The keys under which selectors find an object of this kind: in its namespace, or in any. */
 export const selectorKeys = (kind: string, namespace: string | undefined): [string, string] => [
-  key(kind, namespace, "*"),
-  key(kind, undefined, "*"),
+  objectKey(kind, namespace, "*"),
+  objectKey(kind, undefined, "*"),
 ];
+
+/** The label by which an EndpointSlice names its owner, for each kind of owner. */
+export const serviceLabels: Readonly<Record<string, string>> = {
+  Service: "kubernetes.io/service-name",
+  ServiceImport: "multicluster.kubernetes.io/service-name",
+};
+
+export const isService = ({ kind }: KubeObject): boolean => Object.hasOwn(serviceLabels, kind);
+
+/** The keys of the Service or ServiceImport that an EndpointSlice belongs to. */
+export const servicesOf = ({ metadata }: KubeObject): string[] =>
+  Object.entries(serviceLabels).flatMap(([kind, label]) => {
+    const name = metadata.labels?.[label];
+    return name === undefined ? [] : [objectKey(kind, metadata.namespace, name)];
+  });
 
 const ownerLabel = "gateway.envoyproxy.io/owning-gateway";
 
 /** The Gateway, or the merged class, whose proxies a Service stands in front of. */
 function proxyOwners({ metadata: { labels = {} } }: KubeObject): string[] {
   const [className, namespace, name] = ["class", "-namespace", "-name"].map((suffix) => labels[ownerLabel + suffix]);
-  if (name !== undefined) return [key("Gateway", namespace, name)];
-  return className === undefined ? [] : [key("GatewayClass", undefined, className)];
+  if (name !== undefined) return [objectKey("Gateway", namespace, name)];
+  return className === undefined ? [] : [objectKey("GatewayClass", undefined, className)];
 }
 
 /** Reads objects that may lack their defaults, as only those that attach are ever defaulted. */
@@ -54,7 +67,11 @@ function parentsAndTargets(object: KubeObject): string[] {
   const named = [...upwardFields]
     .flatMap((field) => valueAt(object, "spec", field) ?? [])
     .map((ref) =>
-      key(stringAt(ref, "kind") ?? "Gateway", stringAt(ref, "namespace") ?? namespace, stringAt(ref, "name") ?? ""),
+      objectKey(
+        stringAt(ref, "kind") ?? "Gateway",
+        stringAt(ref, "namespace") ?? namespace,
+        stringAt(ref, "name") ?? "",
+      ),
     );
   const selected = objectsAt(object, "spec", "targetSelectors").map((selector) => {
     const [nearby, anywhere] = selectorKeys(stringAt(selector, "kind") ?? "", namespace);
@@ -67,9 +84,9 @@ function parentsAndTargets(object: KubeObject): string[] {
 export const attachmentsOf = memoised((object: KubeObject): readonly string[] => {
   switch (object.kind) {
     case "Gateway":
-      return [key("GatewayClass", undefined, stringAt(object, "spec", "gatewayClassName") ?? "")];
+      return [objectKey("GatewayClass", undefined, stringAt(object, "spec", "gatewayClassName") ?? "")];
     case "ReferenceGrant":
-      return [key("Namespace", undefined, object.metadata.namespace ?? "")];
+      return [objectKey("Namespace", undefined, object.metadata.namespace ?? "")];
     case "EndpointSlice":
       return servicesOf(object);
     case "Service":
