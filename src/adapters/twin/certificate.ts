@@ -1,52 +1,70 @@
 import { generateKeyPairSync, sign, type KeyObject } from "node:crypto";
+import { AsnConvert, OctetString } from "@peculiar/asn1-schema";
+import * as x509 from "@peculiar/asn1-x509";
 import forge from "node-forge";
 
 /*
- * node-forge signs only with RSA, and in JavaScript, which is too slow for one certificate per Secret. So these are
- * P-256, put together from its ASN.1 parts (RFC 5280).
+ * node-forge signs only with RSA, and in JavaScript, which is too slow for one certificate per Secret, so these are P-256.
+ * They are built from the library's RFC 5280 structures, as its generator is asynchronous and always signs at random.
  */
-const { asn1 } = forge;
-type Node = forge.asn1.Asn1;
 type Signer = (body: Buffer) => Buffer;
 
-const primitive = (type: forge.asn1.Type, bytes: string): Node => asn1.create(asn1.Class.UNIVERSAL, type, false, bytes);
-const sequence = (...items: Node[]): Node => asn1.create(asn1.Class.UNIVERSAL, asn1.Type.SEQUENCE, true, items);
-const set = (item: Node): Node => asn1.create(asn1.Class.UNIVERSAL, asn1.Type.SET, true, [item]);
-const tagged = (tag: number, value: Node[] | string): Node =>
-  asn1.create(asn1.Class.CONTEXT_SPECIFIC, tag, Array.isArray(value), value);
-const oid = (id: string): Node => primitive(asn1.Type.OID, asn1.oidToDer(id).getBytes());
-const integer = (value: number): Node => primitive(asn1.Type.INTEGER, asn1.integerToDer(value).getBytes());
-const der = (node: Node): string => asn1.toDer(node).getBytes();
+const ecdsaWithSha256 = new x509.AlgorithmIdentifier({ algorithm: "1.2.840.10045.4.3.2" });
+const [notBefore, notAfter] = [new Date("2000-01-01T00:00:00Z"), new Date("9999-12-31T23:59:59Z")];
 
-const ecdsaWithSha256 = sequence(oid("1.2.840.10045.4.3.2"));
-const commonName = (name: string): Node => sequence(set(sequence(oid("2.5.4.3"), primitive(asn1.Type.UTF8, name))));
-const dnsName = (host: string): Node =>
-  sequence(oid("2.5.29.17"), primitive(asn1.Type.OCTETSTRING, der(sequence(tagged(2, host)))));
-const always = [primitive(asn1.Type.UTCTIME, "000101000000Z"), primitive(asn1.Type.GENERALIZEDTIME, "99991231235959Z")];
-
-function signed(type: string, body: Node, signer: Signer): string {
-  const signature = signer(Buffer.from(der(body), "binary")).toString("binary");
-  const whole = sequence(body, ecdsaWithSha256, primitive(asn1.Type.BITSTRING, `\0${signature}`));
-  return forge.pem.encode({ type, body: der(whole) });
+function commonName(name: string): x509.Name {
+  const value = new x509.AttributeValue({ utf8String: name });
+  const attribute = new x509.AttributeTypeAndValue({ type: "2.5.4.3", value });
+  return new x509.Name([new x509.RelativeDistinguishedName([attribute])]);
 }
+
+const der = (structure: object): Buffer => Buffer.from(AsnConvert.serialize(structure));
+const pem = (type: string, structure: object): string =>
+  forge.pem.encode({ type, body: der(structure).toString("binary") });
+const signatureOf = (body: object, signer: Signer): ArrayBuffer => Uint8Array.from(signer(der(body))).buffer;
 
 /** A self-issued certificate that never expires, as PEM. */
 export function certificate(host: string, publicKey: KeyObject, signer: Signer): string {
-  const body = sequence(
-    tagged(0, [integer(2)]),
-    integer(1),
-    ecdsaWithSha256,
-    commonName(host),
-    sequence(...always),
-    commonName(host),
-    asn1.fromDer(publicKey.export({ type: "spki", format: "der" }).toString("binary")),
-    tagged(3, [sequence(dnsName(host))]),
+  const names = new x509.SubjectAlternativeName([new x509.GeneralName({ dNSName: host })]);
+  const keyInfo = publicKey.export({ type: "spki", format: "der" });
+  const tbsCertificate = new x509.TBSCertificate({
+    version: x509.Version.v3,
+    serialNumber: Uint8Array.of(1).buffer,
+    signature: ecdsaWithSha256,
+    issuer: commonName(host),
+    validity: new x509.Validity({ notBefore, notAfter }),
+    subject: commonName(host),
+    subjectPublicKeyInfo: AsnConvert.parse(keyInfo, x509.SubjectPublicKeyInfo),
+    extensions: new x509.Extensions([
+      new x509.Extension({ extnID: x509.id_ce_subjectAltName, extnValue: new OctetString(der(names)) }),
+    ]),
+  });
+  const signatureValue = signatureOf(tbsCertificate, signer);
+  return pem(
+    "CERTIFICATE",
+    new x509.Certificate({ tbsCertificate, signatureAlgorithm: ecdsaWithSha256, signatureValue }),
   );
-  return signed("CERTIFICATE", body, signer);
 }
 
-export const emptyRevocationList = (issuer: string, signer: Signer): string =>
-  signed("X509 CRL", sequence(integer(1), ecdsaWithSha256, commonName(issuer), ...always), signer);
+export function emptyRevocationList(issuer: string, signer: Signer): string {
+  const tbsCertList = new x509.TBSCertList({
+    version: x509.Version.v2,
+    signature: ecdsaWithSha256,
+    issuer: commonName(issuer),
+    thisUpdate: new x509.Time(notBefore),
+    nextUpdate: new x509.Time(notAfter),
+  });
+  const signature = signatureOf(tbsCertList, signer);
+  return pem("X509 CRL", new x509.CertificateList({ tbsCertList, signatureAlgorithm: ecdsaWithSha256, signature }));
+}
+
+/** An unsigned certificate or list under another name of the same length. This is ten times as fast as building it. */
+export function renamed(unsignedPem: string, from: string, to: string): string {
+  return forge.pem
+    .decode(unsignedPem)
+    .map(({ type, body }) => forge.pem.encode({ type, body: body.replaceAll(from, to) }))
+    .join("");
+}
 
 export const pemOf = (privateKey: KeyObject): string => privateKey.export({ type: "pkcs8", format: "pem" }).toString();
 

@@ -1,6 +1,6 @@
 import { createECDH, createHash, createPrivateKey, createPublicKey } from "node:crypto";
 import { qualifiedName, type KubeObject } from "../../../kube/object.js";
-import { certificate, emptyRevocationList, pemOf } from "../certificate.js";
+import { certificate, emptyRevocationList, pemOf, renamed } from "../certificate.js";
 import { madeUp } from "../kinds.js";
 
 /** In every made-up text, so that nobody takes it for the real thing. */
@@ -34,15 +34,20 @@ function fixedKeyPair() {
 const keyPair = fixedKeyPair();
 const unsigned = (): Buffer => Buffer.alloc(64);
 
+const idOf = (name: string): string => `${standIn}-${sha256(name).toString("hex", 0, 8)}`;
+const templateId = idOf("");
+const certificateTemplate = certificate(`${templateId}.invalid`, keyPair.publicKey, unsigned);
+const revocationListTemplate = emptyRevocationList(templateId, unsigned);
+
 /** Every key that Envoy Gateway reads. No two values are equal: equal API keys would fail their policy. */
 function usualData(id: string): Record<string, string> {
   // A name that two certificates share would drop h2 from ALPN, or the second certificate from its listener.
-  const chain = certificate(`${id}.invalid`, keyPair.publicKey, unsigned);
+  const chain = renamed(certificateTemplate, templateId, id);
   return {
     "tls.crt": chain,
     "tls.key": `${keyPair.pem}${id}\n`,
     "ca.crt": `${chain}\n`,
-    "ca.crl": emptyRevocationList(id, unsigned),
+    "ca.crl": renamed(revocationListTemplate, templateId, id),
     ".htpasswd": `${id}:{SHA}${Buffer.alloc(20).toString("base64")}`,
     ...Object.fromEntries(
       ["client-id", "client-secret", "hmac-secret", "credential"].map((key) => [key, `${id}-${key}`]),
@@ -60,7 +65,7 @@ export function standInSecret(use: SecretUse): KubeObject {
   const known = made.get(recipe);
   if (known) return known;
 
-  const id = `${standIn}-${sha256(qualifiedName(namespace, name)).toString("hex", 0, 8)}`;
+  const id = idOf(qualifiedName(namespace, name));
   const data = {
     ...(onlyApiKeys ? { [id]: id } : usualData(id)),
     // Envoy Gateway decodes an ext auth context value once more (getContextExtensionValueFromRef).
