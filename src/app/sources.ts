@@ -203,7 +203,7 @@ const orElse = (twin: BaseSource, untwinned: BaseSource): BaseSource => ({
   whatIf: (changes, gateways, signal) => twin.whatIf(changes, gateways, signal),
   async current(gateway, signal) {
     const lookup = await twin.current(gateway, signal);
-    if (lookup.kind !== "unknown") return lookup;
+    if (!("reason" in lookup)) return lookup;
     const other = await untwinned.current(gateway, signal);
     if (other.kind !== "found") return lookup;
     const source = other.base.origin === "dump" ? "a proxy's config" : "the given base";

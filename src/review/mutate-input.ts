@@ -33,7 +33,7 @@ export async function inputOf(
   if (targetingOf(policy, world.objects, world.controller).kind !== "attached")
     return { input: "Envoy Gateway does not patch its target" };
   const lookup = await world.bases.current(gateway, signal);
-  if (lookup.kind === "unknown") return { input: lookup.reason };
+  if ("reason" in lookup) return { input: lookup.reason };
   if (lookup.kind === "absent") return { input: `Envoy Gateway serves no ${target.kind} ${gateway} yet` };
 
   const { base } = lookup;

@@ -157,7 +157,7 @@ async function judgeOn(
       cause: `its effect on ${gateway} could not be simulated: ${reason}`,
       fix,
     });
-  if (lookup.kind === "unknown") return unverified(lookup.reason);
+  if ("reason" in lookup) return unverified(lookup.reason);
   if (lookup.kind === "absent") {
     const cause = `Envoy Gateway serves no ${target.kind} ${gateway} yet, so the patches were checked against the schema only`;
     return submitted

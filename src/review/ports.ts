@@ -22,15 +22,42 @@ export interface Base {
   readonly caveat?: string;
 }
 
+/**
+ * Envoy Gateway itself publishes no more config for the gateway: it does not accept the Gateway, its translation fails,
+ * or it panics. Never the result of a timeout of ours, or of a stand-in.
+ */
+export interface Stopped {
+  readonly kind: "stopped";
+  /** Envoy Gateway's own words. They can name any object of the gateway, so other tenants' too. */
+  readonly reason: string;
+  /** Set when it only lacks this object, such as `EnvoyProxy shop/tuned`, which the same apply may still bring. */
+  readonly missing?: string;
+}
+
 /** "Unknown" is an answer of its own, never an empty config. `absent` means that Envoy Gateway serves no such gateway. */
 export type BaseLookup =
   | { readonly kind: "found"; readonly base: Base }
   | { readonly kind: "absent" }
+  | Stopped
   | { readonly kind: "unknown"; readonly reason: string };
+
+/** A condition that Envoy Gateway sets to False: on an object, or on one of its listeners, parents or ancestors. */
+export interface FalseCondition {
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly name: string;
+  /** The listener that it is about, for a Gateway or ListenerSet. */
+  readonly listener?: string;
+  readonly type: "Accepted" | "ResolvedRefs";
+  readonly reason: string;
+  readonly message: string;
+}
 
 export interface WhatIf {
   readonly before: BaseLookup;
   readonly after: BaseLookup;
+  /** Those that the changes newly cause, on any object of the gateway. None comes from a stand-in. */
+  readonly conditions?: readonly FalseCondition[];
 }
 
 /** Neither method rejects: a failure, or a `signal` that fires first, gives `unknown` at once. */

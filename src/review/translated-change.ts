@@ -55,7 +55,9 @@ async function judgeOn(
   signal: AbortSignal,
 ): Promise<Judgement> {
   const live = await world.proxies.current(gateway, signal);
-  const unknown = [answer?.before, answer?.after].find((lookup) => lookup?.kind === "unknown");
+  const unknown = [answer?.before, answer?.after].find(
+    (lookup) => lookup?.kind === "unknown" || lookup?.kind === "stopped",
+  );
   if (!answer || unknown) {
     const cause = `its effect on the patched gateway ${gateway} could not be simulated: ${unknown?.reason ?? "there was no answer"}`;
     return { gateway, proxies: live.proxies, drains: [], findings: [{ code: "PW801", place: "spec", cause }] };

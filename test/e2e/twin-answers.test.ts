@@ -99,7 +99,7 @@ test.each([
   ],
   ["a field has the wrong type", route("shop/b", "/", { hostnames: "a" }), /spec.hostnames must be a list/],
 ])("the answer is unknown, and the next is right, when %s", async (_, after, reason) => {
-  const { whatIf, current } = await realTwin([...shop(), route("shop/a", "/a")], { patienceMs: 120_000 });
+  const { whatIf, current } = await realTwin([...shop(), route("shop/a", "/a")], { roundTimeoutMs: 120_000 });
   await current();
   expect((await whatIf({ after })).after).toEqual({ kind: "unknown", reason: expect.stringMatching(reason) });
   await expect

@@ -66,7 +66,7 @@ test("a twin that is killed is replaced, and the cached base serves meanwhile", 
 });
 
 test("a twin that hangs gives no answer by the deadline, and is replaced", async () => {
-  const { current, whatIf } = await realTwin(site(), { patienceMs: 5000 });
+  const { current, whatIf } = await realTwin(site(), { roundTimeoutMs: 5000 });
   await current();
   const pid = ownTwinPid();
   process.kill(pid, "SIGSTOP");

@@ -11,8 +11,8 @@ function basesOver(objects) {
   const twin = { rounds: [] as string[], meanwhile: (_routes: string): unknown => undefined };
   const cache = new BaseCache(store, controller, async (orders) => {
     const translations = [];
-    for (const { scene } of orders) {
-      const routes = [...scene.objects.values()].filter(({ kind }) => kind === "HTTPRoute");
+    for (const { view } of orders) {
+      const routes = [...view.objects.values()].filter(({ kind }) => kind === "HTTPRoute");
       const names = routes.map(({ metadata }) => metadata.name).sort();
       twin.rounds.push(names.join());
       await twin.meanwhile(names.join());
@@ -86,7 +86,7 @@ test("namespaces take turns", async () => {
   expect(twin.rounds).toEqual(["", "b1", "q1", "b2", "b3"]);
 });
 
-test("at its deadline a question is unknown at once, and no round is spent on it", async () => {
+test("at its deadline a query is unknown at once, and no round is spent on it", async () => {
   const { twin, current, whatIf } = basesOver([]);
   await current();
   const { entered, release } = hold(twin);
@@ -115,7 +115,7 @@ test("while the twin gives no answer, the last base is served with a caveat", as
   expect(await current()).toMatchObject({ base: { caveat: "it predates the latest changes (it exited)" } });
 });
 
-test("a gateway whose objects keep bringing the twin down is rested, so that others are served", async () => {
+test("a gateway whose objects keep bringing the twin down is backed off from, so that others are served", async () => {
   const other = route("shop/b", "/", { parentRefs: [{ name: "other" }] });
   const { twin, current } = basesOver([route("shop/fatal"), gateway("shop/other"), other]);
   twin.meanwhile = (routes) => routes === "fatal" && Promise.reject(new Error("it panicked"));

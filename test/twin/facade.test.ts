@@ -30,7 +30,7 @@ async function served() {
 
 test("a watch gets what is there, a bookmark, and then only what changes", async () => {
   const { facade, watch } = await served();
-  facade.show("scene", byKey([route("shop/a"), route("shop/b"), route("shop/c"), service()]));
+  facade.show("view", byKey([route("shop/a"), route("shop/b"), route("shop/c"), service()]));
   const { next } = await watch(routes);
   expect([await next(), await next(), await next(), await next()]).toEqual([
     "ADDED a",
@@ -39,16 +39,16 @@ test("a watch gets what is there, a bookmark, and then only what changes", async
     "BOOKMARK",
   ]);
 
-  const sent = facade.show("scene", byKey([route("shop/b"), route("shop/c", "/new"), route("shop/d"), service()]));
+  const sent = facade.show("view", byKey([route("shop/b"), route("shop/c", "/new"), route("shop/d"), service()]));
   expect([...sent]).toEqual(["HTTPRoute"]);
   expect([await next(), await next(), await next()]).toEqual(["DELETED a", "MODIFIED c", "ADDED d"]);
 });
 
 test("one layer does not replace another", async () => {
   const { facade, call } = await served();
-  facade.show("scene", byKey([route("shop/a")]));
+  facade.show("view", byKey([route("shop/a")]));
   facade.show("sentinels", byKey([route("private/mark")]));
-  facade.show("scene", byKey([]));
+  facade.show("view", byKey([]));
   const { items } = await (await call(routes)).json();
   expect(items.map(({ metadata }) => metadata.name)).toEqual(["mark"]);
 });
@@ -61,7 +61,7 @@ test("a lost watch is reported, as its client may have missed events", async () 
 
 test("a watch cannot resume from an older version", async () => {
   const { facade, call } = await served();
-  facade.show("scene", byKey([route("shop/a")]));
+  facade.show("view", byKey([route("shop/a")]));
   expect((await call(`${routes}?watch=true&resourceVersion=1`)).status).toBe(410);
 });
 
@@ -72,7 +72,7 @@ test.each(["POST", "PUT", "PATCH", "DELETE"])("%s is refused", async (method) =>
 
 test("an object can be read by name, but not by the twin of an earlier life", async () => {
   const { facade, call, origin } = await served();
-  facade.show("scene", byKey([service()]));
+  facade.show("view", byKey([service()]));
   const path = "/api/v1/namespaces/shop/services/web";
   expect(await (await call(path)).json()).toMatchObject({ kind: "Service", metadata: { name: "web" } });
   expect((await call(`${path}-2`)).status).toBe(404);

@@ -8,8 +8,8 @@ import { canShareRound } from "./batch/round.js";
 import { unknown, type BaseCache } from "./cache.js";
 import { mayAlter } from "./view/relevance.js";
 import { creationTimes } from "./view/shown.js";
-import type { Scene } from "./view/view.js";
-import { Worker } from "./worker.js";
+import type { View } from "./view/view.js";
+import { Dispatcher } from "./dispatcher.js";
 
 export interface BasesOptions {
   readonly store: ObjectStore;
@@ -28,16 +28,16 @@ const objectsPerRefresh = 2000;
 
 /** Answers from the cache where it can, and otherwise queues for the twin. */
 export class Bases implements BaseSource {
-  readonly worker: Worker;
+  readonly dispatcher: Dispatcher;
 
   constructor(private readonly options: BasesOptions) {
-    this.worker = new Worker(options.cache, () => this.#lagging());
+    this.dispatcher = new Dispatcher(options.cache, () => this.#lagging());
   }
 
   async current(gateway: GatewayId, signal: AbortSignal): Promise<BaseLookup> {
     const ready = this.#ready(gateway);
     if (ready) return ready;
-    const answer = await this.worker.ask(
+    const answer = await this.dispatcher.ask(
       { lane: refreshLane, changes: [], gateways: [gateway], groupLimit: 1 },
       signal,
     );
@@ -57,7 +57,7 @@ export class Bases implements BaseSource {
     const groupLimit = first && changes.length === 1 && canShareRound(first) ? this.options.groupLimit : 1;
 
     const simulate = async (gateways: readonly GatewayId[]): Promise<[GatewayId, WhatIf][]> => {
-      const answer = await this.worker.ask({ lane, changes, gateways, groupLimit }, signal);
+      const answer = await this.dispatcher.ask({ lane, changes, gateways, groupLimit }, signal);
       const failed = unknown(typeof answer === "string" ? answer : "the twin gave no answer");
       const pairs = typeof answer === "string" ? [] : answer;
       return gateways.map((gateway, index) => [gateway, pairs[index] ?? { before: failed, after: failed }]);
@@ -88,8 +88,8 @@ export class Bases implements BaseSource {
 
   #mayAlter(changes: readonly Change[], gateway: GatewayId): boolean {
     try {
-      const scene = this.options.cache().scene(gateway);
-      return changes.some((change) => !scene || mayAlter(change, scene));
+      const view = this.options.cache().view(gateway);
+      return changes.some((change) => !view || mayAlter(change, view));
     } catch {
       // The round runs into the same error, and reports it.
       return true;
@@ -104,19 +104,19 @@ export class Bases implements BaseSource {
     }
   }
 
-  /** The next scenes to refresh while nobody is waiting. */
-  #lagging(): Scene[] {
+  /** The next views to refresh while nobody is waiting. */
+  #lagging(): View[] {
     const cache = this.options.cache();
     const served = this.options.warm ? servedGateways(this.options.store, cache.controller).keys() : [];
-    const scenes: Scene[] = [];
+    const views: View[] = [];
     let size = 0;
     for (const gateway of new Set([...cache.gateways(), ...served])) {
-      const scene = this.#ready(gateway) ? undefined : cache.scene(gateway);
-      if (!scene) continue;
-      if (cache.isSuspect(scene)) return [scene];
-      scenes.push(scene);
-      if ((size += scene.objects.size) > objectsPerRefresh) break;
+      const view = this.#ready(gateway) ? undefined : cache.view(gateway);
+      if (!view) continue;
+      if (cache.hasFailedRound(view)) return [view];
+      views.push(view);
+      if ((size += view.objects.size) > objectsPerRefresh) break;
     }
-    return scenes;
+    return views;
   }
 }

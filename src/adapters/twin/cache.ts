@@ -5,32 +5,32 @@ import { withChanges, type ObjectStore } from "../../kube/store.js";
 import { messageOf } from "../../lib/errors.js";
 import type { BaseLookup } from "../../review/ports.js";
 import type { Snapshot } from "../../xds/snapshot.js";
-import type { Reading } from "./discovery/decode.js";
+import type { Decoded } from "./discovery/decode.js";
 import { TwinDown } from "./supervisor.js";
 import type { Translate, Translation } from "./translator.js";
 import { mayAlter } from "./view/relevance.js";
-import { sameScene, sceneOf, type Scene } from "./view/view.js";
+import { sameView, viewOf, type View } from "./view/view.js";
 
 interface Known {
-  readonly scene: Scene;
+  readonly view: View;
   readonly translation: Translation;
 }
 
 interface Entry {
-  /** The scene of the stored objects, until a change may have altered it. */
-  latest?: Scene;
+  /** The view of the stored objects, until a change may have altered it. */
+  latest?: View;
   stored?: Known;
   /** The last what-if. What was admitted is usually stored next, and then needs no round of its own. */
   proposed?: Known;
   /** The last base that could be translated. */
-  reading?: Reading;
+  decoded?: Decoded;
   /** Rounds in a row that ended without an answer. */
-  losses: number;
+  failedRounds: number;
   /** Set after the second: a stored object may be what brings the twin down, and other gateways need it. */
-  rest?: { readonly until: number; readonly reason: string };
+  backoff?: { readonly until: number; readonly reason: string };
 }
 
-const restMs = 15_000;
+const backoffMs = 15_000;
 
 export const absent: BaseLookup = { kind: "absent" };
 export const unknown = (reason: string): BaseLookup => ({ kind: "unknown", reason });
@@ -39,7 +39,7 @@ export const found = (config: Snapshot): BaseLookup => ({ kind: "found", base: {
 const lookupOf = (translation: Translation): BaseLookup =>
   "failure" in translation ? unknown(translation.failure) : found(translation.config);
 
-/** The base of each gateway under one set of controller settings. A base is valid for exactly the scene it came from. */
+/** The base of each gateway under one set of controller settings. A base is valid for exactly the view it came from. */
 export class BaseCache {
   readonly #entries = new Map<GatewayId, Entry>();
 
@@ -55,7 +55,7 @@ export class BaseCache {
 
   /** How many bases may be behind the stored objects. */
   get lagging(): number {
-    return [...this.#entries.values()].filter(({ latest, stored }) => !latest || latest !== stored?.scene).length;
+    return [...this.#entries.values()].filter(({ latest, stored }) => !latest || latest !== stored?.view).length;
   }
 
   /** Takes each change to the stored objects, and says whether a base may now be behind. */
@@ -66,90 +66,91 @@ export class BaseCache {
   }
 
   /** Of the stored objects. Throws InvalidObject. */
-  scene(gateway: GatewayId): Scene | undefined {
-    const entry = this.#entries.get(gateway) ?? { losses: 0 };
+  view(gateway: GatewayId): View | undefined {
+    const entry = this.#entries.get(gateway) ?? { failedRounds: 0 };
     if (entry.latest) return entry.latest;
-    const scene = sceneOf(gateway, this.store, this.controller);
-    if (!scene) return void this.#entries.delete(gateway);
-    if (entry.stored && sameScene(scene, entry.stored.scene)) entry.stored = { ...entry.stored, scene };
+    const view = viewOf(gateway, this.store, this.controller);
+    if (!view) return void this.#entries.delete(gateway);
+    if (entry.stored && sameView(view, entry.stored.view)) entry.stored = { ...entry.stored, view };
     this.#entries.set(gateway, entry);
-    return (entry.latest = scene);
+    return (entry.latest = view);
   }
 
-  sceneWith(gateway: GatewayId, changes: readonly Change[]): Scene | undefined {
-    return sceneOf(gateway, withChanges(this.store, changes), this.controller);
+  viewWith(gateway: GatewayId, changes: readonly Change[]): View | undefined {
+    return viewOf(gateway, withChanges(this.store, changes), this.controller);
   }
 
   /** The current base, unless it takes a round. */
   ready(gateway: GatewayId): BaseLookup | undefined {
-    const scene = this.scene(gateway);
-    if (!scene) return absent;
-    const { stored, rest } = this.#entry(scene);
-    if (stored?.scene === scene) return lookupOf(stored.translation);
-    return rest && performance.now() < rest.until ? this.outdated(gateway, rest.reason) : undefined;
+    const view = this.view(gateway);
+    if (!view) return absent;
+    const { stored, backoff } = this.#entry(view);
+    if (stored?.view === view) return lookupOf(stored.translation);
+    return backoff && performance.now() < backoff.until ? this.outdated(gateway, backoff.reason) : undefined;
   }
 
   /** The best there is when no current base can be had. */
   outdated(gateway: GatewayId, reason: string): BaseLookup {
-    const config = this.#entries.get(gateway)?.reading?.config;
+    const config = this.#entries.get(gateway)?.decoded?.config;
     if (!config) return unknown(reason);
     return { kind: "found", base: { config, origin: "twin", caveat: `it predates the latest changes (${reason})` } };
   }
 
-  /** Whether this scene had better have a round to itself. */
-  isSuspect(scene: Scene): boolean {
-    return this.#entry(scene).losses > 0;
+  /** Whether this view had better have a round to itself. */
+  hasFailedRound(view: View): boolean {
+    return this.#entry(view).failedRounds > 0;
   }
 
-  reading(scene: Scene): Reading | undefined {
-    return this.#entry(scene).reading;
+  decoded(view: View): Decoded | undefined {
+    return this.#entry(view).decoded;
   }
 
-  /** Takes results of `scene`, and keeps their bases. */
-  async bases(scenes: readonly (Scene | undefined)[]): Promise<BaseLookup[]> {
-    const rest = scenes.map((scene) => scene && this.#entry(scene).rest).find((rest) => rest !== undefined);
-    if (rest && performance.now() < rest.until) throw new Error(rest.reason);
-    const known = await this.#know(scenes).catch((error: unknown) => {
-      if (!(error instanceof TwinDown)) for (const scene of scenes) if (scene) this.#lost(scene, messageOf(error));
+  /** Takes results of `view`, and keeps their bases. */
+  async bases(views: readonly (View | undefined)[]): Promise<BaseLookup[]> {
+    const backoff = views.map((view) => view && this.#entry(view).backoff).find((backoff) => backoff !== undefined);
+    if (backoff && performance.now() < backoff.until) throw new Error(backoff.reason);
+    const known = await this.#know(views).catch((error: unknown) => {
+      if (!(error instanceof TwinDown))
+        for (const view of views) if (view) this.#noteFailedRound(view, messageOf(error));
       throw error;
     });
     for (const stored of known.filter((one) => one !== undefined)) {
-      const entry = Object.assign(this.#entry(stored.scene), { stored, losses: 0, rest: undefined });
-      if ("config" in stored.translation) entry.reading = stored.translation;
-      if (entry.latest && sameScene(entry.latest, stored.scene)) entry.latest = stored.scene;
+      const entry = Object.assign(this.#entry(stored.view), { stored, failedRounds: 0, backoff: undefined });
+      if ("config" in stored.translation) entry.decoded = stored.translation;
+      if (entry.latest && sameView(entry.latest, stored.view)) entry.latest = stored.view;
     }
     return known.map((one) => (one ? lookupOf(one.translation) : absent));
   }
 
-  /** Takes results of `sceneWith`. */
-  async proposals(scenes: readonly (Scene | undefined)[]): Promise<BaseLookup[]> {
-    const known = await this.#know(scenes);
-    for (const proposed of known) if (proposed) this.#entry(proposed.scene).proposed = proposed;
+  /** Takes results of `viewWith`. */
+  async proposals(views: readonly (View | undefined)[]): Promise<BaseLookup[]> {
+    const known = await this.#know(views);
+    for (const proposed of known) if (proposed) this.#entry(proposed.view).proposed = proposed;
     return known.map((one) => (one ? lookupOf(one.translation) : absent));
   }
 
-  async #know(scenes: readonly (Scene | undefined)[]): Promise<(Known | undefined)[]> {
-    const translations = new Map<Scene, Translation | undefined>();
-    for (const scene of scenes.filter((scene) => scene !== undefined)) {
-      const { stored, proposed } = this.#entry(scene);
-      translations.set(scene, [stored, proposed].find((known) => known && sameScene(known.scene, scene))?.translation);
+  async #know(views: readonly (View | undefined)[]): Promise<(Known | undefined)[]> {
+    const translations = new Map<View, Translation | undefined>();
+    for (const view of views.filter((view) => view !== undefined)) {
+      const { stored, proposed } = this.#entry(view);
+      translations.set(view, [stored, proposed].find((known) => known && sameView(known.view, view))?.translation);
     }
-    const missing = [...translations.keys()].filter((scene) => !translations.get(scene));
-    const fresh = await this.translate(missing.map((scene) => ({ scene, previous: this.reading(scene) })));
-    missing.forEach((scene, index) => translations.set(scene, fresh[index]));
-    return scenes.map((scene) => {
-      const translation = scene && translations.get(scene);
-      return scene && translation && { scene, translation };
+    const missing = [...translations.keys()].filter((view) => !translations.get(view));
+    const fresh = await this.translate(missing.map((view) => ({ view, previous: this.decoded(view) })));
+    missing.forEach((view, index) => translations.set(view, fresh[index]));
+    return views.map((view) => {
+      const translation = view && translations.get(view);
+      return view && translation && { view, translation };
     });
   }
 
-  #lost(scene: Scene, reason: string): void {
-    const entry = this.#entry(scene);
-    if (++entry.losses > 1) entry.rest = { until: performance.now() + restMs, reason };
+  #noteFailedRound(view: View, reason: string): void {
+    const entry = this.#entry(view);
+    if (++entry.failedRounds > 1) entry.backoff = { until: performance.now() + backoffMs, reason };
   }
 
   /** Nothing is kept for a gateway that is only proposed, or was deleted during its round. */
-  #entry({ gateway }: Scene): Entry {
-    return this.#entries.get(gateway) ?? { losses: 0 };
+  #entry({ gateway }: View): Entry {
+    return this.#entries.get(gateway) ?? { failedRounds: 0 };
   }
 }

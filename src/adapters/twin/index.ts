@@ -63,7 +63,7 @@ export async function startTwin(options: TwinOptions): Promise<Twin> {
   const groupLimit = options.callExtensionServers ? 1 : largestGroup;
   const bases = new Bases({ store, cache: currentCache, warm: options.warm, groupLimit });
 
-  const wake = (): void => bases.worker.wake();
+  const wake = (): void => bases.dispatcher.wake();
   const tick = setInterval(wake, tickMs).unref();
   const soon = setTimeout(wake, refreshDelayMs).unref();
   const unsubscribe = objects.subscribe((change) => {
@@ -79,8 +79,8 @@ export async function startTwin(options: TwinOptions): Promise<Twin> {
       restarts: supervisor.restarts,
       rounds: translator.rounds,
       failedRounds: translator.failedRounds,
-      sharedRounds: bases.worker.sharedRounds,
-      queued: bases.worker.queued,
+      sharedRounds: bases.dispatcher.sharedRounds,
+      queued: bases.dispatcher.queued,
       staleBases: cache.lagging,
       lastTranslationSeconds: translator.lastTranslationMs / 1000,
     }),

@@ -19,6 +19,6 @@ export interface TwinOptions {
   readonly assumeClasses?: boolean;
   /** Lets the twin call the controller's extension servers, for the hooks that run before patches. */
   readonly callExtensionServers?: boolean;
-  /** How long a step may take, besides an allowance for the size of the scene, before the twin counts as hung. */
-  readonly patienceMs?: number;
+  /** How long a step may take, besides an allowance for the size of the view, before the twin counts as hung. */
+  readonly roundTimeoutMs?: number;
 }

@@ -5,29 +5,29 @@ import { equal } from "../../lib/json.js";
 import type { RoundResult } from "./barrier/rounds.js";
 import type { Connection } from "./connection.js";
 import type { Published } from "./discovery/client.js";
-import { decode, type Reading } from "./discovery/decode.js";
+import { decode, type Decoded } from "./discovery/decode.js";
 import type { Objects } from "./kinds.js";
 import type { TwinOptions } from "./options.js";
 import { type Session, type Supervisor } from "./supervisor.js";
-import type { Scene } from "./view/view.js";
+import type { View } from "./view/view.js";
 
-/** A failure here follows from the scene, so trying again gives the same. */
-export type Translation = Reading | { readonly failure: string };
+/** A failure here follows from the view, so trying again gives the same. */
+export type Translation = Decoded | { readonly failure: string };
 
 /** `previous` is a related reading, to share nodes with. */
 export interface Order {
-  readonly scene: Scene;
-  readonly previous?: Reading;
+  readonly view: View;
+  readonly previous?: Decoded;
 }
 
-/** Rejects when the twin, or an extension server, gave no answer. The scenes come from one view of the objects. */
+/** Rejects when the twin, or an extension server, gave no answer. The views come from one view of the objects. */
 export type Translate = (orders: readonly Order[]) => Promise<Translation[]>;
 
-const defaultPatienceMs = 20_000;
-const patiencePerObjectMs = 5;
+const defaultTimeoutMs = 20_000;
+const timeoutPerObjectMs = 5;
 const panicCheckMs = 500;
 
-/** The twin as a function from scenes to config. Calls must not overlap. */
+/** The twin as a function from views to config. Calls must not overlap. */
 export class Translator {
   rounds = 0;
   failedRounds = 0;
@@ -41,42 +41,42 @@ export class Translator {
   ) {}
 
   readonly translate: Translate = async (orders) => {
-    const scenes = orders.map(({ scene }) => scene);
-    const objects = united(scenes);
+    const views = orders.map(({ view }) => view);
+    const objects = united(views);
     const translations: Translation[] = [];
     if (!objects) {
       for (const order of orders) translations.push(...(await this.translate([order])));
     } else if (orders.length > 0) {
-      const published = await this.#publish(objects, scenes);
-      for (const { scene, previous } of orders)
-        translations.push(await this.#read(published.get(scene.gateway), previous));
+      const published = await this.#publish(objects, views);
+      for (const { view, previous } of orders)
+        translations.push(await this.#read(published.get(view.gateway), previous));
     }
     return translations;
   };
 
-  async #publish(objects: Objects, scenes: readonly Scene[]): Promise<RoundResult["published"]> {
+  async #publish(objects: Objects, views: readonly View[]): Promise<RoundResult["published"]> {
     const session = await this.supervisor.session();
-    const gateways = scenes.map(({ gateway }) => gateway);
+    const gateways = views.map(({ gateway }) => gateway);
     // Envoy Gateway looks for the proxies' Service by whether the class was merged in the reconcile before.
-    if (this.#noteMerging(session.connection, scenes)) await this.#round(session, objects, []);
+    if (this.#noteMerging(session.connection, views)) await this.#round(session, objects, []);
     const published = await this.#round(session, objects, gateways);
     // A snapshot can also be missing because the stream that asks for it was a moment late.
     return published.size === gateways.length ? published : this.#round(session, objects, gateways);
   }
 
   /** Whether any class has started or stopped merging its Gateways. */
-  #noteMerging(connection: Connection, scenes: readonly Scene[]): boolean {
+  #noteMerging(connection: Connection, views: readonly View[]): boolean {
     const merged = this.#merged.get(connection) ?? new Set<string>();
     this.#merged.set(connection, merged);
-    const changed = scenes.filter((scene) => scene.merged !== merged.has(scene.className));
-    for (const scene of changed) merged[scene.merged ? "add" : "delete"](scene.className);
+    const changed = views.filter((view) => view.merged !== merged.has(view.className));
+    for (const view of changed) merged[view.merged ? "add" : "delete"](view.className);
     return changed.length > 0;
   }
 
   async #round(session: Session, objects: Objects, gateways: readonly GatewayId[]): Promise<RoundResult["published"]> {
     const { connection, rounds } = session;
-    const patienceMs = (this.options.patienceMs ?? defaultPatienceMs) + patiencePerObjectMs * objects.size;
-    const stopWatching = watch(connection, patienceMs);
+    const timeoutMs = (this.options.roundTimeoutMs ?? defaultTimeoutMs) + timeoutPerObjectMs * objects.size;
+    const stopWatching = watch(connection, timeoutMs);
     this.rounds++;
     connection.takeHookFailure();
     try {
@@ -97,7 +97,7 @@ export class Translator {
     }
   }
 
-  async #read(published: Published | undefined, previous: Reading | undefined): Promise<Translation> {
+  async #read(published: Published | undefined, previous: Decoded | undefined): Promise<Translation> {
     if (!published)
       return { failure: "Envoy Gateway publishes no config for it: its Gateway is not accepted, or translation fails" };
     try {
@@ -108,11 +108,11 @@ export class Translator {
   }
 }
 
-/** Undefined if two scenes disagree on an object, as they can on a stand-in. */
-function united(scenes: readonly Scene[]): Objects | undefined {
+/** Undefined if two views disagree on an object, as they can on a stand-in. */
+function united(views: readonly View[]): Objects | undefined {
   const objects = new Map<string, KubeObject>();
-  for (const scene of scenes) {
-    for (const [id, object] of scene.objects) {
+  for (const view of views) {
+    for (const [id, object] of view.objects) {
       if (!equal(objects.get(id) ?? object, object)) return undefined;
       objects.set(id, object);
     }
@@ -121,8 +121,8 @@ function united(scenes: readonly Scene[]): Objects | undefined {
 }
 
 /** Ends the connection if it hangs or panics before the returned function is called. */
-function watch(connection: Connection, patienceMs: number): () => void {
-  const deadline = setTimeout(() => connection.end(`it hung for ${Math.round(patienceMs / 1000)} s`), patienceMs);
+function watch(connection: Connection, timeoutMs: number): () => void {
+  const deadline = setTimeout(() => connection.end(`it hung for ${Math.round(timeoutMs / 1000)} s`), timeoutMs);
   const checks = setInterval(() => {
     connection.hasPanicked().then(
       (panicked) => panicked && connection.end("it panicked while translating"),

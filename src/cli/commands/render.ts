@@ -51,7 +51,7 @@ async function render(results: readonly Result[], flags: RenderFlags, sources: S
   const found = await configAfter(gateway, changes, world, deadline());
   if (found.kind !== "found")
     throw new InputError(
-      `there is no config for ${gateway}: ${found.kind === "unknown" ? found.reason : "no such gateway is served"}`,
+      `there is no config for ${gateway}: ${"reason" in found ? found.reason : "no such gateway is served"}`,
     );
   const { base, config } = found;
   const { proxies } = await world.proxies.current(gateway, deadline());

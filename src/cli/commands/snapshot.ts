@@ -72,7 +72,7 @@ async function observeAll(gateways: readonly GatewayId[], sources: Sources): Pro
 
 function gapsIn({ gateway, lookup, proxies, problems }: Observation): string[] {
   const why =
-    lookup.kind === "unknown"
+    "reason" in lookup
       ? lookup.reason
       : lookup.kind === "absent"
         ? "it is not served"

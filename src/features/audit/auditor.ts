@@ -164,7 +164,7 @@ export class Auditor {
   }
 
   async #review(policy: Policy, { lookup }: Observation, world: World): Promise<readonly Finding[]> {
-    const inDoubt = lookup.kind === "unknown" || (lookup.kind === "found" && lookup.base.caveat) || world.staleness;
+    const inDoubt = "reason" in lookup || (lookup.kind === "found" && lookup.base.caveat) || world.staleness;
     const earlier = this.#judged.get(policy.id);
     const held = earlier && world.now - earlier.sureAt < holdMilliseconds;
     if (inDoubt && held && equal(earlier.policy.object.spec, policy.object.spec)) return earlier.reviewed;

@@ -29,7 +29,7 @@ export function gatewaysAltered(changes: readonly Change[], world: World): Gatew
 export async function certainConfig(gateway: GatewayId, changes: readonly Change[], world: World): Promise<Snapshot> {
   const found = await configAfter(gateway, changes, world, deadline());
   if (found.kind === "absent") return Snapshot.of({});
-  if (found.kind === "unknown") throw new InputError(`the config of ${gateway} is not known: ${found.reason}`);
+  if ("reason" in found) throw new InputError(`the config of ${gateway} is not known: ${found.reason}`);
   if (found.base.caveat) throw new InputError(`all that is known of ${gateway} is ${found.base.caveat}`);
   return found.config;
 }

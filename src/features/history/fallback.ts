@@ -65,7 +65,7 @@ export function withHistory(bases: BaseSource, history: History, { now, log }: F
     whatIf: (changes, gateways, signal) => bases.whatIf(changes, gateways, signal),
     async current(gateway, signal) {
       const lookup = await bases.current(gateway, signal);
-      if (lookup.kind !== "unknown") {
+      if (!("reason" in lookup)) {
         cache.delete(gateway);
         return lookup;
       }

@@ -176,11 +176,11 @@ function obstaclesTo(policy: Policy, observation: Observation, { objects, contro
   const targeting = targetingOf(policy, objects, controller);
   if (!controller.patchPoliciesEnabled) return [["failed", "patch policies are disabled in Envoy Gateway"]];
   if (targeting.kind !== "attached") return [["failed", "Envoy Gateway applies no patches to this policy's target"]];
-  if (lookup.kind === "absent" || (!targeting.stored && lookup.kind === "unknown"))
+  if (lookup.kind === "absent" || (!targeting.stored && "reason" in lookup))
     return [["waiting", `Envoy Gateway serves no gateway ${gateway}`]];
   const obstacles = problems.map((problem): Obstacle => ["unknown", problem]);
   if (obstacles.length === 0 && proxies.length === 0) obstacles.push(["unknown", `no proxy of ${gateway} can be read`]);
-  if (obstacles.length === 0 && lookup.kind === "unknown") obstacles.push(["unknown", lookup.reason]);
+  if (obstacles.length === 0 && "reason" in lookup) obstacles.push(["unknown", lookup.reason]);
   return obstacles;
 }
 

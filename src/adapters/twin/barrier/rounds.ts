@@ -4,10 +4,10 @@ import type { Connection } from "../connection.js";
 import type { Published } from "../discovery/client.js";
 import { byKey, servedKinds, type Objects } from "../kinds.js";
 import { controllerSecrets } from "../view/view.js";
-import { Stage, type Marked } from "./stage.js";
+import { PrivateGateway, type Marked } from "./private-gateway.js";
 
-const firstNudgeMs = 25;
-const lastNudgeMs = 1000;
+const firstRetriggerMs = 25;
+const lastRetriggerMs = 1000;
 
 export interface RoundResult {
   /** Lacks each gateway whose translation failed. */
@@ -24,15 +24,15 @@ export interface RoundResult {
  * Calls must not overlap, and a step is never given up: the connection ends instead.
  */
 export class Rounds {
-  readonly #stage: Stage;
+  readonly #privateGateway: PrivateGateway;
   #closing: Marked;
 
   constructor(private readonly connection: Connection) {
     const { name, controller, facade, client } = connection;
-    this.#stage = new Stage(name, controller.name);
+    this.#privateGateway = new PrivateGateway(name, controller.name);
     this.#closing = this.#moveGate(false, []);
-    facade.show("scene", byKey(controllerSecrets(controller)));
-    client.follow(this.#stage.gateway);
+    facade.show("view", byKey(controllerSecrets(controller)));
+    client.follow(this.#privateGateway.gateway);
   }
 
   /** Call before Envoy Gateway starts. Resolves once it translates, Wasm included. */
@@ -47,7 +47,7 @@ export class Rounds {
 
     const classes = [...objects.values()].filter(({ kind }) => kind === "GatewayClass");
     this.#moveGate(false, classes);
-    await this.#barrier(facade.show("scene", new Map([...objects].filter(([, { kind }]) => kind !== "GatewayClass"))));
+    await this.#barrier(facade.show("view", new Map([...objects].filter(([, { kind }]) => kind !== "GatewayClass"))));
 
     const [loaded, opened] = [client.version, performance.now()];
     await this.#shown(this.#moveGate(true, classes));
@@ -64,7 +64,7 @@ export class Rounds {
   }
 
   #moveGate(open: boolean, classes: readonly KubeObject[]): Marked {
-    const gate = this.#stage.gate(open, classes);
+    const gate = this.#privateGateway.gate(open, classes);
     this.connection.facade.show("classes", byKey(gate.objects));
     return gate;
   }
@@ -72,10 +72,10 @@ export class Rounds {
   async #barrier(changed: ReadonlySet<string>): Promise<void> {
     const { facade, controller } = this.connection;
     const kinds = servedKinds(controller).filter(({ kind }) => kind === "Gateway" || changed.has(kind));
-    const sentinels = this.#stage.sentinels(kinds);
+    const sentinels = this.#privateGateway.sentinels(kinds);
     facade.show("sentinels", byKey(sentinels.objects));
-    for (let wait = firstNudgeMs; !(await this.#shown(sentinels, wait)); wait = Math.min(2 * wait, lastNudgeMs))
-      facade.show("sentinels", byKey(this.#stage.nudged(sentinels.objects)));
+    for (let wait = firstRetriggerMs; !(await this.#shown(sentinels, wait)); wait = Math.min(2 * wait, lastRetriggerMs))
+      facade.show("sentinels", byKey(this.#privateGateway.retriggered(sentinels.objects)));
   }
 
   /** False if `withinMs` passes first. Rejects when the connection ends. */

@@ -7,7 +7,7 @@ import { emptyWasmCode } from "../view/neutralise.js";
 import { standInSecret } from "../view/secrets.js";
 
 /** Where one kind's sentinel goes. */
-export interface Spot {
+export interface Placement {
   /** The text that has to show in the private Gateway's config, and only once the sentinel has arrived. */
   readonly mark: string;
   /** The private namespace, and the name of the Gateway in it. */
@@ -26,13 +26,13 @@ export interface Sentinel {
 const gatewayApi = "gateway.networking.k8s.io";
 const envoyGateway = "gateway.envoyproxy.io";
 
-const marked = ({ home, mark }: Spot, kind: string, spec: JsonObject): KubeObject =>
+const marked = ({ home, mark }: Placement, kind: string, spec: JsonObject): KubeObject =>
   madeUp(kind, { namespace: home, name: mark }, { spec });
 
-const helper = ({ home, name }: Spot, kind: string, spec: JsonObject): KubeObject =>
+const helper = ({ home, name }: Placement, kind: string, spec: JsonObject): KubeObject =>
   madeUp(kind, { namespace: home, name }, { spec });
 
-const routeSpec = ({ home, name }: Spot, rule: JsonObject): JsonObject => ({
+const routeSpec = ({ home, name }: Placement, rule: JsonObject): JsonObject => ({
   parentRefs: [{ name: home, sectionName: name }],
   rules: [rule],
 });
@@ -45,53 +45,53 @@ const filteredBy = (group: string, kind: string, name: string): JsonObject => ({
   extensionRef: { group, kind, name },
 });
 
-const routed = (spot: Spot, rule: JsonObject, ...objects: KubeObject[]): Sentinel => ({
-  objects: [helper(spot, "HTTPRoute", routeSpec(spot, rule)), ...objects],
+const routed = (place: Placement, rule: JsonObject, ...objects: KubeObject[]): Sentinel => ({
+  objects: [helper(place, "HTTPRoute", routeSpec(place, rule)), ...objects],
 });
 
-const forwarded = (spot: Spot, ...objects: KubeObject[]): Sentinel =>
-  routed(spot, sendTo(spot.name), ...withSlice(helper(spot, "Service", portSpec())), ...objects);
+const forwarded = (place: Placement, ...objects: KubeObject[]): Sentinel =>
+  routed(place, sendTo(place.name), ...withSlice(helper(place, "Service", portSpec())), ...objects);
 
 /** The Service has the mark too, as under mergeBackends a cluster is named after it and not after the route. */
 const route =
   (kind: string, listener?: JsonObject) =>
-  (spot: Spot): Sentinel => ({
+  (place: Placement): Sentinel => ({
     listener,
     objects: [
-      marked(spot, kind, routeSpec(spot, sendTo(spot.mark))),
-      ...withSlice(marked(spot, "Service", portSpec(kind === "UDPRoute" ? "UDP" : "TCP"))),
+      marked(place, kind, routeSpec(place, sendTo(place.mark))),
+      ...withSlice(marked(place, "Service", portSpec(kind === "UDPRoute" ? "UDP" : "TCP"))),
     ],
   });
 
-const policy = (spot: Spot, kind: string, spec: JsonObject): Sentinel => {
-  const targetRefs = [{ group: gatewayApi, kind: "Gateway", name: spot.home, sectionName: spot.name }];
-  return forwarded(spot, marked(spot, kind, { targetRefs, ...spec }));
+const policy = (place: Placement, kind: string, spec: JsonObject): Sentinel => {
+  const targetRefs = [{ group: gatewayApi, kind: "Gateway", name: place.home, sectionName: place.name }];
+  return forwarded(place, marked(place, kind, { targetRefs, ...spec }));
 };
 
-const backendTls = (spot: Spot, validation: JsonObject): JsonObject => ({
-  targetRefs: [{ group: "", kind: "Service", name: spot.name }],
+const backendTls = (place: Placement, validation: JsonObject): JsonObject => ({
+  targetRefs: [{ group: "", kind: "Service", name: place.name }],
   validation,
 });
 
-const answered = (spot: Spot, filter: KubeObject, ...objects: KubeObject[]): Sentinel =>
-  routed(spot, { filters: [filteredBy(envoyGateway, filter.kind, filter.metadata.name)] }, filter, ...objects);
+const answered = (place: Placement, filter: KubeObject, ...objects: KubeObject[]): Sentinel =>
+  routed(place, { filters: [filteredBy(envoyGateway, filter.kind, filter.metadata.name)] }, filter, ...objects);
 
 const terminated = (namespace: string, name: string, ...objects: KubeObject[]): Sentinel => ({
   listener: { protocol: "HTTPS", tls: { mode: "Terminate", certificateRefs: [{ namespace, name }] } },
   objects: [standInSecret({ namespace, name }), ...objects],
 });
 
-/** GatewayClass and EnvoyProxy show through the gate (stage.ts). */
-const sentinels: Readonly<Record<string, (spot: Spot) => Sentinel>> = {
+/** GatewayClass and EnvoyProxy show through the gate (private-gateway.ts). */
+const sentinels: Readonly<Record<string, (place: Placement) => Sentinel>> = {
   // Host names, because XDSNameSchemeV2 leaves the names of listeners out of the config.
-  Gateway: (spot) => ({ ...routed(spot, {}), listener: { hostname: `${spot.mark}.invalid` } }),
-  ListenerSet: (spot) => {
-    const listeners = [{ name: "http", protocol: "HTTP", port: spot.port + 1000, hostname: `${spot.mark}.invalid` }];
-    const parentRefs = [{ kind: "ListenerSet", name: spot.name }];
+  Gateway: (place) => ({ ...routed(place, {}), listener: { hostname: `${place.mark}.invalid` } }),
+  ListenerSet: (place) => {
+    const listeners = [{ name: "http", protocol: "HTTP", port: place.port + 1000, hostname: `${place.mark}.invalid` }];
+    const parentRefs = [{ kind: "ListenerSet", name: place.name }];
     return {
       objects: [
-        helper(spot, "ListenerSet", { parentRef: { name: spot.home }, listeners }),
-        helper(spot, "HTTPRoute", { parentRefs, rules: [{}] }),
+        helper(place, "ListenerSet", { parentRef: { name: place.home }, listeners }),
+        helper(place, "HTTPRoute", { parentRefs, rules: [{}] }),
       ],
     };
   },
@@ -100,51 +100,51 @@ const sentinels: Readonly<Record<string, (spot: Spot) => Sentinel>> = {
   TLSRoute: route("TLSRoute", { protocol: "TLS", hostname: "tls.invalid", tls: { mode: "Passthrough" } }),
   TCPRoute: route("TCPRoute", { protocol: "TCP" }),
   UDPRoute: route("UDPRoute", { protocol: "UDP" }),
-  ClientTrafficPolicy: (spot) =>
-    policy(spot, "ClientTrafficPolicy", { headers: { earlyRequestHeaders: { remove: [spot.mark] } } }),
-  BackendTrafficPolicy: (spot) => policy(spot, "BackendTrafficPolicy", { httpUpgrade: [{ type: spot.mark }] }),
-  SecurityPolicy: (spot) => policy(spot, "SecurityPolicy", { cors: { allowHeaders: [spot.mark] } }),
+  ClientTrafficPolicy: (place) =>
+    policy(place, "ClientTrafficPolicy", { headers: { earlyRequestHeaders: { remove: [place.mark] } } }),
+  BackendTrafficPolicy: (place) => policy(place, "BackendTrafficPolicy", { httpUpgrade: [{ type: place.mark }] }),
+  SecurityPolicy: (place) => policy(place, "SecurityPolicy", { cors: { allowHeaders: [place.mark] } }),
   // Wasm, because this also shows that the twin's module cache has started.
-  EnvoyExtensionPolicy: (spot) => policy(spot, "EnvoyExtensionPolicy", { wasm: [{ code: emptyWasmCode }] }),
-  BackendTLSPolicy: (spot) =>
+  EnvoyExtensionPolicy: (place) => policy(place, "EnvoyExtensionPolicy", { wasm: [{ code: emptyWasmCode }] }),
+  BackendTLSPolicy: (place) =>
     forwarded(
-      spot,
-      marked(spot, "BackendTLSPolicy", backendTls(spot, { hostname: spot.mark, wellKnownCACertificates: "System" })),
+      place,
+      marked(place, "BackendTLSPolicy", backendTls(place, { hostname: place.mark, wellKnownCACertificates: "System" })),
     ),
-  ClusterTrustBundle: (spot) => {
-    const caCertificateRefs = [{ group: "", kind: "ClusterTrustBundle", name: spot.mark }];
+  ClusterTrustBundle: (place) => {
+    const caCertificateRefs = [{ group: "", kind: "ClusterTrustBundle", name: place.mark }];
     return forwarded(
-      spot,
-      helper(spot, "BackendTLSPolicy", backendTls(spot, { hostname: "tls.invalid", caCertificateRefs })),
-      madeUp("ClusterTrustBundle", { name: spot.mark }, { spec: { trustBundle: spot.mark } }),
+      place,
+      helper(place, "BackendTLSPolicy", backendTls(place, { hostname: "tls.invalid", caCertificateRefs })),
+      madeUp("ClusterTrustBundle", { name: place.mark }, { spec: { trustBundle: place.mark } }),
     );
   },
-  Service: (spot) => routed(spot, sendTo(spot.mark), ...withSlice(marked(spot, "Service", portSpec()))),
-  ServiceImport: (spot) =>
+  Service: (place) => routed(place, sendTo(place.mark), ...withSlice(marked(place, "Service", portSpec()))),
+  ServiceImport: (place) =>
     routed(
-      spot,
-      sendTo(spot.mark, { group: "multicluster.x-k8s.io", kind: "ServiceImport" }),
-      ...withSlice(marked(spot, "ServiceImport", portSpec())),
+      place,
+      sendTo(place.mark, { group: "multicluster.x-k8s.io", kind: "ServiceImport" }),
+      ...withSlice(marked(place, "ServiceImport", portSpec())),
     ),
-  EndpointSlice: (spot) => {
-    const slice = standInSlice(helper(spot, "Service", portSpec()));
-    return forwarded(spot, { ...slice, addressType: "FQDN", endpoints: [{ addresses: [`${spot.mark}.invalid`] }] });
+  EndpointSlice: (place) => {
+    const slice = standInSlice(helper(place, "Service", portSpec()));
+    return forwarded(place, { ...slice, addressType: "FQDN", endpoints: [{ addresses: [`${place.mark}.invalid`] }] });
   },
-  Backend: (spot) =>
+  Backend: (place) =>
     routed(
-      spot,
-      sendTo(spot.mark, { group: envoyGateway, kind: "Backend" }),
-      marked(spot, "Backend", { endpoints: [{ fqdn: { hostname: `${spot.mark}.invalid`, port: 80 } }] }),
+      place,
+      sendTo(place.mark, { group: envoyGateway, kind: "Backend" }),
+      marked(place, "Backend", { endpoints: [{ fqdn: { hostname: `${place.mark}.invalid`, port: 80 } }] }),
     ),
-  HTTPRouteFilter: (spot) =>
+  HTTPRouteFilter: (place) =>
     answered(
-      spot,
-      marked(spot, "HTTPRouteFilter", { directResponse: { body: { type: "Inline", inline: spot.mark } } }),
+      place,
+      marked(place, "HTTPRouteFilter", { directResponse: { body: { type: "Inline", inline: place.mark } } }),
     ),
-  ConfigMap: (spot) => {
-    const body = { type: "ValueRef", valueRef: { group: "", kind: "ConfigMap", name: spot.mark } };
-    const configMap = { ...marked(spot, "ConfigMap", {}), data: { "response.body": spot.mark } };
-    return answered(spot, helper(spot, "HTTPRouteFilter", { directResponse: { body } }), configMap);
+  ConfigMap: (place) => {
+    const body = { type: "ValueRef", valueRef: { group: "", kind: "ConfigMap", name: place.mark } };
+    const configMap = { ...marked(place, "ConfigMap", {}), data: { "response.body": place.mark } };
+    return answered(place, helper(place, "HTTPRouteFilter", { directResponse: { body } }), configMap);
   },
   Secret: ({ home, mark }) => terminated(home, mark),
   ReferenceGrant: ({ home, mark }) => {
@@ -155,12 +155,12 @@ const sentinels: Readonly<Record<string, (spot: Spot) => Sentinel>> = {
     };
     return terminated(namespace, mark, madeUp("ReferenceGrant", { namespace, name: mark }, { spec }));
   },
-  Namespace: (spot) => {
-    const labels = { mark: spot.mark };
+  Namespace: (place) => {
+    const labels = { mark: place.mark };
     return {
-      ...forwarded(spot, madeUp("Namespace", { name: spot.home, labels })),
+      ...forwarded(place, madeUp("Namespace", { name: place.home, labels })),
       listener: {
-        hostname: `${spot.mark}.invalid`,
+        hostname: `${place.mark}.invalid`,
         allowedRoutes: { namespaces: { from: "Selector", selector: { matchLabels: labels } } },
       },
     };
@@ -168,14 +168,14 @@ const sentinels: Readonly<Record<string, (spot: Spot) => Sentinel>> = {
 };
 
 /** The rewrite is part of the route only when the filter before it resolves. */
-function extensionSentinel({ apiVersion, kind }: KindInfo, spot: Spot): Sentinel {
+function extensionSentinel({ apiVersion, kind }: KindInfo, place: Placement): Sentinel {
   const filters = [
-    filteredBy(groupOf(apiVersion), kind, spot.mark),
-    { type: "URLRewrite", urlRewrite: { hostname: spot.mark } },
+    filteredBy(groupOf(apiVersion), kind, place.mark),
+    { type: "URLRewrite", urlRewrite: { hostname: place.mark } },
   ];
-  const service = helper(spot, "Service", portSpec());
-  return routed(spot, { ...sendTo(spot.name), filters }, marked(spot, kind, {}), ...withSlice(service));
+  const service = helper(place, "Service", portSpec());
+  return routed(place, { ...sendTo(place.name), filters }, marked(place, kind, {}), ...withSlice(service));
 }
 
-export const sentinelOf = (info: KindInfo, spot: Spot): Sentinel =>
-  sentinels[info.kind]?.(spot) ?? extensionSentinel(info, spot);
+export const sentinelOf = (info: KindInfo, place: Placement): Sentinel =>
+  sentinels[info.kind]?.(place) ?? extensionSentinel(info, place);

@@ -4,7 +4,7 @@ import { type KubeObject } from "../../../kube/object.js";
 import { objectAt, objectsAt, stringAt, type JsonObject } from "../../../lib/json.js";
 import type { Snapshot } from "../../../xds/snapshot.js";
 import { byKey, madeUp } from "../kinds.js";
-import type { Scene } from "../view/view.js";
+import type { View } from "../view/view.js";
 
 /*
  * Patches address routes and virtual hosts by position, and a config shows the order only within one host. So the twin
@@ -39,7 +39,7 @@ function copyOf(route: KubeObject, version: Version, parent: JsonObject): KubeOb
 const supportingKinds = new Set(["Namespace", "EnvoyProxy", "HTTPRouteFilter", "ConfigMap"]);
 
 /** `united` is `stored` with all of the `proposed` routes. */
-export function orderProbe(stored: Scene, united: Scene, proposed: readonly KubeObject[]): Scene {
+export function orderProbe(stored: View, united: View, proposed: readonly KubeObject[]): View {
   const objects = [...stored.objects.values()];
   const spec = (kind: string): JsonObject | undefined =>
     objectAt(

@@ -29,8 +29,8 @@ const alone: Outcome = { groupLimit: 1 };
  * - a proposal that drops a need is left out, as another in the group could be hiding the loss.
  */
 export async function sharedRound(cache: BaseCache, gateway: GatewayId, changes: readonly Change[]): Promise<Outcomes> {
-  const stored = cache.scene(gateway);
-  const united = stored && cache.sceneWith(gateway, changes);
+  const stored = cache.view(gateway);
+  const united = stored && cache.viewWith(gateway, changes);
   if (!stored || !united) return () => ({ before: absent, after: absent });
   const [before] = await cache.bases([stored]);
   if (before?.kind !== "found") return () => alone;
@@ -38,7 +38,7 @@ export async function sharedRound(cache: BaseCache, gateway: GatewayId, changes:
   const proposed = changes.flatMap((change) => united.objects.get(keyOf(subjectOf(change))) ?? []);
   const probe = orderProbe(stored, united, proposed);
   const [after, order] = await cache
-    .translate([{ scene: united, previous: cache.reading(stored) }, { scene: probe }])
+    .translate([{ view: united, previous: cache.decoded(stored) }, { view: probe }])
     // One of the proposals may be to blame, and must not take the others with it.
     .catch(() => []);
   if (!after || "failure" in after || !order || "failure" in order) return () => halved(changes);

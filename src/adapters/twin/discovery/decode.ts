@@ -11,7 +11,7 @@ import type { Published } from "./client.js";
 import { splitField } from "./wire.js";
 
 /** A decoded snapshot. */
-export interface Reading {
+export interface Decoded {
   readonly config: Snapshot;
   /** Each resource, virtual host and route by the hash of its bytes, so that the next reading decodes only what is new. */
   readonly pieces: ReadonlyMap<string, JsonObject>;
@@ -21,7 +21,7 @@ export interface Reading {
 const cutAt: Partial<Record<ResourceType, readonly string[]>> = { RouteConfiguration: ["virtual_hosts", "routes"] };
 
 /** Shares all that it can with `previous`: the Snapshot itself if nothing has changed. */
-export async function decode(published: Published["resources"], schema: Schema, previous?: Reading): Promise<Reading> {
+export async function decode(published: Published["resources"], schema: Schema, previous?: Decoded): Promise<Decoded> {
   const pieces = new Map<string, JsonObject>();
   const lastDecoded = new Map<DescMessage, JsonObject>();
   const pause = pauser();
@@ -43,8 +43,8 @@ export async function decode(published: Published["resources"], schema: Schema, 
     const nodes: JsonObject[] = [];
     for (const bytes of encoded) {
       // Nearly every piece is known, and an await for each would add much to the cost of finding it.
-      const rest = pause();
-      if (rest) await rest;
+      const paused = pause();
+      if (paused) await paused;
       nodes.push(cuts.length > 0 ? await read(bytes, message, cuts) : piece(bytes, message));
     }
     return nodes;

@@ -39,15 +39,15 @@ export async function childHost(binaryPath: string, log: Log): Promise<Host> {
           GOGC: "300",
         },
       });
-      let complaint = "";
+      let firstError = "";
       createInterface(child.stdout).on("line", (line) => log.debug({ line }, "the twin logged"));
       createInterface(child.stderr).on("line", (line) => {
-        complaint ||= line;
+        firstError ||= line;
         log.debug({ line }, "the twin logged");
       });
-      child.on("error", (error) => (complaint = `${error.message}; it needs Linux with unshare, mount and ip`));
+      child.on("error", (error) => (firstError = `${error.message}; it needs Linux with unshare, mount and ip`));
       const ended = new Promise<void>((resolve) => child.on("close", () => resolve()));
-      void ended.then(() => onExit(complaint ? `it exited: ${complaint}` : "it exited"));
+      void ended.then(() => onExit(firstError ? `it exited: ${firstError}` : "it exited"));
       return () => {
         child.kill("SIGKILL");
         return ended;

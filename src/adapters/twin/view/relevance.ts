@@ -3,10 +3,10 @@ import { attachmentsOf } from "../../../kube/references.js";
 import { equal } from "../../../lib/json.js";
 import { hasEndpoints, holdsHostNames } from "./endpoints.js";
 import { canBeShown, shown } from "./shown.js";
-import type { Scene } from "./view.js";
+import type { View } from "./view.js";
 
-/** False only if the scene is certain to stay as it is. Far cheaper than building it again. */
-export function mayAlter(change: Change, { consulted }: Scene): boolean {
+/** False only if the view is certain to stay as it is. Far cheaper than building it again. */
+export function mayAlter(change: Change, { consulted }: View): boolean {
   const versions = [change.before, change.after].filter((object) => object !== undefined);
   const keys = [keyOf(subjectOf(change)), ...versions.flatMap(attachmentsOf)];
   return keys.some((id) => consulted.has(id)) && isVisible(change);

@@ -6,7 +6,7 @@ import { madeUp } from "../kinds.js";
 /** In every made-up text, so that nobody takes it for the real thing. */
 export const standIn = "patchwarden-stand-in";
 
-/** How the objects of a scene use one Secret. */
+/** How the objects of a view use one Secret. */
 export interface SecretUse {
   readonly namespace: string;
   readonly name: string;

@@ -14,22 +14,22 @@ import { mergeUses, standInSecret, type SecretUse } from "./secrets.js";
 import { shown } from "./shown.js";
 
 /** All that the twin is shown to translate one gateway, and nothing else. */
-export interface Scene {
+export interface View {
   readonly gateway: GatewayId;
   readonly className: string;
   readonly merged: boolean;
   readonly objects: Objects;
-  /** The keys that were looked for, found or not. A change that touches none of them leaves the scene as it is. */
+  /** The keys that were looked for, found or not. A change that touches none of them leaves the view as it is. */
   readonly consulted: ReadonlySet<string>;
 }
 
-export const sameScene = (a: Scene, b: Scene): boolean =>
+export const sameView = (a: View, b: View): boolean =>
   a === b ||
   (a.objects.size === b.objects.size && [...a.objects].every(([id, object]) => equal(object, b.objects.get(id))));
 
 /** Undefined where Envoy Gateway serves no such gateway. Throws InvalidObject. */
-export function sceneOf(gateway: GatewayId, store: ObjectStore, controller: Controller): Scene | undefined {
-  const builder = new SceneBuilder(store, controller);
+export function viewOf(gateway: GatewayId, store: ObjectStore, controller: Controller): View | undefined {
+  const builder = new ViewBuilder(store, controller);
   const gateways = store
     .list("Gateway")
     .filter((one) => nameOf(one) === gateway || classOf(one, store)?.metadata.name === gateway)
@@ -44,7 +44,7 @@ export const controllerSecrets = ({ namespace }: Controller): KubeObject[] =>
 
 const referencedKinds = ["Service", "ServiceImport", "Backend", "ConfigMap", "HTTPRouteFilter", "EnvoyProxy"];
 
-class SceneBuilder {
+class ViewBuilder {
   readonly #objects = new Map<string, KubeObject>();
   readonly #consulted = new Set<string>();
   readonly #secrets = new Map<string, SecretUse>();
@@ -57,7 +57,7 @@ class SceneBuilder {
     this.#extensionKinds = extensionKinds(controller).map(({ kind }) => kind);
   }
 
-  build(gateway: GatewayId, gatewayClass: KubeObject, gateways: readonly KubeObject[]): Scene {
+  build(gateway: GatewayId, gatewayClass: KubeObject, gateways: readonly KubeObject[]): View {
     for (const object of [gatewayClass, ...gateways]) this.#add(object);
     // Each kind attaches only to those before it.
     const attaching = ["ListenerSet", ...routeKinds, ...attachedPolicyKinds, ...this.#extensionKinds];

@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { mayAlter } from "../../src/adapters/twin/view/relevance.js";
-import { sameScene, sceneOf } from "../../src/adapters/twin/view/view.js";
+import { sameView, viewOf } from "../../src/adapters/twin/view/view.js";
 import { MemoryStore, withChanges } from "../../src/kube/store.js";
 import { everyKindWorld, proposals } from "./every-kind.js";
 import {
@@ -18,7 +18,7 @@ import {
 } from "./objects.js";
 
 const sceneFor = (objects, settings = controller, name = "shop/edge") =>
-  sceneOf(name, new MemoryStore(objects), settings)!;
+  viewOf(name, new MemoryStore(objects), settings)!;
 
 const namesOf = ({ objects }, kind: string) =>
   [...objects.values()].filter((one) => one.kind === kind).map(({ metadata }) => metadata.name);
@@ -31,9 +31,9 @@ const slice = (id: string, serviceName: string, addresses: string[], addressType
 
 const onEdge = (kind: string, spec) => object(kind, "shop/p", { ...targeting("Gateway", "edge"), ...spec });
 
-describe("a scene", () => {
+describe("a view", () => {
   test("holds what reaches its gateway, and nothing else", () => {
-    const scene = sceneFor([
+    const view = sceneFor([
       ...shop(),
       gateway("shop/other"),
       service("shop/unused"),
@@ -45,10 +45,10 @@ describe("a scene", () => {
       object("SecurityPolicy", "far/far", { targetSelectors: [{ kind: "HTTPRoute", matchLabels: { a: "b" } }] }),
     ]);
     const kinds = ["Gateway", "HTTPRoute", "Service", "BackendTrafficPolicy", "SecurityPolicy"];
-    expect(kinds.map((kind) => namesOf(scene, kind))).toEqual([["edge"], ["ours"], ["web"], ["ours"], ["near"]]);
+    expect(kinds.map((kind) => namesOf(view, kind))).toEqual([["edge"], ["ours"], ["web"], ["ours"], ["near"]]);
   });
 
-  test("of a merged class holds all its Gateways, which have no scene of their own", () => {
+  test("of a merged class holds all its Gateways, which have no view of their own", () => {
     const settings = controllerWith({ envoyProxy: { mergeGateways: true } });
     const objects = [...shop(), gateway("blue/edge-2")];
     expect(namesOf(sceneFor(objects, settings, "eg"), "Gateway")).toEqual(["edge", "edge-2"]);
@@ -79,26 +79,26 @@ describe("stand-ins", () => {
   test("a Service has the same one endpoint, however many it really has", () => {
     const objects = [...shop(), route("shop/a")];
     const scaled = sceneFor([...objects, slice("shop/web-1", "web", ["192.0.2.7", "192.0.2.8"])]);
-    expect(sameScene(scaled, sceneFor(objects))).toBe(true);
+    expect(sameView(scaled, sceneFor(objects))).toBe(true);
     expect(scaled.objects.get("EndpointSlice shop/web.Service")).toMatchObject({
       endpoints: [{ addresses: ["192.0.2.1"] }],
     });
   });
 
   test("a slice of host names is shown as it is", () => {
-    const scene = sceneFor([...shop(), route("shop/a"), slice("shop/web-1", "web", ["a.example.com"], "FQDN")]);
-    expect(namesOf(scene, "EndpointSlice")).toEqual(["web-1"]);
+    const view = sceneFor([...shop(), route("shop/a"), slice("shop/web-1", "web", ["a.example.com"], "FQDN")]);
+    expect(namesOf(view, "EndpointSlice")).toEqual(["web-1"]);
   });
 
   test("each certificate matches its key and has a name of its own, and a stored Secret is never shown", () => {
     const tls = { certificateRefs: [{ name: "one" }, { name: "two" }] };
-    const scene = sceneFor([
+    const view = sceneFor([
       gatewayClass(),
       gateway("shop/edge", { listeners: [httpListener("https", 443, { protocol: "HTTPS", tls })] }),
       { ...object("Secret", "shop/one"), data: { "tls.key": "cmVhbA==" } },
     ]);
     const names = ["one", "two"].map((name) => {
-      const data = scene.objects.get(`Secret shop/${name}`)!.data!;
+      const data = view.objects.get(`Secret shop/${name}`)!.data!;
       const certificate = new X509Certificate(atob(data["tls.crt"]));
       expect(certificate.checkPrivateKey(createPrivateKey(atob(data["tls.key"])))).toBe(true);
       return certificate.subjectAltName;
@@ -107,11 +107,11 @@ describe("stand-ins", () => {
   });
 
   test("a Secret of API keys has one client", () => {
-    const scene = sceneFor([
+    const view = sceneFor([
       ...shop(),
       onEdge("SecurityPolicy", { apiKeyAuth: { credentialRefs: [{ name: "keys" }] } }),
     ]);
-    expect(Object.keys(scene.objects.get("Secret shop/keys")!.data!)).toHaveLength(1);
+    expect(Object.keys(view.objects.get("Secret shop/keys")!.data!)).toHaveLength(1);
   });
 
   test("in Gateway namespace mode the proxies' Service is shown where the default mode has it", () => {
@@ -150,18 +150,18 @@ describe("what would call out or run code", () => {
 
   test("a Gateway's own EnvoyProxy cannot have Lua run", () => {
     const parametersRef = { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", name: "own" };
-    const scene = sceneFor([
+    const view = sceneFor([
       gatewayClass(),
       gateway("shop/edge", { infrastructure: { parametersRef } }),
       object("EnvoyProxy", "shop/own", { luaValidation: "Strict" }),
     ]);
-    expect(scene.objects.get("EnvoyProxy shop/own")!.spec).toMatchObject({ luaValidation: "InsecureSyntax" });
+    expect(view.objects.get("EnvoyProxy shop/own")!.spec).toMatchObject({ luaValidation: "InsecureSyntax" });
   });
 });
 
-describe("whether a change may alter a scene", () => {
+describe("whether a change may alter a view", () => {
   const stored = route("shop/a");
-  const scene = sceneFor([...shop(), stored]);
+  const view = sceneFor([...shop(), stored]);
 
   test.each([
     ["a route on another Gateway", { after: route("shop/b", "/", { parentRefs: [{ name: "other" }] }) }],
@@ -169,15 +169,15 @@ describe("whether a change may alter a scene", () => {
     ["a status", { before: stored, after: { ...stored, status: { parents: [] } } }],
     ["a deploy tool's annotation", { before: stored, after: route("shop/a", "/", {}, { annotations: { at: "1" } }) }],
     ["scaling", { before: slice("shop/s", "web", ["192.0.2.7"]), after: slice("shop/s", "web", ["192.0.2.8"]) }],
-  ])("%s does not", (_, change) => expect(mayAlter(change, scene)).toBe(false));
+  ])("%s does not", (_, change) => expect(mayAlter(change, view)).toBe(false));
 
   test.each(Object.keys(proposals))("each step of a proposed %s that alters it is seen to", (kind) => {
     let store = withChanges(new MemoryStore(everyKindWorld()), []);
     const seen = proposals[kind](1).flatMap((after) => {
       const change = { before: store.get(after.kind, after.metadata.namespace, after.metadata.name), after };
-      const before = sceneOf("shop/edge", store, controller)!;
+      const before = viewOf("shop/edge", store, controller)!;
       store = withChanges(store, [change]);
-      return sameScene(before, sceneOf("shop/edge", store, controller)!) ? [] : mayAlter(change, before);
+      return sameView(before, viewOf("shop/edge", store, controller)!) ? [] : mayAlter(change, before);
     });
     expect(new Set(seen)).toEqual(new Set([true]));
   });

@@ -25,7 +25,7 @@ const atGeneration = (generation: number, object: KubeObject): KubeObject => ({
  * A private Gateway in a private GatewayClass. A watch is ordered, so once a sentinel that was sent after a change shows
  * in this Gateway's config, the change is in the twin's cache. That holds only within one kind: each has its sentinel.
  */
-export class Stage {
+export class PrivateGateway {
   #generation = 0;
   #gateMoves = 0;
   #open = false;
@@ -47,9 +47,9 @@ export class Stage {
     const sentinels = kinds
       .filter(({ kind }) => kind !== "GatewayClass" && kind !== "EnvoyProxy")
       .map((info, index) => {
-        const spot = { home, mark: markOf(info.kind, round), name: info.kind.toLowerCase(), port: 2000 + index };
-        const { objects, listener } = sentinelOf(info, spot);
-        return { spot, objects, listener: { name: spot.name, port: spot.port, protocol: "HTTP", ...listener } };
+        const place = { home, mark: markOf(info.kind, round), name: info.kind.toLowerCase(), port: 2000 + index };
+        const { objects, listener } = sentinelOf(info, place);
+        return { place, objects, listener: { name: place.name, port: place.port, protocol: "HTTP", ...listener } };
       });
     const spec = {
       gatewayClassName: home,
@@ -68,17 +68,17 @@ export class Stage {
         atGeneration(proxyMark.length > 0 ? round : 0, this.#proxy("gate-closed", proxyMark)),
         ...objects.map((object) => atGeneration(round, withCrdDefaults(object))),
       ],
-      marks: [...sentinels.map(({ spot }) => spot.mark), ...proxyMark],
+      marks: [...sentinels.map(({ place }) => place.mark), ...proxyMark],
     };
   }
 
   /** The same sentinels, such that the twin reconciles again. It does not do so when a Namespace changes. */
-  nudged(objects: readonly KubeObject[]): KubeObject[] {
+  retriggered(objects: readonly KubeObject[]): KubeObject[] {
     return objects.map((object) => (object.kind === "Gateway" ? atGeneration(++this.#generation, object) : object));
   }
 
   /**
-   * While the gate is closed the classes name another controller, so that loading a scene translates nothing, and
+   * While the gate is closed the classes name another controller, so that loading a view translates nothing, and
    * their gateways' snapshots are deleted. Their generation never changes: only the private class, which is sent last
    * and as the newest is translated last, sets off a reconcile. The two states alternate, so they need no counter.
    */

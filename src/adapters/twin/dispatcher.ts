@@ -6,11 +6,11 @@ import type { WhatIf } from "../../review/ports.js";
 import { sharedRound } from "./batch/round.js";
 import { absent, type BaseCache } from "./cache.js";
 import { FairQueue } from "./queue.js";
-import type { Scene } from "./view/view.js";
+import type { View } from "./view/view.js";
 
-export interface Question {
+export interface Query {
   readonly lane: string;
-  /** With none, the question is for the current bases. */
+  /** With none, the query is for the current bases. */
   readonly changes: readonly Change[];
   readonly gateways: readonly GatewayId[];
   /** Above 1 only for one change to one route, on one gateway. */
@@ -20,7 +20,7 @@ export interface Question {
 /** A pair for each gateway, or the reason why there is none. */
 export type Answer = readonly WhatIf[] | string;
 
-interface Job extends Question {
+interface Job extends Query {
   groupLimit: number;
   readonly signal: AbortSignal;
   readonly settle: (answer: Answer) => void;
@@ -30,14 +30,14 @@ interface Job extends Question {
 const smallestGroup = 3;
 
 /** Gives the twin one round at a time: first to those who wait, by turns, and then to bases that lag. */
-export class Worker {
+export class Dispatcher {
   sharedRounds = 0;
   readonly #queue = new FairQueue<Job>();
   #busy = false;
 
   constructor(
     private readonly cache: () => BaseCache,
-    private readonly lagging: () => Scene[],
+    private readonly lagging: () => View[],
   ) {}
 
   get queued(): number {
@@ -45,7 +45,7 @@ export class Worker {
   }
 
   /** Never rejects. When `signal` fires, the answer comes at once, and a round under way runs on without the asker. */
-  ask(question: Question, signal: AbortSignal): Promise<Answer> {
+  ask(query: Query, signal: AbortSignal): Promise<Answer> {
     return new Promise((resolve) => {
       const giveUp = (): void => {
         this.#queue.remove(job);
@@ -55,7 +55,7 @@ export class Worker {
         signal.removeEventListener("abort", giveUp);
         resolve(answer);
       };
-      const job = { ...question, signal, settle };
+      const job = { ...query, signal, settle };
       if (signal.aborted) return giveUp();
       signal.addEventListener("abort", giveUp, { once: true });
       this.#queue.push(job);
@@ -81,15 +81,15 @@ export class Worker {
   }
 
   async #refresh(): Promise<boolean> {
-    const scenes = this.lagging();
-    if (scenes.length > 0) await this.cache().bases(scenes);
-    return scenes.length > 0;
+    const views = this.lagging();
+    if (views.length > 0) await this.cache().bases(views);
+    return views.length > 0;
   }
 
   /** The waiting jobs that one round can answer along with this one. */
   #takePeers(job: Job): Job[] {
     const alike = this.#queue.waiting().filter((other) => other.gateways.join() === job.gateways.join());
-    const peers = job.changes.length === 0 ? alike.filter(({ changes }) => changes.length === 0) : sharers(job, alike);
+    const peers = job.changes.length === 0 ? alike.filter(({ changes }) => changes.length === 0) : batchWith(job, alike);
     for (const peer of peers) this.#queue.remove(peer);
     return peers;
   }
@@ -107,8 +107,8 @@ export class Worker {
   async #alone(jobs: readonly [Job, ...Job[]]): Promise<void> {
     const cache = this.cache();
     const [{ changes, gateways, signal }] = jobs;
-    const stored = gateways.map((gateway) => cache.scene(gateway));
-    const proposed = changes.length > 0 ? gateways.map((gateway) => cache.sceneWith(gateway, changes)) : undefined;
+    const stored = gateways.map((gateway) => cache.view(gateway));
+    const proposed = changes.length > 0 ? gateways.map((gateway) => cache.viewWith(gateway, changes)) : undefined;
     const befores = await cache.bases(stored);
     if (proposed && signal.aborted) return;
     const afters = proposed ? await cache.proposals(proposed) : befores;
@@ -134,7 +134,7 @@ export class Worker {
 }
 
 /** Two proposals for one route cannot be shown at once. */
-function sharers(job: Job, candidates: readonly Job[]): Job[] {
+function batchWith(job: Job, candidates: readonly Job[]): Job[] {
   const routeOf = ({ changes }: Job): string => changes.map((change) => keyOf(subjectOf(change))).join();
   const group = new Map([[routeOf(job), job]]);
   for (const other of candidates) {
