@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { defaultLeaseTiming, Election } from "../../src/features/audit/lease.js";
+import { defaultLeaseTiming, Election } from "../../src/adapters/cluster/lease.js";
 import { memoryApi, refuse } from "./memory-api.js";
 
 beforeEach(() => void vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"] }));
@@ -14,6 +14,7 @@ function replicas() {
     const election = new Election({
       api: own,
       namespace: "own",
+      name: "patchwarden-audit",
       identity,
       timing: defaultLeaseTiming,
       log: { info() {}, warn() {} },

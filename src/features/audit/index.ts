@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import type { Logger } from "pino";
 import type { Cluster } from "../../adapters/cluster/index.js";
+import { defaultLeaseTiming, Election } from "../../adapters/cluster/lease.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { subjectOf, type Change } from "../../kube/object.js";
 import { altersTranslation } from "../../kube/reach.js";
@@ -12,7 +13,6 @@ import type { World } from "../../review/ports.js";
 import type { Proxies } from "../../xds/proxy.js";
 import type { History } from "../history/index.js";
 import { Auditor } from "./auditor.js";
-import { defaultLeaseTiming, Election } from "./lease.js";
 import { registerMetrics, type Progress, type Readings } from "./metrics.js";
 import { rest } from "./rest.js";
 
@@ -97,6 +97,7 @@ export function startAudit(options: AuditOptions): Audit {
     return new Election({
       api: sources.cluster.api,
       namespace,
+      name: "patchwarden-audit",
       identity: `${hostname()}_${randomUUID()}`,
       timing: defaultLeaseTiming,
       log,

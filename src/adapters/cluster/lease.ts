@@ -1,13 +1,12 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import type { KubeApi } from "../../adapters/cluster/api.js";
-import { hasStatus } from "../../adapters/cluster/errors.js";
+import type { KubeApi } from "./api.js";
+import { hasStatus } from "./errors.js";
 import type { KubeObject } from "../../kube/object.js";
 import { messageOf } from "../../lib/errors.js";
 import { numberAt, objectAt, stringAt, type JsonObject } from "../../lib/json.js";
-import { rest } from "./rest.js";
 
 const leases = { apiVersion: "coordination.k8s.io/v1", plural: "leases" };
-const leaseName = "patchwarden-audit";
 
 /** All in milliseconds. */
 export interface LeaseTiming {
@@ -23,6 +22,8 @@ export const defaultLeaseTiming: LeaseTiming = { duration: 15_000, deadline: 10_
 export interface ElectionOptions {
   readonly api: Pick<KubeApi, "get" | "create" | "update">;
   readonly namespace: string;
+  /** The Lease. */
+  readonly name: string;
   readonly identity: string;
   readonly timing: LeaseTiming;
   readonly log: Pick<Logger, "info" | "warn">;
@@ -66,7 +67,7 @@ export class Election {
     const { signal } = this.#stop;
     while (!signal.aborted) {
       await this.#contend().catch((error: unknown) => this.#complain(error));
-      await rest(this.options.timing.retry, signal);
+      await sleep(this.options.timing.retry, undefined, { signal }).catch(() => undefined);
     }
     const led = this.#term !== undefined;
     await this.#stepDown();
@@ -81,7 +82,7 @@ export class Election {
     this.#lastFailure = "";
     if (!this.#term) {
       const end = new AbortController();
-      log.info({ identity }, "leading the audit");
+      log.info({ lease: this.options.name, identity }, "leading");
       this.#term = { end, work: lead(end.signal) };
     }
     const { end } = this.#term;
@@ -91,8 +92,8 @@ export class Election {
 
   /** False while another holds the Lease. Rejects with status 409 when another writes it at the same moment. */
   async #claim(): Promise<boolean> {
-    const { api, namespace, identity, timing } = this.options;
-    const lease = await api.get(leases, namespace, leaseName);
+    const { api, namespace, name, identity, timing } = this.options;
+    const lease = await api.get(leases, namespace, name);
     const ours = stringAt(lease, "spec", "holderIdentity") === identity;
     if (lease && !ours && !this.#isFree(lease)) return false;
     const taken = {
@@ -105,7 +106,7 @@ export class Election {
       leaseDurationSeconds: Math.ceil(timing.duration / 1000),
       renewTime: microTime(),
     };
-    const metadata = { name: leaseName, namespace };
+    const metadata = { name, namespace };
     if (lease) await api.update(leases, { ...lease, spec });
     else await api.create(leases, { apiVersion: leases.apiVersion, kind: "Lease", metadata, spec });
     return true;
@@ -124,12 +125,12 @@ export class Election {
     this.#term.end.abort();
     await this.#term.work;
     this.#term = undefined;
-    this.options.log.info("no longer leading the audit");
+    this.options.log.info({ lease: this.options.name }, "no longer leading");
   }
 
   async #release(): Promise<void> {
-    const { api, namespace, identity } = this.options;
-    const lease = await api.get(leases, namespace, leaseName);
+    const { api, namespace, name, identity } = this.options;
+    const lease = await api.get(leases, namespace, name);
     if (!lease || stringAt(lease, "spec", "holderIdentity") !== identity) return;
     await api.update(leases, { ...lease, spec: { ...objectAt(lease, "spec"), holderIdentity: "" } });
   }
@@ -138,6 +139,6 @@ export class Election {
     const reason = messageOf(error);
     if (hasStatus(error, 409) || reason === this.#lastFailure) return;
     this.#lastFailure = reason;
-    this.options.log.warn({ reason }, `cannot write the Lease ${this.options.namespace}/${leaseName}`);
+    this.options.log.warn({ reason }, `cannot write the Lease ${this.options.namespace}/${this.options.name}`);
   }
 }
