@@ -9,7 +9,7 @@ import { isApplied } from "../patch/replay.js";
 import type { Simulation } from "../patch/simulation.js";
 import type { ListenerStates } from "../xds/dump.js";
 import { equivalent } from "../xds/equivalent.js";
-import { isReadinessListener } from "../xds/resource.js";
+import { isReadinessListener } from "../xds/names.js";
 import type { Schema } from "../xds/schema.js";
 
 export interface Drain {

@@ -4,11 +4,12 @@ import type { GatewayId } from "../kube/gateway-id.js";
 import type { KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
 import { Budget, LimitExceeded } from "../lib/budget.js";
-import type { JsonObject, Path } from "../lib/json.js";
+import { isObject, type JsonObject, type Path } from "../lib/json.js";
 import { JsonPathError, locate } from "../patch/jsonpath/index.js";
 import { applyPatch, type Outcome } from "../patch/operation.js";
 import { policyOf, type Patch } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
+import { trafficListenerNames } from "../traffic/walk.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 
@@ -48,6 +49,12 @@ export interface Rewrite {
 
 export const targetOf = ({ type, name }: Patch, { config }: Bench): JsonObject | undefined =>
   type && config.first(type, name);
+
+/** The listeners that carry traffic, as a patch finds them. */
+export const trafficListeners = ({ config }: Bench): JsonObject[] =>
+  trafficListenerNames(config)
+    .map((name) => config.first("Listener", name))
+    .filter(isObject);
 
 /** Throws LimitExceeded: past a limit, nothing is known of what later operations find. */
 export function attempt(patch: Patch, bench: Bench): Outcome {

@@ -1,5 +1,6 @@
-import { child, equal, listAt, objectAt, sharedEnds, stringAt, type Json, type JsonList } from "../lib/json.js";
+import { child, equal, objectAt, sharedEnds, stringAt, type Json, type JsonList } from "../lib/json.js";
 import { memoised } from "../lib/memo.js";
+import { routesOf } from "./walk.js";
 
 /** Positions in one list of routes: the earlier route takes every request that the later would match. */
 export interface Shadow {
@@ -63,13 +64,9 @@ function covering(text: string | undefined, kind: string, prefixes: Prefixes, is
 export function freshShadows(host: Json, others: readonly (Json | undefined)[]): Shadow[] {
   const identify = (routes: JsonList, { later }: Shadow): string =>
     stringAt(routes[later], "name") ?? JSON.stringify(child(routes[later], "match"));
-  const routes = listAt(host, "routes");
+  const routes = routesOf(host);
   const now = shadowsIn(routes);
   if (now.length === 0) return [];
-  const old = new Set(
-    others
-      .map((other) => listAt(other, "routes"))
-      .flatMap((list) => shadowsIn(list).map((shadow) => identify(list, shadow))),
-  );
+  const old = new Set(others.map(routesOf).flatMap((list) => shadowsIn(list).map((shadow) => identify(list, shadow))));
   return now.filter((shadow) => !old.has(identify(routes, shadow)));
 }

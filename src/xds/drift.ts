@@ -11,6 +11,7 @@ import {
 } from "../lib/json.js";
 import { PairMemo } from "../lib/memo.js";
 import { itemAt, type Address } from "./address.js";
+import { invalidBackendCluster, parseFilterName } from "./names.js";
 import type { ResourceType } from "./resource.js";
 
 /** Fields that the twin fills from stand-ins (docs/twin.md). */
@@ -32,10 +33,10 @@ const redactions = new Set<Json | undefined>(["[redacted]", "W3JlZGFjdGVkXQ=="])
 const lacksBackend = (route: JsonObject): boolean =>
   [500, 503].includes(numberAt(route, "direct_response", "status") ?? 0) ||
   listAt(route, "route", "weighted_clusters", "clusters").some(
-    (weighted) => stringAt(weighted, "name") === "invalid-backend-cluster",
+    (weighted) => stringAt(weighted, "name") === invalidBackendCluster,
   );
 const callsBackend = (filter: string): boolean =>
-  /^envoy\.filters\.http\.(ext_authz|ext_proc|oauth2|jwt_authn)/.test(filter);
+  ["ext_authz", "ext_proc", "oauth2", "jwt_authn"].includes(parseFilterName(filter).family);
 
 /** A handful of places show a drift as well as thousands. */
 const most = 100;

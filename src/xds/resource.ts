@@ -42,6 +42,3 @@ export function ownerOf(element: Json | undefined): Owner | undefined {
     sectionName: stringAt(source, "sectionName"),
   };
 }
-
-/** Envoy Gateway adds this listener to every config, for the kubelet's probe. */
-export const isReadinessListener = (name: string): boolean => name.startsWith("envoy-gateway-proxy-ready");

@@ -9,11 +9,12 @@ import {
   type GatewayId,
 } from "../../kube/gateway-id.js";
 import { servedAs } from "../../kube/gateways.js";
-import { qualifiedName } from "../../kube/object.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { LimitExceeded } from "../../lib/budget.js";
-import { child, listAt, numberAt, objectAt, stringAt, type Json } from "../../lib/json.js";
+import { child, numberAt, objectAt, stringAt, type Json } from "../../lib/json.js";
+import { hostsOf } from "../../traffic/walk.js";
 import { DumpError, readDump, type ConfigDump } from "../../xds/dump.js";
+import { parseSectionName } from "../../xds/names.js";
 import type { Proxy } from "../../xds/proxy.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
@@ -91,15 +92,14 @@ function dumpsIn(json: Json): Json[] {
 
 /** A dump does not name its gateway, but its virtual hosts and listeners name their Gateways. */
 function inferGateway({ config, bootstrap }: ConfigDump, { objects, controller }: DumpContext): string {
-  const hosts = config.all("RouteConfiguration").flatMap((table) => listAt(table, "virtual_hosts"));
-  const owners = hosts
+  const owners = config
+    .all("RouteConfiguration")
+    .flatMap(hostsOf)
     .map(ownerOf)
-    .flatMap((owner) => (owner?.kind === "Gateway" ? qualifiedName(owner.namespace, owner.name) : []));
-  const gateways = [
-    ...new Set(
-      owners.length > 0 ? owners : config.names("Listener").flatMap((name) => /^[^/]+\/[^/]+(?=\/)/.exec(name) ?? []),
-    ),
-  ].map(parseGatewayId);
+    .flatMap((owner) => (owner?.kind === "Gateway" ? owner : []));
+  const named =
+    owners.length > 0 ? owners : config.names("Listener").flatMap((name) => parseSectionName(name)?.gateway ?? []);
+  const gateways = [...new Set(named.map(({ namespace, name }) => gatewayId(namespace, name)))];
   const stored = gateways
     .map(targetOfGateway)
     .map(({ kind, namespace, name }) => objects.get(kind, namespace, name))

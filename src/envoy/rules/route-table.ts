@@ -1,7 +1,7 @@
-import { isObject, listAt, numberAt, objectAt, objectsAt, sharedEnds, stringAt, stringsAt } from "../../lib/json.js";
+import { numberAt, objectAt, objectsAt, sharedEnds, stringAt, stringsAt } from "../../lib/json.js";
 import type { Json, JsonList, JsonObject } from "../../lib/json.js";
-import { eachFreshItem } from "../../lib/lists.js";
 import { quoted } from "../../lib/text.js";
+import { eachChangedRoute, hostPath, hostsOf, routesOf } from "../../traffic/walk.js";
 import { all, existingCluster, messages, strings, within } from "../compose.js";
 import type { Rule, RuleContext } from "../rule.js";
 import { inlineBytes } from "../values/data-source.js";
@@ -38,12 +38,7 @@ function checkDomains(hosts: JsonList, old: JsonList, { report, budget }: RuleCo
     domainsOf(host).forEach((domain, index) => {
       if (kept.has(host) || !twice.has(domain)) return;
       const cause = `the domain ${quoted(domain)} occurs more than once in the route table`;
-      report(
-        "PW211",
-        ["virtual_hosts", start + offset, "domains", index],
-        cause,
-        "add the routes to the host that has it",
-      );
+      report("PW211", [...hostPath(start + offset), "domains", index], cause, "add the routes to the host that has it");
     });
   });
 }
@@ -74,16 +69,14 @@ function checkRoutes(table: JsonObject, previous: JsonObject | undefined, contex
   const check = routeIn(table);
   const settings = ["max_direct_response_body_size_bytes", "cluster_specifier_plugins"];
   const comparable = settings.every((key) => table[key] === previous?.[key]) ? previous : undefined;
-  eachFreshItem(listAt(table, "virtual_hosts"), listAt(comparable, "virtual_hosts"), (host, hostIndex, oldHost) => {
-    eachFreshItem(listAt(host, "routes"), listAt(oldHost, "routes"), (route, index) => {
-      context.budget.spend();
-      if (isObject(route)) check(route, within(context, "virtual_hosts", hostIndex, "routes", index));
-    });
+  eachChangedRoute(table, comparable, ({ node, path }) => {
+    context.budget.spend();
+    check(node, within(context, ...path));
   });
 }
 
 export function checkRouteTable(table: JsonObject, previous: JsonObject | undefined, context: RuleContext): void {
-  checkDomains(listAt(table, "virtual_hosts"), listAt(previous, "virtual_hosts"), context);
+  checkDomains(hostsOf(table), hostsOf(previous), context);
   checkRoutes(table, previous, context);
 }
 
@@ -92,7 +85,7 @@ const mirrors = strings("request_mirror_policies.*.cluster", existingCluster);
 /** The clusters that validate_clusters looks up. A route inherits mirrors only where it has none of its own. */
 export const routedClusters: Rule = (table, context) =>
   messages("virtual_hosts.*", (host, atHost) => {
-    const actions = objectsAt(host, "routes").map((route) => objectAt(route, "route"));
+    const actions = routesOf(host).map(({ route }) => route);
     if (actions.some((action) => !action?.request_mirror_policies))
       (host.request_mirror_policies ? () => mirrors(host, atHost) : () => mirrors(table, context))();
     messages(

@@ -1,4 +1,5 @@
 import { objectAt, objectsAt, type JsonObject } from "../../lib/json.js";
+import { hostsOf, routesOf } from "../../traffic/walk.js";
 
 /* A route table can take a large part of a second to go through, so it is handled a route at a time. */
 
@@ -22,9 +23,9 @@ export function joined(table: JsonObject, pieces: readonly JsonObject[]): JsonOb
   const next = pieces.values();
   const take = (...path: (string | number)[]): JsonObject => objectAt(next.next().value, ...path) ?? {};
   const shell = take();
-  const hosts = objectsAt(table, "virtual_hosts").map((old) => {
+  const hosts = hostsOf(table).map((old) => {
     const host = take("virtual_hosts", 0);
-    const routes = objectsAt(old, "routes").map(() => take("virtual_hosts", 0, "routes", 0));
+    const routes = routesOf(old).map(() => take("virtual_hosts", 0, "routes", 0));
     return routes.length > 0 ? { ...host, routes } : host;
   });
   return hosts.length > 0 ? { ...shell, virtual_hosts: hosts } : shell;

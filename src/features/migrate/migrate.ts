@@ -1,14 +1,16 @@
-import { nameOf, type Change, type KubeObject } from "../../kube/object.js";
+import { keyOf, type Change, type KubeObject } from "../../kube/object.js";
 import { withChanges } from "../../kube/store.js";
-import { equal, objectAt, stringAt, valueAt, type Path } from "../../lib/json.js";
+import { equal, stringAt, valueAt, type Path } from "../../lib/json.js";
 import type { Applied } from "../../patch/operation.js";
 import { isApplied, type Run, type Step } from "../../patch/replay.js";
 import { withValueAt } from "../../rewrite/entries.js";
 import { nativeChanges, nativeField, type SettingChange } from "../../rewrite/native/changes.js";
 import type { Reference } from "../../rewrite/native/homes.js";
 import { overlay } from "../../rewrite/native/setting.js";
-import { chainServes, chainsOf, declaredSections, listenerServes, type Section } from "../../rewrite/topology.js";
 import type { Cluster } from "../../rewrite/trial.js";
+import { declaredSections, listenerServes, managerServes, type Section } from "../../traffic/sections.js";
+import { chainAt, managersOf } from "../../traffic/walk.js";
+import { parseSectionName } from "../../xds/names.js";
 import { policyFor } from "./attach.js";
 import { differingPaths } from "./difference.js";
 
@@ -31,13 +33,13 @@ function sectionsBehind(
   { input, outcome, policy }: Step<Applied>,
   cluster: Cluster,
 ): Section[] {
-  const node = objectAt(outcome.before, ...path.slice(0, path[0] === "filter_chains" ? 2 : 1));
   const listener = outcome.before ?? {};
-  const chain = chainsOf(listener, input).find((candidate) => candidate.node === node);
-  const declared = declaredSections({ cluster, gateway: policy.gateway });
-  if (declared.length === 0) return [{ id: stringAt(node, "name") ?? "" }];
+  const chain = chainAt(listener, path)?.node;
+  const manager = managersOf(listener).find((candidate) => candidate.chain.node === chain);
+  const declared = declaredSections(policy.gateway, cluster);
+  if (declared.length === 0) return [{ id: stringAt(chain ?? listener, "name") ?? "" }];
   return declared.filter((section) =>
-    chain ? chainServes(chain, listener, section) : listenerServes(listener, section, input),
+    manager ? managerServes(manager, section, input) : listenerServes(listener, section, input),
   );
 }
 
@@ -45,14 +47,13 @@ function sectionsBehind(
 function clientTargets(sections: readonly Section[]): Reference[] {
   const isShared = sections.filter(({ protocol }) => protocol === "HTTP").length > 1;
   return sections.map(({ id }) => {
-    const parts = id.split("/");
-    const [namespace, name, sectionName] = parts.slice(-3);
-    if (!namespace || !name || !sectionName) throw new Stays("its Gateway is not among the stored objects");
+    const parsed = parseSectionName(id);
+    if (!parsed) throw new Stays("its Gateway is not among the stored objects");
+    const { gateway, listenerSet, section } = parsed;
     return {
-      kind: parts.length > 3 ? "ListenerSet" : "Gateway",
-      namespace,
-      name,
-      sectionName: isShared ? undefined : sectionName,
+      kind: listenerSet ? "ListenerSet" : "Gateway",
+      ...(listenerSet ?? gateway),
+      sectionName: isShared ? undefined : section,
     };
   });
 }
@@ -117,16 +118,14 @@ function move(
         target.kind === kind ? storedOwner(target, now) : policyFor(target, kind, now.objects),
         change,
       );
-      written.set(`${object.kind} ${nameOf(object)}`, object);
+      written.set(keyOf(object), object);
     }
   }
 }
 
 /** Moves each operation whose whole effect native fields can have. The objects in `earlier` are built on. */
 export function migrationOf({ steps }: Run, cluster: Cluster, earlier: readonly Change[] = []): Migration {
-  let written = new Map(
-    earlier.flatMap(({ after }) => (after ? [[`${after.kind} ${nameOf(after)}`, after] as const] : [])),
-  );
+  let written = new Map(earlier.flatMap(({ after }) => (after ? [[keyOf(after), after] as const] : [])));
   const fates = steps.map((step): Fate => {
     if (!isApplied(step)) return { stays: "it does not apply" };
     try {

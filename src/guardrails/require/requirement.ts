@@ -1,6 +1,6 @@
 import { unlimited } from "../../lib/budget.js";
 import { objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
-import { managerFilter } from "../../rewrite/topology.js";
+import { managerFilter } from "../../traffic/walk.js";
 import { ParseError } from "../../xds/parse-error.js";
 import { payloadOf, payloadType } from "../../xds/payload.js";
 import { resourceTypeNames } from "../../xds/resource.js";

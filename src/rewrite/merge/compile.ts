@@ -1,20 +1,21 @@
-import { objectAt, objectsAt, stringAt, toPointer, type JsonObject, type Path } from "../../lib/json.js";
+import { objectAt, stringAt, toPointer, type JsonObject, type Path } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
 import type { Patch } from "../../patch/policy.js";
+import { httpFiltersOf, routerFilter } from "../../traffic/walk.js";
 import { addressOf } from "../../xds/address.js";
+import { isFilterNamed } from "../../xds/names.js";
 import { resourceTypeUrl } from "../../xds/resource.js";
 import { canonical } from "../entries.js";
 import { member, named } from "../pointer.js";
 import { MissingTarget } from "../problem.js";
-import { routerFilter } from "../topology.js";
 import type { Bench } from "../trial.js";
 import { mergeEdits, type Edit } from "./edits.js";
 import type { Merge } from "./parse.js";
-import { isFilterNamed, matchesOf, select, type Selection } from "./select.js";
+import { matchesOf, select, type Selection } from "./select.js";
 
 /** JSON Patch can only insert before an item, so "after" goes before the filter that follows now. */
 function filterInsert({ fragment, before, after, place }: Merge, manager: JsonObject): Edit {
-  const filters = objectsAt(manager, "http_filters");
+  const filters = httpFiltersOf({ node: manager, path: [] }).map(({ node }) => node.name);
   const wanted = after ?? before ?? routerFilter;
   const found = filters.flatMap((filter, index) => (isFilterNamed(filter, wanted) ? [index] : []));
   const index = after === undefined ? found[0] : found.map((at) => at + 1).at(-1);
@@ -22,7 +23,7 @@ function filterInsert({ fragment, before, after, place }: Merge, manager: JsonOb
     const cause = `a selected listener has no HTTP filter ${quoted(wanted)}`;
     throw new MissingTarget(place, cause, "select only the listeners that have it, or name another filter");
   }
-  const next = stringAt(filters[index], "name");
+  const next = filters[index];
   if (next === undefined) return { op: "add", path: ["http_filters", "-"], value: fragment };
   return { op: "add", jsonPath: `.http_filters${named(next)}`, path: [], value: fragment };
 }

@@ -12,6 +12,7 @@ import {
   type JsonObject,
 } from "../../lib/json.js";
 import { nearest, quoted, sortOf } from "../../lib/text.js";
+import { managerType } from "../../traffic/walk.js";
 import { normalise } from "../../xds/normalise.js";
 import { ParseError } from "../../xds/parse-error.js";
 import { describeParseProblem } from "../../xds/parse-wording.js";
@@ -25,7 +26,7 @@ const byTraffic = ["listener", "hostname", "httpRoute"] as const;
 /** Each scope's message, and the selectors that it takes for a merge and for an add. */
 const scopes = {
   listener: { type: resourceTypeNames.Listener, merge: byTraffic, add: [] },
-  connectionManager: { type: `${managerPackage}.HttpConnectionManager`, merge: byTraffic, add: undefined },
+  connectionManager: { type: managerType, merge: byTraffic, add: undefined },
   httpFilter: { type: `${managerPackage}.HttpFilter`, merge: [...byTraffic, "filter"], add: byTraffic },
   virtualHost: { type: "envoy.config.route.v3.VirtualHost", merge: byTraffic, add: ["listener"] },
   route: { type: "envoy.config.route.v3.Route", merge: [...byTraffic, "rule"], add: byTraffic },
@@ -34,13 +35,7 @@ const scopes = {
 
 export type Scope = keyof typeof scopes;
 
-/** The names of the clusters behind each `backend`. The group is the policy that asked for it. */
-export const backendClusters: Readonly<Record<string, RegExp>> = {
-  extAuth: /^securitypolicy\/([^/]+\/[^/]+)\/extauth\//,
-  extProc: /^envoyextensionpolicy\/([^/]+\/[^/]+)\/extproc\//,
-  accessLog: /^accesslog_(?:otel|als)_/,
-  tracing: /^tracing$/,
-};
+const backends = ["extAuth", "extProc", "accessLog", "tracing"];
 
 export type Selector = Readonly<Partial<Record<(typeof scopes)["cluster" | "httpFilter"]["merge"][number], string>>>;
 
@@ -95,7 +90,7 @@ function parseSelector(given: Json | undefined, known: readonly string[], place:
   demand(!select.policy || !!select.backend, "policy narrows a backend", "add backend");
   demand(!known.includes("filter") || !!select.filter, "it does not say which filter to merge into", "add filter");
   demand(ways.length <= 1, "it selects clusters in two ways", "keep one of backend, cluster and the rest");
-  if (select.backend) oneOf(select.backend, Object.keys(backendClusters), `${place}.backend`, "backend");
+  if (select.backend) oneOf(select.backend, backends, `${place}.backend`, "backend");
   return select;
 }
 

@@ -1,21 +1,19 @@
-import { objectAt, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from "../../lib/json.js";
+import { objectAt, type JsonObject, type Path } from "../../lib/json.js";
 import { locate, quote } from "../../patch/jsonpath/index.js";
+import { declaredSections, listenerServes, managerServes, sectionNamed, type Section } from "../../traffic/sections.js";
+import {
+  clustersOf,
+  listenerName,
+  managerFilter,
+  managersOf,
+  routeTableName,
+  type Manager,
+} from "../../traffic/walk.js";
+import { parseClusterName, parseSectionName, rulePrefix } from "../../xds/names.js";
 import type { ResourceType } from "../../xds/resource.js";
 import { named } from "../pointer.js";
-import {
-  chainServes,
-  chainsOf,
-  declaredSections,
-  listenerName,
-  listenerServes,
-  managerFilter,
-  sectionNamed,
-  trafficListeners,
-  type Chain,
-  type Section,
-} from "../topology.js";
-import type { Bench } from "../trial.js";
-import { backendClusters, type Merge, type Selector } from "./parse.js";
+import { trafficListeners, type Bench } from "../trial.js";
+import type { Merge, Selector } from "./parse.js";
 
 /** Elements of one resource. The JSONPath states the selector, so it also matches elements that come later. */
 export interface Selection {
@@ -46,10 +44,11 @@ export function matchesOf({ type, name, jsonPath }: Selection, { config, budget 
 
 /** A bare name is a listener of the target Gateway or, when Gateways are merged, of those in the policy's namespace. */
 function sectionsFor(listener: string, namespace: string, bench: Bench): Section[] {
-  if (listener.includes("/")) return [sectionNamed(listener, bench)];
-  const declared = declaredSections(bench).filter(
-    ({ id }) => id.startsWith(`${namespace}/`) && id.endsWith(`/${listener}`),
-  );
+  if (listener.includes("/")) return [sectionNamed(listener, bench.gateway, bench.cluster)];
+  const declared = declaredSections(bench.gateway, bench.cluster).filter(({ id }) => {
+    const parsed = parseSectionName(id);
+    return parsed?.gateway.namespace === namespace && parsed.section === listener;
+  });
   return declared.length > 0 ? declared : [{ id: `${bench.gateway}/${listener}` }];
 }
 
@@ -69,25 +68,27 @@ function queryOf(select: Selector, namespace: string, bench: Bench): Query {
 }
 
 function ownedBy({ id }: Section): string {
-  const [namespace = "", name = "", section = ""] = id.split("/").slice(-3);
+  const { gateway, listenerSet, section = "" } = parseSectionName(id) ?? {};
+  const { namespace = "", name = "" } = listenerSet ?? gateway ?? {};
   return `${source}.namespace == ${quote(namespace)} && ${source}.name == ${quote(name)} && ${source}.sectionName == ${quote(section)}`;
 }
 
-const routePrefix = ({ httpRoute, rule = "" }: Query): string =>
-  startsWith(`httproute/${httpRoute}/rule/${/^\d+$/.test(rule) ? `${rule}/` : ""}`);
+function routePrefix({ httpRoute = "", rule = "" }: Query): string {
+  const [namespace = "", ...name] = httpRoute.split("/");
+  const route = { kind: "HTTPRoute", namespace, name: name.join("/") };
+  return startsWith(rulePrefix(route, /^\d+$/.test(rule) ? rule : undefined));
+}
 
-const servingChains = ({ sections, bench }: Query): Chain[] =>
-  trafficListeners(bench.config).flatMap((listener) =>
-    chainsOf(listener, bench.config).filter(
-      (chain) => sections?.some((one) => chainServes(chain, listener, one)) ?? true,
-    ),
-  );
+const servingManagers = ({ sections, bench }: Query): Manager[] =>
+  trafficListeners(bench)
+    .flatMap(managersOf)
+    .filter((manager) => sections?.some((section) => managerServes(manager, section, bench.config)) ?? true);
 
 /** Plain HTTP listeners share a route table, so there the virtual hosts of one are told by their metadata. */
-function hostsOf({ routeTable, isDefault }: Chain, query: Query, ...tests: (string | undefined)[]): Selection[] {
-  const name = stringAt(routeTable, "name");
+function selectHosts(manager: Manager, query: Query, ...tests: (string | undefined)[]): Selection[] {
+  const name = routeTableName(manager);
   const byDomain = query.hostname && `@.domains[*] == ${quote(query.hostname)}`;
-  const owners = isDefault && query.sections ? query.sections.map(ownedBy) : [undefined];
+  const owners = manager.chain.isDefault && query.sections ? query.sections.map(ownedBy) : [undefined];
   if (name === undefined) return [];
   return owners.map((owner) => ({
     type: "RouteConfiguration",
@@ -96,27 +97,28 @@ function hostsOf({ routeTable, isDefault }: Chain, query: Query, ...tests: (stri
   }));
 }
 
-const hostsWithRoute = (chain: Chain, query: Query): Selection[] =>
-  hostsOf(chain, query, query.httpRoute && `@.routes[*].name =~ ${routePrefix(query)}`);
+const hostsWithRoute = (manager: Manager, query: Query): Selection[] =>
+  selectHosts(manager, query, query.httpRoute && `@.routes[*].name =~ ${routePrefix(query)}`);
 
-function routesOf(chain: Chain, query: Query, forwardingOnly: boolean): Selection[] {
+function selectRoutes(manager: Manager, query: Query, forwardingOnly: boolean): Selection[] {
   const { httpRoute, rule } = query;
   const filter = where(
     httpRoute && `@.name =~ ${routePrefix(query)}`,
     rule && !/^\d+$/.test(rule) && `${source}.sectionName == ${quote(rule)}`,
     forwardingOnly && "@.route",
   );
-  return hostsOf(chain, query).map((hosts) => ({ ...hosts, jsonPath: `${hosts.jsonPath}.routes${filter}` }));
+  return selectHosts(manager, query).map((hosts) => ({ ...hosts, jsonPath: `${hosts.jsonPath}.routes${filter}` }));
 }
 
-function carriesTraffic(chain: Chain, query: Query): boolean {
+function carriesTraffic(manager: Manager, query: Query): boolean {
   const { hostname, httpRoute, bench } = query;
-  const serverNames = stringsAt(chain.node, "filter_chain_match", "server_names");
+  const serverNames = manager.chain.node.filter_chain_match?.server_names ?? [];
   if (!httpRoute && (!hostname || serverNames.includes(hostname))) return true;
-  return hostsWithRoute(chain, query).some((hosts) => matchesOf(hosts, bench).length > 0);
+  return hostsWithRoute(manager, query).some((hosts) => matchesOf(hosts, bench).length > 0);
 }
 
-const selectedChains = (query: Query): Chain[] => servingChains(query).filter((chain) => carriesTraffic(chain, query));
+const selectedManagers = (query: Query): Manager[] =>
+  servingManagers(query).filter((manager) => carriesTraffic(manager, query));
 
 function listeners(query: Query): Selection[] {
   const { sections, hostname, httpRoute, bench } = query;
@@ -124,56 +126,53 @@ function listeners(query: Query): Selection[] {
     sections?.some((section) => listenerServes(listener, section, bench.config)) ?? true;
   const names =
     hostname || httpRoute
-      ? selectedChains(query).map((chain) => chain.listener)
-      : trafficListeners(bench.config).filter(serves).map(listenerName);
+      ? selectedManagers(query).map((manager) => listenerName(manager.listener))
+      : trafficListeners(bench).filter(serves).map(listenerName);
   return names.map((name) => ({ type: "Listener", name }));
 }
 
 function managers(query: Query, inside = ""): Selection[] {
   const isNarrowed = query.listener ?? query.hostname ?? query.httpRoute;
-  return selectedChains(query).map(({ listener, node, isDefault }) => {
-    const chain = isDefault
-      ? "default_filter_chain"
-      : `filter_chains${isNarrowed ? named(stringAt(node, "name") ?? "") : "[*]"}`;
+  return selectedManagers(query).map(({ listener, chain: { node, isDefault } }) => {
+    const chain = isDefault ? "default_filter_chain" : `filter_chains${isNarrowed ? named(node.name ?? "") : "[*]"}`;
     return {
       type: "Listener",
-      name: listener,
+      name: listenerName(listener),
       jsonPath: `$.${chain}.filters${named(managerFilter)}.typed_config${inside}`,
     };
   });
 }
 
 function clustersBehind(routes: Selection, bench: Bench): string[] {
-  return matchesOf(routes, bench).flatMap((path) => {
-    const action = objectAt(bench.config.first(routes.type, routes.name), ...path, "route");
-    const weighted = objectsAt(action, "weighted_clusters", "clusters").map((cluster) => stringAt(cluster, "name"));
-    return [stringAt(action, "cluster"), ...weighted].filter((name) => name !== undefined);
-  });
+  const table = bench.config.first(routes.type, routes.name);
+  return matchesOf(routes, bench).flatMap((path) => clustersOf(objectAt(table, ...path)));
+}
+
+function servesBackend(cluster: string, { backend, policy }: Query): boolean {
+  const made = parseClusterName(cluster);
+  if (made?.for !== "policy") return made?.for === backend && !policy;
+  const { feature, namespace, name } = made.policy;
+  return feature === backend?.toLowerCase() && (!policy || policy === `${namespace}/${name}`);
 }
 
 function clusterNames(query: Query): string[] {
-  const { cluster, backend, policy, bench } = query;
+  const { cluster, backend, bench } = query;
   if (cluster) return [cluster];
   if (!backend)
-    return servingChains(query).flatMap((chain) =>
-      routesOf(chain, query, true).flatMap((routes) => clustersBehind(routes, bench)),
+    return servingManagers(query).flatMap((manager) =>
+      selectRoutes(manager, query, true).flatMap((routes) => clustersBehind(routes, bench)),
     );
-  return bench.config.names("Cluster").filter((name) => {
-    const match = backendClusters[backend]?.exec(name);
-    return match && (!policy || match[1] === policy);
-  });
+  return bench.config.names("Cluster").filter((name) => servesBackend(name, query));
 }
 
-/** Envoy Gateway adds the name of its policy to that of a filter, after a slash. */
-export const isFilterNamed = (filter: JsonObject, name: string): boolean =>
-  `${stringAt(filter, "name")}/`.startsWith(`${name}/`);
-
+/** The JSONPath form of `isFilterNamed`. */
 const filtersNamed = (name: string): string =>
   `.http_filters[?(@.name == ${quote(name)} || @.name =~ ${startsWith(`${name}/`)})]`;
 
 /** What a merge goes into, or what holds the list that an add goes into. */
 function candidates({ scope, action, fragment }: Merge, query: Query): Selection[] {
-  const overChains = (select: (chain: Chain) => Selection[]): Selection[] => servingChains(query).flatMap(select);
+  const overManagers = (select: (manager: Manager) => Selection[]): Selection[] =>
+    servingManagers(query).flatMap(select);
   switch (scope) {
     case "listener":
       return listeners(query);
@@ -181,12 +180,12 @@ function candidates({ scope, action, fragment }: Merge, query: Query): Selection
     case "httpFilter":
       return managers(query, query.filter && filtersNamed(query.filter));
     case "virtualHost":
-      if (action === "merge") return overChains((chain) => hostsWithRoute(chain, query));
-      return overChains((chain) => hostsOf(chain, query).map(({ type, name }) => ({ type, name })));
+      if (action === "merge") return overManagers((manager) => hostsWithRoute(manager, query));
+      return overManagers((manager) => selectHosts(manager, query).map(({ type, name }) => ({ type, name })));
     case "route":
       // Settings under `route` would turn a redirect or a direct response into a forward to nowhere.
-      return overChains((chain) =>
-        action === "add" ? hostsWithRoute(chain, query) : routesOf(chain, query, "route" in fragment),
+      return overManagers((manager) =>
+        action === "add" ? hostsWithRoute(manager, query) : selectRoutes(manager, query, "route" in fragment),
       );
     case "cluster":
       return clusterNames(query)
@@ -195,7 +194,7 @@ function candidates({ scope, action, fragment }: Merge, query: Query): Selection
   }
 }
 
-/** Each selection once: an HTTP/3 listener shares its twin's route tables. Some may match nothing. */
+/** Each selection once: an HTTP/3 listener shares its TCP counterpart's route tables. Some may match nothing. */
 export function select(merge: Merge, namespace: string, bench: Bench): Selection[] {
   const all = candidates(merge, queryOf(merge.select, namespace, bench));
   return [...new Map(all.map((selection) => [JSON.stringify(selection), selection])).values()];

@@ -1,8 +1,8 @@
 import { unlimited } from "../../lib/budget.js";
 import { equal, valueAt, type JsonObject, type Path } from "../../lib/json.js";
 import type { Applied } from "../../patch/operation.js";
+import { isReadinessListener } from "../../xds/names.js";
 import { payloadType } from "../../xds/payload.js";
-import { isReadinessListener } from "../../xds/resource.js";
 import { walk } from "../../xds/walk.js";
 import type { Cluster } from "../trial.js";
 import { homeOf, nativeFilters, type Home } from "./homes.js";

@@ -1,5 +1,7 @@
 import type { ObjectStore } from "../../kube/store.js";
 import { objectAt, stringAt, type JsonObject, type Path } from "../../lib/json.js";
+import { managerType } from "../../traffic/walk.js";
+import { parseClusterName, parseFilterName, parsePolicyPart, type PolicyPart } from "../../xds/names.js";
 import { ownerOf } from "../../xds/resource.js";
 import { clusterSettings, extAuthSettings, extProcSettings, routeSettings } from "./backend.js";
 import { chainSettings, listenerSettings, managerSettings } from "./client.js";
@@ -29,24 +31,13 @@ function routeHome(element: JsonObject, settings: readonly Setting[]): Home | un
   return owner?.kind.endsWith("Route") ? { kind: "BackendTrafficPolicy", path: [], owner, settings } : undefined;
 }
 
-const policyKinds: Readonly<Record<string, string>> = {
-  securitypolicy: "SecurityPolicy",
-  envoyextensionpolicy: "EnvoyExtensionPolicy",
-};
-
-/** Envoy Gateway names what it makes for a policy `<kind>/<namespace>/<name>/<feature>/<index>`. */
-function madeFor(text: string): { owner: Reference; feature?: string; index: number } | undefined {
-  const [kind = "", namespace = "", name = "", feature, index] = text.split("/");
-  const known = Object.hasOwn(policyKinds, kind) ? policyKinds[kind] : undefined;
-  return known === undefined
-    ? undefined
-    : { owner: { kind: known, namespace, name }, feature, index: Number(index ?? 0) };
-}
+const policyOf = ({ kind, namespace, name }: PolicyPart): Reference => ({ kind, namespace, name });
 
 function policyBackend(cluster: JsonObject, objects: ObjectStore): [Reference, Path] | undefined {
-  const made = madeFor(stringAt(cluster, "name") ?? "");
+  const made = parsePolicyPart(stringAt(cluster, "name") ?? "");
   if (!made) return undefined;
-  const { owner, feature, index } = made;
+  const { feature, index } = made;
+  const owner = policyOf(made);
   const extAuth = objectAt(objects.get(owner.kind, owner.namespace, owner.name), "spec", "extAuth");
   const isGrpc = extAuth ? "grpc" in extAuth : "typed_extension_protocol_options" in cluster;
   if (feature === "extauth") return [owner, ["extAuth", isGrpc ? "grpc" : "http"]];
@@ -56,12 +47,13 @@ function policyBackend(cluster: JsonObject, objects: ObjectStore): [Reference, P
 }
 
 function telemetryBackend(cluster: JsonObject): [Reference, Path] | undefined {
-  const [name, owner] = [stringAt(cluster, "name") ?? "", ownerOf(cluster)];
+  const owner = ownerOf(cluster);
   if (owner?.kind !== "EnvoyProxy") return undefined;
-  if (name === "tracing") return [owner, ["telemetry", "tracing", "provider"]];
-  const [, type, setting, sink] = /^accesslog_(otel|als)_(\d+)_(\d+)$/.exec(name) ?? [];
-  const sinkPath = ["telemetry", "accessLog", "settings", Number(setting), "sinks", Number(sink)];
-  return type ? [owner, [...sinkPath, type === "otel" ? "openTelemetry" : "als"]] : undefined;
+  const made = parseClusterName(stringAt(cluster, "name") ?? "");
+  if (made?.for === "tracing") return [owner, ["telemetry", "tracing", "provider"]];
+  if (made?.for !== "accessLog") return undefined;
+  const sink = ["telemetry", "accessLog", "settings", made.setting, "sinks", made.sink];
+  return [owner, [...sink, made.type === "otel" ? "openTelemetry" : "als"]];
 }
 
 function clusterHome(cluster: JsonObject, objects: ObjectStore): Home | undefined {
@@ -71,14 +63,14 @@ function clusterHome(cluster: JsonObject, objects: ObjectStore): Home | undefine
 }
 
 function filterHome(filter: JsonObject): Home | undefined {
-  const [type, ...rest] = (stringAt(filter, "name") ?? "").split("/");
-  const made = madeFor(rest.join("/"));
+  const { type, instance = "" } = parseFilterName(stringAt(filter, "name") ?? "");
+  const made = parsePolicyPart(instance);
   if (!made) return undefined;
-  const { owner, index } = made;
+  const owner = policyOf(made);
   if (type === "envoy.filters.http.ext_authz")
     return { kind: owner.kind, owner, path: ["extAuth"], settings: extAuthSettings };
   if (type !== "envoy.filters.http.ext_proc") return undefined;
-  return { kind: owner.kind, owner, path: ["extProc", index], settings: extProcSettings };
+  return { kind: owner.kind, owner, path: ["extProc", made.index], settings: extProcSettings };
 }
 
 const managerPackage = "envoy.extensions.filters.network.http_connection_manager.v3";
@@ -90,7 +82,7 @@ export function homeOf(typeName: string, element: JsonObject, objects: ObjectSto
       return client(listenerSettings);
     case "envoy.config.listener.v3.FilterChain":
       return client(chainSettings);
-    case `${managerPackage}.HttpConnectionManager`:
+    case managerType:
       return client(managerSettings);
     case `${managerPackage}.HttpFilter`:
       return filterHome(element);

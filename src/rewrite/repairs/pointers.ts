@@ -1,6 +1,7 @@
-import { child, equal, listAt, toPointer, type Path } from "../../lib/json.js";
+import { equal, toPointer, type Path } from "../../lib/json.js";
 import type { Outcome } from "../../patch/operation.js";
 import type { Patch } from "../../patch/policy.js";
+import { chainsOf } from "../../traffic/walk.js";
 import { snakeCase } from "../../xds/schema.js";
 import { follow, pathTokens, tokensOf } from "../pointer.js";
 import { startsOf, targetOf, type Bench, type Rewrite } from "../trial.js";
@@ -34,7 +35,7 @@ export function camelCaseJsonPath(patch: Patch, outcome: Outcome): Rewrite | und
   return jsonPath === patch.jsonPath ? undefined : { patch: { ...patch, jsonPath }, reason: spelling };
 }
 
-/** A missing map key or list item may be a slip for another, so only fields are created. */
+/** A missing map key or list item may be a typo for another, so only fields are created. */
 export function replaceOfAbsentField(patch: Patch, outcome: Outcome, bench: Bench): Rewrite | undefined {
   const tokens = pathTokens(patch);
   if (patch.op !== "replace" || outcome.kind !== "pointer" || !tokens) return undefined;
@@ -58,11 +59,9 @@ const toDefaultChain = [
 
 /** Plain HTTP is served by `default_filter_chain` and TLS by `filter_chains`. With one chain in all, it is the one meant. */
 export function wrongFilterChain(patch: Patch, outcome: Outcome, bench: Bench): Rewrite | undefined {
-  const listener = targetOf(patch, bench);
-  const hasDefault = child(listener, "default_filter_chain") !== undefined;
-  if (outcome.kind === "applied" || listAt(listener, "filter_chains").length + Number(hasDefault) !== 1)
-    return undefined;
-  const [[pointer, newPointer], [expression, newExpression]] = hasDefault ? toDefaultChain : toOnlyChain;
+  const [only, another] = chainsOf(targetOf(patch, bench));
+  if (outcome.kind === "applied" || !only || another) return undefined;
+  const [[pointer, newPointer], [expression, newExpression]] = only.isDefault ? toDefaultChain : toOnlyChain;
   const moved = {
     ...patch,
     path: patch.jsonPath === undefined ? patch.path?.replace(pointer, newPointer) : patch.path,

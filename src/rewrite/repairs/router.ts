@@ -1,15 +1,10 @@
-import { child, listAt, type Json } from "../../lib/json.js";
+import { listAt } from "../../lib/json.js";
 import type { Touch } from "../../patch/draft.js";
 import type { Applied } from "../../patch/operation.js";
 import type { Patch } from "../../patch/policy.js";
+import { isRouter } from "../../traffic/walk.js";
 import { pathOf } from "../../xds/address.js";
-import { payloadType } from "../../xds/payload.js";
-import { routerFilter } from "../topology.js";
 import type { Rewrite } from "../trial.js";
-
-const isRouter = (filter: Json | undefined): boolean =>
-  child(filter, "name") === routerFilter ||
-  payloadType(child(filter, "typed_config")) === "envoy.extensions.filters.http.router.v3.Router";
 
 function landsAfterRouter({ effect, address }: Touch, { after }: Applied): boolean {
   const path = pathOf(address);
