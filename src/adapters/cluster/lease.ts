@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { KubeApi } from "./api.js";
 import { hasStatus } from "./errors.js";
 import type { KubeObject } from "../../kube/object.js";
+import { within } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
 import { numberAt, objectAt, stringAt, type JsonObject } from "../../lib/json.js";
 
@@ -67,7 +67,7 @@ export class Election {
     const { signal } = this.#stop;
     while (!signal.aborted) {
       await this.#contend().catch((error: unknown) => this.#complain(error));
-      await sleep(this.options.timing.retry, undefined, { signal }).catch(() => undefined);
+      await within(new Promise(() => undefined), signal, this.options.timing.retry);
     }
     const led = this.#term !== undefined;
     await this.#stepDown();
@@ -140,5 +140,21 @@ export class Election {
     if (hasStatus(error, 409) || reason === this.#lastFailure) return;
     this.#lastFailure = reason;
     this.options.log.warn({ reason }, `cannot write the Lease ${this.options.namespace}/${this.options.name}`);
+  }
+}
+
+/** Waits for the Lease, runs `work` once, and frees the Lease. Does nothing if `signal` fires first. */
+export async function holdingLease(
+  options: Omit<ElectionOptions, "lead">,
+  work: () => Promise<void>,
+  signal: AbortSignal,
+): Promise<void> {
+  let win = (): void => undefined;
+  const won = new Promise<boolean>((resolve) => (win = () => resolve(true)));
+  const election = new Election({ ...options, lead: () => Promise.resolve(win()) });
+  try {
+    if (await within(won, signal)) await work();
+  } finally {
+    await election.close();
   }
 }
