@@ -176,7 +176,7 @@ async function openLiveProxies(
 ): Promise<LiveProxies | undefined> {
   if (!cluster && !flags.adminUrl) return undefined;
   const { adminUrls, liveProxies } = await import("../adapters/proxies/index.js");
-  const timing = use.serving ? undefined : { firstPatience: 30_000 };
+  const timing = use.serving ? undefined : { firstTimeout: 30_000 };
   const live = liveProxies({
     schema,
     log: await logOf(use),

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { packageFile } from "../adapters/package.js";
 import { oneLine } from "../findings/finding.js";
+import { messageOf } from "../lib/errors.js";
 
 /** Each is loaded only when it is named, since loading is most of a short command's time. */
 const commands = new Map<string, () => Promise<Command>>([
@@ -35,7 +36,7 @@ export async function run(args: readonly string[]): Promise<void> {
     await (await program(args[0])).parseAsync(args, { from: "user" });
   } catch (error) {
     process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
-    const message = error instanceof Error ? error.message : String(error);
+    const message = messageOf(error);
     if (!(error instanceof CommanderError))
       process.stderr.write(`patchwarden: ${message.split("\n").map(oneLine).join("\n")}\n`);
   }

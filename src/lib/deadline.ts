@@ -25,5 +25,45 @@ export function within<T>(promise: Promise<T>, signal: AbortSignal, milliseconds
   });
 }
 
+/** Sleeps, and wakes early when `signal` fires. */
+export const sleep = (milliseconds: number, signal: AbortSignal): Promise<void> =>
+  within(new Promise<void>(() => undefined), signal, milliseconds);
+
+/** Gives `work` a signal that fires with `signal` or after a time. On Node 20, AbortSignal.any would leak on each use. */
+export async function withTimeout<T>(
+  milliseconds: number,
+  signal: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const controller = new AbortController();
+  const abort = (): void => controller.abort();
+  const timer = setTimeout(abort, milliseconds);
+  signal.addEventListener("abort", abort);
+  if (signal.aborted) abort();
+  try {
+    return await work(controller.signal);
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", abort);
+  }
+}
+
+export class DeadlineMissed extends Error {}
+
+/** For work that may not heed its signal: fires `controller` after `ms`, and rejects `graceMs` later if `work` goes on. */
+export function enforceDeadline<T>(
+  { ms, graceMs }: { readonly ms: number; readonly graceMs: number },
+  controller: AbortController,
+  work: Promise<T>,
+): Promise<T> {
+  return new Promise((resolve, reject) => {
+    let timer = setTimeout(() => {
+      controller.abort();
+      timer = setTimeout(() => reject(new DeadlineMissed(`the review took more than ${ms} ms`)), graceMs);
+    }, ms);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
 /** For one step of a command: enough for a twin to translate a large Gateway on a busy machine. */
 export const deadline = (): AbortSignal => AbortSignal.timeout(120_000);

@@ -108,6 +108,15 @@ export function sharedEnds(a: JsonList, b: JsonList): SharedEnds {
   return ends;
 }
 
+/** Recurses no deeper than `limit`, so it is safe on any input. */
+export function nestsDeeperThan(value: Json | undefined, limit: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  if (limit === 0) return true;
+  if (isList(value)) return value.some((item) => nestsDeeperThan(item, limit - 1));
+  for (const key in value) if (nestsDeeperThan(value[key], limit - 1)) return true;
+  return false;
+}
+
 /** The RFC 6901 form of a path. */
 export const toPointer = (path: Path): string =>
   path.map((key) => `/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");

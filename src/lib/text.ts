@@ -38,7 +38,7 @@ export function byNearness(text: string, candidates: readonly string[]): { name:
     .sort((a, b) => a.distance - b.distance);
 }
 
-/** The candidate that `text` is probably a slip for. */
+/** The candidate that `text` is probably a typo for. */
 export function nearest(text: string, candidates: readonly string[]): string | undefined {
   const [best] = byNearness(text, candidates);
   // What the two share up to their last part, such as "envoy.filters.http.", makes them no nearer.

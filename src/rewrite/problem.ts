@@ -1,5 +1,6 @@
 import { parse } from "yaml";
 import { annotation, type KubeObject } from "../kube/object.js";
+import { messageOf } from "../lib/errors.js";
 import type { Json } from "../lib/json.js";
 import { annotationPlace } from "./annotations.js";
 
@@ -38,7 +39,7 @@ export function yamlAnnotation(policy: KubeObject, key: string): Json {
   try {
     return parse(text, { maxAliasCount: 0, resolveKnownTags: false, logLevel: "error" }) as Json;
   } catch (error) {
-    const [reason = ""] = error instanceof Error ? error.message.split(/:?\n/) : [];
+    const [reason = ""] = messageOf(error).split(/:?\n/);
     throw new ExpansionError(place, `it cannot be read as YAML: ${reason}`, "write plain YAML, without aliases");
   }
 }

@@ -12,7 +12,7 @@ import type { Change } from "../kube/object.js";
 import { bodyReader } from "./body.js";
 import { catchUp } from "./catch-up.js";
 import { requireClientCertificate } from "./clients.js";
-import { failureStatus, Refusal } from "./errors.js";
+import { failureStatus, HttpError } from "./errors.js";
 import { admissionHandler, sendJson } from "./handler.js";
 import { defaultLimits, type Limits } from "./limits.js";
 import { reviewMetrics, type ReviewMetrics } from "./metrics.js";
@@ -43,7 +43,7 @@ export interface AppOptions {
 }
 
 /** Answers at once, but ends only when the caller stops sending: a close before that is a reset, which loses the answer. */
-function refuse(request: Request, response: Response, { status, message }: Refusal): void {
+function refuse(request: Request, response: Response, { status, message }: HttpError): void {
   const body = Buffer.from(JSON.stringify(failureStatus(status, message)));
   response.writeHead(status, { "content-type": "application/json", "content-length": body.length }).write(body);
   finished(request.resume(), () => response.end());
@@ -52,7 +52,7 @@ function refuse(request: Request, response: Response, { status, message }: Refus
 const errorHandler =
   (log: Logger, metrics: ReviewMetrics): ErrorRequestHandler =>
   (error: unknown, request, response, _next) => {
-    if (!(error instanceof Refusal)) {
+    if (!(error instanceof HttpError)) {
       log.error({ err: error, path: request.path }, "request failed");
       if (!response.headersSent) sendJson(response, 500, failureStatus(500, "internal error"));
       return;
@@ -90,7 +90,7 @@ export function createApp(options: AppOptions): Express {
       .post(...guards, admissionHandler(webhook, context))
       .all((_request, response) => {
         response.setHeader("allow", "POST");
-        throw new Refusal(405, "an AdmissionReview must be sent by POST");
+        throw new HttpError(405, "an AdmissionReview must be sent by POST");
       });
   }
   app.get("/healthz", probe());
@@ -102,7 +102,10 @@ export function createApp(options: AppOptions): Express {
     response.setHeader("content-type", registry.contentType).end(text);
   });
   app.use(() => {
-    throw new Refusal(404, "the routes are POST /validate and /mutate, and GET /healthz, /readyz, /twinz and /metrics");
+    throw new HttpError(
+      404,
+      "the routes are POST /validate and /mutate, and GET /healthz, /readyz, /twinz and /metrics",
+    );
   });
   return app.use(errorHandler(log, metrics));
 }

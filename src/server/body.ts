@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { Refusal } from "./errors.js";
+import { HttpError } from "./errors.js";
 import type { Limits } from "./limits.js";
 
 export interface Body {
@@ -25,18 +25,18 @@ function countValues(json: Buffer): number {
 }
 
 function parse(body: Buffer, limits: Limits): unknown {
-  if (body.length === 0) throw new Refusal(400, "the body is empty: send an AdmissionReview");
+  if (body.length === 0) throw new HttpError(400, "the body is empty: send an AdmissionReview");
   if (body.length > limits.smallBodyBytes && countValues(body) > limits.values)
-    throw new Refusal(413, `the body holds more than ${limits.values} JSON values`);
+    throw new HttpError(413, `the body holds more than ${limits.values} JSON values`);
   try {
     return JSON.parse(body.toString());
   } catch {
-    // The parser's own message quotes the body, and this one is logged.
-    throw new Refusal(400, "the body is not valid JSON");
+    // The parser's message is left out: it quotes the body, and errors are logged.
+    throw new HttpError(400, "the body is not valid JSON");
   }
 }
 
-const tooLarge = (limit: number) => new Refusal(413, `the body is larger than ${limit} bytes`);
+const tooLarge = (limit: number) => new HttpError(413, `the body is larger than ${limit} bytes`);
 
 /** Express's parsers read an oversized body to its end before they report it, and an endless one has none. */
 const receive = (request: IncomingMessage, limit: number): Promise<Buffer> =>
@@ -51,23 +51,23 @@ const receive = (request: IncomingMessage, limit: number): Promise<Buffer> =>
       reject(tooLarge(limit));
     });
     request.on("end", () => resolve(Buffer.concat(chunks.splice(0))));
-    request.on("error", () => reject(new Refusal(400, "the body did not arrive in full")));
+    request.on("error", () => reject(new HttpError(400, "the body did not arrive in full")));
   });
 
-/** Reads JSON bodies within `limits`. Rejects only with a Refusal. */
+/** Reads JSON bodies within `limits`. Rejects only with an HttpError. */
 export function bodyReader(limits: Limits): BodyReader {
   let arriving = 0;
   return async (request) => {
     const { headers } = request;
     if (!/^application\/json\s*(;|$)/i.test(headers["content-type"] ?? ""))
-      throw new Refusal(415, "the content type must be application/json");
+      throw new HttpError(415, "the content type must be application/json");
     if ((headers["content-encoding"] ?? "identity") !== "identity")
-      throw new Refusal(415, "the body must have no content encoding");
+      throw new HttpError(415, "the body must have no content encoding");
     // A chunked body may turn out to be of any size.
     const announced = Number(headers["content-length"] ?? limits.bodyBytes);
     if (announced > limits.bodyBytes) throw tooLarge(limits.bodyBytes);
     const reserved = announced > limits.smallBodyBytes ? announced : 0;
-    if (arriving + reserved > limits.arrivingBytes) throw new Refusal(429, "too many large bodies are arriving");
+    if (arriving + reserved > limits.arrivingBytes) throw new HttpError(429, "too many large bodies are arriving");
 
     arriving += reserved;
     try {

@@ -7,9 +7,9 @@ const pollMs = 50;
 
 /**
  * A review on a stale cache can deny nothing, and an API server that has restarted sends reviews before our watches are
- * back. So reviews wait for them, unless that has been in vain for `patienceMs`.
+ * back. So reviews wait for them, until the outage has lasted `timeoutMs`.
  */
-export function catchUp(isStale: () => boolean, patienceMs = 30_000): CatchUp {
+export function catchUp(isStale: () => boolean, timeoutMs = 30_000): CatchUp {
   let outage: { readonly givesUpAt: number; readonly over: Promise<void> } | undefined;
 
   async function untilCurrent(): Promise<void> {
@@ -20,7 +20,7 @@ export function catchUp(isStale: () => boolean, patienceMs = 30_000): CatchUp {
 
   return (ms) => {
     if (!isStale()) return undefined;
-    outage ??= { givesUpAt: Date.now() + patienceMs, over: untilCurrent() };
+    outage ??= { givesUpAt: Date.now() + timeoutMs, over: untilCurrent() };
     const left = Math.min(ms, outage.givesUpAt - Date.now());
     return left > 0 ? Promise.race([outage.over, sleep(left, undefined, { ref: false })]) : undefined;
   };

@@ -1,6 +1,6 @@
 import { TLSSocket } from "node:tls";
 import type { RequestHandler } from "express";
-import { Refusal } from "./errors.js";
+import { HttpError } from "./errors.js";
 
 /**
  * Lets through only callers whose certificate the TLS layer verified, and, if any `names` are given, whose common name is
@@ -10,8 +10,8 @@ export const requireClientCertificate =
   (names: readonly string[]): RequestHandler =>
   ({ socket }, _response, next) => {
     if (!(socket instanceof TLSSocket && socket.authorized))
-      throw new Refusal(401, "a client certificate signed by the configured CA is required");
+      throw new HttpError(401, "a client certificate signed by the configured CA is required");
     if (names.length > 0 && !names.includes(String(socket.getPeerCertificate().subject.CN)))
-      throw new Refusal(403, "the client certificate's common name is not among those allowed");
+      throw new HttpError(403, "the client certificate's common name is not among those allowed");
     next();
   };

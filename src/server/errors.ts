@@ -2,7 +2,7 @@ import { STATUS_CODES } from "node:http";
 import type { JsonObject } from "../lib/json.js";
 
 /** The caller's request cannot be taken as it is. Any other error is our failure. */
-export class Refusal extends Error {
+export class HttpError extends Error {
   constructor(
     readonly status: number,
     message: string,

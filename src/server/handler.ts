@@ -1,12 +1,13 @@
 import type { RequestHandler, Response } from "express";
 import type { Logger } from "pino";
 import { subjectOf } from "../kube/object.js";
+import { DeadlineMissed, enforceDeadline } from "../lib/deadline.js";
 import type { ReviewRequest } from "../review/verdict.js";
 import { admitted, auditAnnotationsOf, codesOf, skipped, type Answer, type Webhook } from "./answer.js";
 import type { BodyReader } from "./body.js";
 import type { CatchUp } from "./catch-up.js";
-import { DeadlineMissed, timeAllowed, withDeadline } from "./deadline.js";
-import { failureStatus, Refusal } from "./errors.js";
+import { failureStatus, HttpError } from "./errors.js";
+import { graceMs, timeAllowed } from "./limits.js";
 import type { ReviewMetrics } from "./metrics.js";
 import { admissionRequestOf, reviewRequestOf, type AdmissionRequest } from "./request.js";
 import type { Scheduler } from "./scheduler.js";
@@ -23,7 +24,7 @@ export interface HandlerContext {
 const waitingShare = 0.6;
 
 /** `error` is set when the answer stands in for one that we failed to give. */
-type Attempt = Answer & { readonly error?: unknown };
+type FinalAnswer = Answer & { readonly error?: unknown };
 
 /** Spares the content negotiation and ETag of `response.json`. */
 export function sendJson(response: Response, status: number, body: unknown): void {
@@ -38,12 +39,12 @@ const failureMessage = (error: unknown, uid: string): string =>
     ? `patchwarden could not review this: ${error.message}`
     : `patchwarden could not review this: internal error, logged with uid ${JSON.stringify(uid)}`;
 
-function failed(error: unknown, { uid }: AdmissionRequest): Attempt {
-  if (error instanceof Refusal) throw error;
+function failureAnswer(error: unknown, { uid }: AdmissionRequest): FinalAnswer {
+  if (error instanceof HttpError) throw error;
   return { outcome: "failed", findings: [], response: admitted([failureMessage(error, uid)]), error };
 }
 
-function logLine(request: AdmissionRequest, review: ReviewRequest | undefined, attempt: Attempt): object {
+function logLine(request: AdmissionRequest, review: ReviewRequest | undefined, answer: FinalAnswer): object {
   const subject = review && subjectOf(review.change);
   return {
     uid: request.uid,
@@ -53,9 +54,9 @@ function logLine(request: AdmissionRequest, review: ReviewRequest | undefined, a
     name: subject?.metadata.name ?? request.name,
     user: request.userInfo?.username,
     dryRun: request.dryRun === true,
-    outcome: attempt.outcome,
-    codes: codesOf(attempt.findings),
-    err: attempt.error,
+    outcome: answer.outcome,
+    codes: codesOf(answer.findings),
+    err: answer.error,
   };
 }
 
@@ -64,7 +65,7 @@ export function admissionHandler(
   webhook: Webhook,
   { readBody, scheduler, catchUp, metrics, log }: HandlerContext,
 ): RequestHandler {
-  function attempt(review: ReviewRequest, bytes: number, ms: number, response: Response): Promise<Answer> {
+  function answerInTime(review: ReviewRequest, bytes: number, ms: number, response: Response): Promise<Answer> {
     const controller = new AbortController();
     response.once("close", () => response.writableEnded || controller.abort());
     const namespace = subjectOf(review.change).metadata.namespace ?? "";
@@ -74,7 +75,7 @@ export function admissionHandler(
       if (controller.signal.aborted) throw new DeadlineMissed("it waited too long behind others in its namespace");
       return webhook.answer(review, controller.signal);
     });
-    return withDeadline(ms, controller, work);
+    return enforceDeadline({ ms, graceMs }, controller, work);
   }
 
   return async (httpRequest, response) => {
@@ -83,8 +84,8 @@ export function admissionHandler(
     const request = admissionRequestOf(json);
     const review = reviewRequestOf(request);
     const ms = Math.max(0, Math.round(timeAllowed(httpRequest.url) - (performance.now() - start)));
-    const answer: Attempt = review
-      ? await attempt(review, bytes, ms, response).catch((error: unknown) => failed(error, request))
+    const answer: FinalAnswer = review
+      ? await answerInTime(review, bytes, ms, response).catch((error: unknown) => failureAnswer(error, request))
       : skipped;
 
     if (answer.outcome === "failed" && !webhook.failsOpen) {

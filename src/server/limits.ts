@@ -20,3 +20,15 @@ export const defaultLimits = {
 };
 
 export type Limits = Readonly<typeof defaultLimits>;
+
+const defaultTimeoutMs = 10_000;
+const longestTimeoutMs = 30_000;
+/** From the signal to giving up: time for a review to say what it could not verify. */
+export const graceMs = 400;
+
+/** The time that a review may take. The API server's `?timeout=10s` is the time left rounded up, so up to a second too long. */
+export function timeAllowed(url: string): number {
+  const seconds = Number(/[?&]timeout=(\d+(?:\.\d+)?)s(?:&|$)/.exec(url)?.[1]);
+  const timeout = seconds > 0 ? Math.min(seconds * 1000, longestTimeoutMs) : defaultTimeoutMs;
+  return Math.max(timeout - 1100 - graceMs, timeout / 2);
+}

@@ -1,9 +1,9 @@
 import jsonPatch from "fast-json-patch";
 import { explain, type Finding } from "../findings/finding.js";
 import type { KubeObject } from "../kube/object.js";
+import { nestsDeeperThan } from "../lib/json.js";
 import type { ReviewRequest } from "../review/verdict.js";
 import { admitted, skipped, type Webhook } from "./answer.js";
-import { nestsDeeperThan } from "./depth.js";
 import { fitLines, warningRoom } from "./warnings.js";
 
 export type Mutate = (

@@ -4,7 +4,7 @@ import { groupOf, kindInfo, listenerRelatedKinds } from "../kube/kinds.js";
 import { apiGroup, type Change, type KubeObject } from "../kube/object.js";
 import { objectAt, stringAt, type JsonObject } from "../lib/json.js";
 import type { ReviewRequest } from "../review/verdict.js";
-import { Refusal } from "./errors.js";
+import { HttpError } from "./errors.js";
 
 /** The parts of admission.k8s.io/v1 AdmissionRequest that are read. */
 export interface AdmissionRequest {
@@ -79,7 +79,7 @@ function checked<T>(validate: ValidateFunction<T>, value: unknown, place: string
   const { instancePath = "", message, params } = validate.errors?.[0] ?? {};
   const allowed = [params?.allowedValue ?? params?.allowedValues ?? []].flat().join(", ");
   const problem = `${place}${instancePath.slice(0, 200).replaceAll("/", ".")} ${message}${allowed && `: ${allowed}`}`;
-  throw new Refusal(400, `not an admission.k8s.io/v1 AdmissionReview: ${oneLine(problem)}`);
+  throw new HttpError(400, `not an admission.k8s.io/v1 AdmissionReview: ${oneLine(problem)}`);
 }
 
 export const admissionRequestOf = (body: unknown): AdmissionRequest => checked(isReview, body, "body").request;

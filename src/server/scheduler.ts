@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
-import { Refusal } from "./errors.js";
+import { FairQueue } from "../lib/fair-queue.js";
+import { HttpError } from "./errors.js";
 import type { Limits } from "./limits.js";
 
 interface Load {
@@ -7,13 +8,19 @@ interface Load {
   bytes: number;
 }
 
+interface Turn {
+  readonly namespace: string;
+  readonly start: () => void;
+}
+
 /** A new connection takes several turns of the event loop, so after a long step the network gets the thread for a moment. */
-const [longStepMs, restMs] = [50, 10];
+const longStepMs = 50;
+const networkPauseMs = 10;
 
 /** Brief steps follow each other for this long before the network is polled, which costs about as much as one of them. */
 const sliceMs = 2;
 
-/** A tick that a microtask queues runs when no microtask is left, so when a review has ended or waits for something. */
+/** Resolves once the running review has ended or waits for I/O: a tick queued by a microtask runs after all microtasks. */
 const stepEnded = (): Promise<void> => new Promise((resolve) => queueMicrotask(() => process.nextTick(resolve)));
 
 /**
@@ -21,11 +28,8 @@ const stepEnded = (): Promise<void> => new Promise((resolve) => queueMicrotask((
  * newcomer or a probe waits for one step of a flood and not for all of it.
  */
 export class Scheduler {
-  /** In the order of their next turns. */
-  readonly #waiting = new Map<string, (() => void)[]>();
+  readonly #waiting = new FairQueue<Turn>(({ namespace }) => namespace);
   readonly #loads = new Map<string, Load>();
-  /** The namespace that had the last turn goes behind those that arrived while it ran. */
-  #last = "";
   #turnsGiven = 0;
   #serving = false;
 
@@ -40,12 +44,12 @@ export class Scheduler {
   async run<T>(namespace: string, bytes: number, work: () => Promise<T>): Promise<T> {
     const load = this.#loads.get(namespace) ?? { reviews: 0, bytes: 0 };
     if (load.reviews >= this.limits.namespaceReviews || load.bytes + bytes > this.limits.namespaceBytes)
-      throw new Refusal(429, "too many reviews are waiting in this namespace");
+      throw new HttpError(429, "too many reviews are waiting in this namespace");
     this.#loads.set(namespace, load);
     load.reviews++;
     load.bytes += bytes;
     try {
-      await this.#turn(namespace, "push");
+      await this.#turn(namespace, "last");
       return await work();
     } finally {
       load.bytes -= bytes;
@@ -55,7 +59,7 @@ export class Scheduler {
 
   /** Lets others run. Work that has begun goes before the rest of its namespace, so that little is half done at a time. */
   pause(namespace: string): Promise<void> {
-    return this.#turn(namespace, "unshift");
+    return this.#turn(namespace, "first");
   }
 
   /** One answer can end the wait of many reviews, which together would hold the thread. So each waits for a turn too. */
@@ -66,12 +70,11 @@ export class Scheduler {
     return result;
   }
 
-  #turn(namespace: string, end: "push" | "unshift"): Promise<void> {
-    return new Promise((resolve) => {
+  #turn(namespace: string, place: "first" | "last"): Promise<void> {
+    return new Promise((start) => {
       if (!this.#serving) void this.#serve();
-      const queue = this.#waiting.get(namespace);
-      if (queue) queue[end](resolve);
-      else this.#waiting.set(namespace, [resolve]);
+      if (place === "first") this.#waiting.putBack([{ namespace, start }]);
+      else this.#waiting.push({ namespace, start });
     });
   }
 
@@ -80,7 +83,7 @@ export class Scheduler {
     let began = Infinity;
     do {
       await setImmediate();
-      if (performance.now() - began > longStepMs) await new Promise((resolve) => setTimeout(resolve, restMs));
+      if (performance.now() - began > longStepMs) await new Promise((resolve) => setTimeout(resolve, networkPauseMs));
       began = performance.now();
       do {
         this.#giveTurn();
@@ -91,14 +94,9 @@ export class Scheduler {
   }
 
   #giveTurn(): void {
-    const served = this.#waiting.get(this.#last);
-    if (served && this.#waiting.delete(this.#last)) this.#waiting.set(this.#last, served);
-    const [next] = this.#waiting;
-    if (!next) return;
-    const [namespace, queue] = next;
-    this.#last = namespace;
+    const turn = this.#waiting.take();
+    if (!turn) return;
     this.#turnsGiven++;
-    queue.shift()?.();
-    if (queue.length === 0) this.#waiting.delete(namespace);
+    turn.start();
   }
 }

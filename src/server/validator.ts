@@ -1,8 +1,8 @@
 import { categoryOf, explain, isError, severityOf, type Finding } from "../findings/finding.js";
 import type { Change } from "../kube/object.js";
+import { nestsDeeperThan } from "../lib/json.js";
 import type { ReviewRequest, Verdict } from "../review/verdict.js";
 import { admitted, denied, type Answer, type Webhook } from "./answer.js";
-import { nestsDeeperThan } from "./depth.js";
 import { fitLines, warningRoom } from "./warnings.js";
 
 export type Validate = (request: ReviewRequest, signal: AbortSignal) => Promise<Verdict>;
@@ -16,7 +16,7 @@ export interface ValidatorOptions {
 }
 
 /** A verdict in words. */
-interface Ruling {
+interface WordedVerdict {
   readonly allowed: boolean;
   readonly findings: readonly Finding[];
   readonly reasons: readonly string[];
@@ -45,21 +45,21 @@ const byImportance = (findings: readonly Finding[]): string[] =>
     .sort((a, b) => a.rank - b.rank)
     .map(({ finding }) => explain(finding));
 
-function rulingOf({ allowed, findings }: Verdict): Ruling {
+function wordVerdict({ allowed, findings }: Verdict): WordedVerdict {
   if (allowed) return { allowed, findings, reasons: [], remarks: byImportance(findings) };
   const remarks = byImportance(findings.filter((finding) => !isError(finding)));
   return { allowed, findings, reasons: findings.filter(isError).map(explain), remarks };
 }
 
 /** A denial and not an HTTP error, which the API server would ignore for most kinds. Removal is never held up. */
-function tooDeep({ after }: Change, maxDepth: number): Ruling {
+function tooDeep({ after }: Change, maxDepth: number): WordedVerdict {
   const cause = `the object is nested more than ${maxDepth} levels deep, too deep to review`;
   return after && !after.metadata.deletionTimestamp
     ? { allowed: false, findings: [], reasons: [`${cause}. Fix: flatten it`], remarks: [] }
     : { allowed: true, findings: [], reasons: [], remarks: [cause] };
 }
 
-function answerOf({ allowed, findings, reasons, remarks }: Ruling, warnOnly: boolean): Answer {
+function answerOf({ allowed, findings, reasons, remarks }: WordedVerdict, warnOnly: boolean): Answer {
   if (allowed || warnOnly) {
     const lines = [...reasons.map((reason) => `would be denied: ${reason}`), ...remarks];
     const outcome = allowed ? "allowed" : "would-deny";
@@ -76,7 +76,7 @@ export const validator = ({ validate, admitted, warnOnly, maxDepth }: ValidatorO
   async answer(request, signal) {
     const { change } = request;
     if (nestsDeeperThan(change.after ?? change.before, maxDepth)) return answerOf(tooDeep(change, maxDepth), warnOnly);
-    const answer = answerOf(rulingOf(await validate(request, signal)), warnOnly);
+    const answer = answerOf(wordVerdict(await validate(request, signal)), warnOnly);
     if (answer.response.allowed && !request.dryRun) admitted(change);
     return answer;
   },

@@ -4,7 +4,7 @@ import { defaultTiming, ProxyCache } from "../../src/adapters/proxies/cache.js";
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
 
-const { fresh, patience, firstPatience, background, idle } = defaultTiming;
+const { fresh, timeout, firstTimeout, background, idle } = defaultTiming;
 const never = new AbortController().signal;
 
 /** Each survey takes `surveys.takes` milliseconds, and finds one proxy that is named by the survey's number. */
@@ -47,7 +47,7 @@ test("after a quiet spell a review waits for new counts, but not for long", asyn
   expect(await ask()).toEqual({ got: 2, waited: 50 });
   surveys.takes = 10_000;
   await vi.advanceTimersByTimeAsync(fresh);
-  expect(await ask()).toEqual({ got: 2, waited: patience });
+  expect(await ask()).toEqual({ got: 2, waited: timeout });
   await ask();
   expect(surveys.count).toBe(3);
 });
@@ -78,7 +78,7 @@ test("a first reading that is late is a problem, never an empty answer", async (
   surveys.takes = 10_000;
   const got = "the proxies have not answered yet";
   expect(await ask("current", AbortSignal.abort())).toEqual({ got, waited: 0 });
-  expect(await ask()).toEqual({ got, waited: firstPatience });
+  expect(await ask()).toEqual({ got, waited: firstTimeout });
 });
 
 test("a forced read does not settle for a survey that was already under way", async () => {

@@ -11,7 +11,7 @@ import {
 import { servedAs } from "../../kube/gateways.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { LimitExceeded } from "../../lib/budget.js";
-import { child, numberAt, objectAt, stringAt, type Json } from "../../lib/json.js";
+import { child, nestsDeeperThan, numberAt, objectAt, stringAt, type Json } from "../../lib/json.js";
 import { hostsOf } from "../../traffic/walk.js";
 import { DumpError, readDump, type ConfigDump } from "../../xds/dump.js";
 import { parseSectionName } from "../../xds/names.js";
@@ -20,7 +20,7 @@ import { ownerOf } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
 import { parseStats } from "../../xds/stats.js";
 import { InputError, labelOf, readText } from "./text.js";
-import { maxNesting, nestsPast, parseDocuments } from "./yaml.js";
+import { maxNesting, parseDocuments } from "./yaml.js";
 
 export interface DumpContext {
   readonly schema: Schema;
@@ -77,7 +77,7 @@ function parseDump(file: string): Json {
       cause,
     });
   }
-  if (nestsPast(json, maxNesting))
+  if (nestsDeeperThan(json, maxNesting))
     throw new InputError(`${labelOf(file)}: the dump nests more than ${maxNesting} levels deep`);
   return json;
 }

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { messageOf } from "../../lib/errors.js";
 
 /** Input that cannot be used. The message names the file and the cause. */
 export class InputError extends Error {}
@@ -10,6 +11,6 @@ export function readText(file: string): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file === "-" ? 0 : file));
   } catch (cause) {
-    throw new InputError(`${labelOf(file)}: ${cause instanceof Error ? cause.message : String(cause)}`, { cause });
+    throw new InputError(`${labelOf(file)}: ${messageOf(cause)}`, { cause });
   }
 }

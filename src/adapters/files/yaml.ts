@@ -1,5 +1,6 @@
 import { isNode, LineCounter, parseAllDocuments, type Document, type ScalarTag } from "yaml";
-import { isList, isObject, type Json, type Path } from "../../lib/json.js";
+import { messageOf } from "../../lib/errors.js";
+import { nestsDeeperThan, type Json, type Path } from "../../lib/json.js";
 import { InputError } from "./text.js";
 
 export const maxNesting = 256;
@@ -48,18 +49,14 @@ function valueOf(document: Document, place: string): Json {
   try {
     value = document.toJS({ maxAliasCount: 10_000 }) as Json;
   } catch (cause) {
-    throw new InputError(`${place}: ${cause instanceof Error ? cause.message : String(cause)}`, { cause });
+    throw new InputError(`${place}: ${messageOf(cause)}`, { cause });
   }
-  if (nestsPast(value, maxNesting))
+  if (nestsDeeperThan(value, maxNesting))
     throw new InputError(
       `${place}: the document nests more than ${maxNesting} levels deep, or an alias refers to itself`,
     );
   return value;
 }
-
-export const nestsPast = (value: Json, depth: number): boolean =>
-  (isList(value) || isObject(value)) &&
-  (depth === 0 || Object.values(value).some((inner: Json) => nestsPast(inner, depth - 1)));
 
 function offsetOf(document: Document, path: Path): number {
   for (let depth = path.length; depth >= 0; depth--) {

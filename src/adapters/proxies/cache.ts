@@ -8,9 +8,9 @@ export interface CacheTiming {
   /** A reading this young is used as it is. From half this age, using it also starts the next. */
   readonly fresh: number;
   /** How long a review waits for a new reading before it takes the old one. */
-  readonly patience: number;
+  readonly timeout: number;
   /** How long a review waits when there is no old one. */
-  readonly firstPatience: number;
+  readonly firstTimeout: number;
   /** How often readings are renewed with nobody asking, which keeps dumps parsed ahead of the next review. */
   readonly background: number;
   /** A gateway that nobody has asked about for this long is forgotten. */
@@ -19,8 +19,8 @@ export interface CacheTiming {
 
 export const defaultTiming: CacheTiming = {
   fresh: 2000,
-  patience: 300,
-  firstPatience: 3000,
+  timeout: 300,
+  firstTimeout: 3000,
   background: 30_000,
   idle: 900_000,
 };
@@ -34,8 +34,11 @@ interface Entry {
   renewal?: Promise<Proxies>;
 }
 
-/** Envoy answers on its main thread, which a large config keeps busy for seconds. Reviews claim a quarter of it at most. */
-const restFactor = 4;
+/**
+ * Envoy answers on its main thread, which a large config keeps busy for seconds.
+ * So surveys back off to take a quarter of its time at most.
+ */
+const backOffFactor = 4;
 
 const notYet: Proxies = { proxies: [], problems: ["the proxies have not answered yet"] };
 
@@ -53,13 +56,13 @@ export class ProxyCache implements ProxySource {
   }
 
   async current(gateway: GatewayId, signal: AbortSignal): Promise<Proxies> {
-    const { fresh, patience, firstPatience } = this.timing;
+    const { fresh, timeout, firstTimeout } = this.timing;
     const entry = this.#asked(gateway);
     const { reading, took = 0 } = entry;
     const age = Date.now() - (reading?.readAt ?? 0);
-    if (!reading) await within(this.#renew(gateway, entry), signal, firstPatience);
-    else if (age >= fresh && took <= patience) await within(this.#renew(gateway, entry), signal, patience);
-    else if (age >= Math.max(fresh / 2, took * restFactor)) void this.#renew(gateway, entry);
+    if (!reading) await within(this.#renew(gateway, entry), signal, firstTimeout);
+    else if (age >= fresh && took <= timeout) await within(this.#renew(gateway, entry), signal, timeout);
+    else if (age >= Math.max(fresh / 2, took * backOffFactor)) void this.#renew(gateway, entry);
     return entry.reading ?? notYet;
   }
 

@@ -29,13 +29,13 @@ export function portForward(kubeConfig: KubeConfig, { namespace, name, port }: P
       if (connection.destroyed) socket.terminate();
       else connection.on("close", () => socket.terminate());
     },
-    ({ message }: { message: string }) => connection.destroy(refusal(message)),
+    ({ message }: { message: string }) => connection.destroy(forwardError(message)),
   );
   return connection;
 }
 
 /** The library passes on only the text of the WebSocket's error. */
-function refusal(message: string): Unreadable {
+function forwardError(message: string): Unreadable {
   const reason = message.endsWith(": 403") ? "patchwarden may not port-forward to it" : "the port-forward failed";
   return new Unreadable(reason, { cause: new Error(message) });
 }

@@ -7,7 +7,7 @@ import { parseStats } from "../../xds/stats.js";
 import { Unreadable, type Admin, type Limits } from "./admin.js";
 import { parseInPieces } from "./pieces.js";
 
-/** A hundred stats for each cluster would dwarf the rest. Only the one that tells of refused endpoints is wanted. */
+/** Envoy keeps about a hundred stats for each cluster. Only the one that counts rejected endpoint updates is read. */
 const wantedStats = /^(listener|listener_manager|cluster_manager|http|tcp|udp|sds|server)\.|\.update_rejected$/;
 const statsPath = `/stats?filter=${encodeURIComponent(wantedStats.source)}`;
 

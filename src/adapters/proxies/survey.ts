@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { GatewayId } from "../../kube/gateway-id.js";
+import { withTimeout } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
 import type { Proxies, Proxy } from "../../xds/proxy.js";
 import type { Schema } from "../../xds/schema.js";
@@ -7,11 +8,11 @@ import { Unreadable, type Admin } from "./admin.js";
 import { readProxy } from "./read.js";
 
 export interface SurveyLimits {
-  /** Of one gateway. */
+  /** The most proxies of one gateway that are read. */
   readonly proxies: number;
-  /** Of one answer from an admin port. */
+  /** The largest answer from an admin port. */
   readonly bytes: number;
-  /** For reading one proxy. */
+  /** The timeout for reading one proxy. */
   readonly milliseconds: number;
 }
 
@@ -25,7 +26,7 @@ export interface Surveyor {
   readonly signal: AbortSignal;
 }
 
-/** Each read holds a whole parsed dump. */
+/** Kept low because each read holds a whole parsed dump in memory. */
 const parallelReads = 4;
 
 /** Reads every proxy of a gateway. Whatever fails becomes one of the `problems`, so it never rejects. */
@@ -61,22 +62,16 @@ export async function survey(gateway: GatewayId, surveyor: Surveyor, earlier?: P
 
 async function readInTime(admin: Admin, known: readonly Proxy[], { schema, limits, signal }: Surveyor): Promise<Proxy> {
   signal.throwIfAborted();
-  // Not AbortSignal.any: on Node 20, each use of it stays attached to a long-lived signal for good.
-  const deadline = new AbortController();
-  const abort = (): void => deadline.abort();
-  const timer = setTimeout(abort, limits.milliseconds);
-  signal.addEventListener("abort", abort);
-  try {
-    return await readProxy(admin, {
-      schema,
-      limits: { bytes: limits.bytes, signal: deadline.signal },
-      previous: known.find(({ name }) => name === admin.name),
-      related: known[0]?.dump,
-    });
-  } catch (error) {
-    throw deadline.signal.aborted ? new Unreadable(`it did not answer in ${limits.milliseconds / 1000} s`) : error;
-  } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", abort);
-  }
+  return withTimeout(limits.milliseconds, signal, async (deadline) => {
+    try {
+      return await readProxy(admin, {
+        schema,
+        limits: { bytes: limits.bytes, signal: deadline },
+        previous: known.find(({ name }) => name === admin.name),
+        related: known[0]?.dump,
+      });
+    } catch (error) {
+      throw deadline.aborted ? new Unreadable(`it did not answer in ${limits.milliseconds / 1000} s`) : error;
+    }
+  });
 }

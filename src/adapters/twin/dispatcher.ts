@@ -2,10 +2,10 @@ import { parseGatewayId, type GatewayId } from "../../kube/gateway-id.js";
 import { keyOf, subjectOf, type Change } from "../../kube/object.js";
 import { pauser } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
+import { FairQueue } from "../../lib/fair-queue.js";
 import type { WhatIf } from "../../review/ports.js";
 import { sharedRound } from "./batch/round.js";
 import { absent, type BaseCache } from "./cache.js";
-import { FairQueue } from "./queue.js";
 import type { View } from "./view/view.js";
 
 export interface Query {
@@ -32,7 +32,7 @@ const smallestGroup = 3;
 /** Gives the twin one round at a time: first to those who wait, by turns, and then to bases that lag. */
 export class Dispatcher {
   sharedRounds = 0;
-  readonly #queue = new FairQueue<Job>();
+  readonly #queue = new FairQueue<Job>((job) => job.lane);
   #busy = false;
 
   constructor(
@@ -89,7 +89,8 @@ export class Dispatcher {
   /** The waiting jobs that one round can answer along with this one. */
   #takePeers(job: Job): Job[] {
     const alike = this.#queue.waiting().filter((other) => other.gateways.join() === job.gateways.join());
-    const peers = job.changes.length === 0 ? alike.filter(({ changes }) => changes.length === 0) : batchWith(job, alike);
+    const peers =
+      job.changes.length === 0 ? alike.filter(({ changes }) => changes.length === 0) : batchWith(job, alike);
     for (const peer of peers) this.#queue.remove(peer);
     return peers;
   }

@@ -4,6 +4,7 @@ import { hasStatus } from "../../adapters/cluster/errors.js";
 import { explain, isError, type Finding } from "../../findings/finding.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { nameOf } from "../../kube/object.js";
+import { withTimeout } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
 import { equal } from "../../lib/json.js";
 import { clip } from "../../lib/text.js";
@@ -21,7 +22,6 @@ import * as said from "./findings.js";
 import { Publisher, type PublisherApi } from "./publisher.js";
 import { Recorder } from "./recorder.js";
 import { reexpansionPatch, reexpansionsOn } from "./reexpansion.js";
-import { withDeadline } from "./rest.js";
 
 export interface AuditorOptions {
   readonly world: () => World;
@@ -211,7 +211,7 @@ export class Auditor {
   }
 
   #inTime<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    return withDeadline(stepMilliseconds, this.signal, work);
+    return withTimeout(stepMilliseconds, this.signal, work);
   }
 
   /** Does nothing once the term is over: what was read under an aborted signal is not fit to write. */

@@ -7,6 +7,7 @@ import type { GatewayId } from "../../kube/gateway-id.js";
 import { subjectOf, type Change } from "../../kube/object.js";
 import { altersTranslation } from "../../kube/reach.js";
 import type { WatchedStore } from "../../kube/store.js";
+import { sleep } from "../../lib/deadline.js";
 import { policyKind } from "../../patch/policy.js";
 import { proxiesMayLag } from "../../review/doubts.js";
 import type { World } from "../../review/ports.js";
@@ -14,7 +15,6 @@ import type { Proxies } from "../../xds/proxy.js";
 import type { History } from "../history/index.js";
 import { Auditor } from "./auditor.js";
 import { registerMetrics, type Progress, type Readings } from "./metrics.js";
-import { rest } from "./rest.js";
 
 export interface AuditSources {
   world(): World;
@@ -41,7 +41,7 @@ export interface Audit {
   close(): Promise<void>;
 }
 
-/** The least rest between passes, in which a burst of changes gathers. */
+/** The shortest pause between passes, in which a burst of changes gathers. */
 const gatherMilliseconds = 1000;
 
 /** A policy's status counts too: it says that Envoy Gateway has sent the patch. */
@@ -81,8 +81,8 @@ async function lead(options: AuditOptions, progress: Progress, signal: AbortSign
     });
     // In a cluster that never stops changing, reviews still get most of the process.
     const pause = Math.min(interval, Math.max(gatherMilliseconds, 3 * (performance.now() - began)));
-    await rest(pause, signal);
-    if (!early) await rest(interval - pause, changed.signal);
+    await sleep(pause, signal);
+    if (!early) await sleep(interval - pause, changed.signal);
   }
   unsubscribe();
   Object.assign(progress, { leading: false, tallies: new Map() });

@@ -13,6 +13,7 @@ import {
 import { basename, dirname, join } from "node:path";
 import { filesAt, parseManifests, type Manifest } from "../../adapters/files/manifests.js";
 import { InputError, readText } from "../../adapters/files/text.js";
+import { messageOf } from "../../lib/errors.js";
 
 export interface ManifestFile {
   readonly file: string;
@@ -47,7 +48,7 @@ export function replaceFile({ file, text }: ManifestFile, revised: string): void
     renameSync(draft, target);
   } catch (cause) {
     if (draft) rmSync(draft, { force: true });
-    throw new InputError(`${file} was left as it is: ${cause instanceof Error ? cause.message : String(cause)}`, {
+    throw new InputError(`${file} was left as it is: ${messageOf(cause)}`, {
       cause,
     });
   }

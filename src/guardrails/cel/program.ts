@@ -13,6 +13,7 @@ import {
 import type { CelInput, CelValue } from "@bufbuild/cel";
 import { strings } from "@bufbuild/cel/ext";
 import { Budget } from "../../lib/budget.js";
+import { messageOf } from "../../lib/errors.js";
 import { isList, type Json } from "../../lib/json.js";
 import { clip } from "../../lib/text.js";
 import { CelTypeError, expectBool, typeOf, type Expr } from "./check.js";
@@ -99,7 +100,7 @@ function parsed(expression: string): Expr {
   try {
     return parse(expression).expr;
   } catch (error) {
-    throw new CelTypeError(`it is not CEL: ${clip(error instanceof Error ? error.message : String(error), 200)}`);
+    throw new CelTypeError(`it is not CEL: ${clip(messageOf(error), 200)}`);
   }
 }
 

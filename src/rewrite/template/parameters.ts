@@ -1,5 +1,6 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
 import type { KubeObject } from "../../kube/object.js";
+import { messageOf } from "../../lib/errors.js";
 import { objectAt, stringAt, stringsAt, type Json, type JsonObject } from "../../lib/json.js";
 import { clip, listed, quoted } from "../../lib/text.js";
 import { ExpansionError } from "../problem.js";
@@ -31,7 +32,7 @@ async function compile(template: KubeObject): Promise<ValidateFunction> {
 }
 
 function unusable(template: KubeObject, error: unknown): ExpansionError {
-  const cause = `its parameters are not a usable JSON Schema: ${clip(error instanceof Error ? error.message : "", 300)}`;
+  const cause = `its parameters are not a usable JSON Schema: ${clip(messageOf(error), 300)}`;
   return new ExpansionError(`${templatePlace(template)}.parameters`, cause, "correct the schema");
 }
 
