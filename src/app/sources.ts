@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Cluster } from "../adapters/cluster/index.js";
 import { readDumps, withStats } from "../adapters/files/dumps.js";
-import { loadSchema } from "../adapters/files/schema.js";
+import { loadRelease, readSchema } from "../adapters/files/releases.js";
 import { readControllerConfig, readStored } from "../adapters/files/stored.js";
 import { InputError } from "../adapters/files/text.js";
 import { basesWithoutTwin } from "../adapters/proxies/dump-bases.js";
@@ -68,7 +68,7 @@ export async function openSources(flags: SourceFlags, use: SourceUse = {}): Prom
 }
 
 async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promise<Omit<Sources, "close">> {
-  const schema = loadSchema(flags.descriptors);
+  const schema = flags.descriptors === undefined ? loadRelease().schema : readSchema(flags.descriptors);
   const { objects, controller, cluster, admitted } = await openObjects(flags, use, closers);
   const context = { schema, objects, controller: controller() };
   const given = await readDumps(flags.base ?? [], context);

@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { InvalidObject, withCrdDefaults } from "../adapters/files/crd-defaults.js";
 import { readManifests, type Manifest } from "../adapters/files/manifests.js";
+import { loadRelease } from "../adapters/files/releases.js";
 import { InputError, labelOf } from "../adapters/files/text.js";
 import { kindInfo } from "../kube/kinds.js";
 import { nameOf, type Change, type KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
 import { deadline } from "../lib/deadline.js";
+import { InvalidObject, withCrdDefaults } from "../release/crds.js";
 import { reviewCommit, type Reviewed } from "../review/commit.js";
 import type { World } from "../review/ports.js";
 import type { ReviewRequest } from "../review/verdict.js";
@@ -56,7 +57,7 @@ function changeOf({ object, deleted }: Submission, objects: ObjectStore): Change
   const { creationTimestamp: _created, uid: _uid, ...written } = object.metadata;
   const kept = Object.entries(before?.metadata ?? {}).filter(([key]) => key === "creationTimestamp" || key === "uid");
   const after: KubeObject = { ...object, metadata: { ...written, ...Object.fromEntries(kept) } };
-  return { before, after: withCrdDefaults(after) };
+  return { before, after: withCrdDefaults(after, loadRelease().crds) };
 }
 
 /** Mutates and reviews the submissions as one commit. */

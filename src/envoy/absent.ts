@@ -1,7 +1,7 @@
 import type { DescField } from "@bufbuild/protobuf";
 import { numberAt, type JsonObject } from "../lib/json.js";
+import stock from "../release/data/envoy-1.39.3.json" with { type: "json" };
 import { fault, values, type Check } from "./compose.js";
-import stock from "./data/stock-build.json" with { type: "json" };
 import type { Rule } from "./rule.js";
 
 // Envoy Gateway's schema is a little ahead of the Envoy that it deploys.

@@ -1,6 +1,6 @@
 import type { DescMessage } from "@bufbuild/protobuf";
 import { listAt, objectsAt, stringAt, stringsAt, valueAt, type Json, type JsonObject } from "../lib/json.js";
-import stock from "./data/stock-build.json" with { type: "json" };
+import stock from "../release/data/envoy-1.39.3.json" with { type: "json" };
 
 export interface Extension {
   readonly category: string;

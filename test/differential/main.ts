@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { loadSchema } from "../../src/adapters/files/schema.js";
+import { loadRelease } from "../../src/adapters/files/releases.js";
 import { judge, type Result } from "./judge.js";
 import { record } from "./record.js";
 import type { Recording } from "./recording.js";
@@ -31,7 +31,7 @@ const options = new Command("differential")
   .parse()
   .opts();
 
-const schema = loadSchema();
+const schema = loadRelease().schema;
 
 async function realOutcomes(): Promise<Recording> {
   if (options.recording && existsSync(options.recording)) return JSON.parse(readFileSync(options.recording, "utf8"));

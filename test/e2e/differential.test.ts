@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
-import { loadSchema } from "../../src/adapters/files/schema.js";
+import { loadRelease } from "../../src/adapters/files/releases.js";
 import { judge, type Result } from "../differential/judge.js";
 import { record } from "../differential/record.js";
 import { details } from "../differential/report.js";
 
 test("generated patches get the verdict, config and drain that the real programs give", async () => {
-  const schema = loadSchema();
+  const schema = loadRelease().schema;
   const recording = await record({ schema, seed: 1, progress: () => {} }, ["shop", "merged", "rich"], 150);
   const results: Result[] = [];
   for (const world of recording.worlds) results.push(...(await judge(world, schema)));

@@ -1,7 +1,7 @@
 import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { openCluster } from "../../src/adapters/cluster/index.js";
-import { loadSchema } from "../../src/adapters/files/schema.js";
+import { loadRelease } from "../../src/adapters/files/releases.js";
 import { liveProxies } from "../../src/adapters/proxies/index.js";
 import {
   controllerNamespace,
@@ -34,7 +34,7 @@ beforeAll(async () => {
   await startKubelet(api);
   const { kubeconfig } = await installAccount(api);
   cluster = await openCluster({ log, kubeconfig });
-  source = liveProxies({ schema: loadSchema(), log, cluster });
+  source = liveProxies({ schema: loadRelease().schema, log, cluster });
   stoppable(() => (source.close(), cluster.close()));
 });
 afterAll(stopAll);

@@ -1,4 +1,4 @@
-import { loadSchema } from "../../src/adapters/files/schema.js";
+import { loadRelease } from "../../src/adapters/files/releases.js";
 import { faultsAcross } from "../../src/envoy/across.js";
 import { inspect } from "../../src/envoy/inspect.js";
 import { catalogue } from "../../src/findings/catalogue/index.js";
@@ -7,7 +7,7 @@ import { normalise } from "../../src/xds/normalise.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
 import { bootstrap, clusters, typeOf } from "./world.js";
 
-export const schema = loadSchema();
+export const schema = loadRelease().schema;
 
 export const normal = (resource) =>
   normalise(JSON.parse(JSON.stringify(resource)), schema.resource(typeOf(resource)), schema, { budget: unlimited() });

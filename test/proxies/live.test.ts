@@ -2,13 +2,13 @@ import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { KubeApi } from "../../src/adapters/cluster/api.js";
 import { loadKubeConfig } from "../../src/adapters/cluster/kubeconfig.js";
-import { loadSchema } from "../../src/adapters/files/schema.js";
+import { loadRelease } from "../../src/adapters/files/releases.js";
 import { adminUrls, liveProxies } from "../../src/adapters/proxies/index.js";
 import { controllerOf } from "../../src/kube/controller.js";
 import { fakeApi, log, object, serve } from "../cluster/fake-api.js";
 import { forward, portForwardServer } from "../e2e/stack/kubelet.js";
 
-const schema = loadSchema();
+const schema = loadRelease().schema;
 const gateway = "esrp/couchdb";
 const recorded = (name) => readFileSync(new URL(`../fixtures/corpus/worlds/couchdb/${name}`, import.meta.url), "utf8");
 const connections = "listener.0.0.0.0_10080.downstream_cx_active";

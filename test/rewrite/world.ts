@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
 import { readManifests } from "../../src/adapters/files/manifests.js";
-import { loadSchema } from "../../src/adapters/files/schema.js";
+import { loadRelease } from "../../src/adapters/files/releases.js";
 import { explain } from "../../src/findings/finding.js";
 import { controllerOf } from "../../src/kube/controller.js";
 import { MemoryStore } from "../../src/kube/store.js";
@@ -13,7 +13,7 @@ import { review } from "../../src/review/review.js";
 import { readDump } from "../../src/xds/dump.js";
 import { resourceTypeUrl } from "../../src/xds/resource.js";
 
-export const schema = loadSchema();
+export const schema = loadRelease().schema;
 
 export const never = new AbortController().signal;
 

@@ -1,12 +1,12 @@
 import { fromJson, toBinary } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
-import { loadSchema } from "../../src/adapters/files/schema.js";
+import { loadRelease } from "../../src/adapters/files/releases.js";
 import { decode } from "../../src/adapters/twin/discovery/decode.js";
 import { readDump } from "../../src/xds/dump.js";
 import { resourceTypes } from "../../src/xds/resource.js";
 import { corpus, routesIn } from "./objects.js";
 
-const schema = loadSchema();
+const schema = loadRelease().schema;
 const { config } = await readDump(JSON.parse(corpus("worlds/shop/config-dump.json")), schema);
 
 const encoded = (snapshot) =>

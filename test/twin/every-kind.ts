@@ -1,4 +1,5 @@
-import { withCrdDefaults } from "../../src/adapters/files/crd-defaults.js";
+import { loadRelease } from "../../src/adapters/files/releases.js";
+import { withCrdDefaults } from "../../src/release/crds.js";
 import { gateway, gatewayClass, httpListener, object, route, rule, service, targeting, toEdge } from "./objects.js";
 
 /*
@@ -86,7 +87,7 @@ export const everyKindWorld = () =>
       ],
     }),
     object("Namespace", "guest", {}, { labels: { barred: "yes" } }),
-  ].map((one) => withCrdDefaults(one));
+  ].map((one) => withCrdDefaults(one, loadRelease().crds));
 
 /** Each makes the objects of one proposal. */
 export const proposals = {

@@ -1,12 +1,12 @@
 import { pino } from "pino";
-import { loadSchema } from "../../src/adapters/files/schema.js";
+import { loadRelease } from "../../src/adapters/files/releases.js";
 import { startTwin } from "../../src/adapters/twin/index.js";
 import { MemoryStore } from "../../src/kube/store.js";
 import { stoppable } from "../e2e/stack/cleanup.js";
 import { tool } from "../e2e/stack/tools.js";
 import { configOf, controller, never } from "./objects.js";
 
-export const schema = loadSchema();
+export const schema = loadRelease().schema;
 
 /** A twin on the real binary, over these objects. `stopAll` ends it. Set TWIN_LOG=debug to see its log. */
 export async function realTwin(objects, options = {}) {

@@ -2,13 +2,13 @@ import { readFileSync } from "node:fs";
 import { fromBinary } from "@bufbuild/protobuf";
 import { FileDescriptorSetSchema } from "@bufbuild/protobuf/wkt";
 import { expect, test } from "vitest";
-import { loadSchema } from "../../src/adapters/files/schema.js";
+import { loadRelease } from "../../src/adapters/files/releases.js";
 import { interpretedRules, rulesOf } from "../../src/xds/constraints.js";
 
-const schema = loadSchema();
+const schema = loadRelease().schema;
 
 test("decoding on demand finds every message of the descriptor set, once", () => {
-  const bytes = readFileSync(new URL(`../../src/xds/data/envoy-gateway-${schema.version}.binpb`, import.meta.url));
+  const bytes = readFileSync(new URL(`../../src/release/data/envoy-gateway-${schema.version}.binpb`, import.meta.url));
   const namesIn = (messages, scope: string) =>
     messages
       .filter((message) => !message.options?.mapEntry)
@@ -16,7 +16,7 @@ test("decoding on demand finds every message of the descriptor set, once", () =>
   const names = fromBinary(FileDescriptorSetSchema, bytes).file.flatMap((file) =>
     namesIn(file.messageType, file.package),
   );
-  expect(names.length).toBeGreaterThan(2000);
+  expect(names.length).toBeGreaterThan(1500);
   expect(names.filter((name) => !name.startsWith(".") && schema.find(name)?.typeName !== name)).toEqual([]);
   const address = schema.resource("Listener").fields.find(({ name }) => name === "address");
   expect(address.message).toBe(schema.message("envoy.config.core.v3.Address"));

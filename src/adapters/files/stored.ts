@@ -1,8 +1,9 @@
 import { kindInfo } from "../../kube/kinds.js";
 import { MemoryStore } from "../../kube/store.js";
 import { objectAt, stringAt, type JsonObject } from "../../lib/json.js";
-import { InvalidObject, withCrdDefaults } from "./crd-defaults.js";
+import { InvalidObject, withCrdDefaults } from "../../release/crds.js";
 import { readManifests } from "./manifests.js";
+import { loadRelease } from "./releases.js";
 import { InputError, labelOf, readText } from "./text.js";
 import { parseDocuments } from "./yaml.js";
 
@@ -11,7 +12,7 @@ export function readStored(paths: readonly string[]): MemoryStore {
   const store = new MemoryStore();
   for (const { object, file, lineOf } of readManifests(paths)) {
     try {
-      if (kindInfo(object)) store.put(withCrdDefaults(object, { prune: false }));
+      if (kindInfo(object)) store.put(withCrdDefaults(object, loadRelease().crds, { prune: false }));
     } catch (cause) {
       throw cause instanceof InvalidObject
         ? new InputError(`${labelOf(file)}:${lineOf()}: ${cause.message}`, { cause })

@@ -1,10 +1,11 @@
-import { withCrdDefaults } from "../../adapters/files/crd-defaults.js";
+import { loadRelease } from "../../adapters/files/releases.js";
 import { InputError } from "../../adapters/files/text.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { nameOf, subjectOf, type Change } from "../../kube/object.js";
 import { deadline } from "../../lib/deadline.js";
 import { inApplyOrder, policyKind, policyOf, type Policy } from "../../patch/policy.js";
 import { replay, type Run } from "../../patch/replay.js";
+import { withCrdDefaults } from "../../release/crds.js";
 import { worldsAfter } from "../../review/commit.js";
 import { isOurs } from "../../review/mutate.js";
 import { inputOf } from "../../review/mutate-input.js";
@@ -70,7 +71,7 @@ function combined(given: readonly Change[], moves: readonly Change[]): Change[] 
   const changes = new Map(given.map((change) => [keyOf(change), change]));
   for (const move of moves) {
     const { before } = changes.get(keyOf(move)) ?? move;
-    if (move.after) changes.set(keyOf(move), { before, after: withCrdDefaults(move.after) });
+    if (move.after) changes.set(keyOf(move), { before, after: withCrdDefaults(move.after, loadRelease().crds) });
     else if (before) changes.set(keyOf(move), { before });
     else changes.delete(keyOf(move));
   }

@@ -2,7 +2,8 @@ import { parseGatewayId, type GatewayId } from "../../../kube/gateway-id.js";
 import type { KindInfo } from "../../../kube/kinds.js";
 import type { KubeObject } from "../../../kube/object.js";
 import { objectAt, type JsonObject } from "../../../lib/json.js";
-import { withCrdDefaults } from "../../files/crd-defaults.js";
+import { withCrdDefaults } from "../../../release/crds.js";
+import { loadRelease } from "../../files/releases.js";
 import { madeUp } from "../kinds.js";
 import { creationTimes } from "../view/shown.js";
 import { sentinelOf } from "./sentinels.js";
@@ -66,7 +67,7 @@ export class PrivateGateway {
       objects: [
         this.#proxy("gate-open", []),
         atGeneration(proxyMark.length > 0 ? round : 0, this.#proxy("gate-closed", proxyMark)),
-        ...objects.map((object) => atGeneration(round, withCrdDefaults(object))),
+        ...objects.map((object) => atGeneration(round, withCrdDefaults(object, loadRelease().crds))),
       ],
       marks: [...sentinels.map(({ place }) => place.mark), ...proxyMark],
     };

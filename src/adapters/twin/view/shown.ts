@@ -1,7 +1,8 @@
 import type { KubeObject, ObjectMeta } from "../../../kube/object.js";
 import { objectAt, type JsonObject } from "../../../lib/json.js";
 import { memoised } from "../../../lib/memo.js";
-import { withCrdDefaults } from "../../files/crd-defaults.js";
+import { withCrdDefaults } from "../../../release/crds.js";
+import { loadRelease } from "../../files/releases.js";
 import { standInAddress } from "./endpoints.js";
 import { neutralise } from "./neutralise.js";
 
@@ -41,7 +42,7 @@ function shownSpec(object: KubeObject): JsonObject {
  * Throws InvalidObject for one that the twin could not decode, as that would block every object of its kind.
  */
 export const shown = memoised((stored: KubeObject): KubeObject => {
-  const object = withCrdDefaults(stored, { prune: false });
+  const object = withCrdDefaults(stored, loadRelease().crds, { prune: false });
   const { status: _status, ...body } = object;
   return { ...body, metadata: shownMetadata(object), spec: shownSpec(object) };
 });

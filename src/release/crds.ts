@@ -1,13 +1,11 @@
-import { readFileSync } from "node:fs";
-import { groupOf } from "../../kube/kinds.js";
-import { nameOf, type KubeObject } from "../../kube/object.js";
-import { isList, isObject, setMember, type Json, type JsonList, type JsonObject, type Path } from "../../lib/json.js";
-import { packageFile } from "../package.js";
+import { groupOf } from "../kube/kinds.js";
+import { nameOf, type KubeObject } from "../kube/object.js";
+import { isList, isObject, setMember, type Json, type JsonList, type JsonObject, type Path } from "../lib/json.js";
 
 /** An object that the API server would refuse to store. The message names the object and the field. */
 export class InvalidObject extends Error {}
 
-/** One node of a CRD's schema. Numbers are positions in `Shapes.shapes`. */
+/** One node of a CRD's schema. Numbers are positions in `Crds.shapes`. */
 interface Shape {
   readonly type?: keyof typeof types;
   readonly format?: string;
@@ -21,8 +19,12 @@ interface Shape {
   readonly each?: number;
 }
 
-interface Shapes {
+/** The CRDs of one release, and the built-in kinds as far as the twin is shown them. */
+export interface Crds {
+  /** By `group/Kind`, the position of its shape. */
   readonly kinds: Readonly<Record<string, number>>;
+  /** By `group/Kind`, the API versions that its CRD serves, the stored one first. */
+  readonly served: Readonly<Record<string, readonly string[]>>;
   readonly shapes: readonly Shape[];
 }
 
@@ -41,18 +43,12 @@ const types = {
 
 const rfc3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 
-let loaded: Shapes | undefined;
-
-const loadShapes = (): Shapes =>
-  (loaded ??= JSON.parse(readFileSync(packageFile("src/adapters/files/data/crd-shapes.json"), "utf8")) as Shapes);
-
 /**
  * The object as the API server would store it: defaults filled in, nulls and unknown fields dropped. Nodes that need no
  * change are shared. Throws InvalidObject for a value of the wrong type; other rules of the CRDs are not checked.
  * An object of an unknown kind is returned as it is. `prune: false` keeps the fields of a newer release.
  */
-export function withCrdDefaults(object: KubeObject, { prune = true } = {}): KubeObject {
-  const { kinds, shapes } = loadShapes();
+export function withCrdDefaults(object: KubeObject, { kinds, shapes }: Crds, { prune = true } = {}): KubeObject {
   const root = kinds[`${groupOf(object.apiVersion)}/${object.kind}`];
   if (root === undefined) return object;
   const path: (string | number)[] = [];

@@ -1,9 +1,7 @@
-// Writes src/adapters/files/data/crd-shapes.json from the CRDs of the pinned Envoy Gateway: npx tsx tools/generate/crd-shapes.ts
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseAllDocuments } from "yaml";
-import { groupOf, kindInfo } from "../../src/kube/kinds.js";
-import { gatewayVersion, projectRoot, tool } from "../../test/e2e/stack/tools.js";
+import { kindInfo } from "../../../src/kube/kinds.js";
 
 const text = { type: "string" };
 const int32 = { type: "integer", format: "int32" };
@@ -62,16 +60,15 @@ function* crdSchemas(directory: string) {
       const known =
         kind === "CustomResourceDefinition" && kindInfo({ apiVersion: `${spec.group}/v1`, kind: spec.names.kind });
       if (!known) continue;
-      const { schema } = spec.versions.find(({ name }) => known.apiVersion === `${spec.group}/${name}`);
-      yield [`${groupOf(known.apiVersion)}/${known.kind}`, schema.openAPIV3Schema] as const;
+      const served = spec.versions.filter((version) => version.served).sort((a, b) => b.storage - a.storage);
+      const { schema } = served.find(({ name }) => known.apiVersion === `${spec.group}/${name}`) ?? served[0];
+      yield [`${spec.group}/${known.kind}`, schema.openAPIV3Schema, served.map(({ name }) => name)] as const;
     }
   }
 }
 
-const shapes = new Map<string, number>();
-
 /** Equal subschemas are stored once: the CRDs repeat the same backend settings dozens of times. */
-function intern(schema): number {
+function intern(schema, shapes: Map<string, number>): number {
   const intOrString = schema["x-kubernetes-int-or-string"];
   const shape = JSON.stringify({
     type: intOrString ? "int-or-string" : schema.type,
@@ -81,20 +78,27 @@ function intern(schema): number {
     open: schema["x-kubernetes-preserve-unknown-fields"],
     fields:
       schema.properties &&
-      Object.fromEntries(Object.entries(schema.properties).map(([name, field]) => [name, intern(field)])),
-    each: schema.items || schema.additionalProperties ? intern(schema.items ?? schema.additionalProperties) : undefined,
+      Object.fromEntries(Object.entries(schema.properties).map(([name, field]) => [name, intern(field, shapes)])),
+    each:
+      schema.items || schema.additionalProperties
+        ? intern(schema.items ?? schema.additionalProperties, shapes)
+        : undefined,
   });
   if (!shapes.has(shape)) shapes.set(shape, shapes.size);
   return shapes.get(shape)!;
 }
 
-const kinds = [...crdSchemas(tool("crds")), ...Object.entries(builtIn)].map(([kind, schema]) => {
-  const properties = { ...schema.properties, apiVersion: text, kind: text, metadata, status: partly({}) };
-  return [kind, intern({ ...schema, properties })];
-});
-
-writeFileSync(
-  join(projectRoot, "src/adapters/files/data/crd-shapes.json"),
-  `{"version":1,"release":"${gatewayVersion}",\n"kinds":${JSON.stringify(Object.fromEntries(kinds))},\n` +
-    `"shapes":[\n${[...shapes.keys()].join(",\n")}\n]}\n`,
-);
+/** The text of `crds-VERSION.json`, from a folder of CRDs. */
+export function crdData(directory: string, release: string): string {
+  const shapes = new Map<string, number>();
+  const crds = [...crdSchemas(directory)];
+  const kinds = [...crds, ...Object.entries(builtIn)].map(([kind, schema]) => {
+    const properties = { ...schema.properties, apiVersion: text, kind: text, metadata, status: partly({}) };
+    return [kind, intern({ ...schema, properties }, shapes)];
+  });
+  const served = crds.map(([kind, , versions]) => [kind, versions]);
+  return (
+    `{"version":1,"release":"${release}",\n"kinds":${JSON.stringify(Object.fromEntries(kinds))},\n` +
+    `"served":${JSON.stringify(Object.fromEntries(served))},\n"shapes":[\n${[...shapes.keys()].join(",\n")}\n]}\n`
+  );
+}

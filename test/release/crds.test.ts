@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { InvalidObject, withCrdDefaults } from "../../src/adapters/files/crd-defaults.js";
+import { loadRelease } from "../../src/adapters/files/releases.js";
+import { InvalidObject, withCrdDefaults } from "../../src/release/crds.js";
 
 const gatewayApi = "gateway.networking.k8s.io/v1";
 const envoyGateway = "gateway.envoyproxy.io/v1alpha1";
@@ -15,12 +16,12 @@ const object = (apiVersion, kind, spec, metadata = {}) => ({
 test.each(["shop", "merged", "couchdb"])("what the API server stored in %s comes back untouched", (world) => {
   const text = readFileSync(`test/fixtures/corpus/worlds/${world}/stored.yaml`, "utf8");
   for (const stored of parseAllDocuments(text).map((document) => document.toJS()))
-    expect(withCrdDefaults(stored)).toBe(stored);
+    expect(withCrdDefaults(stored, loadRelease().crds)).toBe(stored);
 });
 
 test("defaults are filled in, also inside other defaults", () => {
   const route = object(gatewayApi, "HTTPRoute", "{parentRefs: [{name: edge}], rules: [{backendRefs: [{name: web}]}]}");
-  expect(withCrdDefaults(route).spec).toEqual({
+  expect(withCrdDefaults(route, loadRelease().crds).spec).toEqual({
     parentRefs: [{ group: "gateway.networking.k8s.io", kind: "Gateway", name: "edge" }],
     rules: [
       {
@@ -37,15 +38,15 @@ test("nulls and unknown fields go, but a patch's value is kept whole", () => {
     "EnvoyPatchPolicy",
     "{priority: null, typo: 1, constructor: 1, jsonPatches: [{operation: {value: {a: null, b: [{c: 1}]}}}, {operation: {value: null}}]}",
   );
-  expect(withCrdDefaults(policy).spec).toEqual({
+  expect(withCrdDefaults(policy, loadRelease().crds).spec).toEqual({
     jsonPatches: [{ operation: { value: { a: null, b: [{ c: 1 }] } } }, { operation: {} }],
   });
-  expect(withCrdDefaults(policy, { prune: false }).spec).toMatchObject({ typo: 1 });
+  expect(withCrdDefaults(policy, loadRelease().crds, { prune: false }).spec).toMatchObject({ typo: 1 });
 });
 
 test("another project's kind of the same name is left alone", () => {
   const istio = object("networking.istio.io/v1", "Gateway", "{listeners: 3}");
-  expect(withCrdDefaults(istio)).toBe(istio);
+  expect(withCrdDefaults(istio, loadRelease().crds)).toBe(istio);
 });
 
 test.each([
@@ -63,5 +64,7 @@ test.each([
     'spec.connection.bufferLimit must be a quantity such as 32Ki, not "lots"',
   ],
 ])("a wrong type is refused by name: %#", (wrong, message) => {
-  expect(() => withCrdDefaults(wrong)).toThrow(new InvalidObject(`${wrong.kind} shop/x: ${message}`));
+  expect(() => withCrdDefaults(wrong, loadRelease().crds)).toThrow(
+    new InvalidObject(`${wrong.kind} shop/x: ${message}`),
+  );
 });
