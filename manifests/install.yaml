@@ -680,6 +680,32 @@ rules:
     resourceNames: [patchwarden-certificates]
     verbs: [get, update]
 ---
+# Source: patchwarden/templates/twin-follow.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: patchwarden-twin
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # The two policies below narrow these to giving the twin of the replica's own pod the controller's image.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, patch]
+  - apiGroups: [""]
+    resources: [pods/ephemeralcontainers]
+    verbs: [patch]
+  # Replicas take turns.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [patchwarden-twin]
+    verbs: [get, update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+---
 # Source: patchwarden/templates/audit.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -730,6 +756,19 @@ metadata:
     app.kubernetes.io/name: patchwarden
     app.kubernetes.io/version: "0.1.0"
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: patchwarden-certificates }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+---
+# Source: patchwarden/templates/twin-follow.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: patchwarden-twin
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: patchwarden-twin }
 subjects:
   - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
 ---
@@ -802,11 +841,14 @@ spec:
             - --cert-name=patchwarden.patchwarden-system.svc
             - --cert-overlap=600
             - --twin-dir=/twin
+            - --twin-pod=$(POD_NAME)
             - --audit-interval=30
             - --history-keep=10
             - "--any-order-requester=system:serviceaccount:flux-system:kustomize-controller"
             - "--any-order-requester=system:serviceaccount:flux-system:helm-controller"
             - "--any-order-requester=system:serviceaccount:argocd:argocd-application-controller"
+          env:
+            - { name: POD_NAME, valueFrom: { fieldRef: { fieldPath: metadata.name } } }
           ports:
             - { name: https, containerPort: 8443 }
           startupProbe:
@@ -1044,6 +1086,87 @@ spec:
           dyn(hook.?matchPolicy), dyn(hook.?reinvocationPolicy), dyn(hook.?sideEffects), dyn(hook.?timeoutSeconds),
           dyn(hook.admissionReviewVersions)])
 ---
+# Source: patchwarden/templates/twin-follow.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: patchwarden-twin-image-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    namespaceSelector:
+      matchLabels: { kubernetes.io/metadata.name: "patchwarden-system" }
+    resourceRules:
+      - { apiGroups: [""], apiVersions: [v1], resources: [pods, pods/ephemeralcontainers], operations: [UPDATE] }
+  matchConditions:
+    - name: by-patchwarden
+      expression: request.userInfo.username == 'system:serviceaccount:patchwarden-system:patchwarden'
+  variables:
+    - name: twin
+      expression: dyn(oldObject.spec.containers.filter(container, container.name == 'twin')[0])
+    - name: ephemeral
+      expression: "has(oldObject.spec.ephemeralContainers) ? oldObject.spec.ephemeralContainers : []"
+  validations:
+    - message: patchwarden may change only the pod that it runs in
+      expression: |-
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([]) == [object.metadata.name]
+        && object.metadata.?labels[?'app.kubernetes.io/name'].orValue('') == 'patchwarden'
+    - message: patchwarden may change only the image of its twin
+      expression: |-
+        [dyn(object.metadata), dyn(oldObject.metadata)].all(side, side.all(key, key in ["managedFields","generation"] || key in dyn(object.metadata) && key in dyn(oldObject.metadata) && dyn(object.metadata)[key] == dyn(oldObject.metadata)[key]))
+        && [dyn(object.spec), dyn(oldObject.spec)].all(side, side.all(key, key in ["containers","ephemeralContainers"] || key in dyn(object.spec) && key in dyn(oldObject.spec) && dyn(object.spec)[key] == dyn(oldObject.spec)[key]))
+        && object.spec.containers.filter(container, container.name != 'twin')
+          == oldObject.spec.containers.filter(container, container.name != 'twin')
+    - message: the twin may have only the chart's image, or one of the controller's that the pod has pulled
+      expression: |-
+        object.spec.containers.filter(container, container.name == 'twin').all(twin,
+          twin.image == variables.twin.image || twin.image == "docker.io/envoyproxy/gateway:v1.9.0"
+          || variables.ephemeral.exists(puller, puller.name.startsWith('pull-') && puller.image == twin.image))
+    - message: patchwarden may add only a container that prints its version
+      expression: |-
+        object.spec.?ephemeralContainers.orValue([]).all(puller, puller in variables.ephemeral
+          || puller.name.startsWith('pull-')
+          && puller.args == ['version']
+          && puller.securityContext == variables.twin.securityContext
+          && puller.terminationMessagePath == variables.twin.terminationMessagePath
+          && dyn(puller).all(key, key in [
+            'name', 'image', 'imagePullPolicy', 'args', 'securityContext', 'resources',
+            'terminationMessagePath', 'terminationMessagePolicy']))
+---
+# Source: patchwarden/templates/twin-follow.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: patchwarden-controller-image.patchwarden-system
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+  annotations: { helm.sh/resource-policy: keep }
+spec:
+  failurePolicy: Fail
+  paramKind: { apiVersion: apps/v1, kind: Deployment }
+  matchConstraints:
+    namespaceSelector:
+      matchLabels: { kubernetes.io/metadata.name: "patchwarden-system" }
+    objectSelector:
+      matchLabels:
+        app.kubernetes.io/name: patchwarden
+    resourceRules:
+      - { apiGroups: [""], apiVersions: [v1], resources: [pods/ephemeralcontainers], operations: [UPDATE] }
+  matchConditions:
+    - name: by-patchwarden
+      expression: request.userInfo.username == 'system:serviceaccount:patchwarden-system:patchwarden'
+  validations:
+    - message: patchwarden may pull only the image of Envoy Gateway's controller
+      expression: |-
+        object.spec.?ephemeralContainers.orValue([]).all(puller,
+          puller in oldObject.spec.?ephemeralContainers.orValue([])
+          || params.spec.template.spec.containers.exists(container, container.image == puller.image
+            && (container.name == 'envoy-gateway' || size(params.spec.template.spec.containers) == 1)))
+---
 # Source: patchwarden/templates/self-issued.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -1054,4 +1177,35 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 spec:
   policyName: patchwarden-ca-bundle-only
+  validationActions: [Deny]
+
+---
+# Source: patchwarden/templates/twin-follow.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: patchwarden-twin-image-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: patchwarden-twin-image-only
+  validationActions: [Deny]
+---
+# Source: patchwarden/templates/twin-follow.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: patchwarden-controller-image.patchwarden-system
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+  annotations: { helm.sh/resource-policy: keep }
+spec:
+  policyName: patchwarden-controller-image.patchwarden-system
+  paramRef:
+    namespace: "envoy-gateway-system"
+    selector:
+      matchLabels: { control-plane: envoy-gateway }
+    parameterNotFoundAction: Deny
   validationActions: [Deny]

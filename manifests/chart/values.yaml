@@ -44,14 +44,23 @@ twin:
   enabled: true
   image:
     repository: docker.io/envoyproxy/gateway
-    # Must be the version of your controller.
+    # What a new pod starts with. The version of your controller spares it a restart.
     tag: v1.9.0
     pullPolicy: IfNotPresent
+  # Lets each replica give its running twin the controller's image, when that is another version.
+  followController: true
   # Lets the twin call the controller's extension server.
   callExtensionServers: false
   resources:
     requests: { cpu: 100m, memory: 256Mi }
     limits: { memory: 1Gi }
+
+# The schema of an Envoy Gateway release that this patchwarden does not ship, as for --descriptors.
+descriptors:
+  # Any volume source that holds it, such as { configMap: { name: schema } } or { image: { reference: ... } }.
+  volume: {}
+  # Its path in that volume.
+  file: descriptors.binpb
 
 audit:
   # Re-judges stored policies, writes reports and Events, and records the last known good states.

@@ -30,6 +30,8 @@ export interface AppOptions {
   readonly notReady: () => string | undefined;
   /** Whether the stored objects may be out of date. */
   readonly isStale?: () => boolean;
+  /** A warning for every verdict, about patchwarden itself. */
+  readonly notice?: () => string | undefined;
   /** Whether the twin's container should be restarted. */
   readonly twinStuck?: () => boolean;
   readonly log: Logger;
@@ -74,7 +76,7 @@ const probe =
 
 export function createApp(options: AppOptions): Express {
   const { validate, mutate, admitted, log, registry, clientNames, warnOnly = false, limits = defaultLimits } = options;
-  const { scheduler = new Scheduler(limits), isStale = () => false } = options;
+  const { scheduler = new Scheduler(limits), isStale = () => false, notice = () => undefined } = options;
   const metrics = reviewMetrics(registry);
   const readings = new Readings(registry);
   readings.gauge("reviews_pending", "Reviews that are waiting or running.", () => scheduler.pending);
@@ -83,7 +85,10 @@ export function createApp(options: AppOptions): Express {
   const guards = clientNames ? [requireClientCertificate(clientNames)] : [];
 
   const app = express().disable("x-powered-by").disable("etag");
-  const webhooks = [validator({ validate, admitted, warnOnly, maxDepth: limits.depth }), mutator(mutate, limits.depth)];
+  const webhooks = [
+    validator({ validate, admitted, notice, warnOnly, maxDepth: limits.depth }),
+    mutator(mutate, limits.depth),
+  ];
   for (const webhook of webhooks) {
     app
       .route(`/${webhook.name}`)

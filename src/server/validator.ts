@@ -11,6 +11,7 @@ export interface ValidatorOptions {
   readonly validate: Validate;
   /** Told of each change that may now be stored. */
   readonly admitted: (change: Change) => void;
+  readonly notice: () => string | undefined;
   readonly warnOnly: boolean;
   readonly maxDepth: number;
 }
@@ -70,13 +71,15 @@ function answerOf({ allowed, findings, reasons, remarks }: WordedVerdict, warnOn
   return { outcome: "denied", findings, response: denied(message, fitLines(remarks, warningRoom.validate)) };
 }
 
-export const validator = ({ validate, admitted, warnOnly, maxDepth }: ValidatorOptions): Webhook => ({
+export const validator = ({ validate, admitted, notice, warnOnly, maxDepth }: ValidatorOptions): Webhook => ({
   name: "validate",
   failsOpen: warnOnly,
   async answer(request, signal) {
     const { change } = request;
     if (nestsDeeperThan(change.after ?? change.before, maxDepth)) return answerOf(tooDeep(change, maxDepth), warnOnly);
-    const answer = answerOf(wordVerdict(await validate(request, signal)), warnOnly);
+    const worded = wordVerdict(await validate(request, signal));
+    const remarks = [notice(), ...worded.remarks].filter((remark) => remark !== undefined);
+    const answer = answerOf({ ...worded, remarks }, warnOnly);
     if (answer.response.allowed && !request.dryRun) admitted(change);
     return answer;
   },

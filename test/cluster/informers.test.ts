@@ -143,6 +143,27 @@ test("keeps the controller's settings and version current, and the last settings
   ]);
 });
 
+test("takes the controller's new image only once no pod of the old one is left", async () => {
+  const deployment = (tag, generation, observedGeneration, replicas, updatedReplicas) => {
+    const { metadata, ...rest } = object("Deployment", "envoy-gateway-system/envoy-gateway", {
+      labels: { "control-plane": "envoy-gateway" },
+      spec: { template: { spec: { containers: [{ name: "envoy-gateway", image: `gateway:${tag}` }] } } },
+      status: { observedGeneration, replicas, updatedReplicas },
+    });
+    return { ...rest, metadata: { ...metadata, generation } };
+  };
+  const api = await fakeApi([deployment("v1.9.0", 1, 1, 1, 1)]);
+  const cluster = await open(api);
+  const after = async (...counts) => {
+    api.put(deployment("v1.10.0", ...counts));
+    await cluster.catchUp(["EnvoyGateway"], new AbortController().signal);
+    return [cluster.controllerImage(), cluster.controller().version];
+  };
+  expect(await after(2, 1, 1, 1)).toEqual(["gateway:v1.9.0", "v1.9.0"]);
+  expect(await after(2, 2, 2, 1)).toEqual(["gateway:v1.9.0", "v1.9.0"]);
+  expect(await after(2, 2, 1, 1)).toEqual(["gateway:v1.10.0", "v1.10.0"]);
+});
+
 test("does without the controller's version, and takes settings that it is given over the ConfigMap's", async () => {
   const api = await fakeApi([settings({ gateway: { controllerName: "stored" } })]);
   api.refused.set("deployments", 403);

@@ -1,9 +1,21 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { KubeApi } from "../../src/adapters/cluster/api.js";
+import { loadKubeConfig } from "../../src/adapters/cluster/kubeconfig.js";
+import { TwinPod } from "../../src/adapters/cluster/twin-pod.js";
 import { badPolicy, chart, goodPolicy, helm, manifests, ownNamespace, policies } from "./install/release.js";
 import { controllerNamespace, eventually, httpRoute, installCrds, namespace, objectsOf } from "./stack/index.js";
-import { run, startApiServer, stopAll, succeeded, tool, type ApiServer } from "./stack/index.js";
+import {
+  controllerObjects,
+  request,
+  run,
+  startApiServer,
+  stopAll,
+  succeeded,
+  tool,
+  type ApiServer,
+} from "./stack/index.js";
 
 const ownAccount = `system:serviceaccount:${ownNamespace}:patchwarden`;
 const flux = "system:serviceaccount:flux-system:kustomize-controller";
@@ -114,7 +126,83 @@ describe("the service account", () => {
   });
 });
 
+describe("on pods, the service account", () => {
+  const pods = `/api/v1/namespaces/${ownNamespace}/pods`;
+  const upgraded = "registry.example/gateway:v1.10.0";
+  let token: string;
+  let puller: object;
+
+  async function patch(path: string, body: object, dryRun = "?dryRun=All") {
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/strategic-merge-patch+json" };
+    const options = { method: "PATCH", headers, body: JSON.stringify(body), rejectUnauthorized: false };
+    const response = await request(`${api.url}${pods}/${path}${dryRun}`, options);
+    return response.status === 200 ? "allowed" : JSON.parse(response.body).message;
+  }
+  const image = (name: string, image: string) => ({ spec: { containers: [{ name, image }] } });
+  const pull = (more: object, dryRun?: string) =>
+    patch("own/ephemeralcontainers", { spec: { ephemeralContainers: [{ ...puller, ...more }] } }, dryRun);
+
+  beforeAll(async () => {
+    const { metadata, spec } = (await api.get("deployment", "patchwarden", "-n", ownNamespace)).spec.template;
+    for (const name of ["own", "other"]) await api.call("POST", pods, { metadata: { ...metadata, name }, spec });
+    const [, controller] = controllerObjects();
+    controller.spec.template.spec.containers[0].image = upgraded;
+    await api.mustApply(controller);
+    const bound = { spec: { boundObjectRef: { apiVersion: "v1", kind: "Pod", name: "own" } } };
+    const account = `/api/v1/namespaces/${ownNamespace}/serviceaccounts/patchwarden`;
+    token = (await api.call("POST", `${account}/token`, bound)).status.token;
+    puller = {
+      name: "pull-1",
+      image: upgraded,
+      args: ["version"],
+      securityContext: spec.containers[1].securityContext,
+    };
+    await eventually(async () => expect(await pull({})).toBe("allowed"));
+  });
+
+  test.each([
+    ["another pod", "other", { metadata: { labels: { a: "b" } } }, "only the pod that it runs in"],
+    ["a label", "own", { metadata: { labels: { a: "b" } } }, "only the image of its twin"],
+    ["a finalizer", "own", { metadata: { finalizers: ["example.com/hold"] } }, "only the image of its twin"],
+    ["a deadline", "own", { spec: { activeDeadlineSeconds: 1 } }, "only the image of its twin"],
+    ["the webhook's image", "own", image("webhook", upgraded), "only the image of its twin"],
+    ["the twin's image to one that was not pulled", "own", image("twin", upgraded), "that the pod has pulled"],
+  ])("may not change %s", async (_, pod, body, message) => expect(await patch(pod, body)).toContain(message));
+
+  test.each([
+    ["another image", { image: "registry.example/gateway:v1.8.0" }, "only the image of Envoy Gateway's controller"],
+    ["a command", { command: ["sh"] }, "only a container that prints its version"],
+    ["other arguments", { args: ["server"] }, "only a container that prints its version"],
+    ["a volume", { volumeMounts: [{ name: "token", mountPath: "/t" }] }, "only a container that prints its version"],
+    ["the webhook's processes", { targetContainerName: "webhook" }, "only a container that prints its version"],
+  ])("may not add a container with %s", async (_, more, message) => expect(await pull(more)).toContain(message));
+
+  test("may pull the controller's image, give it to its twin, and take it back", async () => {
+    const kubeConfig = loadKubeConfig(api.kubeconfig);
+    kubeConfig.users = [{ name: "stack", token }];
+    const pod = new TwinPod(new KubeApi(kubeConfig), ownNamespace, "own");
+    const before = await pod.container();
+    expect(await pod.pull(upgraded)).toEqual({ state: "pending" });
+    await pod.setImage(upgraded);
+    expect((await pod.container()).image).toBe(upgraded);
+    await pod.setImage(before.image);
+    expect(await pod.container()).toEqual(before);
+  });
+});
+
 describe("settings", () => {
+  test("a schema is mounted where --descriptors looks for it", async () => {
+    const objects = await rendered("descriptors.volume.configMap.name=schema", "descriptors.file=v1.11.binpb");
+    const { volumes, containers } = objects.find(({ kind }) => kind === "Deployment").spec.template.spec;
+    expect(volumes).toContainEqual({ name: "descriptors", configMap: { name: "schema" } });
+    expect(containers[0].volumeMounts).toContainEqual({
+      name: "descriptors",
+      mountPath: "/descriptors",
+      readOnly: true,
+    });
+    expect(containers[0].args).toContain("--descriptors=/descriptors/v1.11.binpb");
+  });
+
   test("cert-manager takes the place of every right to Secrets and webhooks", async () => {
     const objects = await rendered("certificates.certManager.enabled=true");
     const resources = objects.flatMap(({ rules = [] }) => rules.flatMap((rule) => rule.resources));

@@ -41,6 +41,13 @@ groups:
         annotations:
           summary: The twin of {{ $labels.pod }} is not translating.
           description: Changes to Gateways and routes are unverified. Read the log of the twin container.
+      - alert: PatchwardenTwinVersionSkew
+        expr: patchwarden_twin_version_skew == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The twin of {{ $labels.pod }} is not the controller's release of Envoy Gateway.
+          description: Verdicts may be wrong. Look in the log for "the twin cannot follow", or set twin.image to the controller's.
       - alert: PatchwardenCertificateExpiring
         expr: patchwarden_certificate_expiry_timestamp_seconds - time() < 14 * 86400
         for: 1h

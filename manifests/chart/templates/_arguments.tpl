@@ -22,9 +22,15 @@
 {{- end }}
 {{- if .Values.twin.enabled }}
 - --twin-dir=/twin
+{{- if .Values.twin.followController }}
+- --twin-pod=$(POD_NAME)
+{{- end }}
 {{- if .Values.twin.callExtensionServers }}
 - --call-extension-servers
 {{- end }}
+{{- end }}
+{{- if .Values.descriptors.volume }}
+- {{ printf "--descriptors=/descriptors/%s" .Values.descriptors.file | quote }}
 {{- end }}
 {{- if not .Values.portForward.enabled }}
 - --no-port-forward

@@ -38,6 +38,15 @@ patchwarden.{{ .Release.Namespace }}.svc
 8443
 {{- end }}
 
+{{- define "patchwarden.twinImage" -}}
+{{ .Values.twin.image.repository }}:{{ .Values.twin.image.tag }}
+{{- end }}
+
+{{/* Empty for no. */}}
+{{- define "patchwarden.twinFollows" -}}
+{{ if and .Values.twin.enabled .Values.twin.followController }}true{{ end }}
+{{- end }}
+
 {{- define "patchwarden.containerSecurity" -}}
 securityContext:
   allowPrivilegeEscalation: false

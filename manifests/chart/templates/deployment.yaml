@@ -47,6 +47,8 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             {{- include "patchwarden.arguments" . | nindent 12 }}
+          env:
+            - { name: POD_NAME, valueFrom: { fieldRef: { fieldPath: metadata.name } } }
           ports:
             - { name: https, containerPort: {{ $port }} }
           startupProbe:
@@ -83,9 +85,12 @@ spec:
             {{- if .Values.clientCertificate.caConfigMap }}
             - { name: client-ca, mountPath: /client-ca, readOnly: true }
             {{- end }}
+            {{- if .Values.descriptors.volume }}
+            - { name: descriptors, mountPath: /descriptors, readOnly: true }
+            {{- end }}
         {{- if .Values.twin.enabled }}
         - name: twin
-          image: "{{ .Values.twin.image.repository }}:{{ .Values.twin.image.tag }}"
+          image: {{ include "patchwarden.twinImage" . | quote }}
           imagePullPolicy: {{ .Values.twin.image.pullPolicy }}
           args: [server, --config-path=/certs/envoy-gateway.yaml]
           env:
@@ -132,6 +137,9 @@ spec:
         {{- end }}
         {{- with .Values.clientCertificate.caConfigMap }}
         - { name: client-ca, configMap: { name: {{ quote . }} } }
+        {{- end }}
+        {{- with .Values.descriptors.volume }}
+        - {{ merge (dict "name" "descriptors") . | toJson }}
         {{- end }}
 {{- if gt (int .Values.replicas) 1 }}
 ---

@@ -40,9 +40,7 @@ spec:
         resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
         resourceNames: [patchwarden]
         operations: [UPDATE]
-  matchConditions:
-    - name: by-patchwarden
-      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:patchwarden'
+  {{- include "patchwarden.byOwnAccount" . | nindent 2 }}
   validations:
     - message: patchwarden may change only the caBundle of its webhooks
       expression: |-
@@ -54,10 +52,5 @@ spec:
           dyn(hook.admissionReviewVersions)])
         {{- end }}
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-{{ include "patchwarden.metadata" (list . "patchwarden-ca-bundle-only") }}
-spec:
-  policyName: patchwarden-ca-bundle-only
-  validationActions: [Deny]
+{{ include "patchwarden.policyBinding" (list . "patchwarden-ca-bundle-only") }}
 {{- end }}

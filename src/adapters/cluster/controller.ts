@@ -4,7 +4,8 @@ import { controllerOf, type Controller } from "../../kube/controller.js";
 import type { KubeObject } from "../../kube/object.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { messageOf } from "../../lib/errors.js";
-import { equal, isObject, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
+import { equal, isObject, numberAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
+import { imageVersion, versionIn } from "./images.js";
 import type { Subject } from "./informer.js";
 import { withoutBookkeeping } from "./slim.js";
 
@@ -30,14 +31,26 @@ export const deploymentIn = (namespace: string): Subject => ({
   slim: withoutBookkeeping,
 });
 
-/** From the image's tag, or, for an image that is pinned by digest or built in house, from the chart's label. */
-export function versionOf(deployment: KubeObject | undefined): string | undefined {
+export function imageOf(deployment: KubeObject | undefined): string | undefined {
   const containers = objectsAt(deployment, "spec", "template", "spec", "containers");
-  const image = stringAt(containers.find(({ name }) => name === containerName) ?? containers[0], "image");
-  const tag = /:([^:/@]+)(@|$)/.exec(image ?? "")?.[1];
-  const label = deployment?.metadata.labels?.["app.kubernetes.io/version"];
-  const version = [tag, label].map((text) => /^v?(\d+\.\d+\.\d+)/.exec(text ?? "")?.[1]).find(Boolean);
-  return version && `v${version}`;
+  return stringAt(containers.find(({ name }) => name === containerName) ?? containers[0], "image");
+}
+
+/** From the image's tag, or, for an image that is pinned by digest or built in house, from the chart's label. */
+export const versionOf = (deployment: KubeObject | undefined): string | undefined =>
+  imageVersion(imageOf(deployment)) ?? versionIn(deployment?.metadata.labels?.["app.kubernetes.io/version"]);
+
+/** Whether pods of an earlier template may still be the ones that translate, as when the new image cannot be pulled. */
+function isRollingOut(deployment: KubeObject): boolean {
+  const count = (field: string): number => numberAt(deployment, "status", field) ?? 0;
+  const isUnseen = count("observedGeneration") < (numberAt(deployment, "metadata", "generation") ?? 0);
+  return count("replicas") > (isUnseen ? 0 : count("updatedReplicas"));
+}
+
+/** The controller's Deployment, as it was when its last rollout had ended. */
+export function rolledOut(objects: ObjectStore, previous?: KubeObject): KubeObject | undefined {
+  const [deployment] = objects.list("Deployment");
+  return deployment && previous && isRollingOut(deployment) ? previous : deployment;
 }
 
 function settingsOf(objects: ObjectStore, namespace: string, log: Logger): JsonObject | undefined {
@@ -68,10 +81,11 @@ export interface ControllerSources {
 /** Gives `previous` itself if nothing changed. Like Envoy Gateway, it keeps the last settings when new ones are broken. */
 export function readController(
   { objects, namespace, config, log }: ControllerSources,
+  deployment: KubeObject | undefined,
   previous?: Controller,
 ): Controller {
   const settings = config ?? settingsOf(objects, namespace, log) ?? previous?.config;
-  const controller = controllerOf(settings, namespace, versionOf(objects.list("Deployment")[0]));
+  const controller = controllerOf(settings, namespace, versionOf(deployment));
   const isSame = previous && previous.version === controller.version && equal(previous.config, controller.config);
   return isSame ? previous : controller;
 }

@@ -8,7 +8,7 @@ import { within } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
 import type { JsonObject } from "../../lib/json.js";
 import { KubeApi } from "./api.js";
-import { deploymentIn, readController, settingsIn } from "./controller.js";
+import { deploymentIn, imageOf, readController, rolledOut, settingsIn } from "./controller.js";
 import { ClusterError, hasStatus } from "./errors.js";
 import { defaultTiming, Informer, type Timing } from "./informer.js";
 import { loadKubeConfig } from "./kubeconfig.js";
@@ -42,6 +42,7 @@ export interface Cluster {
   controller(): Controller;
   /** Calls `listener` after each such change, until the returned function is called. */
   onControllerChange(listener: (controller: Controller) => void): () => void;
+  controllerImage(): string | undefined;
   /** Which kinds may be out of date, and why. */
   staleness(): Staleness | undefined;
   /**
@@ -72,12 +73,14 @@ export async function openCluster(options: ClusterOptions): Promise<Cluster> {
   if (forbidden.size > 0) throw missingRights([...forbidden], api);
 
   const sources = { objects: own, namespace, config: options.controllerConfig, log };
-  let controller = readController(sources);
+  let deployment = rolledOut(own);
+  let controller = readController(sources, deployment);
   const scope = new Scope(all, controller);
   const listeners = new Set([(changed: Controller) => scope.follow(changed)]);
   own.subscribe(() => {
     const previous = controller;
-    controller = readController(sources, previous);
+    deployment = rolledOut(own, deployment);
+    controller = readController(sources, deployment, previous);
     if (controller !== previous) for (const listener of listeners) listener(controller);
   });
 
@@ -87,6 +90,7 @@ export async function openCluster(options: ClusterOptions): Promise<Cluster> {
     api,
     objects: scope,
     controller: () => controller,
+    controllerImage: () => imageOf(deployment),
     onControllerChange(listener) {
       listeners.add(listener);
       return () => listeners.delete(listener);

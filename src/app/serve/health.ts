@@ -2,11 +2,13 @@ import type { Cluster } from "../../adapters/cluster/index.js";
 import type { Twin } from "../../adapters/twin/index.js";
 import type { Certificates } from "../../server/certificates/source.js";
 import type { Readings } from "../../server/readings.js";
+import type { TwinSkew } from "./twin-skew.js";
 
 export interface Parts {
   readonly certificates: Certificates;
   readonly cluster?: Cluster;
   readonly twin?: Twin;
+  readonly skew?: TwinSkew;
 }
 
 const seconds = (ms: number | undefined): number | undefined => ms && ms / 1000;
@@ -28,9 +30,11 @@ function exposeTwin(readings: Readings, twin: Twin): void {
 }
 
 /** A part that is not running has no series, so that no alert about it fires. */
-export function exposeHealth(readings: Readings, { certificates, cluster, twin }: Parts): void {
+export function exposeHealth(readings: Readings, { certificates, cluster, twin, skew }: Parts): void {
   const expiry = () => seconds(certificates.current().expires);
   readings.gauge("certificate_expiry_timestamp_seconds", "When the serving certificate expires.", expiry);
   if (cluster) exposeCluster(readings, cluster);
   if (twin) exposeTwin(readings, twin);
+  if (skew)
+    readings.gauge("twin_version_skew", "1 while the twin is not the controller's release.", () => !!skew.warning());
 }

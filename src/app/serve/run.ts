@@ -15,9 +15,10 @@ import { openSources, type Sources } from "../sources.js";
 import { exposeHealth } from "./health.js";
 import type { ServeFlags } from "./settings.js";
 import { openCertificates, readClientCa } from "./tls.js";
+import { watchTwinSkew, type TwinSkew } from "./twin-skew.js";
 
 /** A replica waits this long for its twin's first answer. After that, unverified answers are better than none. */
-const twinPatienceMs = 60_000;
+const twinTimeoutMs = 60_000;
 
 /** Lines are written in batches. A log that nobody reads must not stall reviews, so they are dropped once 16 MiB are waiting. */
 const loggerAt = (level: string): Logger =>
@@ -35,10 +36,11 @@ async function stopSignal(): Promise<void> {
   heard.abort();
 }
 
-function twinStarting({ twin }: Sources): () => boolean {
-  const givesUpAt = Date.now() + twinPatienceMs;
+/** A new pod starts with the chart's twin, which may have to change to the controller's release first. */
+function twinStarting({ twin }: Sources, skew: TwinSkew | undefined): () => boolean {
+  const givesUpAt = Date.now() + twinTimeoutMs;
   let starting = twin !== undefined;
-  return () => (starting &&= !twin?.health().ready && Date.now() < givesUpAt);
+  return () => (starting &&= (!twin?.health().ready || !!skew?.following()) && Date.now() < givesUpAt);
 }
 
 /** Serves until SIGTERM or SIGINT. */
@@ -50,18 +52,22 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const historyNamespace = flags.audit ? flags.namespace : undefined;
     const sources = await openSources(flags, { log, serving: true, historyNamespace });
     opened.push(sources);
-    const certificates = await openCertificates(flags, sources.cluster, log);
+    const { cluster, twin } = sources;
+    const certificates = await openCertificates(flags, cluster, log);
     opened.push(certificates);
+    const skew = cluster && twin && watchTwinSkew(cluster, twin, flags, log);
+    if (skew) opened.push(skew);
 
-    const [registry, scheduler, starting] = [new Registry(), new Scheduler(defaultLimits), twinStarting(sources)];
+    const [registry, scheduler, starting] = [new Registry(), new Scheduler(defaultLimits), twinStarting(sources, skew)];
     let stopping = false;
     const app = createApp({
       validate: (request, signal) => review(request, inTurns(sources.world(), request, scheduler), signal),
       mutate: (request, signal) => mutate(request, inTurns(sources.world(), request, scheduler), signal),
       admitted: (change) => sources.admitted(change),
       notReady: () => (stopping ? "shutting down" : starting() ? "the twin is starting" : undefined),
-      isStale: () => sources.cluster?.staleness() !== undefined,
-      twinStuck: () => sources.twin?.health().stuck ?? false,
+      isStale: () => cluster?.staleness() !== undefined,
+      notice: () => skew?.warning(),
+      twinStuck: () => twin?.health().stuck ?? false,
       warnOnly: flags.warnOnly,
       clientNames: clientCa === undefined ? undefined : (flags.clientName ?? []),
       scheduler,
@@ -79,7 +85,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const stop = stopSignal();
     collectDefaultMetrics({ register: registry });
     const readings = new Readings(registry);
-    exposeHealth(readings, { certificates, cluster: sources.cluster, twin: sources.twin });
+    exposeHealth(readings, { certificates, cluster, twin, skew });
     if (flags.audit) {
       const { namespace, auditInterval: intervalSeconds, historyKeep } = flags;
       opened.push(startAudit({ sources, log, readings, namespace, intervalSeconds, historyKeep }));

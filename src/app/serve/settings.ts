@@ -5,6 +5,7 @@ export interface ServeFlags extends SourceFlags {
   readonly host?: string;
   readonly warnOnly?: boolean;
   readonly namespace: string;
+  readonly twinPod?: string;
   readonly certDir: string;
   readonly certSecret?: string;
   readonly certName?: readonly string[];

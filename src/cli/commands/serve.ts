@@ -24,6 +24,7 @@ export function serveCommand(): Command {
       "patchwarden's own namespace, for its Lease, Secret and history",
       "patchwarden-system",
     )
+    .option("--twin-pod <name>", "this replica's pod, whose sidecar twin is kept on the controller's image")
     .option("--cert-dir <dir>", "folder of tls.crt and tls.key; an empty one gets new ones, and ca.crt", "certs")
     .addOption(
       new Option("--cert-secret <name>", "issue and rotate certificates in this Secret, and inject caBundle").conflicts(

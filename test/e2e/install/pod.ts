@@ -54,6 +54,8 @@ async function makeVolumes(api: ApiServer, namespace: string, spec) {
  * with a read-only root and only the arguments, variables and volumes that its spec gives it.
  */
 export async function startPod(api: ApiServer, { metadata, spec: { template } }) {
+  const pod = { metadata: { ...template.metadata, generateName: `${metadata.name}-` }, spec: template.spec };
+  const podName = (await api.call("POST", `/api/v1/namespaces/${metadata.namespace}/pods`, pod)).metadata.name;
   const volumes = await makeVolumes(api, metadata.namespace, template.spec);
   const { address, command } = withPodNetwork(["sh", "-c", "echo up && exec sleep infinity"]);
   const sandbox = launch("sandbox", command);
@@ -71,7 +73,8 @@ export async function startPod(api: ApiServer, { metadata, spec: { template } })
       `KUBERNETES_SERVICE_PORT=${new URL(api.url).port}`,
       ...(container.env ?? []).filter(({ value }) => value).map(({ name, value }) => `${name}=${value}`),
     ];
-    const contained = inRoot([...files, ...mounts], variables, command ?? [...entrypoint, ...container.args]);
+    const args = container.args.map((argument) => argument.replace("$(POD_NAME)", podName));
+    const contained = inRoot([...files, ...mounts], variables, command ?? [...entrypoint, ...args]);
     return ["nsenter", `--target=${sandbox.pid}`, "--net", ...contained];
   }
 
