@@ -71,7 +71,7 @@ const layering = rows.flatMap((row, depth) =>
 );
 
 export default defineConfig(
-  { ignores: ["dist", "coverage"] },
+  { ignores: ["dist", "coverage", "src/kube/generated"] },
   js.configs.recommended,
   typescript.configs.recommended,
   { rules: { "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true, argsIgnorePattern: "^_" }] } },

@@ -1,11 +1,13 @@
-import { child, equal, objectAt, objectsAt, stringAt, type JsonObject } from "../lib/json.js";
+import { equal } from "../lib/json.js";
 import type { Controller } from "./controller.js";
 import { gatewayId, type GatewayId } from "./gateway-id.js";
-import { classOf, servedAs } from "./gateways.js";
+import { classOf, gatewaysOfClass, servedAs } from "./gateways.js";
 import { attachedPolicyKinds } from "./kinds.js";
 import { subjectOf, type Change, type KubeObject, type Labels } from "./object.js";
+import { targetSelectorsOf, upwardRefsOf, type UpwardRef } from "./references.js";
 import { selects } from "./selector.js";
 import type { ObjectStore } from "./store.js";
+import { isKind, type Gateway } from "./types.js";
 
 /** The annotations whose keys start with `prefix`. */
 export const annotationsUnder = ({ metadata }: KubeObject, prefix: string): Labels =>
@@ -24,38 +26,32 @@ export const leavesAlone = ({ before, after }: Change, prefix: string): boolean 
 export const altersTranslation = (change: Change): boolean => !leavesAlone(change, "gateway.envoyproxy.io/");
 
 /** Endpoints and ConfigMaps change all the time, and seldom alter a listener, route table or cluster. */
-const restlessKinds = ["EndpointSlice", "ConfigMap"];
+const volatileKinds = ["EndpointSlice", "ConfigMap"];
 
 /** Whether proxies are about to be sent other config because of a stored change. */
 export const reshapesConfig = (change: Change): boolean =>
-  !restlessKinds.includes(subjectOf(change).kind) && altersTranslation(change);
+  !volatileKinds.includes(subjectOf(change).kind) && altersTranslation(change);
 
 /** The gateways whose config an object of a listener-related kind has a part in. It may name too many, never too few. */
 export function gatewaysReachedBy(object: KubeObject, objects: ObjectStore, controller: Controller): GatewayId[] {
   const { kind, metadata } = object;
-  const served = (gateways: readonly KubeObject[]): GatewayId[] =>
+  const served = (gateways: readonly Gateway[]): GatewayId[] =>
     gateways.flatMap((gateway) => servedAs(gateway, objects, controller) ?? []);
-  const through = (ref: JsonObject): GatewayId[] => {
-    const [refKind = "Gateway", namespace = metadata.namespace, name = ""] = ["kind", "namespace", "name"].map((key) =>
-      stringAt(ref, key),
-    );
+  const through = (ref: UpwardRef): GatewayId[] => {
+    const { kind: refKind = "Gateway", namespace = metadata.namespace, name = "" } = ref;
     const target = objects.get(refKind, namespace, name);
     // Each step leads up, from policy to route to ListenerSet to Gateway, so no chain of references can loop.
     if (target) return height(refKind) > height(kind) ? gatewaysReachedBy(target, objects, controller) : [];
     return refKind === "Gateway" ? [gatewayId(namespace, name)] : [];
   };
-  const spec = objectAt(object, "spec");
 
-  if (kind === "Gateway") return served([object]);
-  if (kind === "GatewayClass")
-    return served(
-      objects.list("Gateway").filter((gateway) => stringAt(gateway, "spec", "gatewayClassName") === metadata.name),
-    );
+  if (isKind(object, "Gateway")) return served([object]);
+  if (kind === "GatewayClass") return served(gatewaysOfClass(metadata.name, objects));
   if (kind === "EnvoyProxy")
     return served(objects.list("Gateway").filter((gateway) => usesProxy(gateway, object, objects)));
-  const selected = objectsAt(spec, "targetSelectors").flatMap((selector) =>
+  const selected = targetSelectorsOf(object).flatMap((selector) =>
     objects
-      .list(stringAt(selector, "kind") ?? "")
+      .list(selector.kind ?? "")
       .filter(
         (target) =>
           height(target.kind) > height(kind) &&
@@ -63,11 +59,10 @@ export function gatewaysReachedBy(object: KubeObject, objects: ObjectStore, cont
           selects(selector, target.metadata.labels),
       ),
   );
-  const refs = ["parentRefs", "targetRefs"]
-    .flatMap((key) => objectsAt(spec, key))
-    .concat(["parentRef", "targetRef"].map((key) => objectAt(spec, key) ?? {}));
   return [
-    ...refs.filter((ref) => child(ref, "name")).flatMap(through),
+    ...upwardRefsOf(object)
+      .filter((ref) => ref.name)
+      .flatMap(through),
     ...selected.flatMap((target) => gatewaysReachedBy(target, objects, controller)),
   ];
 }
@@ -83,9 +78,9 @@ const height = (kind: string): number =>
           ? 0
           : -1;
 
-function usesProxy(gateway: KubeObject, { metadata }: KubeObject, objects: ObjectStore): boolean {
-  const own = stringAt(gateway, "spec", "infrastructure", "parametersRef", "name");
-  const ofClass = objectAt(classOf(gateway, objects), "spec", "parametersRef");
+function usesProxy(gateway: Gateway, { metadata }: KubeObject, objects: ObjectStore): boolean {
+  const own = gateway.spec?.infrastructure?.parametersRef?.name;
+  const ofClass = classOf(gateway, objects)?.spec?.parametersRef;
   return (
     (own === metadata.name && gateway.metadata.namespace === metadata.namespace) ||
     (ofClass?.name === metadata.name && ofClass.namespace === metadata.namespace)

@@ -1,6 +1,7 @@
-import { isList, isObject, objectAt, objectsAt, stringAt, valueAt, type Json } from "../lib/json.js";
+import { isList, isObject, objectAt, stringAt, type Json } from "../lib/json.js";
 import { memoised } from "../lib/memo.js";
 import { objectKey, type KubeObject } from "./object.js";
+import { isKind, itemsOf, type SpecOf } from "./types.js";
 
 export interface Reference {
   readonly kind: string;
@@ -61,30 +62,47 @@ function proxyOwners({ metadata: { labels = {} } }: KubeObject): string[] {
   return className === undefined ? [] : [objectKey("GatewayClass", undefined, className)];
 }
 
-/** Reads objects that may lack their defaults, as only those that attach are ever defaulted. */
+/** A route's or ListenerSet's parent, or a policy's target. Without defaults, a parent has no `kind`. */
+export interface UpwardRef {
+  readonly group?: string;
+  readonly kind?: string;
+  readonly namespace?: string;
+  readonly name?: string;
+  readonly sectionName?: string;
+}
+
+/** Any kind may attach by these fields, also the policies of an extension server, whose schema is unknown here. */
+type AttachingSpec = Pick<SpecOf<"HTTPRoute">, "parentRefs"> &
+  Pick<SpecOf<"ListenerSet">, "parentRef"> &
+  Pick<SpecOf<"SecurityPolicy">, "targetRef" | "targetRefs" | "targetSelectors">;
+
+const attachingSpecOf = (object: KubeObject): AttachingSpec => objectAt(object, "spec") ?? {};
+
+/** The parents and targets that an object names. */
+export function upwardRefsOf(object: KubeObject): readonly UpwardRef[] {
+  const { parentRef, parentRefs, targetRef, targetRefs } = attachingSpecOf(object);
+  return itemsOf([parentRef, parentRefs, targetRef, targetRefs].flatMap((refs) => refs ?? []));
+}
+
+export const targetSelectorsOf = (object: KubeObject): NonNullable<AttachingSpec["targetSelectors"]> =>
+  itemsOf(attachingSpecOf(object).targetSelectors);
+
 function parentsAndTargets(object: KubeObject): string[] {
   const { namespace } = object.metadata;
-  const named = [...upwardFields]
-    .flatMap((field) => valueAt(object, "spec", field) ?? [])
-    .map((ref) =>
-      objectKey(
-        stringAt(ref, "kind") ?? "Gateway",
-        stringAt(ref, "namespace") ?? namespace,
-        stringAt(ref, "name") ?? "",
-      ),
-    );
-  const selected = objectsAt(object, "spec", "targetSelectors").map((selector) => {
-    const [nearby, anywhere] = selectorKeys(stringAt(selector, "kind") ?? "", namespace);
-    return objectAt(selector, "namespaces") ? anywhere : nearby;
+  const named = upwardRefsOf(object).map((ref) =>
+    objectKey(ref.kind ?? "Gateway", ref.namespace ?? namespace, ref.name ?? ""),
+  );
+  const selected = targetSelectorsOf(object).map((selector) => {
+    const [nearby, anywhere] = selectorKeys(selector.kind ?? "", namespace);
+    return selector.namespaces ? anywhere : nearby;
   });
   return [...named, ...selected];
 }
 
 /** The keys of the objects that this one affects without their naming it. */
 export const attachmentsOf = memoised((object: KubeObject): readonly string[] => {
+  if (isKind(object, "Gateway")) return [objectKey("GatewayClass", undefined, object.spec?.gatewayClassName ?? "")];
   switch (object.kind) {
-    case "Gateway":
-      return [objectKey("GatewayClass", undefined, stringAt(object, "spec", "gatewayClassName") ?? "")];
     case "ReferenceGrant":
       return [objectKey("Namespace", undefined, object.metadata.namespace ?? "")];
     case "EndpointSlice":

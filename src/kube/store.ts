@@ -1,10 +1,11 @@
 import { nameOf, qualifiedName, subjectOf, type Change, type KubeObject } from "./object.js";
+import type { ObjectOf } from "./types.js";
 
 /** Stored objects, by kind. */
 export interface ObjectStore {
   /** Returns the same array until an object of that kind changes, so results can be memoised on it. */
-  list(kind: string): readonly KubeObject[];
-  get(kind: string, namespace: string | undefined, name: string): KubeObject | undefined;
+  list<K extends string>(kind: K): readonly ObjectOf<K>[];
+  get<K extends string>(kind: K, namespace: string | undefined, name: string): ObjectOf<K> | undefined;
 }
 
 export interface WatchedStore extends ObjectStore {
@@ -26,14 +27,14 @@ export class MemoryStore implements WatchedStore {
     return [...this.#objects.keys()];
   }
 
-  list(kind: string): readonly KubeObject[] {
+  list<K extends string>(kind: K): readonly ObjectOf<K>[] {
     const list = this.#lists.get(kind) ?? [...(this.#objects.get(kind)?.values() ?? [])];
     this.#lists.set(kind, list);
-    return list;
+    return list as readonly ObjectOf<K>[];
   }
 
-  get(kind: string, namespace: string | undefined, name: string): KubeObject | undefined {
-    return this.#objects.get(kind)?.get(qualifiedName(namespace, name));
+  get<K extends string>(kind: K, namespace: string | undefined, name: string): ObjectOf<K> | undefined {
+    return this.#objects.get(kind)?.get(qualifiedName(namespace, name)) as ObjectOf<K> | undefined;
   }
 
   put(after: KubeObject): void {
@@ -74,7 +75,7 @@ export function withChanges(store: ObjectStore, changes: readonly Change[]): Obj
   }
   const lists = new Map<string, readonly KubeObject[]>();
   return {
-    list(kind) {
+    list<K extends string>(kind: K) {
       const edited = edits.get(kind);
       if (!edited) return store.list(kind);
       const list = lists.get(kind) ?? [
@@ -82,12 +83,12 @@ export function withChanges(store: ObjectStore, changes: readonly Change[]): Obj
         ...[...edited.values()].filter((object) => object !== undefined),
       ];
       lists.set(kind, list);
-      return list;
+      return list as readonly ObjectOf<K>[];
     },
-    get(kind, namespace, name) {
+    get<K extends string>(kind: K, namespace: string | undefined, name: string) {
       const edited = edits.get(kind);
       const key = qualifiedName(namespace, name);
-      return edited?.has(key) ? edited.get(key) : store.get(kind, namespace, name);
+      return edited?.has(key) ? (edited.get(key) as ObjectOf<K> | undefined) : store.get(kind, namespace, name);
     },
   };
 }

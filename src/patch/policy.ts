@@ -1,6 +1,7 @@
 import { gatewayId, mergedClassId, type GatewayId } from "../kube/gateway-id.js";
 import { nameOf, type KubeObject } from "../kube/object.js";
-import { child, listAt, numberAt, objectAt, stringAt, type Json } from "../lib/json.js";
+import type { SpecOf } from "../kube/types.js";
+import { listAt, numberAt, objectAt, stringAt, type Json } from "../lib/json.js";
 import { memoised } from "../lib/memo.js";
 import { resourceTypes, resourceTypeUrl, type ResourceType } from "../xds/resource.js";
 
@@ -36,39 +37,46 @@ export interface Policy {
 
 const typesByUrl = new Map(resourceTypes.map((type) => [resourceTypeUrl(type), type]));
 
-function patchOf(entry: Json, index: number): Patch {
-  const operation = objectAt(entry, "operation");
-  const typeUrl = stringAt(entry, "type") ?? "";
+type Spec = SpecOf<typeof policyKind>;
+type Entry = NonNullable<Spec["jsonPatches"]>[number];
+
+/* The mutator sees a policy before the API server has validated it, so each value's type is checked here as well. */
+
+function patchOf(json: Json, index: number): Patch {
+  const entry: Entry = objectAt(json) ?? {};
+  const { operation } = entry;
+  const typeUrl = stringAt(entry.type) ?? "";
   return {
     index,
     type: typesByUrl.get(typeUrl),
     typeUrl,
-    name: stringAt(entry, "name") ?? "",
-    op: stringAt(operation, "op") ?? "",
-    path: stringAt(operation, "path"),
-    jsonPath: stringAt(operation, "jsonPath"),
-    from: stringAt(operation, "from"),
+    name: stringAt(entry.name) ?? "",
+    op: stringAt(operation?.op) ?? "",
+    path: stringAt(operation?.path),
+    jsonPath: stringAt(operation?.jsonPath),
+    from: stringAt(operation?.from),
     // Envoy Gateway decodes a null value to a nil pointer.
-    value: child(operation, "value") ?? undefined,
+    value: operation?.value ?? undefined,
   };
 }
 
 /** One object always gives the same Policy, which replays are cached on. */
 export const policyOf = memoised((object: KubeObject): Policy => {
   const namespace = object.metadata.namespace ?? "default";
-  const [group = "", kind = "", name = ""] = ["group", "kind", "name"].map((key) =>
-    stringAt(object, "spec", "targetRef", key),
-  );
+  const spec: Spec = objectAt(object, "spec") ?? {};
+  const group = stringAt(spec.targetRef?.group) ?? "";
+  const kind = stringAt(spec.targetRef?.kind) ?? "";
+  const name = stringAt(spec.targetRef?.name) ?? "";
   const created = Date.parse(object.metadata.creationTimestamp ?? "");
   return {
     id: nameOf(object),
     namespace,
     object,
-    priority: numberAt(object, "spec", "priority") ?? 0,
+    priority: numberAt(spec.priority) ?? 0,
     created: Number.isNaN(created) ? Number.MAX_SAFE_INTEGER : created,
     target: { group, kind, name },
     gateway: kind === "GatewayClass" ? mergedClassId(name) : gatewayId(namespace, name),
-    patches: listAt(object, "spec", "jsonPatches").map(patchOf),
+    patches: listAt(spec.jsonPatches).map(patchOf),
   };
 });
 

@@ -23,13 +23,15 @@ const hasPatchableTarget = ({ target }: Policy): boolean =>
 export function targetingOf(policy: Policy, objects: ObjectStore, controller: Controller): Targeting {
   if (!hasPatchableTarget(policy)) return { kind: "unsupported" };
   const wantsClass = policy.target.kind === "GatewayClass";
-  const target = objects.get(policy.target.kind, wantsClass ? undefined : policy.namespace, policy.target.name);
-  const gatewayClass = wantsClass ? target : target && classOf(target, objects);
+  const gateway = wantsClass ? undefined : objects.get("Gateway", policy.namespace, policy.target.name);
+  const gatewayClass = wantsClass
+    ? objects.get("GatewayClass", undefined, policy.target.name)
+    : gateway && classOf(gateway, objects);
   if (isForeign(gatewayClass, controller)) return { kind: "foreign" };
   if (gatewayClass && isMerged(gatewayClass, objects, controller) !== wantsClass) {
     return { kind: "wrong-mode", gatewayClass: gatewayClass.metadata.name };
   }
-  return { kind: "attached", stored: target !== undefined };
+  return { kind: "attached", stored: (gateway ?? gatewayClass) !== undefined };
 }
 
 const byGateway = memoised((stored: readonly KubeObject[]): ReadonlyMap<GatewayId, readonly Policy[]> => {

@@ -3,7 +3,8 @@ import type { GatewayId } from "../kube/gateway-id.js";
 import { servedGateways } from "../kube/gateways.js";
 import type { KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
-import { numberAt, objectsAt, stringAt, type JsonObject } from "../lib/json.js";
+import { itemsOf, type Gateway, type ListenerSet } from "../kube/types.js";
+import type { JsonObject } from "../lib/json.js";
 import { sectionName, type ObjectName } from "../xds/names.js";
 import { ownerOf } from "../xds/resource.js";
 import type { Snapshot } from "../xds/snapshot.js";
@@ -42,21 +43,21 @@ export function bindsPort(listener: JsonObject, port: number | undefined): boole
 
 const objectName = ({ metadata: { namespace = "default", name } }: KubeObject): ObjectName => ({ namespace, name });
 
-const sectionsIn = (gateway: KubeObject, set?: KubeObject): Section[] =>
-  objectsAt(set ?? gateway, "spec", "listeners").map((listener) => ({
+const sectionsIn = (gateway: Gateway, set?: ListenerSet): Section[] =>
+  itemsOf((set ?? gateway).spec?.listeners).map(({ name = "", port, protocol, hostname }) => ({
     id: sectionName({
       gateway: objectName(gateway),
       listenerSet: set && objectName(set),
-      section: stringAt(listener, "name") ?? "",
+      section: name,
     }),
-    port: numberAt(listener, "port"),
-    protocol: stringAt(listener, "protocol"),
-    hostname: stringAt(listener, "hostname"),
+    port,
+    protocol,
+    hostname,
   }));
 
-const isParent = ({ metadata }: KubeObject, set: KubeObject): boolean =>
-  stringAt(set, "spec", "parentRef", "name") === metadata.name &&
-  (stringAt(set, "spec", "parentRef", "namespace") ?? set.metadata.namespace) === metadata.namespace;
+const isParent = ({ metadata }: Gateway, set: ListenerSet): boolean =>
+  set.spec?.parentRef?.name === metadata.name &&
+  (set.spec.parentRef.namespace ?? set.metadata.namespace) === metadata.namespace;
 
 /** The listeners that the stored Gateways and their ListenerSets declare. */
 export function declaredSections(id: GatewayId, { objects, controller }: Stored): Section[] {

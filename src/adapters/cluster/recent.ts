@@ -1,5 +1,6 @@
 import { keyOf, subjectOf, type Change, type KubeObject } from "../../kube/object.js";
 import { withChanges, type ObjectStore, type WatchedStore } from "../../kube/store.js";
+import type { ObjectOf } from "../../kube/types.js";
 import type { ScopedStore } from "./scope.js";
 import { slim } from "./slim.js";
 
@@ -35,11 +36,11 @@ export class RecentStore implements WatchedStore {
     this.#unsubscribe = stored.subscribe((change) => this.#observe(change));
   }
 
-  list(kind: string): readonly KubeObject[] {
+  list<K extends string>(kind: K): readonly ObjectOf<K>[] {
     return this.#view(kind).list(kind);
   }
 
-  get(kind: string, namespace: string | undefined, name: string): KubeObject | undefined {
+  get<K extends string>(kind: K, namespace: string | undefined, name: string): ObjectOf<K> | undefined {
     return this.#view(kind).get(kind, namespace, name);
   }
 

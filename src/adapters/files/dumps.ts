@@ -1,13 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Controller } from "../../kube/controller.js";
-import {
-  gatewayId,
-  isMergedClass,
-  mergedClassId,
-  parseGatewayId,
-  targetOfGateway,
-  type GatewayId,
-} from "../../kube/gateway-id.js";
+import { gatewayId, isMergedClass, mergedClassId, parseGatewayId, type GatewayId } from "../../kube/gateway-id.js";
 import { servedAs } from "../../kube/gateways.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { LimitExceeded } from "../../lib/budget.js";
@@ -100,12 +93,9 @@ function inferGateway({ config, bootstrap }: ConfigDump, { objects, controller }
   const named =
     owners.length > 0 ? owners : config.names("Listener").flatMap((name) => parseSectionName(name)?.gateway ?? []);
   const gateways = [...new Set(named.map(({ namespace, name }) => gatewayId(namespace, name)))];
-  const stored = gateways
-    .map(targetOfGateway)
-    .map(({ kind, namespace, name }) => objects.get(kind, namespace, name))
-    .find((gateway) => gateway);
+  const stored = named.map(({ namespace, name }) => objects.get("Gateway", namespace, name)).find((gateway) => gateway);
   const served = stored && servedAs(stored, objects, controller);
-  const merged = gateways.length > 1 ? (stringAt(stored, "spec", "gatewayClassName") ?? anyClass) : undefined;
+  const merged = gateways.length > 1 ? (stored?.spec?.gatewayClassName ?? anyClass) : undefined;
   return stringAt(bootstrap, "node", "cluster") ?? merged ?? served ?? gateways[0] ?? anyGateway;
 }
 

@@ -1,34 +1,31 @@
 import { qualifiedName, type KubeObject } from "../../kube/object.js";
+import { upwardRefsOf, type UpwardRef } from "../../kube/references.js";
 import type { ObjectStore } from "../../kube/store.js";
-import { objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
+import { objectAt, type JsonObject } from "../../lib/json.js";
 import { compact } from "../../rewrite/entries.js";
 import type { Reference } from "../../rewrite/native/homes.js";
-
-const targetsOf = (policy: KubeObject): JsonObject[] =>
-  [objectAt(policy, "spec", "targetRef") ?? [], objectsAt(policy, "spec", "targetRefs")].flat();
 
 /** Of the policies of one kind on one target, Envoy Gateway applies the oldest. */
 function attachedTo(target: Reference, kind: string, objects: ObjectStore): KubeObject | undefined {
   const age = ({ metadata }: KubeObject): string => `${metadata.creationTimestamp ?? "9999"} ${metadata.name}`;
-  const isTarget = (ref: JsonObject): boolean =>
+  const isTarget = (ref: UpwardRef): boolean =>
     ref.kind === target.kind && ref.name === target.name && ref.sectionName === target.sectionName;
   return objects
     .list(kind)
-    .filter((policy) => policy.metadata.namespace === target.namespace && targetsOf(policy).some(isTarget))
+    .filter((policy) => policy.metadata.namespace === target.namespace && upwardRefsOf(policy).some(isTarget))
     .sort((a, b) => (age(a) < age(b) ? -1 : 1))[0];
 }
 
 function hasPolicyOnGateway(route: Reference, kind: string, objects: ObjectStore): boolean {
-  const parents = objectsAt(objects.get(route.kind, route.namespace, route.name), "spec", "parentRefs").map((parent) =>
-    qualifiedName(stringAt(parent, "namespace") ?? route.namespace, stringAt(parent, "name") ?? ""),
+  const stored = objects.get(route.kind, route.namespace, route.name);
+  const parents = (stored ? upwardRefsOf(stored) : []).map((parent) =>
+    qualifiedName(parent.namespace ?? route.namespace, parent.name ?? ""),
   );
   return objects
     .list(kind)
     .some((policy) =>
-      targetsOf(policy).some(
-        (ref) =>
-          ref.kind === "Gateway" &&
-          parents.includes(qualifiedName(policy.metadata.namespace, stringAt(ref, "name") ?? "")),
+      upwardRefsOf(policy).some(
+        (ref) => ref.kind === "Gateway" && parents.includes(qualifiedName(policy.metadata.namespace, ref.name ?? "")),
       ),
     );
 }

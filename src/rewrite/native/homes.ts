@@ -1,5 +1,5 @@
 import type { ObjectStore } from "../../kube/store.js";
-import { objectAt, stringAt, type JsonObject, type Path } from "../../lib/json.js";
+import { stringAt, type JsonObject, type Path } from "../../lib/json.js";
 import { managerType } from "../../traffic/walk.js";
 import { parseClusterName, parseFilterName, parsePolicyPart, type PolicyPart } from "../../xds/names.js";
 import { ownerOf } from "../../xds/resource.js";
@@ -38,7 +38,7 @@ function policyBackend(cluster: JsonObject, objects: ObjectStore): [Reference, P
   if (!made) return undefined;
   const { feature, index } = made;
   const owner = policyOf(made);
-  const extAuth = objectAt(objects.get(owner.kind, owner.namespace, owner.name), "spec", "extAuth");
+  const extAuth = objects.get("SecurityPolicy", owner.namespace, owner.name)?.spec?.extAuth;
   const isGrpc = extAuth ? "grpc" in extAuth : "typed_extension_protocol_options" in cluster;
   if (feature === "extauth") return [owner, ["extAuth", isGrpc ? "grpc" : "http"]];
   if (feature === "extproc") return [owner, ["extProc", index]];

@@ -1,30 +1,36 @@
 import type { Finding } from "../../findings/finding.js";
 import type { KubeObject } from "../../kube/object.js";
-import { objectAt, objectsAt, stringAt, valueAt, type Json, type JsonObject } from "../../lib/json.js";
+import { isKind, itemsOf, type SpecOf } from "../../kube/types.js";
+import { stringAt, type Json, type JsonObject } from "../../lib/json.js";
 import { durationFromUnits } from "../../xds/duration.js";
 import { compact } from "../entries.js";
 import { named } from "../pointer.js";
 
+type Metrics = NonNullable<NonNullable<SpecOf<"EnvoyProxy">["telemetry"]>["metrics"]>;
+type Sink = NonNullable<NonNullable<Metrics["sinks"]>[number]["openTelemetry"]>;
+type BackendSettings = NonNullable<Sink["backendSettings"]>;
+
+const duration = (text: string | undefined): string | undefined => durationFromUnits(stringAt(text) ?? "");
+
+const seconds = (text: string | undefined): number | undefined => parseInt(duration(text) ?? "") || undefined;
+
 /** The cluster fields that stand for the commonest `backendSettings`. */
-function clusterFields(settings: JsonObject): JsonObject {
-  const duration = (...path: string[]): string | undefined => durationFromUnits(stringAt(settings, ...path) ?? "");
-  const seconds = (key: string): number | undefined => parseInt(duration("tcpKeepalive", key) ?? "") || undefined;
-  const breaker = (key: string): Json | undefined => valueAt(settings, "circuitBreaker", key);
+function clusterFields({ tcpKeepalive, circuitBreaker, timeout }: BackendSettings): JsonObject {
   const keepalive = compact({
-    keepalive_probes: valueAt(settings, "tcpKeepalive", "probes"),
-    keepalive_time: seconds("idleTime"),
-    keepalive_interval: seconds("interval"),
+    keepalive_probes: tcpKeepalive?.probes,
+    keepalive_time: seconds(tcpKeepalive?.idleTime),
+    keepalive_interval: seconds(tcpKeepalive?.interval),
   });
   const thresholds = compact({
-    max_connections: breaker("maxConnections"),
-    max_pending_requests: breaker("maxPendingRequests"),
-    max_requests: breaker("maxParallelRequests"),
-    max_retries: breaker("maxParallelRetries"),
+    max_connections: circuitBreaker?.maxConnections,
+    max_pending_requests: circuitBreaker?.maxPendingRequests,
+    max_requests: circuitBreaker?.maxParallelRequests,
+    max_retries: circuitBreaker?.maxParallelRetries,
   });
   return compact({
-    upstream_connection_options: settings.tcpKeepalive && { tcp_keepalive: keepalive },
-    connect_timeout: duration("timeout", "tcp", "connectTimeout"),
-    circuit_breakers: settings.circuitBreaker && { thresholds: [thresholds] },
+    upstream_connection_options: tcpKeepalive && { tcp_keepalive: keepalive },
+    connect_timeout: duration(timeout?.tcp?.connectTimeout),
+    circuit_breakers: circuitBreaker && { thresholds: [thresholds] },
   });
 }
 
@@ -32,7 +38,7 @@ function clusterFields(settings: JsonObject): JsonObject {
  * Envoy Gateway first tries a bootstrap patch on a bootstrap with no sinks, and a JSONPath that matches nothing there
  * makes the whole EnvoyProxy invalid (internal/xds/bootstrap/validate.go). So a stand-in is added and removed again.
  */
-function bootstrapFix(settings: JsonObject, name: string): string {
+function bootstrapFix(settings: BackendSettings, name: string): string {
   const jsonPath = `$.static_resources.clusters${named(name)}`;
   const known = Object.entries(clusterFields(settings));
   const changes: [string, Json][] = known.length > 0 ? known : [["CLUSTER_FIELD", "VALUE"]];
@@ -44,8 +50,8 @@ function bootstrapFix(settings: JsonObject, name: string): string {
   return `patch its cluster in spec.bootstrap instead: ${JSON.stringify({ type: "JSONPatch", jsonPatches })}`;
 }
 
-function addressOf(sink: JsonObject, { metadata }: KubeObject): string {
-  const [ref] = objectsAt(sink, "backendRefs");
+function addressOf(sink: Sink, { metadata }: KubeObject): string {
+  const [ref] = itemsOf(sink.backendRefs);
   const parts = ref
     ? [ref.kind ?? "Service", ref.namespace ?? metadata.namespace, ref.name, ref.port]
     : [sink.host, sink.port];
@@ -54,13 +60,12 @@ function addressOf(sink: JsonObject, { metadata }: KubeObject): string {
 
 /** Envoy Gateway's processMetrics (internal/gatewayapi/listener.go) drops them, and makes one cluster for each address. */
 export function discardedSinkSettings(proxy: KubeObject): Finding[] {
-  const sinks = objectsAt(proxy, "spec", "telemetry", "metrics", "sinks").map((sink) =>
-    objectAt(sink, "openTelemetry"),
-  );
+  if (!isKind(proxy, "EnvoyProxy")) return [];
+  const sinks = itemsOf(proxy.spec?.telemetry?.metrics?.sinks).map((sink) => sink.openTelemetry);
   const addresses = [...new Set(sinks.flatMap((sink) => (sink ? addressOf(sink, proxy) : [])))];
-  const bootstrap = JSON.stringify(valueAt(proxy, "spec", "bootstrap") ?? "");
+  const bootstrap = JSON.stringify(proxy.spec?.bootstrap ?? "");
   return sinks.flatMap((sink, index): Finding[] => {
-    const settings = objectAt(sink, "backendSettings");
+    const settings = sink?.backendSettings;
     if (!sink || !settings) return [];
     const cluster = `otel_metric_sink_${addresses.indexOf(addressOf(sink, proxy))}`;
     // Whoever names the cluster in the bootstrap has taken the advice.

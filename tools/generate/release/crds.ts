@@ -27,14 +27,15 @@ const port = {
   appProtocol: text,
 };
 
-/** These kinds have no CRD among Envoy Gateway's. Only the fields that the twin is shown are described. */
-const builtIn = {
+/** These kinds have no CRD among Envoy Gateway's. Only the fields that we or the twin read are described. */
+export const builtIn = {
   "/Namespace": partly({}),
   "/ConfigMap": partly({ data: textMap, binaryData: textMap }),
   "/Service": partly({
     spec: partly({
       type: text,
       clusterIP: text,
+      clusterIPs: listOf(text),
       ipFamilies: listOf(text),
       ipFamilyPolicy: text,
       trafficDistribution: text,
@@ -52,7 +53,7 @@ const builtIn = {
   }),
 };
 
-function* crdSchemas(directory: string) {
+export function* crdSchemas(directory: string) {
   const files = readdirSync(directory, { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".yaml"));
   for (const file of files.sort()) {
     for (const document of parseAllDocuments(readFileSync(join(directory, file), "utf8"))) {

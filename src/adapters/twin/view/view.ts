@@ -7,6 +7,7 @@ import { keyOf, nameOf, objectKey, type KubeObject } from "../../../kube/object.
 import { attachmentsOf, isService, referencesOf, selectorKeys, type Reference } from "../../../kube/references.js";
 import { selects } from "../../../kube/selector.js";
 import type { ObjectStore } from "../../../kube/store.js";
+import type { GatewayClass } from "../../../kube/types.js";
 import { equal, objectAt, stringsAt } from "../../../lib/json.js";
 import { extensionKinds, madeUp, type Objects } from "../kinds.js";
 import { hasEndpoints, holdsHostNames, standInSlice } from "./endpoints.js";
@@ -57,7 +58,7 @@ class ViewBuilder {
     this.#extensionKinds = extensionKinds(controller).map(({ kind }) => kind);
   }
 
-  build(gateway: GatewayId, gatewayClass: KubeObject, gateways: readonly KubeObject[]): View {
+  build(gateway: GatewayId, gatewayClass: GatewayClass, gateways: readonly KubeObject[]): View {
     for (const object of [gatewayClass, ...gateways]) this.#add(object);
     // Each kind attaches only to those before it.
     const attaching = ["ListenerSet", ...routeKinds, ...attachedPolicyKinds, ...this.#extensionKinds];
