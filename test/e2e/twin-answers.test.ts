@@ -12,7 +12,6 @@ import {
   pathsIn,
   route,
   shop,
-  targeting,
 } from "../twin/objects.js";
 import { randomRouteWorld } from "../twin/random-routes.js";
 import { differences, realTwin } from "../twin/real-twin.js";
@@ -83,31 +82,6 @@ test("a Gateway can be proposed, deleted, handed to another controller, or merge
 });
 
 test.each([
-  ["the xDS translation fails", route("shop/b", "/a?b"), /publishes no config/],
-  [
-    "the Gateway is not accepted",
-    gateway("shop/edge", { addresses: [{ type: "NamedAddress", value: "x" }] }),
-    /publishes no config/,
-  ],
-  [
-    "Envoy Gateway panics",
-    object("BackendTrafficPolicy", "shop/p", {
-      ...targeting("Gateway", "edge"),
-      loadBalancer: { type: "ConsistentHash", consistentHash: { type: "Header" } },
-    }),
-    /panicked/,
-  ],
-  ["a field has the wrong type", route("shop/b", "/", { hostnames: "a" }), /spec.hostnames must be a list/],
-])("the answer is unknown, and the next is right, when %s", async (_, after, reason) => {
-  const { whatIf, current } = await realTwin([...shop(), route("shop/a", "/a")], { roundTimeoutMs: 120_000 });
-  await current();
-  expect((await whatIf({ after })).after).toEqual({ kind: "unknown", reason: expect.stringMatching(reason) });
-  await expect
-    .poll(async () => pathsIn(configOf((await whatIf({ after: route("shop/c", "/cc") })).after)), { timeout: 90_000 })
-    .toEqual(["/cc", "/a"]);
-});
-
-test.each([
   [1, {}],
   [2, {}],
   [3, { runtimeFlags: { enabled: ["XDSNameSchemeV2"] } }],
@@ -122,6 +96,7 @@ test.each([
   for (const [index, change] of changes.entries()) {
     const alone = await whatIf(change);
     expect(differences(configOf(together[index].after), configOf(alone.after)), `proposal ${index}`).toEqual([]);
+    expect(together[index].conditions, `proposal ${index}`).toEqual(alone.conditions);
   }
 });
 
@@ -130,6 +105,6 @@ test("a proposal that fails translation does not spoil the round that it shares"
   const paths = ["/p0", "/p1", "/p2", "/p3?", "/p4", "/p5", "/p6", "/p7"];
   const answers = await Promise.all(paths.map((path, index) => whatIf({ after: route(`shop/p${index}`, path) })));
   expect(answers.map(({ after }) => (after.kind === "found" ? pathsIn(after.base.config) : after.kind))).toEqual(
-    paths.map((path) => (path.endsWith("?") ? "unknown" : [path, "/"])),
+    paths.map((path) => (path.endsWith("?") ? "stopped" : [path, "/"])),
   );
 });

@@ -5,6 +5,8 @@ import { MemoryStore } from "../../src/kube/store.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
 import { configOf, controller, gateway, never, route, service, shop } from "./objects.js";
 
+const stopped = { kind: "stopped", reason: "it is refused" };
+
 /** Bases over a translator that makes one cluster for each route. `rounds` holds the routes that each round showed. */
 function basesOver(objects) {
   const store = new MemoryStore([...shop(), ...objects]);
@@ -17,7 +19,10 @@ function basesOver(objects) {
       twin.rounds.push(names.join());
       await twin.meanwhile(names.join());
       const config = Snapshot.of({ Cluster: names.map((name) => ({ name })) });
-      translations.push(names.includes("refused") ? { failure: "it is refused" } : { config, pieces: new Map() });
+      translations.push({
+        ...(names.includes("refused") ? { failure: stopped } : { config, pieces: new Map() }),
+        conditions: [],
+      });
     }
     return translations;
   });
@@ -100,11 +105,11 @@ test("at its deadline a query is unknown at once, and no round is spent on it", 
   expect(twin.rounds).toEqual(["", "a", "b"]);
 });
 
-test("a failed translation is unknown, never the base from before", async () => {
+test("a failed translation is reported, never the base from before", async () => {
   const { store, current, whatIf } = basesOver([route("shop/a")]);
-  expect((await whatIf(route("shop/refused"))).after).toEqual({ kind: "unknown", reason: "it is refused" });
+  expect((await whatIf(route("shop/refused"))).after).toEqual(stopped);
   store.put(route("shop/refused"));
-  expect(await current()).toEqual({ kind: "unknown", reason: "it is refused" });
+  expect(await current()).toEqual(stopped);
 });
 
 test("while the twin gives no answer, the last base is served with a caveat", async () => {

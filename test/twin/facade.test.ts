@@ -10,7 +10,11 @@ const routes = "/apis/gateway.networking.k8s.io/v1/httproutes";
 
 async function served() {
   const lost: string[] = [];
-  const facade = new Facade(servedKinds(controller), "/life", (kind) => lost.push(kind));
+  const written = [];
+  const facade = new Facade(servedKinds(controller), "/life", {
+    onWatchLost: (kind) => lost.push(kind),
+    onStatus: (object) => written.push(object),
+  });
   const server = createServer(facade.handle).listen(0, "127.0.0.1");
   await once(server, "listening");
   onTestFinished(() => server.close().closeAllConnections());
@@ -25,7 +29,7 @@ async function served() {
     };
     return { next, drop: () => response.destroy() };
   }
-  return { facade, lost, origin, watch, call: (path: string, init?) => fetch(`${origin}/life${path}`, init) };
+  return { facade, lost, written, origin, watch, call: (path: string, init?) => fetch(`${origin}/life${path}`, init) };
 }
 
 test("a watch gets what is there, a bookmark, and then only what changes", async () => {
@@ -68,6 +72,17 @@ test("a watch cannot resume from an older version", async () => {
 test.each(["POST", "PUT", "PATCH", "DELETE"])("%s is refused", async (method) => {
   const { call } = await served();
   expect((await call(routes, { method })).status).toBe(403);
+});
+
+test("a status write is reported, and changes nothing that is served", async () => {
+  const { facade, call, written } = await served();
+  facade.show("view", byKey([route("shop/a")]));
+  const path = "/apis/gateway.networking.k8s.io/v1/namespaces/shop/httproutes/a";
+  const withStatus = { ...route("shop/a"), status: { parents: [] } };
+  expect((await call(`${path}/status`, { method: "PUT", body: JSON.stringify(withStatus) })).status).toBe(200);
+  expect((await call(`${path}/status`, { method: "PUT", body: "{" })).status).toBe(400);
+  expect(written).toEqual([withStatus]);
+  expect(await (await call(path)).json()).not.toHaveProperty("status");
 });
 
 test("an object can be read by name, but not by the twin of an earlier life", async () => {

@@ -1,5 +1,5 @@
-/** Loopback ports as the twin sees them. Envoy Gateway fixes its own two; the rest are ours. */
-export const ports = { xds: 18000, metrics: 19001, facade: 18010, firstExtension: 18011 } as const;
+/** Loopback ports as the twin sees them. Envoy Gateway fixes its own three; the rest are ours. */
+export const ports = { xds: 18000, admin: 19000, metrics: 19001, facade: 18010, firstExtension: 18011 } as const;
 
 export const wasmPath = "/empty.wasm";
 

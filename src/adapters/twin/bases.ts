@@ -6,7 +6,6 @@ import { messageOf } from "../../lib/errors.js";
 import type { BaseLookup, BaseSource, WhatIf } from "../../review/ports.js";
 import { canShareRound } from "./batch/round.js";
 import { unknown, type BaseCache } from "./cache.js";
-import { mayAlter } from "./view/relevance.js";
 import { creationTimes } from "./view/shown.js";
 import type { View } from "./view/view.js";
 import { Dispatcher } from "./dispatcher.js";
@@ -20,8 +19,8 @@ export interface BasesOptions {
   readonly groupLimit: number;
 }
 
-/** A policy's review waits for nothing but the refresh of its base, so all of those are one lane. */
-const refreshLane = "";
+/** A policy's review waits for nothing but the refresh of its base, so all of those share one queue key. */
+const refreshKey = "";
 
 /** Small gateways are refreshed together, as a round costs more than their translation. */
 const objectsPerRefresh = 2000;
@@ -37,13 +36,9 @@ export class Bases implements BaseSource {
   async current(gateway: GatewayId, signal: AbortSignal): Promise<BaseLookup> {
     const ready = this.#ready(gateway);
     if (ready) return ready;
-    const answer = await this.dispatcher.ask(
-      { lane: refreshLane, changes: [], gateways: [gateway], groupLimit: 1 },
-      signal,
-    );
-    return typeof answer === "string"
-      ? this.options.cache().outdated(gateway, answer)
-      : (answer[0]?.before ?? unknown("the twin gave no answer"));
+    const query = { queueKey: refreshKey, changes: [], gateways: [gateway], groupLimit: this.options.groupLimit };
+    const { whatIfs, reason } = await this.dispatcher.ask(query, signal);
+    return whatIfs.get(gateway)?.before ?? this.options.cache().outdated(gateway, reason);
   }
 
   async whatIf(
@@ -53,21 +48,20 @@ export class Bases implements BaseSource {
   ): Promise<ReadonlyMap<GatewayId, WhatIf>> {
     const changes = proposed.map((change) => this.#againstStore(change));
     const [first] = changes;
-    const lane = `namespace ${(first && subjectOf(first).metadata.namespace) ?? ""}`;
+    const queueKey = `namespace ${(first && subjectOf(first).metadata.namespace) ?? ""}`;
     const groupLimit = first && changes.length === 1 && canShareRound(first) ? this.options.groupLimit : 1;
 
     const simulate = async (gateways: readonly GatewayId[]): Promise<[GatewayId, WhatIf][]> => {
-      const answer = await this.dispatcher.ask({ lane, changes, gateways, groupLimit }, signal);
-      const failed = unknown(typeof answer === "string" ? answer : "the twin gave no answer");
-      const pairs = typeof answer === "string" ? [] : answer;
-      return gateways.map((gateway, index) => [gateway, pairs[index] ?? { before: failed, after: failed }]);
+      const { whatIfs, reason } = await this.dispatcher.ask({ queueKey, changes, gateways, groupLimit }, signal);
+      const failed = { before: unknown(reason), after: unknown(reason) };
+      return gateways.map((gateway) => [gateway, whatIfs.get(gateway) ?? failed]);
     };
     const unaffected = async (gateway: GatewayId): Promise<[GatewayId, WhatIf][]> => {
       const base = await this.current(gateway, signal);
       return [[gateway, { before: base, after: base }]];
     };
 
-    const affected = gateways.filter((gateway) => this.#mayAlter(changes, gateway));
+    const affected = [...new Set(gateways)].filter((gateway) => this.options.cache().mayAlter(changes, gateway));
     // Rounds are shared per gateway.
     const batches = groupLimit > 1 ? affected.map((gateway) => [gateway]) : affected.length > 0 ? [affected] : [];
     const others = gateways.filter((gateway) => !affected.includes(gateway));
@@ -84,16 +78,6 @@ export class Bases implements BaseSource {
       ...before?.metadata,
     };
     return { before, after: { ...change.after, metadata: { ...metadata, creationTimestamp, ...(uid && { uid }) } } };
-  }
-
-  #mayAlter(changes: readonly Change[], gateway: GatewayId): boolean {
-    try {
-      const view = this.options.cache().view(gateway);
-      return changes.some((change) => !view || mayAlter(change, view));
-    } catch {
-      // The round runs into the same error, and reports it.
-      return true;
-    }
   }
 
   #ready(gateway: GatewayId): BaseLookup | undefined {

@@ -3,15 +3,16 @@ import type { GatewayId } from "../../kube/gateway-id.js";
 import type { Change } from "../../kube/object.js";
 import { withChanges, type ObjectStore } from "../../kube/store.js";
 import { messageOf } from "../../lib/errors.js";
-import type { BaseLookup } from "../../review/ports.js";
+import type { BaseLookup, WhatIf } from "../../review/ports.js";
 import type { Snapshot } from "../../xds/snapshot.js";
+import { newConditions } from "./conditions.js";
 import type { Decoded } from "./discovery/decode.js";
 import { TwinDown } from "./supervisor.js";
 import type { Translate, Translation } from "./translator.js";
 import { mayAlter } from "./view/relevance.js";
 import { sameView, viewOf, type View } from "./view/view.js";
 
-interface Known {
+interface Translated {
   readonly view: View;
   readonly translation: Translation;
 }
@@ -19,9 +20,9 @@ interface Known {
 interface Entry {
   /** The view of the stored objects, until a change may have altered it. */
   latest?: View;
-  stored?: Known;
+  stored?: Translated;
   /** The last what-if. What was admitted is usually stored next, and then needs no round of its own. */
-  proposed?: Known;
+  proposed?: Translated;
   /** The last base that could be translated. */
   decoded?: Decoded;
   /** Rounds in a row that ended without an answer. */
@@ -36,8 +37,14 @@ export const absent: BaseLookup = { kind: "absent" };
 export const unknown = (reason: string): BaseLookup => ({ kind: "unknown", reason });
 export const found = (config: Snapshot): BaseLookup => ({ kind: "found", base: { config, origin: "twin" } });
 
-const lookupOf = (translation: Translation): BaseLookup =>
-  "failure" in translation ? unknown(translation.failure) : found(translation.config);
+/** There is no translation of a gateway that is not served. */
+export const lookupOf = (translation: Translation | undefined): BaseLookup =>
+  !translation ? absent : "failure" in translation ? translation.failure : found(translation.config);
+
+export function whatIfOf(before: Translation | undefined, after: Translation | undefined): WhatIf {
+  const conditions = newConditions(before?.conditions ?? [], after?.conditions ?? []);
+  return { before: lookupOf(before), after: lookupOf(after), ...(conditions.length > 0 && { conditions }) };
+}
 
 /** The base of each gateway under one set of controller settings. A base is valid for exactly the view it came from. */
 export class BaseCache {
@@ -80,6 +87,17 @@ export class BaseCache {
     return viewOf(gateway, withChanges(this.store, changes), this.controller);
   }
 
+  /** False only if the changes are certain to leave the gateway as it is. */
+  mayAlter(changes: readonly Change[], gateway: GatewayId): boolean {
+    try {
+      const view = changes.length > 0 ? this.view(gateway) : undefined;
+      return changes.some((change) => !view || mayAlter(change, view));
+    } catch {
+      // The round runs into the same error, and reports it.
+      return true;
+    }
+  }
+
   /** The current base, unless it takes a round. */
   ready(gateway: GatewayId): BaseLookup | undefined {
     const view = this.view(gateway);
@@ -106,10 +124,10 @@ export class BaseCache {
   }
 
   /** Takes results of `view`, and keeps their bases. */
-  async bases(views: readonly (View | undefined)[]): Promise<BaseLookup[]> {
+  async bases(views: readonly (View | undefined)[]): Promise<(Translation | undefined)[]> {
     const backoff = views.map((view) => view && this.#entry(view).backoff).find((backoff) => backoff !== undefined);
     if (backoff && performance.now() < backoff.until) throw new Error(backoff.reason);
-    const known = await this.#know(views).catch((error: unknown) => {
+    const known = await this.#translated(views).catch((error: unknown) => {
       if (!(error instanceof TwinDown))
         for (const view of views) if (view) this.#noteFailedRound(view, messageOf(error));
       throw error;
@@ -119,17 +137,17 @@ export class BaseCache {
       if ("config" in stored.translation) entry.decoded = stored.translation;
       if (entry.latest && sameView(entry.latest, stored.view)) entry.latest = stored.view;
     }
-    return known.map((one) => (one ? lookupOf(one.translation) : absent));
+    return known.map((one) => one?.translation);
   }
 
   /** Takes results of `viewWith`. */
-  async proposals(views: readonly (View | undefined)[]): Promise<BaseLookup[]> {
-    const known = await this.#know(views);
+  async proposals(views: readonly (View | undefined)[]): Promise<(Translation | undefined)[]> {
+    const known = await this.#translated(views);
     for (const proposed of known) if (proposed) this.#entry(proposed.view).proposed = proposed;
-    return known.map((one) => (one ? lookupOf(one.translation) : absent));
+    return known.map((one) => one?.translation);
   }
 
-  async #know(views: readonly (View | undefined)[]): Promise<(Known | undefined)[]> {
+  async #translated(views: readonly (View | undefined)[]): Promise<(Translated | undefined)[]> {
     const translations = new Map<View, Translation | undefined>();
     for (const view of views.filter((view) => view !== undefined)) {
       const { stored, proposed } = this.#entry(view);

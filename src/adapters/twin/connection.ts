@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
-import { createServer, get, type IncomingMessage } from "node:http";
-import { text } from "node:stream/consumers";
+import { once, setMaxListeners } from "node:events";
+import { createServer } from "node:http";
 import type { Controller } from "../../kube/controller.js";
 import { facadeUrl, ports } from "./addresses.js";
+import { readFailureCounts, type FailureCounts } from "./admin.js";
+import { Statuses } from "./barrier/statuses.js";
 import { newIdentity } from "./certificate.js";
 import { DiscoveryClient } from "./discovery/client.js";
 import { relayExtensionServer } from "./extension-relay.js";
@@ -11,9 +12,6 @@ import { Facade } from "./facade.js";
 import { servedKinds } from "./kinds.js";
 import { grpcTarget, settingsFile, type Files, type Host } from "./process/host.js";
 import { twinSettings } from "./settings.js";
-
-const panicCounters =
-  /^(watchable_panics_recovered_total\{.*runner="gateway-api".*|controller_runtime_reconcile_panics_total\S*) [1-9]/m;
 
 /**
  * One life of one Envoy Gateway, with all that we serve to it. Nothing is repaired: at the first doubt the connection
@@ -23,17 +21,24 @@ export class Connection {
   readonly name = `patchwarden-${randomBytes(8).toString("hex")}`;
   readonly facade: Facade;
   readonly client: DiscoveryClient;
+  readonly statuses = new Statuses(this.name);
+  #failureCounts: FailureCounts = { panics: 0, failures: 0 };
   #hookFailure: string | undefined;
   readonly #identity = newIdentity();
   readonly #life = new AbortController();
   readonly #closers: (() => unknown)[] = [];
 
   constructor(
-    private readonly host: Host,
+    readonly host: Host,
     readonly controller: Controller,
     private readonly callExtensionServers: boolean,
   ) {
-    this.facade = new Facade(servedKinds(controller), `/${this.name}`, () => this.end("it dropped its connection"));
+    // Each fetch of a round listens.
+    setMaxListeners(0, this.signal);
+    this.facade = new Facade(servedKinds(controller), `/${this.name}`, {
+      onWatchLost: () => this.end("it dropped its connection"),
+      onStatus: (object) => this.statuses.record(object),
+    });
     this.client = new DiscoveryClient(grpcTarget(host.endpoint(ports.xds)), this.#identity);
     this.#closers.push(() => this.client.close());
   }
@@ -75,13 +80,16 @@ export class Connection {
     this.#closers.push(stop);
   }
 
-  /** Envoy Gateway recovers from a panic by dropping the whole translation, which would otherwise look like a hang. */
+  /** Whether a panic has dropped a translation since `newFailures` was last called. */
   async hasPanicked(): Promise<boolean> {
-    const { path: socketPath, host, port } = this.host.endpoint(ports.metrics);
-    const request = get({ socketPath, host, port, path: "/metrics", agent: false, signal: this.signal });
-    const [response] = (await once(request, "response")) as [IncomingMessage];
-    request.on("error", () => response.destroy());
-    return panicCounters.test(await text(response));
+    return (await readFailureCounts(this.host, this.signal)).panics > this.#failureCounts.panics;
+  }
+
+  /** What the twin has counted since this was last called. A sidecar's counts go on from one connection to the next. */
+  async newFailures(): Promise<FailureCounts> {
+    const [before, now] = [this.#failureCounts, await readFailureCounts(this.host, this.signal)];
+    this.#failureCounts = now;
+    return { panics: now.panics - before.panics, failures: now.failures - before.failures };
   }
 
   async close(): Promise<void> {

@@ -1,7 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { json } from "node:stream/consumers";
 import { groupOf, type KindInfo } from "../../kube/kinds.js";
-import { qualifiedName, type KubeObject } from "../../kube/object.js";
-import { equal, type JsonObject } from "../../lib/json.js";
+import { isKubeObject, qualifiedName, type KubeObject } from "../../kube/object.js";
+import { equal, objectAt, type Json, type JsonObject } from "../../lib/json.js";
 import { wasmPath } from "./addresses.js";
 import type { Objects } from "./kinds.js";
 
@@ -14,11 +15,21 @@ interface Collection {
 
 const resourcePath = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;
 
+export interface FacadeEvents {
+  /** A client that loses a watch may miss events. */
+  readonly onWatchLost: (kind: string) => void;
+  /** The object with the status that Envoy Gateway gives it. The write changes nothing that is served. */
+  readonly onStatus: (object: KubeObject) => void;
+}
+
+/** Envoy Gateway logs this in every round, when it tries to deploy a proxy. */
+const noProxies = "this is expected: patchwarden's twin deploys no proxies";
+
 /** The magic number and version, which are all that Envoy Gateway checks. */
 const emptyWasmModule = Buffer.from([0, 0x61, 0x73, 0x6d, 1, 0, 0, 0]);
 
 /**
- * The least of the Kubernetes API that Envoy Gateway runs on: discovery, get, list and watch, and no write.
+ * The least of the Kubernetes API that Envoy Gateway runs on: discovery, get, list, watch and status writes.
  * Selectors, and the namespace of a list or watch, are ignored: it uses them only for kinds that stay empty.
  */
 export class Facade {
@@ -26,11 +37,11 @@ export class Facade {
   readonly #discovery: ReadonlyMap<string, JsonObject>;
   readonly #layers = new Map<string, Objects>();
 
-  /** The API is served under `prefix`. A client that loses a watch may miss events, hence `onWatchLost`. */
+  /** The API is served under `prefix`. */
   constructor(
     kinds: readonly KindInfo[],
     private readonly prefix: string,
-    private readonly onWatchLost: (kind: string) => void,
+    private readonly events: FacadeEvents,
   ) {
     this.#collections = new Map(
       kinds.map((info) => [info.kind, { info, objects: new Map(), watches: new Set(), version: 1 }]),
@@ -64,20 +75,30 @@ export class Facade {
 
   readonly handle = (request: IncomingMessage, response: ServerResponse): void => {
     const [path = "", query] = (request.url ?? "").split("?");
-    if (request.method !== "GET") return refuse(response, 403, "Forbidden");
+    const writesStatus = request.method === "PUT" && path.endsWith("/status");
+    if (request.method !== "GET" && !writesStatus) return refuse(response, 403, "Forbidden", noProxies);
     if (path === wasmPath) return void response.end(emptyWasmModule);
     if (!path.startsWith(`${this.prefix}/`)) return refuse(response, 404, "NotFound");
-    const apiPath = path.slice(this.prefix.length);
+    const apiPath = path.slice(this.prefix.length, writesStatus ? -"/status".length : undefined);
     const document = this.#discovery.get(apiPath);
     if (document) return send(response, 200, document);
 
     const [, namespace, plural, name] = resourcePath.exec(apiPath) ?? [];
     const collection = [...this.#collections.values()].find(({ info }) => info.plural === plural);
     if (!collection) return refuse(response, 404, "NotFound");
+    if (writesStatus) return void this.#takeStatus(collection, request, response);
     if (name === undefined) return this.#listOrWatch(collection, new URLSearchParams(query), response);
     const object = collection.objects.get(qualifiedName(namespace, name));
     return object ? send(response, 200, served(object, collection)) : refuse(response, 404, "NotFound");
   };
+
+  async #takeStatus({ info }: Collection, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const body = (await json(request).catch(() => null)) as Json;
+    const object = { ...objectAt(body), apiVersion: info.apiVersion, kind: info.kind };
+    if (!isKubeObject(object)) return refuse(response, 400, "BadRequest");
+    this.events.onStatus(object);
+    send(response, 200, object);
+  }
 
   #listOrWatch(collection: Collection, query: URLSearchParams, response: ServerResponse): void {
     const { apiVersion, kind } = collection.info;
@@ -98,7 +119,7 @@ export class Facade {
     collection.watches.add(response);
     response.on("close", () => {
       collection.watches.delete(response);
-      this.onWatchLost(kind);
+      this.events.onWatchLost(kind);
     });
   }
 }
@@ -115,8 +136,8 @@ function send(response: ServerResponse, code: number, body: JsonObject): void {
   response.writeHead(code, { "content-type": "application/json" }).end(JSON.stringify(body));
 }
 
-const refuse = (response: ServerResponse, code: number, reason: string): void =>
-  send(response, code, { apiVersion: "v1", kind: "Status", status: "Failure", reason, code });
+const refuse = (response: ServerResponse, code: number, reason: string, message = reason): void =>
+  send(response, code, { apiVersion: "v1", kind: "Status", status: "Failure", reason, message, code });
 
 function discoveryDocuments(kinds: readonly KindInfo[]): Map<string, JsonObject> {
   const groupVersions = [...new Set(kinds.map(({ apiVersion }) => apiVersion))];

@@ -15,6 +15,8 @@ export interface TwinHealth {
   readonly ready: boolean;
   /** It has been down for longer than a restart takes. A sidecar's liveness probe fails on this. */
   readonly stuck: boolean;
+  /** Of the Envoy Gateway that runs as the twin, such as `v1.9.0`. Absent while it is down, or if it does not say. */
+  readonly version?: string;
   readonly restarts: number;
   readonly rounds: number;
   readonly failedRounds: number;
@@ -40,7 +42,7 @@ const largestGroup = 256;
 /** With a binary, resolves once it answers and rejects if it cannot start. A sidecar is not waited for. */
 export async function startTwin(options: TwinOptions): Promise<Twin> {
   const { run, objects } = options;
-  const host = "binary" in run ? await childHost(run.binary, options.log) : sidecarHost(run.sidecarDir);
+  const host = "binary" in run ? await childHost(run.binary, options.log) : sidecarHost(run.sidecarDir, run.readLog);
   const store = options.assumeClasses ? withAssumedClasses(objects, options.controller) : objects;
   const controller = options.controller();
   const supervisor = new Supervisor(host, controller, options);
@@ -76,6 +78,7 @@ export async function startTwin(options: TwinOptions): Promise<Twin> {
     health: () => ({
       ready: supervisor.ready,
       stuck: supervisor.stuck,
+      version: supervisor.ready ? supervisor.version : undefined,
       restarts: supervisor.restarts,
       rounds: translator.rounds,
       failedRounds: translator.failedRounds,

@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { Controller } from "../../kube/controller.js";
 import type { WatchedStore } from "../../kube/store.js";
 import type { Schema } from "../../xds/schema.js";
+import type { LogReader } from "./process/log.js";
 
 export type Log = Pick<Logger, "debug" | "info" | "warn">;
 
@@ -11,8 +12,8 @@ export interface TwinOptions {
   readonly controller: () => Controller;
   readonly schema: Schema;
   readonly log: Log;
-  /** A child process, or a sidecar that has this folder mounted at /certs. */
-  readonly run: { readonly binary: string } | { readonly sidecarDir: string };
+  /** A child process, or a sidecar that has this folder mounted at /certs. Only its log says why a translation failed. */
+  readonly run: { readonly binary: string } | { readonly sidecarDir: string; readonly readLog?: LogReader };
   /** Keeps the base of every gateway ready, not only of those that were asked for. */
   readonly warm?: boolean;
   /** A Gateway whose GatewayClass is not among the objects gets a plain one. */

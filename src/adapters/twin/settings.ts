@@ -36,15 +36,16 @@ export function twinSettings(controller: Controller, callExtensionServers: boole
     kind: "EnvoyGateway",
     gateway: { controllerName: controller.name },
     envoyProxy: withoutRunningLua(objectAt(config, "envoyProxy") ?? {}),
-    logging: { level: { default: "error" } },
+    logging: { level: { default: "error" }, encoder: "JSON" },
     xdsServer: { maxConnectionAge: "87600h" },
     // Gateway namespace mode is left out: it wants tokens from a real API server, and moves nothing but the proxies.
     provider: {
       type: "Kubernetes",
       kubernetes: {
         proxyTopologyInjector: valueAt(config, "provider", "kubernetes", "proxyTopologyInjector") ?? {},
-        // Only the leader writes status and creates proxies. The facade refuses the lease, so asking once is enough.
-        leaderElection: { leaseDuration: "72h", renewDeadline: "48h", retryPeriod: "24h" },
+        // Only the leader writes statuses. It also tries to deploy proxies, which the facade refuses.
+        leaderElection: { disable: true },
+        client: { rateLimit: { qps: 100_000, burst: 100_000 } },
       },
     },
   };

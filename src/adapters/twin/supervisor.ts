@@ -2,6 +2,7 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Controller } from "../../kube/controller.js";
 import { messageOf } from "../../lib/errors.js";
+import { readVersion } from "./admin.js";
 import { Rounds } from "./barrier/rounds.js";
 import { Connection } from "./connection.js";
 import type { TwinOptions } from "./options.js";
@@ -15,6 +16,7 @@ export interface Session {
   readonly rounds: Rounds;
 }
 
+const adminRetryMs = 50;
 const startupMs = 60_000;
 /** A restart takes a second or two. Past this, nobody waits for it any more and the kubelet is asked to help. */
 const stuckAfterMs = 10_000;
@@ -23,6 +25,8 @@ const longestBackoffMs = 10_000;
 /** Keeps a twin running: whenever a connection ends, it opens the next. */
 export class Supervisor {
   restarts = 0;
+  /** Of the twin that runs, or ran last. */
+  version: string | undefined;
   readonly #events = new EventEmitter();
   readonly #closing = new AbortController();
   readonly #running: Promise<void>;
@@ -94,14 +98,29 @@ export class Supervisor {
       const rounds = new Rounds(connection);
       const [opening, warming] = [connection.open(), rounds.warmUp()];
       await Promise.allSettled([opening.catch((error) => connection.end(messageOf(error))), warming]);
+      const version = await this.#introduce(connection);
       if (connection.signal.aborted) return false;
+      this.version = version;
       this.#session = { connection, rounds };
-      this.options.log.info("the twin is ready");
+      this.options.log.info({ version }, "the twin is ready");
       this.#events.emit("change");
       return true;
     } finally {
       clearTimeout(timer);
     }
+  }
+
+  /** Reads the twin's version and its counts so far. Its admin and metrics servers are the last to start. */
+  async #introduce(connection: Connection): Promise<string | undefined> {
+    while (!connection.signal.aborted) {
+      try {
+        await connection.newFailures();
+        return (await readVersion(this.host, connection.signal)) ?? (await this.host.version?.());
+      } catch {
+        await sleep(adminRetryMs);
+      }
+    }
+    return undefined;
   }
 
   #lost(reason: string): void {

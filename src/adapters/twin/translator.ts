@@ -2,30 +2,41 @@ import type { GatewayId } from "../../kube/gateway-id.js";
 import type { KubeObject } from "../../kube/object.js";
 import { messageOf } from "../../lib/errors.js";
 import { equal } from "../../lib/json.js";
+import type { FalseCondition } from "../../review/ports.js";
 import type { RoundResult } from "./barrier/rounds.js";
+import { conditionsIn } from "./conditions.js";
 import type { Connection } from "./connection.js";
 import type { Published } from "./discovery/client.js";
 import { decode, type Decoded } from "./discovery/decode.js";
 import type { Objects } from "./kinds.js";
 import type { TwinOptions } from "./options.js";
+import { failedTranslation, notAccepted, type NoConfig } from "./stop-reason.js";
 import { type Session, type Supervisor } from "./supervisor.js";
 import type { View } from "./view/view.js";
 
-/** A failure here follows from the view, so trying again gives the same. */
-export type Translation = Decoded | { readonly failure: string };
+type Outcome = Decoded | { readonly failure: NoConfig };
 
-/** `previous` is a related reading, to share nodes with. */
-export interface Order {
+/** A failure here follows from the view, so trying again gives the same. */
+export type Translation = Outcome & { readonly conditions: readonly FalseCondition[] };
+
+/** `previous` is a related config, to share nodes with. */
+export interface TranslationRequest {
   readonly view: View;
   readonly previous?: Decoded;
 }
 
-/** Rejects when the twin, or an extension server, gave no answer. The views come from one view of the objects. */
-export type Translate = (orders: readonly Order[]) => Promise<Translation[]>;
+/** Rejects when the twin, or an extension server, gave no answer. No view may hold an object that would alter another. */
+export type Translate = (requests: readonly TranslationRequest[]) => Promise<Translation[]>;
+
+interface Round extends Pick<RoundResult, "openedAt" | "panicked"> {
+  /** For each request. The outcome is missing where the twin published nothing. */
+  readonly results: readonly { readonly outcome?: Outcome; readonly conditions: readonly FalseCondition[] }[];
+}
 
 const defaultTimeoutMs = 20_000;
 const timeoutPerObjectMs = 5;
-const panicCheckMs = 500;
+
+const unexplained: NoConfig = { kind: "unknown", reason: "the twin publishes no config for it, and does not say why" };
 
 /** The twin as a function from views to config. Calls must not overlap. */
 export class Translator {
@@ -40,70 +51,94 @@ export class Translator {
     private readonly options: TwinOptions,
   ) {}
 
-  readonly translate: Translate = async (orders) => {
-    const views = orders.map(({ view }) => view);
-    const objects = united(views);
+  readonly translate: Translate = async (requests) => {
+    if (requests.length === 0) return [];
+    const objects = united(requests.map(({ view }) => view));
+    const together = objects && requests.length > 1 ? await this.#translateTogether(objects, requests) : [];
     const translations: Translation[] = [];
-    if (!objects) {
-      for (const order of orders) translations.push(...(await this.translate([order])));
-    } else if (orders.length > 0) {
-      const published = await this.#publish(objects, views);
-      for (const { view, previous } of orders)
-        translations.push(await this.#read(published.get(view.gateway), previous));
-    }
+    // The log does not say which gateway an error is about, so one that failed among others gets a round to itself.
+    for (const [index, request] of requests.entries())
+      translations.push(together[index] ?? (await this.#translateAlone(request)));
     return translations;
   };
 
-  async #publish(objects: Objects, views: readonly View[]): Promise<RoundResult["published"]> {
+  async #translateTogether(
+    objects: Objects,
+    requests: readonly TranslationRequest[],
+  ): Promise<(Translation | undefined)[]> {
+    const { results } = await this.#round(await this.#sessionFor(objects, requests), objects, requests);
+    return results.map(({ outcome, conditions }) => outcome && { ...outcome, conditions });
+  }
+
+  async #translateAlone(request: TranslationRequest, retried = false): Promise<Translation> {
+    const { objects } = request.view;
+    const session = await this.#sessionFor(objects, [request]);
+    const { results, openedAt, panicked } = await this.#round(session, objects, [request]);
+    const { outcome, conditions = [] } = results[0] ?? {};
+    if (outcome) return { ...outcome, conditions };
+    const failure = await failedTranslation(session.connection, openedAt, panicked);
+    return failure || retried ? { failure: failure ?? unexplained, conditions } : this.#translateAlone(request, true);
+  }
+
+  /** Envoy Gateway looks for the proxies' Service by whether the class was merged in the reconcile before. */
+  async #sessionFor(objects: Objects, requests: readonly TranslationRequest[]): Promise<Session> {
     const session = await this.supervisor.session();
-    const gateways = views.map(({ gateway }) => gateway);
-    // Envoy Gateway looks for the proxies' Service by whether the class was merged in the reconcile before.
-    if (this.#noteMerging(session.connection, views)) await this.#round(session, objects, []);
-    const published = await this.#round(session, objects, gateways);
-    // A snapshot can also be missing because the stream that asks for it was a moment late.
-    return published.size === gateways.length ? published : this.#round(session, objects, gateways);
-  }
-
-  /** Whether any class has started or stopped merging its Gateways. */
-  #noteMerging(connection: Connection, views: readonly View[]): boolean {
-    const merged = this.#merged.get(connection) ?? new Set<string>();
-    this.#merged.set(connection, merged);
-    const changed = views.filter((view) => view.merged !== merged.has(view.className));
+    const merged = this.#merged.get(session.connection) ?? new Set<string>();
+    this.#merged.set(session.connection, merged);
+    const changed = requests.map(({ view }) => view).filter((view) => view.merged !== merged.has(view.className));
     for (const view of changed) merged[view.merged ? "add" : "delete"](view.className);
-    return changed.length > 0;
+    if (changed.length > 0) await this.#round(session, objects, []);
+    return session;
   }
 
-  async #round(session: Session, objects: Objects, gateways: readonly GatewayId[]): Promise<RoundResult["published"]> {
-    const { connection, rounds } = session;
+  async #round(session: Session, objects: Objects, requests: readonly TranslationRequest[]): Promise<Round> {
+    const { connection } = session;
     const timeoutMs = (this.options.roundTimeoutMs ?? defaultTimeoutMs) + timeoutPerObjectMs * objects.size;
-    const stopWatching = watch(connection, timeoutMs);
+    const timer = setTimeout(() => connection.end(`it hung for ${Math.round(timeoutMs / 1000)} s`), timeoutMs);
     this.rounds++;
     connection.takeHookFailure();
     try {
-      const { published, translationMs } = await rounds.run(objects, gateways).catch((error: unknown) => {
+      const round = await this.#run(session, objects, requests).catch((error: unknown) => {
         connection.end(messageOf(error));
         throw new Error(`the twin gave no answer: ${messageOf(connection.signal.reason)}`);
       });
-      this.lastTranslationMs = translationMs;
       const hookFailure = connection.takeHookFailure();
       if (hookFailure) throw new Error(`an extension server failed: ${hookFailure}`);
-      if (published.size < gateways.length) this.failedRounds++;
-      return published;
+      return round;
     } catch (error) {
       this.failedRounds++;
       throw error;
     } finally {
-      stopWatching();
+      clearTimeout(timer);
     }
   }
 
-  async #read(published: Published | undefined, previous: Decoded | undefined): Promise<Translation> {
-    if (!published)
-      return { failure: "Envoy Gateway publishes no config for it: its Gateway is not accepted, or translation fails" };
+  async #run({ rounds }: Session, objects: Objects, requests: readonly TranslationRequest[]): Promise<Round> {
+    const gateways: GatewayId[] = requests.map(({ view }) => view.gateway);
+    const { published, translationMs, finish, ...round } = await rounds.run(objects, gateways);
+    this.lastTranslationMs = translationMs;
+    // The twin writes its statuses meanwhile.
+    const outcomes: (Outcome | undefined)[] = [];
+    for (const { view, previous } of requests) {
+      const snapshot = published.get(view.gateway);
+      outcomes.push(snapshot && (await this.#decode(snapshot, previous)));
+    }
+    const written = await finish();
+    const results = requests.map(({ view }, index) => {
+      const conditions = conditionsIn(view, written);
+      const failure = outcomes[index] ? undefined : notAccepted(view, conditions);
+      return { outcome: failure ? { failure } : outcomes[index], conditions };
+    });
+    return { ...round, results };
+  }
+
+  async #decode({ resources }: Published, previous: Decoded | undefined): Promise<Outcome> {
+    const { schema } = this.options;
     try {
-      return await decode(published.resources, this.options.schema, previous);
+      return await decode(resources, schema, previous);
     } catch (error) {
-      return { failure: `its config does not fit the schema of ${this.options.schema.version}: ${messageOf(error)}` };
+      const reason = `its config does not fit the schema of ${schema.version}: ${messageOf(error)}`;
+      return { failure: { kind: "unknown", reason } };
     }
   }
 }
@@ -118,20 +153,4 @@ function united(views: readonly View[]): Objects | undefined {
     }
   }
   return objects;
-}
-
-/** Ends the connection if it hangs or panics before the returned function is called. */
-function watch(connection: Connection, timeoutMs: number): () => void {
-  const deadline = setTimeout(() => connection.end(`it hung for ${Math.round(timeoutMs / 1000)} s`), timeoutMs);
-  const checks = setInterval(() => {
-    connection.hasPanicked().then(
-      (panicked) => panicked && connection.end("it panicked while translating"),
-      // A twin that cannot even be asked runs into the deadline.
-      () => undefined,
-    );
-  }, panicCheckMs);
-  return () => {
-    clearTimeout(deadline);
-    clearInterval(checks);
-  };
 }

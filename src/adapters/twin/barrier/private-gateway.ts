@@ -14,6 +14,8 @@ export interface Marked {
   readonly marks: readonly string[];
 }
 
+const nobody = "patchwarden.dev/nobody";
+
 const markOf = (kind: string, round: number): string => `mark-${kind.toLowerCase()}-${round}-end`;
 
 /** Envoy Gateway reconciles on an update only if the generation has changed. */
@@ -73,6 +75,17 @@ export class PrivateGateway {
     };
   }
 
+  /** Objects that each get a status whenever `gatewayClass` is claimed, and only then. */
+  statusSentinels(kinds: readonly KindInfo[]): KubeObject[] {
+    return this.sentinels(kinds).objects.filter(({ metadata }) => metadata.name !== "gate-closed");
+  }
+
+  /** The class, for a Gateway that is to be translated only at times. Only claiming it sets off a reconcile. */
+  gatewayClass(claim: boolean): KubeObject {
+    if (claim) this.#gateMoves++;
+    return claimed(this.#class("gate-open"), claim ? this.controllerName : nobody);
+  }
+
   /** The same sentinels, such that the twin reconciles again. It does not do so when a Namespace changes. */
   retriggered(objects: readonly KubeObject[]): KubeObject[] {
     return objects.map((object) => (object.kind === "Gateway" ? atGeneration(++this.#generation, object) : object));
@@ -87,17 +100,17 @@ export class PrivateGateway {
     if (open !== this.#open) this.#gateMoves++;
     this.#open = open;
     const mark = open ? "gate-open" : "gate-closed";
-    const parametersRef = { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", namespace: this.home, name: mark };
-    const own = madeUp(
-      "GatewayClass",
-      { name: this.home, creationTimestamp: creationTimes.sentinel, generation: this.#gateMoves },
-      { spec: { parametersRef } },
-    );
-    const controllerName = open ? this.controllerName : "patchwarden.dev/nobody";
+    const controllerName = open ? this.controllerName : nobody;
     return {
-      objects: [...classes.map((one) => claimed(one, controllerName)), claimed(own, this.controllerName)],
+      objects: [...classes.map((one) => claimed(one, controllerName)), claimed(this.#class(mark), this.controllerName)],
       marks: [mark],
     };
+  }
+
+  #class(proxy: string): KubeObject {
+    const parametersRef = { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", namespace: this.home, name: proxy };
+    const metadata = { name: this.home, creationTimestamp: creationTimes.sentinel, generation: this.#gateMoves };
+    return madeUp("GatewayClass", metadata, { spec: { parametersRef } });
   }
 
   #proxy(name: string, marks: readonly string[]): KubeObject {

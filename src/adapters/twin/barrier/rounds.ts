@@ -1,5 +1,7 @@
 import type { GatewayId } from "../../../kube/gateway-id.js";
-import type { KubeObject } from "../../../kube/object.js";
+import { attachedPolicyKinds, routeKinds } from "../../../kube/kinds.js";
+import { keyOf, type KubeObject } from "../../../kube/object.js";
+import type { ScopedCondition } from "../conditions.js";
 import type { Connection } from "../connection.js";
 import type { Published } from "../discovery/client.js";
 import { byKey, servedKinds, type Objects } from "../kinds.js";
@@ -8,28 +10,46 @@ import { PrivateGateway, type Marked } from "./private-gateway.js";
 
 const firstRetriggerMs = 25;
 const lastRetriggerMs = 1000;
+const firstPanicCheckMs = 100;
+const lastPanicCheckMs = 1000;
+
+const statusKinds = new Set([
+  ...["GatewayClass", "Gateway", "ListenerSet", "EnvoyProxy", "Backend", "BackendTLSPolicy"],
+  ...routeKinds,
+  ...attachedPolicyKinds,
+]);
 
 export interface RoundResult {
   /** Lacks each gateway whose translation failed. */
   readonly published: ReadonlyMap<GatewayId, Published>;
+  /** Envoy Gateway then drops the translation of every gateway. */
+  readonly panicked: boolean;
+  readonly openedAt: Date;
   /** From the opening of the gate until the config was ready. */
   readonly translationMs: number;
+  /** Ends the round, and gives the false conditions by object key. The next round must not begin before. */
+  readonly finish: () => Promise<ReadonlyMap<string, readonly ScopedCondition[]>>;
 }
 
 /**
- * The barrier. A round has three steps, and waits for the private Gateway to show each:
+ * The barrier. A round has four steps, and waits for a private Gateway to show each:
  * 1. Load the objects behind a closed gate, followed by a sentinel of each kind that changed.
- * 2. Open the gate. This sets off the one translation, of a cache known to be complete. Read the result.
- * 3. Close the gate, which deletes the snapshots. So a failed translation leaves none, instead of an old one.
+ * 2. Open the gate. This sets off the translation, of a cache known to be complete. Read the result.
+ * 3. Claim the class of a second private Gateway. The statuses of one kind are written in the order of their
+ *    translations, so once its objects have theirs, those of step 2 are complete.
+ * 4. Close the gate, which deletes the snapshots and statuses. So a failed translation leaves none, instead of an old one.
  * Calls must not overlap, and a step is never given up: the connection ends instead.
  */
 export class Rounds {
   readonly #privateGateway: PrivateGateway;
+  readonly #statusGateway: PrivateGateway;
+  #statusSentinels: { readonly kinds: string; readonly objects: readonly KubeObject[] } | undefined;
   #closing: Marked;
 
   constructor(private readonly connection: Connection) {
     const { name, controller, facade, client } = connection;
     this.#privateGateway = new PrivateGateway(name, controller.name);
+    this.#statusGateway = new PrivateGateway(`${name}-status`, controller.name);
     this.#closing = this.#moveGate(false, []);
     facade.show("view", byKey(controllerSecrets(controller)));
     client.follow(this.#privateGateway.gateway);
@@ -41,32 +61,80 @@ export class Rounds {
   }
 
   async run(objects: Objects, gateways: readonly GatewayId[]): Promise<RoundResult> {
-    const { facade, client, signal } = this.connection;
+    const { facade, client, statuses, signal } = this.connection;
     client.register(gateways);
     await this.#shown(this.#closing);
 
     const classes = [...objects.values()].filter(({ kind }) => kind === "GatewayClass");
+    const statusSentinels = this.#statusSentinelsFor(objects);
     this.#moveGate(false, classes);
-    await this.#barrier(facade.show("view", new Map([...objects].filter(([, { kind }]) => kind !== "GatewayClass"))));
+    const others = new Map([...objects].filter(([, { kind }]) => kind !== "GatewayClass"));
+    await this.#barrier(
+      new Set([...facade.show("view", statuses.withHealthy(others)), ...facade.show("status", byKey(statusSentinels))]),
+    );
 
-    const [loaded, opened] = [client.version, performance.now()];
-    await this.#shown(this.#moveGate(true, classes));
+    statuses.clear();
+    const [loaded, openedAt, opened] = [client.version, new Date(), performance.now()];
+    const panicked = !(await this.#translated(this.#moveGate(true, classes)));
     const translationMs = performance.now() - opened;
-
+    const close = (): void => void (this.#closing = this.#moveGate(false, classes));
     const published = new Map<GatewayId, Published>();
-    for (const gateway of gateways) {
-      const snapshot = await client.fetch(gateway, signal);
+    if (panicked) {
+      await this.#recover(classes);
+      return { published, panicked, openedAt, translationMs, finish: () => Promise.resolve(new Map()) };
+    }
+
+    const statusClass = this.#statusGateway.gatewayClass(true);
+    facade.show("status class", byKey([statusClass]));
+    const snapshots = await Promise.all(gateways.map((gateway) => client.fetch(gateway, signal)));
+    for (const [index, gateway] of gateways.entries()) {
+      const snapshot = snapshots[index];
       // Envoy Gateway forgets to delete the snapshot of a gateway whose infrastructure is invalid.
       if (snapshot && snapshot.version > loaded) published.set(gateway, snapshot);
     }
-    this.#closing = this.#moveGate(false, classes);
-    return { published, translationMs };
+    const awaited = [statusClass, ...statusSentinels].filter(({ kind }) => statusKinds.has(kind)).map(keyOf);
+    const finish: RoundResult["finish"] = async () => {
+      await this.#until(() => awaited.every((id) => statuses.wasWritten(id)));
+      close();
+      return statuses.clear();
+    };
+    return { published, panicked, openedAt, translationMs, finish };
+  }
+
+  /** An object of each kind that has a status among `objects`. They stay as they are for as long as the kinds do. */
+  #statusSentinelsFor(objects: Objects): readonly KubeObject[] {
+    const present = new Set([...objects.values()].map(({ kind }) => kind).filter((kind) => statusKinds.has(kind)));
+    const served = servedKinds(this.connection.controller).filter(({ kind }) => present.has(kind));
+    const kinds = served.map(({ kind }) => kind).join();
+    if (this.#statusSentinels?.kinds !== kinds)
+      this.#statusSentinels = { kinds, objects: this.#statusGateway.statusSentinels(served) };
+    return this.#statusSentinels.objects;
   }
 
   #moveGate(open: boolean, classes: readonly KubeObject[]): Marked {
+    const { facade } = this.connection;
     const gate = this.#privateGateway.gate(open, classes);
-    this.connection.facade.show("classes", byKey(gate.objects));
+    if (!open) facade.show("status class", byKey([this.#statusGateway.gatewayClass(false)]));
+    facade.show("classes", byKey(gate.objects));
     return gate;
+  }
+
+  /** False after a panic, from which Envoy Gateway recovers by dropping the translation. That would look like a hang. */
+  async #translated(gate: Marked): Promise<boolean> {
+    for (let wait = firstPanicCheckMs; ; wait = Math.min(2 * wait, lastPanicCheckMs)) {
+      if (await this.#shown(gate, wait)) return true;
+      // The check must not hold up a translation that ends meanwhile.
+      const check = this.connection.hasPanicked().catch(() => false);
+      if (await this.#shown(gate, wait)) return true;
+      if (await check) return false;
+    }
+  }
+
+  /** The gate never showed as open, so only fresh sentinels can show that it is closed. */
+  async #recover(classes: readonly KubeObject[]): Promise<void> {
+    this.#closing = this.#moveGate(false, classes);
+    await this.#barrier(new Set());
+    await this.connection.newFailures();
   }
 
   async #barrier(changed: ReadonlySet<string>): Promise<void> {
@@ -78,22 +146,26 @@ export class Rounds {
       facade.show("sentinels", byKey(this.#privateGateway.retriggered(sentinels.objects)));
   }
 
-  /** False if `withinMs` passes first. Rejects when the connection ends. */
   #shown({ marks }: Marked, withinMs?: number): Promise<boolean> {
-    const { client, signal } = this.connection;
+    return this.#until(() => marks.every((mark) => this.connection.client.shows(mark)), withinMs);
+  }
+
+  /** False if `withinMs` passes first. Rejects when the connection ends. */
+  #until(holds: () => boolean, withinMs?: number): Promise<boolean> {
+    const { client, statuses, signal } = this.connection;
     return new Promise((resolve, reject) => {
-      const settle = (shown: boolean): void => {
+      const settle = (held: boolean): void => {
         clearTimeout(timer);
-        client.off("update", check);
+        for (const source of [client, statuses]) source.off("update", check);
         signal.removeEventListener("abort", check);
         if (signal.aborted) reject(signal.reason as Error);
-        else resolve(shown);
+        else resolve(held);
       };
       const check = (): void => {
-        if (signal.aborted || marks.every((mark) => client.shows(mark))) settle(true);
+        if (signal.aborted || holds()) settle(true);
       };
       const timer = withinMs === undefined ? undefined : setTimeout(settle, withinMs, false);
-      client.on("update", check);
+      for (const source of [client, statuses]) source.on("update", check);
       signal.addEventListener("abort", check);
       check();
     });

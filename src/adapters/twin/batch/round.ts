@@ -1,9 +1,10 @@
 import type { GatewayId } from "../../../kube/gateway-id.js";
 import { keyOf, subjectOf, type Change } from "../../../kube/object.js";
 import { pauser } from "../../../lib/deadline.js";
-import type { WhatIf } from "../../../review/ports.js";
+import type { FalseCondition, WhatIf } from "../../../review/ports.js";
 import type { Snapshot } from "../../../xds/snapshot.js";
 import { absent, found, type BaseCache } from "../cache.js";
+import { newConditions, subjectKeyOf } from "../conditions.js";
 import { canBeShown } from "../view/shown.js";
 import { compose } from "./compose.js";
 import { Inseparable, layoutOf, prefixOf } from "./layout.js";
@@ -33,7 +34,7 @@ export async function sharedRound(cache: BaseCache, gateway: GatewayId, changes:
   const united = stored && cache.viewWith(gateway, changes);
   if (!stored || !united) return () => ({ before: absent, after: absent });
   const [before] = await cache.bases([stored]);
-  if (before?.kind !== "found") return () => alone;
+  if (!before || "failure" in before) return () => alone;
 
   const proposed = changes.flatMap((change) => united.objects.get(keyOf(subjectOf(change))) ?? []);
   const probe = orderProbe(stored, united, proposed);
@@ -45,11 +46,23 @@ export async function sharedRound(cache: BaseCache, gateway: GatewayId, changes:
 
   try {
     const prefixes = changes.map((change) => prefixOf(subjectOf(change)));
-    return await separate(before.base.config, after.config, prefixes, ranksIn(order.config));
+    const outcomes = await separate(before.config, after.config, prefixes, ranksIn(order.config));
+    return withConditions(outcomes, changes, newConditions(before.conditions, after.conditions));
   } catch (error) {
     if (error instanceof Inseparable) return () => alone;
     throw error;
   }
+}
+
+/** A route's conditions are its own. Those of another object, such as a policy, could come from any of the proposals. */
+function withConditions(outcomes: Outcomes, changes: readonly Change[], all: readonly FalseCondition[]): Outcomes {
+  const routes = changes.map((change) => keyOf(subjectOf(change)));
+  if (all.some((condition) => !routes.includes(subjectKeyOf(condition)))) return () => halved(changes);
+  return (index) => {
+    const outcome = outcomes(index);
+    const conditions = all.filter((condition) => subjectKeyOf(condition) === routes[index]);
+    return "groupLimit" in outcome || conditions.length === 0 ? outcome : { ...outcome, conditions };
+  };
 }
 
 const halved = (group: readonly unknown[]): Outcome => ({ groupLimit: Math.floor(group.length / 2) });

@@ -8,6 +8,7 @@ import { fileURLToPath } from "node:url";
 import { packageFile } from "../../package.js";
 import { ports } from "../addresses.js";
 import type { Log } from "../options.js";
+import { moduleVersionOf } from "./build-info.js";
 import type { Host } from "./host.js";
 
 const relayScript = fileURLToPath(packageFile("src/adapters/twin/data/relay.js"));
@@ -15,17 +16,21 @@ const relayScript = fileURLToPath(packageFile("src/adapters/twin/data/relay.js")
 /** The relay is process 1 of the PID namespace, so the kernel ends everything in there with it. */
 const namespaces = ["--user", "--map-root-user", "--net", "--pid", "--fork", "--kill-child"];
 
+const keptLines = 200;
+
 /** Runs the binary in namespaces of its own: it needs no root, sees only loopback, and can share a machine with others. */
 export async function childHost(binaryPath: string, log: Log): Promise<Host> {
   const binary = await executable(binaryPath);
   const directory = await mkdtemp(join(tmpdir(), "patchwarden-twin-"));
   const socket = (port: number): string => join(directory, `${port}.sock`);
+  let version: Promise<string | undefined> | undefined;
+  let lines: string[] = [];
   return {
     endpoint: (port) => ({ path: socket(port) }),
     async launch({ files, controllerNamespace, served, onExit }) {
       await mkdir(join(directory, "certs"), { recursive: true });
       for (const [name, content] of Object.entries(files)) await writeFile(join(directory, "certs", name), content);
-      const plan = { binary, directory, served, called: [ports.xds, ports.metrics] };
+      const plan = { binary, directory, served, called: [ports.xds, ports.admin, ports.metrics] };
       const child = spawn("unshare", [...namespaces, process.execPath, relayScript, JSON.stringify(plan)], {
         // A signal to our process group is ours to handle: reviews in flight still need the twin.
         detached: true,
@@ -40,7 +45,10 @@ export async function childHost(binaryPath: string, log: Log): Promise<Host> {
         },
       });
       let firstError = "";
-      createInterface(child.stdout).on("line", (line) => log.debug({ line }, "the twin logged"));
+      createInterface(child.stdout).on("line", (line) => {
+        if (lines.push(line) > 2 * keptLines) lines = lines.slice(-keptLines);
+        log.debug({ line }, "the twin logged");
+      });
       createInterface(child.stderr).on("line", (line) => {
         firstError ||= line;
         log.debug({ line }, "the twin logged");
@@ -53,6 +61,8 @@ export async function childHost(binaryPath: string, log: Log): Promise<Host> {
         return ended;
       };
     },
+    readLog: () => Promise.resolve(lines),
+    version: () => (version ??= moduleVersionOf(binary)),
     close: () => rm(directory, { recursive: true, force: true }),
   };
 }

@@ -1,4 +1,5 @@
 import type { ListenOptions } from "node:net";
+import type { LogReader } from "./log.js";
 
 /** The files that the twin finds in /certs, a folder that Envoy Gateway insists on. */
 export type Files = Readonly<Record<string, string>>;
@@ -24,5 +25,8 @@ export interface Host {
   endpoint(port: number): Endpoint;
   /** Has an Envoy Gateway with empty caches start on these files. The function returned ends it, if that is up to us. */
   launch(launch: Launch): Promise<() => Promise<void>>;
+  readonly readLog?: LogReader;
+  /** The version of the binary, where it can be read without running it. */
+  readonly version?: () => Promise<string | undefined>;
   close(): Promise<void>;
 }

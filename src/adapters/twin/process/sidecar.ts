@@ -1,9 +1,10 @@
 import { rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { settingsFile, type Host } from "./host.js";
+import type { LogReader } from "./log.js";
 
 /** A container of the same pod, which has `directory` mounted at /certs. The kubelet starts and ends it. */
-export function sidecarHost(directory: string): Host {
+export function sidecarHost(directory: string, readLog?: LogReader): Host {
   return {
     endpoint: (port) => ({ host: "127.0.0.1", port }),
     // Envoy Gateway starts all its parts anew when its settings file changes, so that file goes last.
@@ -15,6 +16,7 @@ export function sidecarHost(directory: string): Host {
       }
       return () => Promise.resolve();
     },
+    readLog,
     close: () => Promise.resolve(),
   };
 }

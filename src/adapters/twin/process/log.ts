@@ -1,0 +1,33 @@
+import { stringAt, type Json } from "../../../lib/json.js";
+
+/** Gives the lines that the twin has logged, at least from this time on. It may lag a moment behind. */
+export type LogReader = (since: Date, signal: AbortSignal) => Promise<readonly string[]>;
+
+/** The messages with which Envoy Gateway gives up on a gateway (internal/gatewayapi/runner and internal/xds/runner). */
+const givingUp =
+  /^(unable to validate xds ir|skipped publishing xds resources|failed to generate a snapshot|observed a panic)/i;
+
+function parsed(line: string): Json {
+  try {
+    return JSON.parse(line) as Json;
+  } catch {
+    return null;
+  }
+}
+
+/** The function in which a panic began, which names the feature. */
+const panicSite = (stack: string): string | undefined =>
+  /^panic\(.*?^github\.com\/envoyproxy\/gateway\/\S*?([\w.()*]+)\(/ms.exec(stack)?.[1];
+
+/** Why Envoy Gateway published no config, if it has said so since that time. */
+export function stopReasonIn(lines: readonly string[], since: Date): string | undefined {
+  for (const entry of lines.map(parsed)) {
+    const [message = "", time = "", error = stringAt(entry, "panic")] = ["msg", "ts", "error"].map((key) =>
+      stringAt(entry, key),
+    );
+    if (!givingUp.test(message) || !(new Date(time) >= since)) continue;
+    const site = panicSite(stringAt(entry, "stackTrace") ?? stringAt(entry, "stacktrace") ?? "");
+    return [message, error && `: ${error.replace(/\s*\n\s*/g, "; ")}`, site && ` in ${site}`].join("");
+  }
+  return undefined;
+}
