@@ -117,6 +117,20 @@ export function nestsDeeperThan(value: Json | undefined, limit: number): boolean
   return false;
 }
 
+/** Without its null members at any depth, which the API server drops. */
+export function withoutNulls(value: Json): Json {
+  if (isList(value)) return value.map(withoutNulls);
+  if (!isObject(value)) return value;
+  const members = Object.entries(value).filter(([, member]) => member !== null);
+  return Object.fromEntries(members.map(([key, member]) => [key, withoutNulls(member)]));
+}
+
+/** The same text for equal values, whatever the order of their members. */
+export const canonicalText = (value: Json): string =>
+  JSON.stringify(value, (_key, member: Json) =>
+    isObject(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1))) : member,
+  );
+
 /** The RFC 6901 form of a path. */
 export const toPointer = (path: Path): string =>
   path.map((key) => `/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");

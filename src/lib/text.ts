@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { isList, isObject, type Json } from "./json.js";
+import { isList, isObject, type Json, type Path } from "./json.js";
 
 export const clip = (text: string, length = 120): string =>
   text.length > length ? `${text.slice(0, length - 1)}…` : text;
@@ -21,6 +21,13 @@ export const sortOf = (value: Json | undefined): string =>
       : value === null || value === undefined
         ? "null"
         : `a ${typeof value}`;
+
+/** A path as Kubernetes writes it, such as `spec.rules[0].name`. */
+export const fieldPath = (path: Path): string =>
+  path.map((key, depth) => (typeof key === "number" ? `[${key}]` : depth > 0 ? `.${key}` : key)).join("");
+
+export const isRfc3339 = (text: string): boolean =>
+  /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/.test(text) && !Number.isNaN(Date.parse(text));
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 

@@ -1,6 +1,7 @@
 import { groupOf } from "../kube/kinds.js";
 import { nameOf, type KubeObject } from "../kube/object.js";
-import { isList, isObject, setMember, type Json, type JsonList, type JsonObject, type Path } from "../lib/json.js";
+import { isList, isObject, setMember, type Json, type JsonList, type JsonObject } from "../lib/json.js";
+import { fieldPath, isRfc3339 } from "../lib/text.js";
 
 /** An object that the API server would refuse to store. The message names the object and the field. */
 export class InvalidObject extends Error {}
@@ -40,8 +41,6 @@ const types = {
     fits: (value: Json) => typeof value === "string" || Number.isSafeInteger(value),
   },
 };
-
-const rfc3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 
 /**
  * The object as the API server would store it: defaults filled in, nulls and unknown fields dropped. Nodes that need no
@@ -100,7 +99,7 @@ function unmet(value: Json, { type, format, pattern }: Shape): string | undefine
   if (type && !types[type].fits(value)) return types[type].name;
   if (typeof value === "number" && format === "int32" && value !== (value | 0)) return "a 32-bit integer";
   if (typeof value !== "string") return undefined;
-  if (format === "date-time" && !(rfc3339.test(value) && Date.parse(value) >= 0))
+  if (format === "date-time" && !(isRfc3339(value) && Date.parse(value) >= 0))
     return "a time such as 2026-01-31T12:00:00Z";
   return pattern && !new RegExp(pattern).test(value) ? "a quantity such as 32Ki" : undefined;
 }
@@ -110,6 +109,3 @@ function describe(value: Json): string {
   if (isObject(value)) return "an object";
   return JSON.stringify(typeof value === "string" && value.length > 40 ? `${value.slice(0, 40)}…` : value);
 }
-
-const fieldPath = (path: Path): string =>
-  path.map((key, depth) => (typeof key === "number" ? `[${key}]` : depth > 0 ? `.${key}` : key)).join("");

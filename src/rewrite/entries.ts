@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import type { KubeObject } from "../kube/object.js";
 import {
+  canonicalText,
   child,
-  isObject,
   listAt,
   objectAt,
   type Json,
@@ -42,11 +42,5 @@ export const entryOf = ({ typeUrl, name, op, jsonPath, path, from, value }: Omit
   operation: compact({ op, jsonPath, path, from, value }),
 });
 
-/** The same text for equal values: the API server reorders members. */
-export const canonical = (value: Json): string =>
-  JSON.stringify(value, (_key, member: Json) =>
-    isObject(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1))) : member,
-  );
-
 export const digestOf = (value: Json): string =>
-  createHash("sha256").update(canonical(value)).digest("hex").slice(0, 16);
+  createHash("sha256").update(canonicalText(value)).digest("hex").slice(0, 16);

@@ -1,13 +1,13 @@
 import { annotation, type KubeObject } from "../kube/object.js";
 import { Budget, LimitExceeded } from "../lib/budget.js";
-import { equal, listAt, valueAt, type Json } from "../lib/json.js";
+import { canonicalText, equal, listAt, valueAt, type Json } from "../lib/json.js";
 import { listed, nearest, quoted } from "../lib/text.js";
 import { policyOf } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { annotationPlace, expansionPlace, templateKind, templateUsedBy } from "./annotations.js";
-import { canonical, entryOf, patchesIn } from "./entries.js";
+import { entryOf, patchesIn } from "./entries.js";
 import { compileMerge } from "./merge/compile.js";
 import { mergesIn, parseMerge, type Merge } from "./merge/parse.js";
 import { ExpansionError, MissingTarget, orProblem, yamlAnnotation } from "./problem.js";
@@ -86,8 +86,8 @@ export async function planOf(policy: KubeObject, cluster: Cluster): Promise<Plan
 /** The entries to put after the author's `own`. Each merge sees what came before it. Throws ExpansionError. */
 function expand(policy: KubeObject, plan: Plan, own: readonly Json[], start: Bench): Json[] {
   // An entry that the author already has is not added twice, and so is never taken for a generated one later.
-  const written = new Set(own.map(canonical));
-  const isNew = (entry: Json): boolean => !written.has(canonical(entry));
+  const written = new Set(own.map(canonicalText));
+  const isNew = (entry: Json): boolean => !written.has(canonicalText(entry));
   const entries = plan.jsonPatches.filter(isNew);
   let pending = patchesIn(policy, [...own, ...entries]);
   let bench = start;

@@ -4,7 +4,7 @@ import type { Mode } from "./annotations.js";
 import { digestOf, entriesOf, withValueAt } from "./entries.js";
 import { recordOf } from "./record.js";
 
-/** One of the author's entries in a request, with what became of it before. */
+/** One of the author's entries in a request, with how an earlier request rewrote it. */
 export interface Lineage {
   readonly submitted: Json;
   /** As the author wrote it. It differs from `submitted` when the request carries an earlier rewrite. */
@@ -22,7 +22,7 @@ interface Earlier {
   readonly entry: Json;
 }
 
-/** The stored rewrites. They lapse when a mode is dropped or the target changes. */
+/** The stored rewrites. They are discarded when a mode is dropped or the target changes. */
 function storedRewrites(object: KubeObject, stored: KubeObject | undefined, modes: readonly Mode[]): Earlier[] {
   const record = recordOf(stored);
   const sameTarget = equal(valueAt(object, "spec", "targetRef"), valueAt(stored, "spec", "targetRef"));

@@ -15,7 +15,7 @@ export interface Revised {
   readonly reasons: readonly string[];
 }
 
-/** All that can be done without the gateway's config. */
+/** The entry with its stored rewrite, if it has one. This needs no config, unlike a new rewrite. */
 export const carriedOver = ({ submitted, original, stored, hasNewValue }: Lineage): Revised => ({
   original,
   entry: stored ?? submitted,
@@ -34,7 +34,7 @@ function revise(start: Revised, patch: Patch, later: readonly Patch[], modes: re
 }
 
 /** The digests of those entries that apply, each after the ones before it. */
-function applying(policy: KubeObject, entries: readonly Json[], start: Bench): Set<string> {
+function digestsThatApply(policy: KubeObject, entries: readonly Json[], start: Bench): Set<string> {
   const digests = new Set<string>();
   let bench = start;
   for (const patch of patchesIn(policy, entries)) {
@@ -47,7 +47,7 @@ function applying(policy: KubeObject, entries: readonly Json[], start: Bench): S
 
 /**
  * Repairs and pins the author's entries in turn, each on the config that the ones before it leave. A stored rewrite
- * stands even where it fails now, or it would move to whatever took its element's place. It lapses only where the
+ * is kept even if it fails now, or it would move to whatever took its element's place. It is dropped only if the
  * author's own edit makes it fail; `earlier` are the entries before that edit.
  */
 export function reviseEntries(
@@ -62,17 +62,17 @@ export function reviseEntries(
   );
   let bench = start;
   let applied: Set<string> | undefined;
-  const hasLapsed = ({ stored, hasNewValue }: Lineage, { entry }: Revised): boolean =>
+  const isBrokenByEdit = ({ stored, hasNewValue }: Lineage, { entry }: Revised): boolean =>
     stored !== undefined &&
     patchesIn(policy, [entry]).some((patch) => attempt(patch, bench).kind !== "applied") &&
-    (hasNewValue ?? (applied ??= applying(policy, earlier, start)).has(digestOf(stored)));
+    (hasNewValue ?? (applied ??= digestsThatApply(policy, earlier, start)).has(digestOf(stored)));
   return lineages.map((lineage, index) => {
-    const from = (begun: Revised): Revised => {
+    const reviseFrom = (begun: Revised): Revised => {
       const [patch] = patchesIn(policy, [begun.entry]);
       return patch ? revise(begun, patch, submitted.slice(index + 1), modes, bench) : begun;
     };
-    const kept = from(carriedOver(lineage));
-    const revised = hasLapsed(lineage, kept) ? from(carriedOver({ ...lineage, stored: undefined })) : kept;
+    const kept = reviseFrom(carriedOver(lineage));
+    const revised = isBrokenByEdit(lineage, kept) ? reviseFrom(carriedOver({ ...lineage, stored: undefined })) : kept;
     bench = patchesIn(policy, [revised.entry]).reduce(advance, bench);
     return revised;
   });

@@ -32,7 +32,7 @@ const isSameResult = (written: Applied, pinned: Outcome): boolean =>
 /** The operation with each position replaced by the name of what is there now, if that gives the very same result. */
 export function pin(patch: Patch, bench: Bench): Rewrite | undefined {
   const tokens = pathTokens(patch);
-  // `from` is always a pointer. Pinning the other half would let the two drift apart.
+  // `from` cannot be a JSONPath, and pinning `path` alone would let the two drift apart.
   if (!tokens || patch.from !== undefined) return undefined;
   const [start] = startsOf(patch, bench);
   if (!start) return undefined;

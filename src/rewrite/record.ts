@@ -1,8 +1,18 @@
 import { Buffer } from "node:buffer";
 import { annotation, apiGroup, type KubeObject } from "../kube/object.js";
-import { child, equal, numberAt, objectAt, objectsAt, stringAt, stringsAt, type Json } from "../lib/json.js";
+import {
+  canonicalText,
+  child,
+  equal,
+  numberAt,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  type Json,
+} from "../lib/json.js";
 import { modesAmong, type Mode } from "./annotations.js";
-import { canonical, compact, digestOf, entriesOf, withValueAt } from "./entries.js";
+import { compact, digestOf, entriesOf, withValueAt } from "./entries.js";
 
 /** An entry of `spec.jsonPatches` that is stored in another form. `digest` is that of the stored form. */
 export type Rewritten = { readonly index: number; readonly original: Json; readonly digest: string };
@@ -22,7 +32,7 @@ const version = 1;
 /** Kubernetes allows this much for the keys and values of one object's annotations. */
 const maxAnnotationBytes = 256 * 1024;
 
-function parsed(policy: KubeObject | undefined): Json | undefined {
+function parseRecord(policy: KubeObject | undefined): Json | undefined {
   try {
     return JSON.parse((policy && annotation(policy, "original")) ?? "null") as Json;
   } catch (error) {
@@ -31,11 +41,12 @@ function parsed(policy: KubeObject | undefined): Json | undefined {
   }
 }
 
-/** A later release wrote it, so this one must leave the policy alone. */
-export const hasNewerRecord = (policy: KubeObject): boolean => (numberAt(parsed(policy), "version") ?? 0) > version;
+/** A later release wrote the record, so this one must leave the policy alone. */
+export const hasNewerRecord = (policy: KubeObject): boolean =>
+  (numberAt(parseRecord(policy), "version") ?? 0) > version;
 
 export function recordOf(policy: KubeObject | undefined): RewriteRecord {
-  const record = objectAt(parsed(policy));
+  const record = objectAt(parseRecord(policy));
   if (record?.version !== version) return { modes: [], rewritten: [] };
   const source = stringAt(record, "expansion", "source");
   return {
@@ -53,7 +64,7 @@ export function withRecord(policy: KubeObject, { modes, rewritten, expansion }: 
   const isEmpty = rewritten.length === 0 && !expansion;
   // An author who adopts generated entries sets it to "", since an apply cannot remove what it did not write.
   if (isEmpty && !annotation(policy, "original")) return policy;
-  const text = isEmpty ? undefined : canonical(compact({ version, modes, rewritten, expansion }));
+  const text = isEmpty ? undefined : canonicalText(compact({ version, modes, rewritten, expansion }));
   return withValueAt(policy, ["metadata", "annotations", `${apiGroup}/original`], text) as KubeObject;
 }
 

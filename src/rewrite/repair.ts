@@ -29,7 +29,7 @@ function nextRepair(patch: Patch, outcome: Outcome, later: readonly Patch[], ben
   return outcome.kind === "applied" ? filterAfterRouter(patch, outcome, later) : undefined;
 }
 
-/** Mends every slip that has one meaning. An operation that would still fail stays as written, slips and all. */
+/** Fixes every mistake that can mean only one thing. An operation that would still fail is left exactly as written. */
 export function repair(written: Patch, later: readonly Patch[], bench: Bench): Rewrite | undefined {
   const reasons = new Set<string>();
   let patch = written;

@@ -51,9 +51,9 @@ const doMore = {
 
 test.each(nativeCases.map(({ field, operations }) => [field, operations]))("%s", async (field, operations) => {
   const given = [{ after: policyWith(operations) }];
-  const { fates, moves } = await planMigration(given, sources.world());
+  const { results, moves } = await planMigration(given, sources.world());
   const said = field in doMore ? expect.stringContaining(`${field}, which also `) : field;
-  expect(fates.get("shop/patch").at(-1)).toEqual({ fields: [said] });
+  expect(results.get("shop/patch").at(-1)).toEqual({ fields: [said] });
   expect(moves.map(({ after }) => after?.kind)).toEqual([field.split(" ")[0], undefined]);
 
   const differences = await differencesOf(given, moves, sources.world());

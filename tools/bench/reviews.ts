@@ -1,5 +1,5 @@
-import { patchwarden, run, succeeded, tool } from "../../test/e2e/stack/index.js";
-import { baseOf, everyRoute, manifests, oneOperation, saved, sourcesOf } from "./gateway.js";
+import { run, succeeded, tool } from "../../test/e2e/stack/index.js";
+import { everyRoute, manifests, oneOperation, saved, sourcesOf } from "./gateway.js";
 import { load, percentile, sideBySide } from "./load.js";
 import { startFloor, startOpa, startPatchwarden } from "./servers.js";
 import { printTable } from "./table.js";
@@ -62,15 +62,11 @@ async function timed(runs: number, command: () => Promise<{ code: number | null;
 
 export async function egctl() {
   const [objects, policy] = [manifests(100), oneOperation(2, 100)];
-  const [all, stored, file] = [[...objects, policy], objects, [policy]].map((items) => saved("input.yaml", items));
-  const dump = await baseOf(100);
+  const all = saved("input.yaml", [...objects, policy]);
   const translate = [tool("egctl"), "x", "translate", "--from", "gateway-api", "--to", "xds", "-f", all];
-  const twin = ["--envoy-gateway", tool("envoy-gateway"), "--resources", stored];
   const times = {
     "`egctl x translate`": await timed(3, () => run(translate)),
     "`serve`, one client": await latency(100, (serial) => oneOperation(serial, 100)),
-    "Cold `check --config-dump`": await timed(9, () => patchwarden(["check", "--config-dump", dump, file])),
-    "Cold `check --envoy-gateway`": await timed(3, () => patchwarden(["check", ...twin, file])),
   };
   const [baseline] = Object.values(times);
   printTable(

@@ -6,7 +6,7 @@ import { openSources } from "../../app/sources.js";
 import { readSubmissions, reviewSubmissions, standsAlone } from "../../app/submissions.js";
 import { diffText } from "../../features/diff/text.js";
 import { yamlStyle } from "../../features/fix/text.js";
-import type { Fate } from "../../features/migrate/migrate.js";
+import type { OperationResult } from "../../features/migrate/migrate.js";
 import { differencesOf, planMigration, type MigrationPlan } from "../../features/migrate/plan.js";
 import { oneLine } from "../../findings/finding.js";
 import { kindInfo } from "../../kube/kinds.js";
@@ -45,7 +45,7 @@ export function migrateCommand(): Command {
       const given = results.map(({ change }) => change);
       const plan = await planMigration(given, world, flags.all);
       const { moves } = plan;
-      sayFates(plan);
+      sayResults(plan);
       process.stdout.write(moves.flatMap(({ after }) => (after ? manifestText(after) : [])).join("---\n"));
       if (moves.length === 0) say("Nothing can be moved.");
       else if (!sources.twin) say(notProved);
@@ -63,18 +63,18 @@ function manifestText(object: KubeObject): string {
   return stringify({ apiVersion, kind, metadata: compact({ name, namespace, labels, annotations }), spec }, yamlStyle);
 }
 
-const fateText = (fate: Fate): string =>
-  "stays" in fate ? `stays: ${fate.stays}` : `moves to ${fate.fields.join(", ")}`;
+const resultText = (result: OperationResult): string =>
+  "stays" in result ? `stays: ${result.stays}` : `moves to ${result.fields.join(", ")}`;
 
-function sayFates({ fates, moves }: MigrationPlan): void {
+function sayResults({ results, moves }: MigrationPlan): void {
   const emptied = new Set(moves.filter(({ after }) => !after).map((move) => nameOf(subjectOf(move))));
-  for (const [id, outcome] of fates) {
+  for (const [id, outcome] of results) {
     if (typeof outcome === "string") {
       say(`${policyKind} ${id} stays: ${outcome}`);
       continue;
     }
     say(`${policyKind} ${id}`);
-    outcome.forEach((fate, index) => say(`  spec.jsonPatches[${index}] ${fateText(fate)}`));
+    outcome.forEach((result, index) => say(`  spec.jsonPatches[${index}] ${resultText(result)}`));
     if (emptied.has(id)) say("  Nothing is left of it: delete it once the output is applied.");
   }
 }

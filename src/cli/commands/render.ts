@@ -3,7 +3,7 @@ import { InputError } from "../../adapters/files/text.js";
 import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
 import { openSources, type Sources } from "../../app/sources.js";
 import { readSubmissions, reviewSubmissions, standsAlone, type Result } from "../../app/submissions.js";
-import type { ExportInput } from "../../features/export/export.js";
+import { exportToFiles, type ExportInput } from "../../features/export/export.js";
 import { oneLine, severityOf } from "../../findings/finding.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { servedGateways } from "../../kube/gateways.js";
@@ -74,7 +74,6 @@ function refuse(reasons: readonly string[]): void {
 }
 
 async function toFiles(folder: string, input: ExportInput): Promise<void> {
-  const { exportToFiles } = await import("../../features/export/export.js");
   const outcome = await exportToFiles(folder, input);
   if (outcome.kind === "refused") return refuse(outcome.reasons);
   outcome.warnings.forEach(warn);

@@ -46,6 +46,7 @@ export function serveCommand(): Command {
     .option("--shutdown-delay <seconds>", "time to go on serving after SIGTERM", wholeNumber(0, 600), 0)
     .addOption(new Option("--log-level <level>", "least level to log").choices(logLevels).default("info"));
   return withSourceOptions(command).action(async (flags: ServeFlags) => {
+    // Other commands should not load Express and the Kubernetes client, which takes about a second.
     const { serve } = await import("../../app/serve/run.js");
     keepHeapSmall();
     await serve(flags);

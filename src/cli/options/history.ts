@@ -24,6 +24,7 @@ export const withHistoryOptions = (command: Command): Command =>
     .option("--context <name>", "the kubeconfig context");
 
 export async function openApi({ kubeconfig, context }: HistoryFlags): Promise<KubeApi> {
+  // The Kubernetes client takes about a second to load, and a history in a folder does not need it.
   const [{ KubeApi }, { loadKubeConfig }] = await Promise.all([
     import("../../adapters/cluster/api.js"),
     import("../../adapters/cluster/kubeconfig.js"),

@@ -1,6 +1,9 @@
 /**
- * Recognises CEL as Envoy's parser does, and lists what the expression calls. A CEL library would cost every cold
- * start its load time, and would take syntax that Envoy has switched off.
+ * Recognises CEL as Envoy's parser does, and lists what the expression calls.
+ *
+ * The parser of @bufbuild/cel 0.6 cannot stand in for it. It refuses text that Envoy takes, such as a name that starts
+ * with `true` or a comment at the very end, which would be false denials. And it takes text that Envoy refuses, such as
+ * `has(a)`, an unknown escape or an integer past 64 bits.
  */
 
 export interface Call {

@@ -37,7 +37,7 @@ function endpointsOf(cluster: JsonObject, { config, base, proxies }: ExportInput
 }
 
 /** Only the route tables and secrets that are asked for, which is all that Envoy would ever load. */
-function selection(input: ExportInput, directory: string): Snapshot {
+function selectResources(input: ExportInput, directory: string): Snapshot {
   const { config, schema } = input;
   const clusters = config.all("Cluster");
   const wanted = (type: layout.Subscribed): JsonObject[] =>
@@ -71,7 +71,7 @@ const missingKeys = (config: Snapshot, directory: string): string[] =>
       ),
     );
 
-/** Envoy would keep the certificate that it has, and one that starts would have none. */
+/** With an unusable certificate, a running Envoy keeps its old one and a new Envoy has none. */
 function unusableCertificates(config: Snapshot, directory: string): string[] {
   return config.all("Secret").flatMap((secret) => {
     const [cert, key] = ["certificate_chain", "private_key"].map((member) =>
@@ -110,7 +110,7 @@ function filesOf(config: Snapshot, bootstrap: JsonObject, directory: string): Ma
   return files;
 }
 
-/** Such as a Lua script or a CA bundle. They may well be there wherever Envoy runs. */
+/** Files that the config reads and this machine lacks, such as a Lua script. They may well exist where Envoy runs. */
 function absentFiles(config: Snapshot): string[] {
   const named = new Set<string>();
   for (const type of ["Listener", "RouteConfiguration", "Cluster"] as const) {
@@ -144,7 +144,7 @@ function warningsOf(config: Snapshot, directory: string): string[] {
   return warnings;
 }
 
-async function obstaclesIn(directory: string): Promise<string[]> {
+async function reasonsNotToOverwrite(directory: string): Promise<string[]> {
   const foreign = await foreignEntries(directory);
   if (foreign.length > 0) return foreign.map((path) => `${path} is not part of an export: choose another folder`);
   const format = numberAt(await readExported(directory, bootstrapFile), "node", "metadata", layout.formatKey) ?? 0;
@@ -156,10 +156,10 @@ async function obstaclesIn(directory: string): Promise<string[]> {
 /** Writes one gateway's config as files that a plain Envoy loads, and swaps them for an earlier export in one step. */
 export async function exportToFiles(folder: string, input: ExportInput): Promise<ExportOutcome> {
   const directory = resolve(folder);
-  const obstacles = await obstaclesIn(directory);
+  const obstacles = await reasonsNotToOverwrite(directory);
   if (obstacles.length > 0) return { kind: "refused", reasons: obstacles };
 
-  const config = selection(input, directory);
+  const config = selectResources(input, directory);
   const original = input.proxies.map(({ dump }) => dump.bootstrap).find(Boolean);
   const bootstrap = layout.bootstrapOf(directory, input.gateway, original);
   const running = Snapshot.of({

@@ -17,7 +17,7 @@ export interface ExportContext {
   readonly directory: string;
   /** A live proxy's bootstrap, which tells what its build of Envoy has. */
   readonly original: JsonObject | undefined;
-  /** The exported one. */
+  /** The bootstrap of the export. */
   readonly bootstrap: JsonObject;
   /** The listeners of the export that this one replaces. */
   readonly running: Snapshot;
@@ -26,9 +26,9 @@ export interface ExportContext {
 /** What a dump and the twin have in place of a secret value. Serving one would make it a working password. */
 const placeholders = [mark, "patchwarden-stand-in"].flatMap((text) => [text, btoa(text).slice(0, -4)]);
 
-const mostFaults = 20;
+const maxFaults = 20;
 
-function refusals(config: Snapshot, { schema, original, running }: ExportContext): string[] {
+function envoyRejections(config: Snapshot, { schema, original, running }: ExportContext): string[] {
   const context = { schema, bootstrap: original, budget: unlimited() };
   const changes = resourceTypes.flatMap((type) =>
     config.all(type).map((after) => {
@@ -48,7 +48,12 @@ function refusals(config: Snapshot, { schema, original, running }: ExportContext
 }
 
 /** What works under Envoy Gateway and cannot work from files. */
-function unportable(type: ResourceType, resource: JsonObject, config: Snapshot, context: ExportContext): string[] {
+function portabilityFaults(
+  type: ResourceType,
+  resource: JsonObject,
+  config: Snapshot,
+  context: ExportContext,
+): string[] {
   const { schema, directory, original, bootstrap } = context;
   const dropped = staticNames(original, "Cluster").filter((name) => !staticNames(bootstrap, "Cluster").includes(name));
   const reasons = referencesOf(type, resource, schema).flatMap(({ to, name }) => {
@@ -68,10 +73,10 @@ function unportable(type: ResourceType, resource: JsonObject, config: Snapshot, 
 export function faultsOf(config: Snapshot, context: ExportContext): string[] {
   const faults = [
     ...resourceTypes.flatMap((type) =>
-      config.all(type).flatMap((resource) => unportable(type, resource, config, context)),
+      config.all(type).flatMap((resource) => portabilityFaults(type, resource, config, context)),
     ),
-    ...refusals(config, context),
+    ...envoyRejections(config, context),
   ];
-  const more = faults.length - mostFaults;
-  return more > 0 ? [...faults.slice(0, mostFaults), `and ${more} more`] : faults;
+  const more = faults.length - maxFaults;
+  return more > 0 ? [...faults.slice(0, maxFaults), `and ${more} more`] : faults;
 }

@@ -73,7 +73,7 @@ export const usesEds = (cluster: JsonObject): boolean =>
 export const endpointsNameOf = (cluster: JsonObject): string =>
   stringAt(cluster, "eds_cluster_config", "service_name") ?? stringAt(cluster, "name") ?? "";
 
-/** Each file subscription takes an inotify instance, of which Linux allows a user 128: too few for one a cluster. */
+/** Each file subscription takes an inotify instance, of which Linux allows a user 128: too few to give each cluster one. */
 export function withStaticEndpoints(cluster: JsonObject, endpoints: JsonObject | undefined): JsonObject {
   const { eds_cluster_config: _subscription, type: _type, ...rest } = cluster;
   return { ...rest, load_assignment: endpoints ?? { cluster_name: endpointsNameOf(cluster) } };

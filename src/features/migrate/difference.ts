@@ -35,13 +35,13 @@ const envoyDefaults: JsonObject = {
 /** Envoy Gateway notes in a route's metadata which policies apply to it. */
 const isPolicyNote = (holder: string, key: string): boolean => holder === "envoy-gateway" && key === "policies";
 
-function essential(node: Json, holder: string): Json {
-  if (isList(node)) return node.map((item) => essential(item, holder));
+function withoutDefaults(node: Json, holder: string): Json {
+  if (isList(node)) return node.map((item) => withoutDefaults(item, holder));
   // A ratio is made from a percentage by multiplying by 0.01, which can be off in the last digit.
   if (typeof node === "number") return Number(node.toPrecision(14));
   if (!isObject(node)) return node;
   const members = Object.entries(node)
-    .map(([key, member]) => [key, essential(member, key)] as const)
+    .map(([key, member]) => [key, withoutDefaults(member, key)] as const)
     .filter(([key, member]) => !isPolicyNote(holder, key) && !equal(member, valueAt(envoyDefaults, holder, key)));
   return Object.fromEntries(members);
 }
@@ -49,7 +49,7 @@ function essential(node: Json, holder: string): Json {
 /** What Envoy would hold differently, apart from defaults that are written out and notes of which policies apply. */
 export function realChanges(before: Snapshot, after: Snapshot): ResourceChange[] {
   const reduced = (resource?: JsonObject): JsonObject | undefined =>
-    resource && (essential(resource, "") as JsonObject);
+    resource && (withoutDefaults(resource, "") as JsonObject);
   return after
     .changesSince(before)
     .map((change) => ({ ...change, before: reduced(change.before), after: reduced(change.after) }))

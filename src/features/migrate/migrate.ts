@@ -15,17 +15,17 @@ import { policyFor } from "./attach.js";
 import { differingPaths } from "./difference.js";
 
 /** What becomes of one operation: the native fields that replace it, or why it stays. */
-export type Fate = { readonly fields: readonly string[] } | { readonly stays: string };
+export type OperationResult = { readonly fields: readonly string[] } | { readonly stays: string };
 
 export interface Migration {
   /** One for each operation. */
-  readonly fates: readonly Fate[];
+  readonly results: readonly OperationResult[];
   /** The native objects to create or update. */
   readonly changes: readonly Change[];
 }
 
 /** Why an operation cannot be moved. */
-class Stays extends Error {}
+class CannotMigrate extends Error {}
 
 /** The Gateway listeners whose settings end up in this part of an xDS listener. */
 function sectionsBehind(
@@ -48,7 +48,7 @@ function clientTargets(sections: readonly Section[]): Reference[] {
   const isShared = sections.filter(({ protocol }) => protocol === "HTTP").length > 1;
   return sections.map(({ id }) => {
     const parsed = parseSectionName(id);
-    if (!parsed) throw new Stays("its Gateway is not among the stored objects");
+    if (!parsed) throw new CannotMigrate("its Gateway is not among the stored objects");
     const { gateway, listenerSet, section } = parsed;
     return {
       kind: listenerSet ? "ListenerSet" : "Gateway",
@@ -67,21 +67,21 @@ const startsWith = (path: Path, prefix: Path): boolean => prefix.every((key, dep
 function exactChanges({ outcome }: Step<Applied>, cluster: Cluster): readonly SettingChange[] {
   const { settings, filters } = nativeChanges(outcome, cluster);
   const alike = [...settings.filter(({ setting }) => !setting.convert).map(nativeField), ...filters];
-  if (alike[0]) throw new Stays(`${alike[0]} is only similar, so move it by hand`);
-  if (equal(outcome.before, outcome.after)) throw new Stays("it changes nothing");
-  if (settings.length === 0) throw new Stays("Envoy Gateway has no field for it");
+  if (alike[0]) throw new CannotMigrate(`${alike[0]} is only similar, so move it by hand`);
+  if (equal(outcome.before, outcome.after)) throw new CannotMigrate("it changes nothing");
+  if (settings.length === 0) throw new CannotMigrate("Envoy Gateway has no field for it");
   const covered = settings.map(({ path, setting }) => [...path, ...setting.xds]);
   const other = differingPaths(outcome.before, outcome.after).find(
     (path) => !covered.some((prefix) => startsWith(path, prefix)),
   );
-  if (other) throw new Stays(`it also sets ${other.join(".")}, which has no native field`);
+  if (other) throw new CannotMigrate(`it also sets ${other.join(".")}, which has no native field`);
   return settings;
 }
 
 function withSetting(object: KubeObject, change: SettingChange): KubeObject {
   const { setting, home, element } = change;
   const value = setting.convert?.(valueAt(element, ...setting.xds), element);
-  if (value === undefined) throw new Stays(`${nativeField(change)} cannot take this value`);
+  if (value === undefined) throw new CannotMigrate(`${nativeField(change)} cannot take this value`);
   const at = ["spec", ...home.path];
   const settings = withValueAt(overlay(valueAt(object, ...at), setting.also), setting.native.split("."), value);
   return withValueAt(object, at, settings) as KubeObject;
@@ -89,12 +89,12 @@ function withSetting(object: KubeObject, change: SettingChange): KubeObject {
 
 function storedOwner({ kind, namespace, name }: Reference, { objects }: Cluster): KubeObject {
   const owner = objects.get(kind, namespace, name);
-  if (!owner) throw new Stays(`${kind} ${namespace}/${name} is not among the stored objects`);
+  if (!owner) throw new CannotMigrate(`${kind} ${namespace}/${name} is not among the stored objects`);
   return owner;
 }
 
 /** `cluster` as it would be with these native objects. */
-const holding = (cluster: Cluster, objects: Iterable<KubeObject>): Cluster => ({
+const withObjects = (cluster: Cluster, objects: Iterable<KubeObject>): Cluster => ({
   ...cluster,
   objects: withChanges(
     cluster.objects,
@@ -111,9 +111,9 @@ function move(
   for (const change of changes) {
     const { kind, owner } = change.home;
     const targets = owner ? [owner] : clientTargets(sectionsBehind(change, step, cluster));
-    if (targets.length === 0) throw new Stays("no Gateway listener leads to it");
+    if (targets.length === 0) throw new CannotMigrate("no Gateway listener leads to it");
     for (const target of targets) {
-      const now = holding(cluster, written.values());
+      const now = withObjects(cluster, written.values());
       const object = withSetting(
         target.kind === kind ? storedOwner(target, now) : policyFor(target, kind, now.objects),
         change,
@@ -126,7 +126,7 @@ function move(
 /** Moves each operation whose whole effect native fields can have. The objects in `earlier` are built on. */
 export function migrationOf({ steps }: Run, cluster: Cluster, earlier: readonly Change[] = []): Migration {
   let written = new Map(earlier.flatMap(({ after }) => (after ? [[keyOf(after), after] as const] : [])));
-  const fates = steps.map((step): Fate => {
+  const results = steps.map((step): OperationResult => {
     if (!isApplied(step)) return { stays: "it does not apply" };
     try {
       const changes = exactChanges(step, cluster);
@@ -135,11 +135,11 @@ export function migrationOf({ steps }: Run, cluster: Cluster, earlier: readonly 
       written = draft;
       return { fields: [...new Set(changes.map(fieldText))] };
     } catch (error) {
-      if (error instanceof Stays) return { stays: error.message };
+      if (error instanceof CannotMigrate) return { stays: error.message };
       throw error;
     }
   });
   const stored = ({ kind, metadata }: KubeObject): KubeObject | undefined =>
     cluster.objects.get(kind, metadata.namespace, metadata.name);
-  return { fates, changes: [...written.values()].map((after) => ({ before: stored(after), after })) };
+  return { results, changes: [...written.values()].map((after) => ({ before: stored(after), after })) };
 }

@@ -1,7 +1,7 @@
 import { loadRelease } from "../../adapters/files/releases.js";
 import { InputError } from "../../adapters/files/text.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
-import { nameOf, subjectOf, type Change } from "../../kube/object.js";
+import { keyOf, subjectOf, type Change } from "../../kube/object.js";
 import { deadline } from "../../lib/deadline.js";
 import { inApplyOrder, policyKind, policyOf, type Policy } from "../../patch/policy.js";
 import { replay, type Run } from "../../patch/replay.js";
@@ -13,12 +13,12 @@ import type { World } from "../../review/ports.js";
 import type { ResourceChange } from "../../xds/snapshot.js";
 import { certainConfig, gatewaysAltered } from "../diff/configs.js";
 import { realChanges } from "./difference.js";
-import { migrationOf, type Fate } from "./migrate.js";
+import { migrationOf, type OperationResult } from "./migrate.js";
 import { remainderOf } from "./remainder.js";
 
 export interface MigrationPlan {
   /** By policy: what becomes of each operation, or why the policy stays as a whole. */
-  readonly fates: ReadonlyMap<string, readonly Fate[] | string>;
+  readonly results: ReadonlyMap<string, readonly OperationResult[] | string>;
   /** The native objects to apply, then what becomes of the policies. */
   readonly moves: readonly Change[];
 }
@@ -44,7 +44,7 @@ export async function planMigration(given: readonly Change[], stored: World, all
   const world = worldsAfter(others, stored)();
   const objects = all ? worldsAfter(pending, world)().objects.list(policyKind) : pending.map(subjectOf);
   if (objects.length === 0) throw new InputError(`there is no ${policyKind} to migrate`);
-  const fates = new Map<string, readonly Fate[] | string>();
+  const results = new Map<string, readonly OperationResult[] | string>();
   const remainders: Change[] = [];
   let native: readonly Change[] = [];
   for (const policy of objects.map(policyOf).sort(inApplyOrder)) {
@@ -52,28 +52,27 @@ export async function planMigration(given: readonly Change[], stored: World, all
     if (typeof run === "string") {
       // Among all the stored ones, a policy that waits for its Gateway must not stop the rest.
       if (!all) throw new InputError(`${policy.id} cannot be migrated: ${run}`);
-      fates.set(policy.id, run);
+      results.set(policy.id, run);
       continue;
     }
     const migration = migrationOf(run, world, native);
-    fates.set(policy.id, migration.fates);
-    if (migration.fates.every((fate) => "stays" in fate)) continue;
-    remainders.push({ before: policy.object, after: remainderOf(policy.object, migration.fates) });
+    results.set(policy.id, migration.results);
+    if (migration.results.every((result) => "stays" in result)) continue;
+    remainders.push({ before: policy.object, after: remainderOf(policy.object, migration.results) });
     native = migration.changes;
   }
-  return { fates, moves: [...native, ...remainders] };
+  return { results, moves: [...native, ...remainders] };
 }
 
-const keyOf = (change: Change): string => `${subjectOf(change).kind} ${nameOf(subjectOf(change))}`;
-
 /** One change for each object, from what is stored to what `moves` leave of it. */
-function combined(given: readonly Change[], moves: readonly Change[]): Change[] {
-  const changes = new Map(given.map((change) => [keyOf(change), change]));
+function combineChanges(given: readonly Change[], moves: readonly Change[]): Change[] {
+  const changes = new Map(given.map((change) => [keyOf(subjectOf(change)), change]));
   for (const move of moves) {
-    const { before } = changes.get(keyOf(move)) ?? move;
-    if (move.after) changes.set(keyOf(move), { before, after: withCrdDefaults(move.after, loadRelease().crds) });
-    else if (before) changes.set(keyOf(move), { before });
-    else changes.delete(keyOf(move));
+    const { before } = changes.get(keyOf(subjectOf(move))) ?? move;
+    if (move.after)
+      changes.set(keyOf(subjectOf(move)), { before, after: withCrdDefaults(move.after, loadRelease().crds) });
+    else if (before) changes.set(keyOf(subjectOf(move)), { before });
+    else changes.delete(keyOf(subjectOf(move)));
   }
   return [...changes.values()];
 }
@@ -87,7 +86,7 @@ export async function differencesOf(
   const differences = new Map<GatewayId, ResourceChange[]>();
   for (const gateway of gatewaysAltered(moves, worldsAfter(given, world)())) {
     const patched = await certainConfig(gateway, given, world);
-    differences.set(gateway, realChanges(patched, await certainConfig(gateway, combined(given, moves), world)));
+    differences.set(gateway, realChanges(patched, await certainConfig(gateway, combineChanges(given, moves), world)));
   }
   return differences;
 }

@@ -1,7 +1,7 @@
 import { apiGroup, type KubeObject } from "../../kube/object.js";
 import { entriesOf, withEntries, withValueAt } from "../../rewrite/entries.js";
 import { ownEntries } from "../../rewrite/record.js";
-import type { Fate } from "./migrate.js";
+import type { OperationResult } from "./migrate.js";
 
 const expansionKeys = ["merge", "template", "parameters", "follow-listeners"];
 
@@ -12,13 +12,13 @@ const withAnnotation = (policy: KubeObject, key: string, value: string | undefin
  * A policy without the operations that moved, or undefined if none is left. A merge would bring its moved operations
  * back, so what is left of it becomes plain operations.
  */
-export function remainderOf(policy: KubeObject, fates: readonly Fate[]): KubeObject | undefined {
-  const stays = (index: number): boolean => !("fields" in (fates[index] ?? {}));
+export function remainderOf(policy: KubeObject, results: readonly OperationResult[]): KubeObject | undefined {
+  const stays = (index: number): boolean => !("fields" in (results[index] ?? {}));
   const entries = entriesOf(policy).filter((_, index) => stays(index));
   if (entries.length === 0) return undefined;
   const own = ownEntries(policy).length;
   const remainder = withEntries(policy, entries);
-  if (fates.every((_, index) => index < own || stays(index))) return remainder;
+  if (results.every((_, index) => index < own || stays(index))) return remainder;
   const plain = expansionKeys.reduce((result, key) => withAnnotation(result, key, undefined), remainder);
   return withAnnotation(plain, "original", "");
 }

@@ -1,11 +1,10 @@
-import { objectAt, stringAt, toPointer, type JsonObject, type Path } from "../../lib/json.js";
+import { canonicalText, objectAt, stringAt, toPointer, type JsonObject, type Path } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
 import type { Patch } from "../../patch/policy.js";
 import { httpFiltersOf, routerFilter } from "../../traffic/walk.js";
 import { addressOf } from "../../xds/address.js";
 import { isFilterNamed } from "../../xds/names.js";
 import { resourceTypeUrl } from "../../xds/resource.js";
-import { canonical } from "../entries.js";
 import { member, named } from "../pointer.js";
 import { MissingTarget } from "../problem.js";
 import type { Bench } from "../trial.js";
@@ -61,7 +60,7 @@ function patchesFor(merge: Merge, selection: Selection, paths: readonly Path[], 
   const resource = bench.config.first(selection.type, selection.name);
   const elements = paths.map((path) => {
     const edits = editsFor(merge, objectAt(resource, ...path) ?? {}, bench);
-    const keys = edits.map(canonical);
+    const keys = edits.map(canonicalText);
     bench.budget.spend(keys.join("").length >> 4);
     return { path, edits, keys, keySet: new Set(keys) };
   });
@@ -72,7 +71,7 @@ function patchesFor(merge: Merge, selection: Selection, paths: readonly Path[], 
       .filter((_, index) => !shared.has(keys[index] ?? ""))
       .map((edit) => patchOf({ ...selection, jsonPath: jsonPathTo(resource, path) }, edit)),
   );
-  const common = first?.edits.filter((edit) => shared.has(canonical(edit))) ?? [];
+  const common = first?.edits.filter((edit) => shared.has(canonicalText(edit))) ?? [];
   return [...particular, ...common.map((edit) => patchOf(selection, edit))];
 }
 

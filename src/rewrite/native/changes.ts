@@ -25,7 +25,7 @@ export interface NativeChanges {
 
 const filterLists = new Set(["http_filters", "listener_filters", "filters"]);
 
-/** Visits only what the operation changed, which it has already been charged for. */
+/** Needs no budget: it visits only the nodes that the operation changed, which its replay has paid for. */
 export function nativeChanges({ type, name, before, after }: Applied, { schema, objects }: Cluster): NativeChanges {
   const settings: SettingChange[] = [];
   const filters: string[] = [];

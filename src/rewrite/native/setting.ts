@@ -8,15 +8,15 @@ export type Convert = (value: Json | undefined, element: JsonObject) => Json | u
 /** A field of an xDS element that Envoy Gateway can set itself. */
 export interface Setting {
   readonly xds: Path;
-  /** Dotted, from where the element's native settings are kept. */
+  /** The dotted path of the native field, from where the element's native settings are kept. */
   readonly native: string;
-  /** Where that is not the kind that holds the element's other settings. */
+  /** The kind that holds the native field, if it differs from that of the element's other settings. */
   readonly kind?: string;
-  /** Absent where the native field is only alike, so that it can be advised but not written. */
+  /** Absent where the native field is only similar, so that it can be advised but not written. */
   readonly convert?: Convert;
   /** Further native fields that stop Envoy Gateway from changing something else along with it. */
   readonly also?: JsonObject;
-  /** What else the native field does that nothing stops, as a clause. */
+  /** A side effect of the native field that cannot be switched off, as a clause. */
   readonly besides?: string;
 }
 

@@ -96,7 +96,7 @@ export const valueCases = [
   ...each("CEL expression", cel, undefined, [
     "response.code >= 400 && !request.path.startsWith('/health')", "request.headers['a'] in ['b', \"c\"]",
     "has(request.id) ? size(request.id) > 1u : -1.5e3 < 0", "request.duration > duration('1s')", "nope",
-    "request.path.matches('^/a.*')",
+    "request.path.matches('^/a.*')", "trueish", "response.code > 0 // note",
   ]),
 
   ...each("path template", matched, "PW219", [
