@@ -5,6 +5,7 @@ import { MemoryStore } from "../../src/kube/store.js";
 import { equal, objectsAt } from "../../src/lib/json.js";
 import { policyOf } from "../../src/patch/policy.js";
 import { replay } from "../../src/patch/replay.js";
+import type { Release } from "../../src/release/release.js";
 import type { World } from "../../src/review/ports.js";
 import { review } from "../../src/review/review.js";
 import type { Verdict } from "../../src/review/verdict.js";
@@ -92,7 +93,7 @@ function sameDrain({ outcome, changes }: Case, { drains }: Verdict, base: Snapsh
 }
 
 /** Reviews each recorded policy, and compares the verdict with what the real programs did. */
-export async function judge(recording: WorldRecording, schema: Schema): Promise<Result[]> {
+export async function judge(recording: WorldRecording, { schema }: Release): Promise<Result[]> {
   const { world, config } = await worldOf(recording, schema);
   const results: Result[] = [];
   for (const recorded of recording.cases) {

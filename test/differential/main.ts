@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { loadRelease } from "../../src/adapters/files/releases.js";
+import { gatewayVersion } from "../e2e/stack/tools.js";
 import { judge, type Result } from "./judge.js";
 import { record } from "./record.js";
 import type { Recording } from "./recording.js";
@@ -31,13 +32,11 @@ const options = new Command("differential")
   .parse()
   .opts();
 
-const schema = loadRelease().schema;
-
 async function realOutcomes(): Promise<Recording> {
   if (options.recording && existsSync(options.recording)) return JSON.parse(readFileSync(options.recording, "utf8"));
   let done = 0;
   const progress = () => ++done % 100 === 0 && console.error(`recorded ${done} of ${options.count}`);
-  const recording = await record({ schema, seed: options.seed, progress }, options.worlds, options.count);
+  const recording = await record({ release: loadRelease(gatewayVersion), seed: options.seed, progress }, options.worlds, options.count);
   if (options.recording) writeFileSync(options.recording, JSON.stringify(recording));
   return recording;
 }
@@ -46,10 +45,10 @@ const recording = await realOutcomes();
 const results: Result[] = [];
 for (const world of recording.worlds) {
   const cases = world.cases.filter(({ number }) => options.show?.includes(number) ?? true);
-  results.push(...(await judge({ ...world, cases }, schema)));
+  results.push(...(await judge({ ...world, cases }, loadRelease(recording.release))));
 }
 
 const shown = results.filter((result) => options.show || (options.details && result.disagreements.length > 0));
-const overview = options.show ? [] : [...disagreements(results), `\nseed ${recording.seed}\n`, summary(results)];
+const overview = options.show ? [] : [...disagreements(results), `\n${recording.release}, seed ${recording.seed}\n`, summary(results)];
 console.log([...shown.map(details), ...overview].join("\n"));
 process.exitCode = passes(results) ? 0 : 1;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Schema } from "../../src/xds/schema.js";
+import { groupOf } from "../../src/kube/kinds.js";
+import type { Release } from "../../src/release/release.js";
 import {
   eventually,
   installCrds,
@@ -24,7 +25,7 @@ const settings = {
 };
 
 interface Run {
-  readonly schema: Schema;
+  readonly release: Release;
   readonly seed: number;
   readonly progress: (done: Case) => void;
 }
@@ -48,7 +49,7 @@ export async function record(run: Run, names: WorldName[], count: number): Promi
         ),
       );
     }
-    return { version: 1, seed: run.seed, worlds: recorded };
+    return { version: 2, release: run.release.version, seed: run.seed, worlds: recorded };
   } finally {
     await stopAll();
   }
@@ -64,6 +65,13 @@ function policyFor(name: WorldName, jsonPatches: object[]) {
   };
 }
 
+/** The object at an API version that the release's CRD serves. */
+function asServed(object, { crds }: Release) {
+  const group = groupOf(object.apiVersion);
+  const served = crds.served[`${group}/${object.kind}`]?.map((version) => `${group}/${version}`);
+  return !served || served.includes(object.apiVersion) ? object : { ...object, apiVersion: served[0] };
+}
+
 /** Kinds reach the controller on separate watches, so a world is complete only when its config has stopped changing. */
 async function steadyConfig(read: (base?: Served) => Promise<Served>) {
   let base = await read();
@@ -75,9 +83,10 @@ async function steadyConfig(read: (base?: Served) => Promise<Served>) {
   }
 }
 
-async function recordWorld(api: ApiServer, name: WorldName, numbers: number[], { schema, seed, progress }: Run) {
+async function recordWorld(api: ApiServer, name: WorldName, numbers: number[], { release, seed, progress }: Run) {
+  const { schema } = release;
   const { gateway, proxySelector } = worlds[name];
-  const manifests = worlds[name].objects();
+  const manifests = worlds[name].objects().map((object) => asServed(object, release));
   const objects = JSON.parse((await api.mustApply([manifests, policyFor(name, [])], "-o", "json")).stdout).items.slice(
     0,
     -1,

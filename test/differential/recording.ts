@@ -30,7 +30,9 @@ export interface WorldRecording {
 }
 
 export interface Recording {
-  readonly version: 1;
+  readonly version: 2;
+  /** The version of the Envoy Gateway that ran. */
+  readonly release: string;
   readonly seed: number;
   readonly worlds: readonly WorldRecording[];
 }
