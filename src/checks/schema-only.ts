@@ -5,7 +5,7 @@ import { describeOwnFailure } from "../findings/wording/failure.js";
 import { spellingSlip } from "../findings/wording/pointer.js";
 import { Budget, LimitExceeded } from "../lib/budget.js";
 import { isList, isObject, type Json, type JsonObject, type Path } from "../lib/json.js";
-import { checkSyntax, JsonPathError } from "../patch/jsonpath/index.js";
+import { checkSyntax, dialectOf, JsonPathError } from "../patch/jsonpath/index.js";
 import { applyPatch, shapeFailure, type Failure } from "../patch/operation.js";
 import { createsResource, placeOf, type Patch, type Policy } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
@@ -57,7 +57,7 @@ function checkPatch(patch: Patch, operations: number, schema: Schema, budget: Bu
       const outcome = applyPatch(patch, undefined, schema, budget);
       if (outcome.kind !== "applied") return failed(outcome);
     }
-    if (patch.jsonPath !== undefined && !createsResource(patch)) checkSyntax(patch.jsonPath);
+    if (patch.jsonPath !== undefined && !createsResource(patch)) checkSyntax(patch.jsonPath, dialectOf(schema));
     const slip =
       patch.jsonPath === undefined && !patch.path?.includes("/") ? spellingSlip(patch.path ?? "") : undefined;
     if (slip) return [{ code: "PW103", place: placeOf(patch, "operation", "path"), ...slip }];

@@ -1,6 +1,7 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
 import { child, isList, isObject, objectAt, sharedEnds, stringAt } from "../lib/json.js";
 import type { Json, JsonList, JsonObject, Path } from "../lib/json.js";
+import { memoisedWith } from "../lib/memo.js";
 import { quoted } from "../lib/text.js";
 import { isSkipped } from "../xds/constraints.js";
 import { describeParseProblem } from "../xds/parse-wording.js";
@@ -23,8 +24,8 @@ export type { InspectContext };
 
 type Memo = WeakMap<JsonObject | JsonList, readonly Note[]>;
 
-/** One for each bootstrap, since rules may read it. */
-const memos = new WeakMap<JsonObject | Schema, Memo>();
+/** One for each bootstrap and schema, since rules may read both. */
+const memoOf = memoisedWith((_bootstrap: object, _schema: Schema): Memo => new WeakMap());
 
 const clean: readonly Note[] = [];
 
@@ -35,9 +36,7 @@ export function notesOn(
   context: InspectContext,
   previous?: JsonObject,
 ): readonly Note[] {
-  const key = context.bootstrap ?? context.schema;
-  const memo: Memo = memos.get(key) ?? new WeakMap();
-  memos.set(key, memo);
+  const memo = memoOf(context.bootstrap ?? context.schema, context.schema);
   return new Inspection(context, memo).node(resource, type, previous);
 }
 

@@ -1,5 +1,6 @@
 import { unlimited, type Budget } from "../lib/budget.js";
 import { child, objectAt, stringAt, stringsAt, type JsonObject, type Path } from "../lib/json.js";
+import { memoisedWith } from "../lib/memo.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
 import { walk } from "../xds/walk.js";
@@ -107,24 +108,21 @@ export function freshReferences(
   return references;
 }
 
-const references = new WeakMap<JsonObject, readonly Reference[]>();
+const referencesIn = memoisedWith((resource: JsonObject, schema: Schema, type: ResourceType) =>
+  freshReferences(type, resource, undefined, schema, unlimited()),
+);
 
-export function referencesOf(type: ResourceType, resource: JsonObject, schema: Schema): readonly Reference[] {
-  const found = references.get(resource) ?? freshReferences(type, resource, undefined, schema, unlimited());
-  references.set(resource, found);
-  return found;
-}
+export const referencesOf = (type: ResourceType, resource: JsonObject, schema: Schema): readonly Reference[] =>
+  referencesIn(resource, schema, type);
 
-const filterNames = new WeakMap<JsonObject, ReadonlySet<string>>();
-
-/** The names of a listener's HTTP filters, in any of its chains. */
-export function httpFiltersOf(listener: JsonObject | undefined, schema: Schema): ReadonlySet<string> {
-  const known = listener && filterNames.get(listener);
-  if (!listener || known) return known ?? new Set();
+const filterNamesIn = memoisedWith((listener: JsonObject, schema: Schema): ReadonlySet<string> => {
   const names = new Set<string>();
   walk(listener, schema.resource("Listener"), { schema, budget: unlimited() }, ({ node, message }) => {
     if (message.typeName === `${connectionManager}.HttpFilter`) names.add(stringAt(node, "name") ?? "");
   });
-  filterNames.set(listener, names);
   return names;
-}
+});
+
+/** The names of a listener's HTTP filters, in any of its chains. */
+export const httpFiltersOf = (listener: JsonObject | undefined, schema: Schema): ReadonlySet<string> =>
+  listener ? filterNamesIn(listener, schema) : new Set();

@@ -1,5 +1,6 @@
 import { catalogue } from "../findings/catalogue/index.js";
 import { objectsAt, stringsAt } from "../lib/json.js";
+import { memoisedWith } from "../lib/memo.js";
 import { ParseError } from "../xds/parse-error.js";
 import { describeParseProblem } from "../xds/parse-wording.js";
 import type { Schema } from "../xds/schema.js";
@@ -114,18 +115,14 @@ async function expressionFaults({ validations }: Spec, schema: Schema): Promise<
   });
 }
 
-const known = new WeakMap<Guardrail, readonly Fault[]>();
-
 /** All that is wrong with a guardrail: its shape, and what only Envoy's schema or CEL can tell. */
-export async function faultsOf(guardrail: Guardrail, schema: Schema): Promise<readonly Fault[]> {
+export const faultsOf = memoisedWith(async (guardrail: Guardrail, schema: Schema): Promise<readonly Fault[]> => {
   const { spec } = guardrail;
-  const faults = known.get(guardrail) ?? [
+  return [
     ...guardrail.faults,
     ...listFaults(spec, schema),
     ...nameFaults(spec),
     ...valueFaults(spec, schema),
     ...(await expressionFaults(spec, schema)),
   ];
-  known.set(guardrail, faults);
-  return faults;
-}
+});

@@ -12,6 +12,17 @@ export function memoised<A extends object, Rest extends unknown[], V>(
   };
 }
 
+/**
+ * As `memoised`, for a function that also depends on a long-lived second object, such as the schema of a release.
+ * Further arguments must follow from the two.
+ */
+export function memoisedWith<A extends object, Scope extends object, Rest extends unknown[], V>(
+  compute: (key: A, scope: Scope, ...rest: Rest) => V,
+): (key: A, scope: Scope, ...rest: Rest) => V {
+  const within = memoised((scope: Scope) => memoised((key: A, ...rest: Rest) => compute(key, scope, ...rest)));
+  return (key, scope, ...rest) => within(scope)(key, ...rest);
+}
+
 /** Caches a pure function of two immutable objects for as long as both live. Callers pass the computation. */
 export class PairMemo<A extends object, B extends object, V> {
   readonly #results = new WeakMap<A, WeakMap<B, V>>();

@@ -1,5 +1,6 @@
 import { LimitExceeded, type Budget } from "../lib/budget.js";
 import { child, toPointer, type Json, type JsonObject } from "../lib/json.js";
+import { inRange } from "../release/version.js";
 import { resolve, type Address } from "../xds/address.js";
 import { firstViolation, type Violation } from "../xds/constraints.js";
 import { normalise } from "../xds/normalise.js";
@@ -7,7 +8,7 @@ import { ParseError } from "../xds/parse-error.js";
 import { resourceName, type ResourceType } from "../xds/resource.js";
 import { snakeCase, type Schema } from "../xds/schema.js";
 import { Draft, PointerError, type Touch } from "./draft.js";
-import { JsonPathError, locate } from "./jsonpath/index.js";
+import { dialectOf, JsonPathError, locate } from "./jsonpath/index.js";
 import { createsResource, type Patch } from "./policy.js";
 
 export interface Applied {
@@ -45,6 +46,9 @@ export type Outcome = Applied | Failure;
 
 export const reservedSecret = "system_ca_certificates";
 
+const isReserved = (type: ResourceType, name: string, { version }: Schema): boolean =>
+  type === "Secret" && name === reservedSecret && inRange(version, { since: "v1.9" });
+
 /** The members that each operation needs (internal/ir/xds.go). It refuses the other. */
 const needs: Readonly<Record<string, "value" | "from" | "nothing">> = {
   add: "value",
@@ -78,11 +82,11 @@ export function applyPatch(patch: Patch, target: JsonObject | undefined, schema:
   if (malformed || !type) return malformed ?? { kind: "shape", member: "type", problem: "unknown" };
   const before = createsResource(patch) ? undefined : target;
   if (!before && !createsResource(patch)) return { kind: "not-found", type };
-  if (before && type === "Secret" && patch.name === reservedSecret) return { kind: "reserved-secret" };
+  if (before && isReserved(type, patch.name, schema)) return { kind: "reserved-secret" };
   try {
     const draft = new Draft(before ?? {}, budget);
     return (
-      edit(draft, patch, before ? pointersOf(patch, before, budget) : [""]) ??
+      edit(draft, patch, before ? pointersOf(patch, before, schema, budget) : [""]) ??
       accept(draft, type, before, schema, budget)
     );
   } catch (error) {
@@ -93,10 +97,10 @@ export function applyPatch(patch: Patch, target: JsonObject | undefined, schema:
 }
 
 /** Pointers are computed once, before any edit, so inserts and removals shift the later ones. */
-function pointersOf({ jsonPath, path = "" }: Patch, document: JsonObject, budget: Budget): string[] {
+function pointersOf({ jsonPath, path = "" }: Patch, document: JsonObject, schema: Schema, budget: Budget): string[] {
   if (jsonPath === undefined) return [path];
   const suffix = `/${path.replace(/^\//, "")}`;
-  return locate(jsonPath, document, budget).map((match) =>
+  return locate(jsonPath, document, dialectOf(schema), budget).map((match) =>
     path ? toPointer(match).replace(/\/$/, "") + suffix : toPointer(match),
   );
 }
@@ -131,7 +135,7 @@ function accept(
     throw error;
   }
   const name = resourceName(type, after);
-  if (type === "Secret" && name === reservedSecret) return { kind: "reserved-secret" };
+  if (isReserved(type, name, schema)) return { kind: "reserved-secret" };
   const violation = firstViolation(after, message, { schema, budget, previous: before });
   if (violation) return { kind: "constraint", violation, document: after };
   const touches = draft.touches.map((touch) => ({ ...touch, address: respelt(touch.address, after, before) }));

@@ -1,6 +1,6 @@
 import { Budget } from "../lib/budget.js";
 import type { JsonObject } from "../lib/json.js";
-import { PairMemo } from "../lib/memo.js";
+import { memoised, PairMemo } from "../lib/memo.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { applyPatch, type Applied, type Outcome } from "./operation.js";
@@ -35,10 +35,12 @@ export interface Replay {
   readonly config: Snapshot;
 }
 
-const runs = new PairMemo<Snapshot, Policy, Run>();
-/** The last replay on each base. The next usually begins with the same policies. */
-const latest = new WeakMap<Snapshot, readonly Run[]>();
-const outcomes = new PairMemo<Patch, JsonObject | Schema, { outcome: Outcome; cost: number }>();
+const memosOf = memoised((_schema: Schema) => ({
+  runs: new PairMemo<Snapshot, Policy, Run>(),
+  /** The last replay on each base. The next usually begins with the same policies. */
+  latest: new WeakMap<Snapshot, readonly Run[]>(),
+  outcomes: new PairMemo<Patch, JsonObject | Schema, { outcome: Outcome; cost: number }>(),
+}));
 
 /** `policies` are one gateway's, in apply order. Runs and operations whose input is unchanged are not repeated. */
 export function replay(base: Snapshot, policies: readonly Policy[], schema: Schema): Replay {
@@ -59,6 +61,7 @@ export function* replayInSlices(
   schema: Schema,
   keep = true,
 ): Generator<number, Replay> {
+  const { runs, latest } = memosOf(schema);
   const earlier = latest.get(base) ?? [];
   let same = 0;
   while (same < policies.length && earlier[same]?.policy === policies[same]) same++;
@@ -74,6 +77,7 @@ export function* replayInSlices(
 }
 
 function* runPolicy(policy: Policy, input: Snapshot, schema: Schema, keep: boolean): Generator<number, Run> {
+  const { runs, outcomes } = memosOf(schema);
   const steps: Step[] = [];
   let config = input;
   let spent = 0;

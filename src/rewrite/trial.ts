@@ -5,7 +5,7 @@ import type { KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
 import { Budget, LimitExceeded } from "../lib/budget.js";
 import { isObject, type JsonObject, type Path } from "../lib/json.js";
-import { JsonPathError, locate } from "../patch/jsonpath/index.js";
+import { dialectOf, JsonPathError, locate } from "../patch/jsonpath/index.js";
 import { applyPatch, type Outcome } from "../patch/operation.js";
 import { policyOf, type Patch } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
@@ -76,7 +76,9 @@ export function startsOf(patch: Patch, bench: Bench): Path[] {
   const target = targetOf(patch, bench);
   if (!target) return [];
   try {
-    return patch.jsonPath === undefined ? [[]] : locate(patch.jsonPath, target, bench.budget);
+    return patch.jsonPath === undefined
+      ? [[]]
+      : locate(patch.jsonPath, target, dialectOf(bench.cluster.schema), bench.budget);
   } catch (error) {
     if (error instanceof JsonPathError) return [];
     throw error;

@@ -1,6 +1,7 @@
 import type { DescMessage } from "@bufbuild/protobuf";
 import type { Budget } from "../lib/budget.js";
 import { objectAt, stringAt, type Json, type JsonObject, type Path } from "../lib/json.js";
+import { memoisedWith } from "../lib/memo.js";
 import { normalise } from "./normalise.js";
 import { ParseError } from "./parse-error.js";
 import { typeNameOf } from "./resource.js";
@@ -24,22 +25,18 @@ export interface Payload {
   readonly dropped: readonly ParseError[];
 }
 
-const structs = new WeakMap<JsonObject, Payload>();
-
 /** What Envoy reads from an Any. Undefined when it is empty or the schema lacks its type. */
 export function payloadOf(any: JsonObject, schema: Schema, budget: Budget): Payload | undefined {
   const message = schema.find(payloadType(any));
   if (!message) return undefined;
   if (!isTypedStruct(typeNameOf(stringAt(any, "@type") ?? ""))) return { message, body: any, path: [], dropped: [] };
-  const payload = structs.get(any) ?? readStruct(objectAt(any, "value") ?? {}, message, schema, budget);
-  structs.set(any, payload);
-  return payload;
+  return readStruct(any, schema, message, budget);
 }
 
-function readStruct(value: JsonObject, message: DescMessage, schema: Schema, budget: Budget): Payload {
+const readStruct = memoisedWith((any: JsonObject, schema: Schema, message: DescMessage, budget: Budget): Payload => {
   const dropped: ParseError[] = [];
   try {
-    const body = normalise(value, message, schema, {
+    const body = normalise(objectAt(any, "value") ?? {}, message, schema, {
       budget,
       dialect: "envoy",
       onDropped: (error) => dropped.push(error),
@@ -49,4 +46,4 @@ function readStruct(value: JsonObject, message: DescMessage, schema: Schema, bud
     if (error instanceof ParseError) return { message, path: ["value"], error, dropped };
     throw error;
   }
-}
+});

@@ -36,7 +36,11 @@ async function realOutcomes(): Promise<Recording> {
   if (options.recording && existsSync(options.recording)) return JSON.parse(readFileSync(options.recording, "utf8"));
   let done = 0;
   const progress = () => ++done % 100 === 0 && console.error(`recorded ${done} of ${options.count}`);
-  const recording = await record({ release: loadRelease(gatewayVersion), seed: options.seed, progress }, options.worlds, options.count);
+  const recording = await record(
+    { release: loadRelease(gatewayVersion), seed: options.seed, progress },
+    options.worlds,
+    options.count,
+  );
   if (options.recording) writeFileSync(options.recording, JSON.stringify(recording));
   return recording;
 }
@@ -49,6 +53,8 @@ for (const world of recording.worlds) {
 }
 
 const shown = results.filter((result) => options.show || (options.details && result.disagreements.length > 0));
-const overview = options.show ? [] : [...disagreements(results), `\n${recording.release}, seed ${recording.seed}\n`, summary(results)];
+const overview = options.show
+  ? []
+  : [...disagreements(results), `\n${recording.release}, seed ${recording.seed}\n`, summary(results)];
 console.log([...shown.map(details), ...overview].join("\n"));
 process.exitCode = passes(results) ? 0 : 1;

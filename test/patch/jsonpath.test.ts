@@ -2,9 +2,10 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Budget, LimitExceeded, unlimited } from "../../src/lib/budget.js";
 import { toPointer, valueAt } from "../../src/lib/json.js";
-import { checkSyntax, JsonPathError, locate, quote } from "../../src/patch/jsonpath/index.js";
+import { checkSyntax, dialectOf, JsonPathError, locate, quote } from "../../src/patch/jsonpath/index.js";
 
-// The expected values in this file are those of ojg v1.28.4.
+// The expected values in this file are those of ojg itself, at the version that each release pins.
+const dialect = dialectOf({ version: "v1.9.0" });
 const document = {
   routes: [
     { name: "api", weight: 5, on: false, tags: ["x", "y"], match: { prefix: "/api" } },
@@ -15,8 +16,8 @@ const document = {
   none: [],
 };
 
-const pointers = (expression) => locate(expression, document, unlimited()).map(toPointer);
-const positions = (expression) => locate(expression, document, unlimited()).map((path) => path[1]);
+const pointers = (expression) => locate(expression, document, dialect, unlimited()).map(toPointer);
+const positions = (expression) => locate(expression, document, dialect, unlimited()).map((path) => path[1]);
 
 function errorOf(action) {
   try {
@@ -105,14 +106,14 @@ describe("errors", () => {
     ["@.a", "at character 1, @ stands outside a filter", "$"],
     ["", "the expression is empty", "path"],
   ])("%j", (expression, cause, fix) => {
-    expect(errorOf(() => checkSyntax(expression))).toMatchObject({
+    expect(errorOf(() => checkSyntax(expression, dialect))).toMatchObject({
       kind: "syntax",
       message: expect.stringContaining(cause),
       fix: expect.stringContaining(fix),
     });
   });
 
-  test("$ alone is refused", () => expect(errorOf(() => checkSyntax("$"))).toMatchObject({ kind: "root" }));
+  test("$ alone is refused", () => expect(errorOf(() => checkSyntax("$", dialect))).toMatchObject({ kind: "root" }));
 });
 
 describe("limits", () => {
@@ -121,7 +122,7 @@ describe("limits", () => {
     ["parentheses", `$[?${"(".repeat(300)}1${")".repeat(300)}]`],
     ["nested filters", `$${"[?@".repeat(300)}${"]".repeat(300)}`],
     ["regex size", `$[?@.a =~ /${"a{1000}".repeat(100)}/]`],
-  ])("on %s", (_, expression) => expect(() => checkSyntax(expression)).toThrow(LimitExceeded));
+  ])("on %s", (_, expression) => expect(() => checkSyntax(expression, dialect)).toThrow(LimitExceeded));
 
   const deep = Array.from({ length: 40 }).reduce((inner) => ({ a: inner, b: 1 }), 0);
   test.each([
@@ -129,19 +130,21 @@ describe("limits", () => {
     ["combinations of matches", `$[?${"@..b + ".repeat(8)}1 == 0]`],
     ["regex matching", `$..[?search('${"a".repeat(3000)}', '[ab]{900}c')]`],
   ])("%s exhaust the budget", (_, expression) =>
-    expect(() => locate(expression, deep, new Budget(100_000))).toThrow(LimitExceeded),
+    expect(() => locate(expression, deep, dialect, new Budget(100_000))).toThrow(LimitExceeded),
   );
 
   test("a filter by name costs a few steps for each route", () => {
     const routes = Array.from({ length: 10_000 }, (_, index) => ({ name: `route-${index}` }));
-    expect(locate("$.routes[?(@.name == 'route-7')]", { routes }, new Budget(60_000))).toEqual([["routes", 7]]);
+    expect(locate("$.routes[?(@.name == 'route-7')]", { routes }, dialect, new Budget(60_000))).toEqual([
+      ["routes", 7],
+    ]);
   });
 });
 
 describe("properties", () => {
   test("a quoted string names itself", () => {
     const property = fc.property(fc.string({ unit: "binary" }), (text) => {
-      const found = locate(`$[?(@[${quote(text)}] == ${quote(text)})]`, [{}, { [text]: text }], unlimited());
+      const found = locate(`$[?(@[${quote(text)}] == ${quote(text)})]`, [{}, { [text]: text }], dialect, unlimited());
       expect(found).toEqual([[1]]);
     });
     fc.assert(property, { seed: 1, numRuns: 300 });
@@ -156,7 +159,7 @@ describe("properties", () => {
     const property = fc.property(soup, fc.boolean(), (text, inFilter) => {
       let paths;
       try {
-        paths = locate(inFilter ? `$.routes[?(${text})]` : text, document, new Budget(1_000_000));
+        paths = locate(inFilter ? `$.routes[?(${text})]` : text, document, dialect, new Budget(1_000_000));
       } catch (error) {
         return error instanceof JsonPathError;
       }
@@ -164,4 +167,31 @@ describe("properties", () => {
     });
     fc.assert(property, { seed: 1, numRuns: 5000 });
   });
+});
+
+test.each([
+  ["$.digits[:-1]", [0, 1, 2, 3], [0, 1, 2], [0, 1, 2]],
+  ["$.digits[9:]", [3], [], []],
+  ["$.digits[::-1]", [], [3, 2, 1, 0], [3, 2, 1, 0]],
+  ["$.digits[9:9:-1]", [], [3], []],
+  ["$.routes[?(@.tags[5:])]", [], [], []],
+  ["$.routes[?(@.name == 'api' || @.name == 'web' && @.weight < 2)]", [1], [1], [1, 0]],
+  ["$.routes[?(!@.on && @.match)]", [2, 1], [2, 1], [1]],
+  ["$.routes[?((@.on) && true)]", [], [], [0]],
+  ["$.routes[?(@.tags == ['x', 'y'])]", "panic", "panic", [0]],
+  ["$.routes[?(@.weight in [5.0])]", [], [], [0]],
+  ["$.routes[?(match(@.name, 'a|web'))]", [1, 0], [1, 0], [1]],
+  ["$.routes[?(length(@.name) == 4)]", [], [], [2]],
+  ["$.routes[?(@.weight>-1)]", "syntax", "syntax", [1, 0]],
+  ["$.routes[?(@.on\n  || @.weight == '5')]", "syntax", "syntax", [2, 0]],
+  ["$.routes[?(@.match.path == '\\/')]", "syntax", "syntax", [1]],
+])("%j in v1.8, v1.9 and v1.10", (expression, ...expected) => {
+  const outcomes = ["v1.8.3", "v1.9.0", "v1.10.0"].map((version) => {
+    try {
+      return locate(expression, document, dialectOf({ version }), unlimited()).map((path) => path[1]);
+    } catch (error) {
+      return error.kind;
+    }
+  });
+  expect(outcomes).toEqual(expected);
 });

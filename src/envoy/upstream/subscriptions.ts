@@ -1,5 +1,6 @@
 import { unlimited, type Budget } from "../../lib/budget.js";
 import { equal, objectAt, stringAt, type JsonObject, type Path } from "../../lib/json.js";
+import { memoisedWith } from "../../lib/memo.js";
 import { quoted } from "../../lib/text.js";
 import type { ResourceType } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
@@ -38,14 +39,12 @@ function subscriptionsIn(
   return found;
 }
 
-const memo = new WeakMap<JsonObject, readonly Subscription[]>();
+const memo = memoisedWith((resource: JsonObject, schema: Schema, type: ResourceType) =>
+  subscriptionsIn(type, resource, { schema, budget: unlimited() }),
+);
 
-function allIn(type: ResourceType, resource: JsonObject | undefined, schema: Schema): readonly Subscription[] {
-  if (!resource) return [];
-  const found = memo.get(resource) ?? subscriptionsIn(type, resource, { schema, budget: unlimited() });
-  memo.set(resource, found);
-  return found;
-}
+const allIn = (type: ResourceType, resource: JsonObject | undefined, schema: Schema): readonly Subscription[] =>
+  resource ? memo(resource, schema, type) : [];
 
 /** Envoy shares one subscription among equal sources, and for a route table disregards the timeout. */
 function isShared(a: Subscription, b: Subscription): boolean {

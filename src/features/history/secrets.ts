@@ -15,7 +15,7 @@ import {
 } from "../../lib/json.js";
 import { eachFreshItem } from "../../lib/lists.js";
 import { mapObjects } from "../../lib/map-objects.js";
-import { memoised } from "../../lib/memo.js";
+import { memoised, memoisedWith } from "../../lib/memo.js";
 import { claimsOf, lackOf } from "../../patch/effects.js";
 import type { Applied } from "../../patch/operation.js";
 import { policyOf, type Patch } from "../../patch/policy.js";
@@ -56,7 +56,7 @@ function withoutOwnCredentials(node: JsonObject): JsonObject {
 export const withoutCredentials = (root: JsonObject): JsonObject => mapObjects(root, withoutOwnCredentials);
 
 /** The same object where it holds no secret value. */
-export const safeResource = memoised((resource: JsonObject, type: ResourceType, schema: Schema): JsonObject =>
+export const safeResource = memoisedWith((resource: JsonObject, schema: Schema, type: ResourceType): JsonObject =>
   withoutCredentials(redacted(resource, type, schema)),
 );
 
@@ -74,7 +74,7 @@ export async function safeConfig(config: Snapshot, schema: Schema): Promise<Snap
   for (const type of resourceTypes) {
     for (const resource of config.all(type)) {
       (resources[type] ??= []).push(
-        type === "RouteConfiguration" ? await safeTable(resource) : safeResource(resource, type, schema),
+        type === "RouteConfiguration" ? await safeTable(resource) : safeResource(resource, schema, type),
       );
       await pause();
     }
@@ -134,7 +134,7 @@ function comesNearSecret({ type, before, after }: Applied, schema: Schema): bool
 function safeValue(patch: Patch, value: Json, step: Step | undefined, schema: Schema): Json {
   if (!step || !isApplied(step) || patch.op === "test") return hiddenByName(patch, value, schema);
   if (!comesNearSecret(step.outcome, schema)) return value;
-  const safe = safeResource(step.outcome.after, step.outcome.type, schema);
+  const safe = safeResource(step.outcome.after, schema, step.outcome.type);
   if (safe === step.outcome.after || !claimsOf(step.outcome).some((claim) => lackOf(claim, safe))) return value;
   const hidden = hiddenByName(patch, value, schema);
   return equal(hidden, value) ? blank(value, wordsOf(patch).at(-1) ?? "") : hidden;

@@ -45,7 +45,7 @@ function listenerEntries({ dump }: Proxy, schema: Schema): JsonObject[] {
   return [...new Set([...dump.listeners.keys(), ...refusals.keys()])].map((name) => {
     const states = (["active", "warming", "draining"] as const).flatMap((state): [string, JsonObject][] => {
       const copy = dump.listeners.get(name)?.[state];
-      const listener = copy && { "@type": resourceTypeUrl("Listener"), ...safeResource(copy, "Listener", schema) };
+      const listener = copy && { "@type": resourceTypeUrl("Listener"), ...safeResource(copy, schema, "Listener") };
       return listener ? [[`${state}_state`, { listener }]] : [];
     });
     const details = refusals.get(name);

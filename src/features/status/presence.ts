@@ -1,7 +1,7 @@
 import { redacted } from "../../findings/redact.js";
 import { Budget } from "../../lib/budget.js";
 import { equal, listAt, stringAt, valueAt, type Json, type JsonObject } from "../../lib/json.js";
-import { memoised } from "../../lib/memo.js";
+import { memoisedWith } from "../../lib/memo.js";
 import type { Touch } from "../../patch/draft.js";
 import { lackIn } from "../../patch/effects.js";
 import { applyPatch, type Applied, type Outcome } from "../../patch/operation.js";
@@ -14,15 +14,15 @@ import type { Schema } from "../../xds/schema.js";
 /** Whether one copy of a resource in a proxy has what an operation does. */
 export type Presence = "present" | "absent" | "unknown";
 
-const asDumped = memoised((resource: JsonObject, type: ResourceType, schema: Schema): JsonObject =>
+const asDumped = memoisedWith((resource: JsonObject, schema: Schema, type: ResourceType): JsonObject =>
   redacted(resource, type, schema),
 );
 
 /** A dump hides secret values, so a lack is looked for again with ours hidden too. */
 function lacks(copy: JsonObject, applied: Applied, final: JsonObject, schema: Schema): boolean {
   if (!lackIn(copy, applied, final)) return false;
-  const after = asDumped(applied.after, applied.type, schema);
-  return lackIn(copy, { ...applied, after }, asDumped(final, applied.type, schema)) !== undefined;
+  const after = asDumped(applied.after, schema, applied.type);
+  return lackIn(copy, { ...applied, after }, asDumped(final, schema, applied.type)) !== undefined;
 }
 
 const removesItem = ({ effect, address }: Touch): boolean => effect === "remove" && typeof address.at(-1) === "object";
@@ -69,7 +69,7 @@ function holdsInserts(
   return touches.every(
     (touch) =>
       holdsInserted(touch, copy, after, final, most) ||
-      holdsInserted(touch, copy, asDumped(after, type, schema), asDumped(final, type, schema), most),
+      holdsInserted(touch, copy, asDumped(after, schema, type), asDumped(final, schema, type), most),
   );
 }
 
@@ -86,7 +86,7 @@ export function presenceOf(
 ): Presence {
   if (lacks(copy, applied, final, schema)) return "absent";
   const agrees = (touch: Touch): boolean =>
-    agreesAt(touch, copy, final) || agreesAt(touch, copy, asDumped(final, applied.type, schema));
+    agreesAt(touch, copy, final) || agreesAt(touch, copy, asDumped(final, schema, applied.type));
   return !strict || (applied.touches.every(agrees) && holdsInserts(copy, applied, final, schema))
     ? "present"
     : "absent";

@@ -2,6 +2,7 @@ import type { GatewayId } from "../../kube/gateway-id.js";
 import type { KubeObject } from "../../kube/object.js";
 import type { Requester } from "../../kube/requester.js";
 import { objectAt, toPointer, type Json } from "../../lib/json.js";
+import { memoisedWith } from "../../lib/memo.js";
 import { clip } from "../../lib/text.js";
 import { isApplied } from "../../patch/replay.js";
 import { elementsOf, pathOf, resolve, type Address } from "../../xds/address.js";
@@ -69,19 +70,14 @@ const variablesOf = (schema: Schema): ReadonlyMap<string, Type> =>
     }),
   );
 
-const programs = new WeakMap<Validation, Program | CelTypeError>();
-
-export function programOf(validation: Validation, schema: Schema): Program | CelTypeError {
-  let program = programs.get(validation);
+export const programOf = memoisedWith((validation: Validation, schema: Schema): Program | CelTypeError => {
   try {
-    program ??= compile(validation.expression, variablesOf(schema));
+    return compile(validation.expression, variablesOf(schema));
   } catch (error) {
-    if (!(error instanceof CelTypeError)) throw error;
-    program = error;
+    if (error instanceof CelTypeError) return error;
+    throw error;
   }
-  programs.set(validation, program);
-  return program;
-}
+});
 
 const readsEffect = ({ uses }: Program): boolean => uses.has("changes") || uses.has("config");
 

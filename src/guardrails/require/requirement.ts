@@ -1,5 +1,6 @@
 import { unlimited } from "../../lib/budget.js";
 import { objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
+import { memoisedWith } from "../../lib/memo.js";
 import { managerFilter } from "../../traffic/walk.js";
 import { ParseError } from "../../xds/parse-error.js";
 import { payloadOf, payloadType } from "../../xds/payload.js";
@@ -21,23 +22,18 @@ export interface Requirement extends RequiredSetting {
   readonly want: Want;
 }
 
-const read = new WeakMap<RequiredSetting, Requirement | ParseError>();
-
-export function requirementOf(setting: RequiredSetting, schema: Schema): Requirement | ParseError {
-  let requirement = read.get(setting);
+export const requirementOf = memoisedWith((setting: RequiredSetting, schema: Schema): Requirement | ParseError => {
   try {
-    requirement ??= {
+    return {
       ...setting,
       type: setting.scope === "cluster" ? "Cluster" : "Listener",
       want: wantOf(setting.value, schema.message(scopeTypes[setting.scope]), schema),
     };
   } catch (error) {
-    if (!(error instanceof ParseError)) throw error;
-    requirement = error;
+    if (error instanceof ParseError) return error;
+    throw error;
   }
-  read.set(setting, requirement);
-  return requirement;
-}
+});
 
 /** One that does not parse is reported as a fault of its guardrail. */
 export const requirementsOf = ({ require }: Spec, schema: Schema): Requirement[] =>

@@ -1,9 +1,10 @@
 import { Budget } from "../../lib/budget.js";
 import { child, isList, type Json, type JsonObject, type Path } from "../../lib/json.js";
 import type { Touch } from "../../patch/draft.js";
-import { locate } from "../../patch/jsonpath/index.js";
+import { dialectOf, locate } from "../../patch/jsonpath/index.js";
 import { limits, type Step } from "../../patch/replay.js";
 import { addressOf, resolve } from "../../xds/address.js";
+import type { Schema } from "../../xds/schema.js";
 import { elementsAt } from "./estate.js";
 
 /* An operation that fails still reads: its error can show a value, or tell a right guess from a wrong one. */
@@ -26,20 +27,23 @@ function touchAt(root: JsonObject, tokens: Path, op: string): Touch {
 }
 
 /** Where an operation on a route table was aimed, if it got as far as editing. */
-function targetsOf({ patch: { jsonPath, path = "" }, outcome }: Step, root: JsonObject): Path[] {
+function targetsOf({ patch: { jsonPath, path = "" }, outcome }: Step, root: JsonObject, schema: Schema): Path[] {
   if (!["pointer", "parse", "constraint"].includes(outcome.kind)) return [];
   if (jsonPath === undefined) return [tokensOf(path)];
   const suffix = path ? path.replace(/^\//, "").split("/") : [];
-  return locate(jsonPath, root, new Budget(limits.stepsPerOperation)).map((match) => [...match, ...suffix]);
+  return locate(jsonPath, root, dialectOf(schema), new Budget(limits.stepsPerOperation)).map((match) => [
+    ...match,
+    ...suffix,
+  ]);
 }
 
 /** What a failed operation on a route table would have touched. A write outside every host is only a slip. */
-export function attemptedTouches(step: Step): Touch[] {
+export function attemptedTouches(step: Step, schema: Schema): Touch[] {
   const { patch, input } = step;
   const root = input.first("RouteConfiguration", patch.name);
   if (!root) return [];
   const read = patch.from ?? (patch.op === "test" && patch.jsonPath === undefined ? patch.path : undefined);
-  const targets = targetsOf(step, root)
+  const targets = targetsOf(step, root, schema)
     .map((tokens) => touchAt(root, tokens, patch.op))
     .filter(
       ({ effect, address }) => effect === "read" || (elementsAt(address).host && resolve(root, address.slice(0, 2))),

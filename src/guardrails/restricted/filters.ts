@@ -1,8 +1,9 @@
 import { unlimited } from "../../lib/budget.js";
 import { child, objectAt, stringAt, valueAt, type JsonObject } from "../../lib/json.js";
-import { memoised } from "../../lib/memo.js";
+import { memoisedWith } from "../../lib/memo.js";
 import { resolve } from "../../xds/address.js";
 import { durationNanos } from "../../xds/duration.js";
+import type { Schema } from "../../xds/schema.js";
 import { walk } from "../../xds/walk.js";
 import type { Edit, Scene } from "../breach.js";
 import { nameOfField, type Difference } from "../difference.js";
@@ -19,7 +20,7 @@ const addableFamilies = ["bandwidth_limit", "csrf", "local_ratelimit", "rbac"];
 /** What Envoy Gateway gives a filter that does nothing until a route says so. */
 const idleMembers = ["@type", "stat_prefix", "max_dynamic_descriptors"];
 
-const activeFilters = memoised((listener: JsonObject, { schema }: Scene): ReadonlySet<string> => {
+const activeFilters = memoisedWith((listener: JsonObject, schema: Schema): ReadonlySet<string> => {
   const names = new Set<string>();
   walk(listener, schema.resource("Listener"), { schema, budget: unlimited() }, ({ node, message }) => {
     if (message.name !== "HttpFilter") return;
@@ -36,7 +37,7 @@ function isInForce(filter: string, { address }: Difference, { step }: Edit, scen
   const around = [0, 2, 4].map((depth) => resolve(table, address.slice(0, depth)));
   return (
     around.some((element) => valueAt(element, perFilter, filter) !== undefined) ||
-    input.all("Listener").some((listener) => activeFilters(listener, scene).has(filter))
+    input.all("Listener").some((listener) => activeFilters(listener, scene.schema).has(filter))
   );
 }
 

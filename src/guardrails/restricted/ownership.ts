@@ -38,7 +38,7 @@ export function ownershipBreaches(step: Step, scene: Scene): Breach[] {
       "patch one that your routes or policies made",
     );
   }
-  const touches = outcome.kind === "applied" ? outcome.touches : attemptedTouches(step);
+  const touches = outcome.kind === "applied" ? outcome.touches : attemptedTouches(step, scene.schema);
   return touches.flatMap((touch) => {
     const what = trespass(touch, patch.name, scene);
     if (!what) return [];

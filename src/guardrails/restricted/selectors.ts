@@ -1,5 +1,6 @@
 import { isMergedClass } from "../../kube/gateway-id.js";
 import { objectsAt, stringAt, stringsAt, valueAt } from "../../lib/json.js";
+import { dialectOf } from "../../patch/jsonpath/index.js";
 import { operators } from "../../patch/jsonpath/operators.js";
 import { parse } from "../../patch/jsonpath/parse.js";
 import type { Query, Script, Segment } from "../../patch/jsonpath/syntax.js";
@@ -181,7 +182,7 @@ export function selectorBreaches({ step: { patch, outcome } }: Edit, scene: Scen
     routeNames: new Set(reached.flatMap(({ route }) => route?.name ?? [])),
   };
   const suffix = pointerSegments(patch.jsonPath && patch.path ? `/${patch.path.replace(/^\//, "")}` : patch.path);
-  const selections = [[...(patch.jsonPath ? parse(patch.jsonPath).segments : []), ...suffix]];
+  const selections = [[...(patch.jsonPath ? parse(patch.jsonPath, dialectOf(scene.schema)).segments : []), ...suffix]];
   if (patch.from) selections.push(pointerSegments(patch.from));
   const firmness = Math.min(
     ...selections.map((segments) => {

@@ -61,9 +61,9 @@ function select(segment: Exclude<Segment, { kind: "descent" }>, node: Json, root
     case "wildcard":
       return keysOf(node);
     case "slice":
-      return isList(node) ? slicePositions(segment, node.length) : [];
+      return isList(node) ? slicePositions(segment, node.length, evaluation.dialect, root !== null) : [];
     case "filter":
-      if (node === null) {
+      if (node === null && !evaluation.dialect.standard) {
         throw new JsonPathError(
           "panic",
           "a nested filter is applied to null",

@@ -1,26 +1,29 @@
 import { LimitExceeded, type Budget } from "../../lib/budget.js";
 import type { Json, Path } from "../../lib/json.js";
+import { memoised } from "../../lib/memo.js";
+import type { Dialect } from "./dialect.js";
 import { JsonPathError } from "./error.js";
 import { locateAll } from "./evaluate.js";
 import { parse } from "./parse.js";
 import { meteredSearch } from "./regex.js";
 import type { Segment } from "./syntax.js";
 
+export { dialectOf } from "./dialect.js";
 export { JsonPathError };
 
 export const maxExpressionLength = 4096;
 const cacheSize = 512;
-const parsed = new Map<string, readonly Segment[]>();
+const parsedIn = memoised((_dialect: Dialect) => new Map<string, readonly Segment[]>());
 
 /** The nodes that Envoy Gateway would patch, in its order. Throws `JsonPathError` or `LimitExceeded`. */
-export function locate(expression: string, document: Json, budget: Budget): Path[] {
+export function locate(expression: string, document: Json, dialect: Dialect, budget: Budget): Path[] {
   budget.spend(expression.length);
-  return locateAll(segmentsOf(expression), document, { budget, search: meteredSearch(budget) });
+  return locateAll(segmentsOf(expression, dialect), document, { budget, dialect, search: meteredSearch(budget) });
 }
 
 /** Throws what `locate` would throw for every document. */
-export function checkSyntax(expression: string): void {
-  segmentsOf(expression);
+export function checkSyntax(expression: string, dialect: Dialect): void {
+  segmentsOf(expression, dialect);
 }
 
 /** A string literal for a filter or a bracket. */
@@ -31,21 +34,22 @@ export function quote(text: string): string {
   return `'${escaped}'`;
 }
 
-function segmentsOf(expression: string): readonly Segment[] {
+function segmentsOf(expression: string, dialect: Dialect): readonly Segment[] {
+  const parsed = parsedIn(dialect);
   let segments = parsed.get(expression);
   if (!segments) {
-    segments = parseTopLevel(expression);
+    segments = parseTopLevel(expression, dialect);
     if (parsed.size >= cacheSize) parsed.clear();
     parsed.set(expression, segments);
   }
   return segments;
 }
 
-function parseTopLevel(expression: string): readonly Segment[] {
+function parseTopLevel(expression: string, dialect: Dialect): readonly Segment[] {
   if (expression.length > maxExpressionLength) {
     throw new LimitExceeded(`the JSONPath is longer than ${maxExpressionLength} characters`);
   }
-  const { anchor, segments } = parse(expression);
+  const { anchor, segments } = parse(expression, dialect);
   // ojg parses a leading @, but Envoy Gateway cannot turn its matches into pointers.
   if (anchor === "@") throw new JsonPathError("syntax", "at character 1, @ stands outside a filter", "start with $");
   if (segments.length > 0) return segments;

@@ -1,13 +1,25 @@
-// The operators of ojg v1.28.4 (jp/script.go). None short-circuits, and an operand of the wrong type is never an error.
+// The operators of ojg (jp/script.go). None short-circuits, and an operand of the wrong type is never an error.
 import { Buffer } from "node:buffer";
 import type { Budget } from "../../lib/budget.js";
 import { isList, isObject } from "../../lib/json.js";
+import type { Dialect } from "./dialect.js";
 import type { Search } from "./regex.js";
-import { fromJson, identical, isNumeric, ListLiteral, nothing, RegexLiteral, type Value } from "./value.js";
+import {
+  identical,
+  isNumeric,
+  itemsOf,
+  sameNumber,
+  sameValue,
+  ListLiteral,
+  nothing,
+  RegexLiteral,
+  type Value,
+} from "./value.js";
 
 export interface Evaluation {
   readonly budget: Budget;
   readonly search: Search;
+  readonly dialect: Dialect;
 }
 
 type Apply = (left: Value, right: Value, evaluation: Evaluation) => Value;
@@ -21,12 +33,18 @@ interface Definition {
   readonly apply: Apply;
 }
 
-const equals = (left: Value, right: Value): boolean =>
-  identical(left, right) ||
-  (isNumeric(left) && isNumeric(right) && typeof left !== typeof right && Number(left) === Number(right));
+const equals = (left: Value, right: Value, { dialect, budget }: Evaluation): boolean =>
+  dialect.standard ? sameValue(left, right, budget) : identical(left, right) || sameNumber(left, right);
 
-/** With a fraction on the left, ojg answers true only against an integer. */
-const differs: Apply = (left, right) => !equals(left, right) && (typeof left !== "number" || typeof right === "bigint");
+/** With a fraction on the left, the older dialects answer true only against an integer. */
+const differs: Apply = (left, right, evaluation) =>
+  !equals(left, right, evaluation) &&
+  (evaluation.dialect.standard || typeof left !== "number" || typeof right === "bigint");
+
+const orEquals =
+  (isOrdered: (order: number) => boolean): Apply =>
+  (left, right, evaluation) =>
+    isOrdered(order(left, right)) || (evaluation.dialect.standard && equals(left, right, evaluation));
 
 /** Negative, zero or positive; NaN for values that have no order. Go orders strings by their UTF-8 bytes. */
 function order(left: Value, right: Value): number {
@@ -67,8 +85,8 @@ const plus: Apply = (left, right, evaluation) =>
 const divide: Apply = (left, right, evaluation) =>
   right === 0 || right === 0n ? nothing : quotient(left, right, evaluation);
 
-function sizeOf(value: Value, { budget }: Evaluation): bigint | undefined {
-  if (typeof value === "string") return BigInt(Buffer.byteLength(value));
+function sizeOf(value: Value, { budget, dialect }: Evaluation): bigint | undefined {
+  if (typeof value === "string") return BigInt(dialect.standard ? [...value].length : Buffer.byteLength(value));
   if (value instanceof ListLiteral) return BigInt(value.items.length);
   if (isList(value)) return BigInt(value.length);
   if (value instanceof RegexLiteral || !isObject(value)) return nothing;
@@ -77,10 +95,10 @@ function sizeOf(value: Value, { budget }: Evaluation): bigint | undefined {
   return BigInt(size);
 }
 
-const isIn: Apply = (left, right, { budget }) => {
-  const items = right instanceof ListLiteral ? right.items : isList(right) ? right.map(fromJson) : [];
+const isIn: Apply = (left, right, { budget, dialect }) => {
+  const items = itemsOf(right) ?? [];
   budget.spend(items.length);
-  return items.some((item) => identical(left, item));
+  return items.some((item) => (dialect.standard ? sameValue(left, item, budget) : identical(left, item)));
 };
 
 const isEmpty: Apply = (left, right, evaluation) => {
@@ -95,14 +113,25 @@ const finds: Apply = (left, right, { search }) => {
   return typeof left === "string" && typeof pattern === "string" && search(pattern, left) === true;
 };
 
-const regexFunction =
-  (prepare: (pattern: string) => string): Apply =>
-  (left, right, { search }) =>
-    typeof left === "string" && typeof right === "string" && right ? search(prepare(right), left) : nothing;
+/** ojg's `dotNotCR`: as in RFC 9485, a dot outside a class matches no carriage return. */
+const withStrictDots = (pattern: string, text: string): string =>
+  !text.includes("\r") || /\(\?|\\Q|\[:|\[\^?\]/.test(pattern)
+    ? pattern
+    : pattern.replace(/\\.|\[(?:\\.|[^\]])*|\./gs, (token) => (token === "." ? "[^\\n\\r]" : token));
 
-/** There is no group around the pattern, so `a|b` means "starts with a or ends with b". */
-const anchored = (pattern: string): string =>
-  `${pattern.startsWith("^") ? "" : "^"}${pattern}${pattern.endsWith("$") ? "" : "$"}`;
+const searches: Apply = (left, right, { search, dialect }) => {
+  if (typeof left !== "string" || typeof right !== "string") return nothing;
+  if (dialect.standard) return search(withStrictDots(right, left), left);
+  return right ? search(right, left) : nothing;
+};
+
+/** The older dialects put no group around the pattern, so there `a|b` means "starts with a or ends with b". */
+const matches: Apply = (left, right, { search, dialect }) => {
+  if (typeof left !== "string" || typeof right !== "string") return nothing;
+  if (dialect.standard)
+    return search(right, "") === undefined ? nothing : search(`^(?:${withStrictDots(right, left)})$`, left);
+  return right ? search(`${right.startsWith("^") ? "" : "^"}${right}${right.endsWith("$") ? "" : "$"}`, left) : nothing;
+};
 
 const comparison = (apply: Apply): Definition => ({ precedence: 3, arity: 2, apply });
 
@@ -111,8 +140,8 @@ const definitions = {
   "!": { precedence: 0, arity: 1, logical: true, apply: (left) => !left },
   length: { precedence: 0, arity: 1, apply: (left, _, evaluation) => sizeOf(left, evaluation) },
   count: { precedence: 0, arity: 1, apply: (left) => (isList(left) ? BigInt(left.length) : nothing) },
-  match: { precedence: 0, arity: 2, apply: regexFunction(anchored) },
-  search: { precedence: 0, arity: 2, apply: regexFunction((pattern) => pattern) },
+  match: { precedence: 0, arity: 2, apply: matches },
+  search: { precedence: 0, arity: 2, apply: searches },
   "*": { precedence: 1, arity: 2, apply: product },
   "/": { precedence: 1, arity: 2, apply: divide },
   "+": { precedence: 2, arity: 2, apply: plus },
@@ -120,9 +149,9 @@ const definitions = {
   "==": comparison(equals),
   "!=": comparison(differs),
   "<": comparison((left, right) => order(left, right) < 0),
-  "<=": comparison((left, right) => order(left, right) <= 0),
+  "<=": comparison(orEquals((order) => order <= 0)),
   ">": comparison((left, right) => order(left, right) > 0),
-  ">=": comparison((left, right) => order(left, right) >= 0),
+  ">=": comparison(orEquals((order) => order >= 0)),
   "=~": comparison(finds),
   "~=": comparison(finds),
   in: comparison(isIn),
@@ -136,6 +165,9 @@ const definitions = {
 export type Operator = keyof typeof definitions;
 
 export const operators: Readonly<Record<Operator, Definition>> = definitions;
+
+export const precedenceOf = (operator: Operator, { standard }: Dialect): number =>
+  operators[operator].precedence + Number(standard && operator === "||");
 
 const isOperator = (token: string): token is Operator => Object.hasOwn(operators, token);
 

@@ -1,4 +1,5 @@
-import { isFunction, isInfix, operators, type Operator } from "./operators.js";
+import type { Dialect } from "./dialect.js";
+import { isFunction, isInfix, operators, precedenceOf, type Operator } from "./operators.js";
 import { regexFault } from "./regex.js";
 import type { Scanner } from "./scanner.js";
 import type { Instruction, Operand, Query, Script } from "./syntax.js";
@@ -24,7 +25,7 @@ const keywords = new Map<string, Value>([
 ]);
 
 export function readFilter(scanner: Scanner, readQuery: ReadQuery): Script {
-  let term = settle(readChain(scanner, readQuery));
+  let term = settle(readChain(scanner, readQuery), scanner.dialect);
   while (term.kind === "operation" && term.operator === "(") term = term.left;
   const script: Instruction[] = [];
   emit(term, script);
@@ -42,8 +43,10 @@ function readChain(scanner: Scanner, readQuery: ReadQuery): Term {
 
 function readInfix(scanner: Scanner): Operator {
   const start = scanner.position;
-  // ojg takes every character that can begin an operator, so `==-1` and `&&!` are single, unknown, operators.
-  const token = scanner.match(/(?:exists|empty|has|in)?[!&*+\-/<=>ehi|~]*/y)?.[0] ?? "";
+  // ojg takes every character that can begin an operator, so `==-1` and `&&!` were single, unknown, operators.
+  const greedy = /(?:exists|empty|has|in)?[!&*+\-/<=>ehi|~]*/y;
+  const beforeSign = /(?:&&|\|\|)(?=!)|(?:exists|empty|has|in|[=!<>~]=|=~|&&|\|\||[!<>*/+-])(?=-\d)/y;
+  const token = ((scanner.dialect.standard && scanner.match(beforeSign)) || scanner.match(greedy))?.[0] ?? "";
   if (isInfix(token)) return token;
   const fix = "use ==, !=, <, <=, >, >=, =~, in, has, exists, empty, && or ||, with a space on each side";
   return token ? scanner.fail(`"${token}" is not an operator`, fix, start) : scanner.unexpected("an operator", fix);
@@ -52,7 +55,7 @@ function readInfix(scanner: Scanner): Operator {
 function readOperand(scanner: Scanner, readQuery: ReadQuery): Term {
   const readTerm = (): Term => readChain(scanner, readQuery);
   if (scanner.next === "@" || scanner.next === "$") return { kind: "query", query: readQuery(scanner) };
-  // `!` negates all that follows it, not just the next operand.
+  // `!` reads all that follows it, not just the next operand.
   if (scanner.take("!")) return { kind: "operation", operator: "!", left: readTerm() };
   if (scanner.take("(")) {
     const left = readTerm();
@@ -113,14 +116,17 @@ function readNumber(scanner: Scanner): bigint | number | undefined {
  * Applies precedence by rotating the tree, as ojg does. A second argument is rotated like any right operand, so
  * `match(@.a, 'x' || 'y')` means `match(@.a, 'x') || 'y'`.
  */
-function settle(term: Term): Term {
+function settle(term: Term, dialect: Dialect): Term {
   if (term.kind !== "operation" || term.settled) return term;
-  const left = settle(term.left);
+  const left = settle(term.left, dialect);
+  const isLogical = left.kind === "operation" && (left.operator === "&&" || left.operator === "||");
+  if (dialect.standard && term.operator === "!" && isLogical)
+    return { ...left, left: settle({ ...term, left: left.left }, dialect) };
   const yieldsTo = (right: Term | undefined): right is Operation =>
-    right?.kind === "operation" && operators[term.operator].precedence <= operators[right.operator].precedence;
-  const right = term.right && (yieldsTo(term.right) ? term.right : settle(term.right));
+    right?.kind === "operation" && precedenceOf(term.operator, dialect) <= precedenceOf(right.operator, dialect);
+  const right = term.right && (yieldsTo(term.right) ? term.right : settle(term.right, dialect));
   if (!yieldsTo(right)) return { ...term, left, right, settled: true };
-  return settle({ ...right, settled: undefined, left: { ...term, left, right: right.left } });
+  return settle({ ...right, settled: undefined, left: { ...term, left, right: right.left } }, dialect);
 }
 
 function emit(term: Term, script: Instruction[]): void {

@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { LimitExceeded } from "../../lib/budget.js";
+import type { Dialect } from "./dialect.js";
 import { JsonPathError } from "./error.js";
 
 export const maxNesting = 256;
@@ -20,7 +21,10 @@ export class Scanner {
   position = 0;
   #depth = 0;
 
-  constructor(readonly text: string) {}
+  constructor(
+    readonly text: string,
+    readonly dialect: Dialect,
+  ) {}
 
   get next(): string {
     return this.text.charAt(this.position);
@@ -40,9 +44,8 @@ export class Scanner {
     return found;
   }
 
-  /** Tabs and line breaks are not white space in this dialect. */
   skipSpaces(): this {
-    while (this.next === " ") this.position++;
+    this.match(this.dialect.standard ? /[ \t\r\n]+/y : / +/y);
     return this;
   }
 
@@ -74,6 +77,9 @@ export class Scanner {
   #escape(): string {
     const bytes = this.match(/(?:\\x[\da-fA-F]{2})+/y)?.[0];
     if (bytes) return Buffer.from(bytes.replaceAll("\\x", ""), "hex").toString();
+    const pair = this.dialect.standard && this.match(/\\u(d[89ab][\da-f]{2})\\u(d[c-f][\da-f]{2})/iy);
+    if (pair) return String.fromCharCode(...pair.slice(1).map((unit) => parseInt(unit, 16)));
+    if (this.dialect.standard && this.take("\\/")) return "/";
     // Go encodes each \u on its own, so half of a surrogate pair becomes U+FFFD.
     const unit = this.match(/\\[uU]([\da-fA-F]{4})/y)?.[1];
     if (unit) return Buffer.from(String.fromCharCode(parseInt(unit, 16))).toString();
@@ -84,7 +90,8 @@ export class Scanner {
   }
 
   unexpected(expected: string, fix: string): never {
-    if (/[\t\r\n]/.test(this.next)) this.fail("a tab or line break is not allowed", "write the expression on one line");
+    if (/[\t\r\n]/.test(this.next))
+      this.fail("a tab or line break is not allowed here", "write the expression on one line");
     return this.fail(`expected ${expected} but found ${this.next ? `"${this.next}"` : "the end"}`, fix);
   }
 

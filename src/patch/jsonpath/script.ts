@@ -56,7 +56,8 @@ function run(script: Script, operands: readonly Slot[], evaluation: Evaluation):
     if (typeof left.value === "string") evaluation.budget.spend(Math.floor(left.value.length / charactersPerStep));
     if (typeof right.value === "string") evaluation.budget.spend(Math.floor(right.value.length / charactersPerStep));
     const value = logical ? apply(left.truth, right.truth, evaluation) : apply(left.value, right.value, evaluation);
-    stack.push(computed(value));
+    // In the standard dialect, `(@.a)` is still a test of existence.
+    stack.push(instruction.operator === "(" && evaluation.dialect.standard ? left : computed(value));
   }
   return stack.pop()?.truth === true;
 }

@@ -1,3 +1,4 @@
+import type { Budget } from "../../lib/budget.js";
 import { isList, isObject, type Json, type JsonList, type JsonObject } from "../../lib/json.js";
 import { JsonPathError } from "./error.js";
 
@@ -32,4 +33,28 @@ export function identical(left: Value, right: Value): boolean {
   const kind = containerKind(left);
   if (!kind || kind !== containerKind(right)) return left === right;
   throw new JsonPathError("panic", `a filter compares two ${kind}s`, "compare a string, number or boolean inside them");
+}
+
+export const sameNumber = (left: Value, right: Value): boolean =>
+  isNumeric(left) && isNumeric(right) && typeof left !== typeof right && Number(left) === Number(right);
+
+export const itemsOf = (value: Value): readonly Value[] | undefined =>
+  value instanceof ListLiteral ? value.items : isList(value) ? value.map(fromJson) : undefined;
+
+const membersOf = (value: Value): ReadonlyMap<string, Value> =>
+  new Map(
+    itemsOf(value)?.map((item, position) => [String(position), item]) ??
+      Object.entries(value as JsonObject).map(([key, member]) => [key, fromJson(member)]),
+  );
+
+/** ojg's `scriptEqual`, which compares lists and objects by their members. */
+export function sameValue(left: Value, right: Value, budget: Budget): boolean {
+  const kind = containerKind(left);
+  if (!kind || kind !== containerKind(right)) return left === right || sameNumber(left, right);
+  const [mine, theirs] = [membersOf(left), membersOf(right)];
+  budget.spend(mine.size + theirs.size);
+  return (
+    mine.size === theirs.size &&
+    [...mine].every(([key, member]) => theirs.has(key) && sameValue(member, theirs.get(key), budget))
+  );
 }

@@ -1,5 +1,5 @@
 import { objectAt, type JsonObject, type Path } from "../../lib/json.js";
-import { locate, quote } from "../../patch/jsonpath/index.js";
+import { dialectOf, locate, quote } from "../../patch/jsonpath/index.js";
 import { declaredSections, listenerServes, managerServes, sectionNamed, type Section } from "../../traffic/sections.js";
 import {
   clustersOf,
@@ -36,10 +36,10 @@ const startsWith = (prefix: string): string => quote(`^${prefix.replace(/[.*+?^$
 const where = (...tests: (string | false | undefined)[]): string =>
   tests.some(Boolean) ? `[?(${tests.filter(Boolean).join(" && ")})]` : "[*]";
 
-export function matchesOf({ type, name, jsonPath }: Selection, { config, budget }: Bench): Path[] {
+export function matchesOf({ type, name, jsonPath }: Selection, { cluster, config, budget }: Bench): Path[] {
   const resource = config.first(type, name);
   if (!resource) return [];
-  return jsonPath === undefined ? [[]] : locate(jsonPath, resource, budget);
+  return jsonPath === undefined ? [[]] : locate(jsonPath, resource, dialectOf(cluster.schema), budget);
 }
 
 /** A bare name is a listener of the target Gateway or, when Gateways are merged, of those in the policy's namespace. */
