@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { catalogue } from "../src/findings/catalogue/index.js";
+import { catalogue } from "../src/review/catalogue.js";
 import { patchwarden } from "./support/cli.js";
 import { codesPage } from "./support/codes-page.js";
 

@@ -9,13 +9,16 @@ import { basesWithoutTwin } from "../adapters/proxies/dump-bases.js";
 import type { LiveProxies } from "../adapters/proxies/index.js";
 import type { Twin } from "../adapters/twin/index.js";
 import type { History } from "../features/history/index.js";
+import { wholeConfig } from "../findings/premises.js";
 import { controllerOf, type Controller } from "../kube/controller.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import { servedGateways } from "../kube/gateways.js";
-import type { Change } from "../kube/object.js";
-import { reshapesConfig } from "../kube/reach.js";
+import { subjectOf, type Change } from "../kube/object.js";
 import type { WatchedStore } from "../kube/store.js";
+import { within } from "../lib/deadline.js";
+import { influenceOf } from "../review/influence.js";
 import type { BaseSource, ProxySource, World } from "../review/ports.js";
+import { RecentChanges } from "../review/recent-changes.js";
 import type { Proxies, Proxy } from "../xds/proxy.js";
 import type { Schema } from "../xds/schema.js";
 import type { SourceFlags } from "./flags.js";
@@ -50,6 +53,9 @@ export interface SourceUse {
 
 /** Only adapters log, so a command that reads nothing but files never loads the logger. */
 const logOf = async ({ log }: SourceUse): Promise<Logger> => log ?? (await import("./log.js")).commandLog;
+
+/** Leaves time for a second review before the API server gives up. */
+const catchUpMilliseconds = 3_000;
 
 /** Closed in reverse order. */
 type Closers = (() => Promise<void> | void)[];
@@ -104,10 +110,31 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
     cluster,
   );
 
-  let changedAt: number | undefined;
-  const changed = (): void => void (changedAt = Date.now());
-  closers.push(objects.subscribe((change) => (reshapesConfig(change) ? changed() : undefined)));
-  if (cluster) closers.push(cluster.onControllerChange(changed));
+  const recent = new RecentChanges();
+  let version = 0;
+  const remember = (change: Change): void => {
+    version++;
+    // Endpoints change all the time, and seldom alter a listener, route table or cluster.
+    if (subjectOf(change).kind === "EndpointSlice") return;
+    for (const [gateway, premises] of influenceOf(change, { objects, controller: controller() }))
+      recent.record(gateway, premises, Date.now());
+  };
+  const rememberSettings = (): void => {
+    version++;
+    for (const gateway of servedGateways(objects, controller()).keys()) recent.record(gateway, wholeConfig, Date.now());
+  };
+  closers.push(objects.subscribe(remember));
+  if (cluster) closers.push(cluster.onControllerChange(rememberSettings));
+  const catchUpFrom = (seen: number): World["catchUp"] =>
+    cluster && use.serving
+      ? async (kinds, signal) => {
+          const current = await within(cluster.catchUp(kinds, signal), signal, catchUpMilliseconds);
+          const staleness = current
+            ? cluster.staleness()
+            : { kinds, reason: "the API server did not confirm them in time" };
+          return current && version === seen ? undefined : { controller: controller(), now: Date.now(), staleness };
+        }
+      : undefined;
   const options = {
     failClosed: flags.failClosed,
     freezeRejected: flags.freezeRejected,
@@ -123,8 +150,9 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
       proxies,
       options,
       now: Date.now(),
-      staleness: cluster?.staleness()?.reason,
-      changedAt,
+      staleness: cluster?.staleness(),
+      changedAt: recent.changedAt,
+      catchUp: catchUpFrom(version),
       pause,
     }),
     objects,

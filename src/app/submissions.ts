@@ -4,14 +4,17 @@ import { join } from "node:path";
 import { readManifests, type Manifest } from "../adapters/files/manifests.js";
 import { loadRelease } from "../adapters/files/releases.js";
 import { InputError, labelOf } from "../adapters/files/text.js";
+import type { ReviewRequest } from "../checks/context.js";
+import { invalidObjectFact } from "../checks/crd.js";
 import { kindInfo } from "../kube/kinds.js";
-import { nameOf, type Change, type KubeObject } from "../kube/object.js";
+import { creationTimes, nameOf, type Change, type KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
 import { deadline } from "../lib/deadline.js";
 import { InvalidObject, withCrdDefaults } from "../release/crds.js";
 import { reviewCommit, type Reviewed } from "../review/commit.js";
+import { gradeAll } from "../review/grade.js";
 import type { World } from "../review/ports.js";
-import type { ReviewRequest } from "../review/verdict.js";
+import { review, verdictOf } from "../review/review.js";
 import type { ChangeFlags, SourceFlags } from "./flags.js";
 
 /** A manifest that is to be applied or deleted. */
@@ -56,7 +59,14 @@ function changeOf({ object, deleted }: Submission, objects: ObjectStore): Change
   if (deleted) return { before: before ?? object };
   const { creationTimestamp: _created, uid: _uid, ...written } = object.metadata;
   const kept = Object.entries(before?.metadata ?? {}).filter(([key]) => key === "creationTimestamp" || key === "uid");
-  const after: KubeObject = { ...object, metadata: { ...written, ...Object.fromEntries(kept) } };
+  const after: KubeObject = {
+    ...object,
+    metadata: {
+      ...written,
+      ...(!before && { creationTimestamp: creationTimes.proposed }),
+      ...Object.fromEntries(kept),
+    },
+  };
   return { before, after: withCrdDefaults(after, loadRelease().crds) };
 }
 
@@ -74,12 +84,12 @@ export async function reviewSubmissions(
     try {
       if (kindInfo(submission.object))
         requests.set(submission, { change: changeOf(submission, world.objects), requester });
-      else results.set(submission, { change, verdict: { allowed: true, findings: [], drains: [] } });
+      else results.set(submission, { change, verdict: await review({ change }, world, deadline()) });
     } catch (error) {
       if (!(error instanceof InvalidObject)) throw error;
       results.set(submission, {
         change,
-        verdict: { allowed: false, findings: [{ code: "PW100", place: "spec", cause: error.message }], drains: [] },
+        verdict: verdictOf(gradeAll([invalidObjectFact(error.message)])),
       });
     }
   }

@@ -3,9 +3,9 @@ import { dirname, isAbsolute, join } from "node:path";
 import { filesAt, parseManifests, readManifests } from "../adapters/files/manifests.js";
 import { InputError, readText } from "../adapters/files/text.js";
 import { parseDocuments, type ParsedDocument } from "../adapters/files/yaml.js";
-import { catalogue } from "../findings/catalogue/index.js";
 import { misfits, type Shape } from "../guardrails/shape.js";
 import { objectAt, objectsAt, stringAt, stringsAt, valueAt, type JsonObject } from "../lib/json.js";
+import { catalogue } from "../review/catalogue.js";
 import type { ChangeFlags, SourceFlags } from "./flags.js";
 import type { Submission } from "./submissions.js";
 

@@ -1,95 +1,35 @@
-import { locationOf, submittedSteps } from "../findings/blame.js";
-import type { Finding } from "../findings/finding.js";
-import type { Redactor } from "../findings/redactor.js";
-import type { GatewayId } from "../kube/gateway-id.js";
-import { equal, numberAt, objectAt, objectsAt, stringAt, valueAt, type JsonObject } from "../lib/json.js";
+import { drainsOf, type Drain, type LiveListeners } from "../envoy/drains.js";
+import { locationOf, type Location } from "../findings/blame.js";
+import { wholeConfig } from "../findings/premises.js";
+import { Redactor } from "../findings/redactor.js";
+import { defineCodes } from "../lib/code.js";
+import type { JsonObject } from "../lib/json.js";
+import { memoised } from "../lib/memo.js";
 import { counted, listed, quoted } from "../lib/text.js";
 import { lackIn } from "../patch/effects.js";
 import { isApplied } from "../patch/replay.js";
-import type { Simulation } from "../patch/simulation.js";
-import type { ListenerStates } from "../xds/dump.js";
-import { equivalent } from "../xds/equivalent.js";
-import { isReadinessListener } from "../xds/names.js";
-import type { Schema } from "../xds/schema.js";
+import { submittedSteps, type Simulation } from "../patch/simulation.js";
+import type { Check, Report } from "./check.js";
+import type { Simulated } from "./impact.js";
+import { refusesListener } from "./refusals.js";
 
-export interface Drain {
-  readonly gateway: GatewayId;
-  readonly listener: string;
-  readonly scope: "listener" | "filter-chains";
-  readonly chains: readonly string[];
-  /** Open on the whole listener, over all proxies; null without their stats. */
-  readonly connections: number | null;
-}
-
-/** What a drain needs to know of one running proxy. */
-export interface LiveListeners {
-  readonly dump: { readonly listeners: ReadonlyMap<string, ListenerStates> };
-  readonly stats?: ReadonlyMap<string, number>;
-  readonly drainSeconds?: number;
-}
-
-const chainsOf = (listener: JsonObject | undefined): JsonObject[] => {
-  const fallback = objectAt(listener, "default_filter_chain");
-  return [...objectsAt(listener, "filter_chains"), ...(fallback ? [fallback] : [])];
-};
-
-/** ListenerImpl::supportUpdateFilterChain: only the chains may differ, and `filter_chains` must not be empty. */
-function updatesInPlace(before: JsonObject, after: JsonObject, schema: Schema): boolean {
-  const outside = ({
-    filter_chains: _chains,
-    default_filter_chain: _fallback,
-    filter_chain_matcher: _matcher,
-    // Newer than the Envoy that this release deploys, which compares no unknown field.
-    stats_matcher: _stats,
-    ...rest
-  }: JsonObject): JsonObject => rest;
-  const proxyProtocol = (listener: JsonObject): boolean =>
-    valueAt(listener, "filter_chains", 0, "use_proxy_proto") === true;
-  return (
-    "filter_chains" in after &&
-    proxyProtocol(before) === proxyProtocol(after) &&
-    equivalent(outside(before), outside(after), schema.resource("Listener"), schema)
-  );
-}
-
-/** Envoy then sees no update at all. */
-const differsOnlyInUnknowns = (before: JsonObject, after: JsonObject): boolean =>
-  before.stats_matcher !== after.stats_matcher &&
-  equal({ ...before, stats_matcher: null }, { ...after, stats_matcher: null });
-
-function connectionsOn(listener: JsonObject, proxies: readonly LiveListeners[]): number | null {
-  const socket = objectAt(listener, "address", "socket_address");
-  const host = stringAt(socket, "address") ?? "";
-  const prefix =
-    stringAt(listener, "stat_prefix") ?? `${host.includes(":") ? `[${host}]` : host}_${numberAt(socket, "port_value")}`;
-  const counts = proxies.flatMap(({ stats }) =>
-    stats ? (stats.get(`listener.${prefix.replaceAll(":", "_")}.downstream_cx_active`) ?? 0) : [],
-  );
-  return counts.length > 0 ? counts.reduce((sum, count) => sum + count) : null;
-}
-
-export function drainsOf({ gateway, changes, schema }: Simulation, proxies: readonly LiveListeners[]): Drain[] {
-  return changes.flatMap(({ type, name, before, after }) => {
-    if (type !== "Listener" || !before || (!after && isReadinessListener(name))) return [];
-    if (after && differsOnlyInUnknowns(before, after)) return [];
-    const inPlace = after !== undefined && updatesInPlace(before, after, schema);
-    const kept = new Set(inPlace ? chainsOf(after) : []);
-    const drained = chainsOf(before).filter(
-      (chain) => !kept.has(chain) && ![...kept].some((other) => other.name === chain.name && equal(chain, other)),
-    );
-    if (inPlace && drained.length === 0) return [];
-    const chains = drained.map((chain) => stringAt(chain, "name") ?? "");
-    return [
-      {
-        gateway,
-        listener: name,
-        scope: inPlace ? "filter-chains" : "listener",
-        chains,
-        connections: connectionsOn(before, proxies),
-      },
-    ];
-  });
-}
+const codes = defineCodes({
+  PW501: {
+    severity: "warning",
+    category: "drain",
+    title: "listener or filter chains will drain",
+    detail: "Open connections keep the old config until they close or the drain time ends. Never a fault by itself.",
+    admissionOnly: true,
+    shownOnlyIf: "admitted",
+  },
+  PW502: {
+    severity: "warning",
+    category: "drain",
+    title: "a draining copy lacks the patch",
+    detail:
+      "A copy of the listener from before the patch still serves its open connections, and nothing can change it.",
+  },
+});
 
 const prevention =
   "so that no copy of the listener ever lacks it, store the policy before the Gateway, or require the setting in a PatchGuardrail";
@@ -104,7 +44,7 @@ function gap(
   copy: JsonObject | undefined,
   simulation: Simulation,
   redactor: Redactor,
-): (Pick<Finding, "policy" | "place"> & Record<"setting" | "wanted" | "found", string>) | undefined {
+): (Location & Record<"setting" | "wanted" | "found", string>) | undefined {
   const final = simulation.after.config.get("Listener", listener);
   for (const step of submittedSteps(simulation).filter(isApplied)) {
     const lack =
@@ -128,12 +68,12 @@ function shortOf({ setting, wanted, found }: Record<"setting" | "wanted" | "foun
   return wanted === "unset" ? `still has ${setting}` : `has ${setting} ${found}, not ${wanted}`;
 }
 
-export function describeDrain(
+function describeDrain(
   { listener, scope, chains, connections }: Drain,
   proxies: readonly LiveListeners[],
   simulation: Simulation,
   redactor: Redactor,
-): Finding {
+): Report {
   const whole = redactor.resource("Listener", listener);
   const named = redactor.seesAll ? ` (${listed(chains.map(quoted), 3)})` : "";
   const what = scope === "listener" ? whole : `${counted(chains.length, "filter chain")}${named} of ${whole}`;
@@ -144,9 +84,9 @@ export function describeDrain(
   const lacking = gap(listener, simulation.before.config.get("Listener", listener), simulation, redactor);
   const keeps = lacking ? `, and until then the draining copy ${shortOf(lacking)}` : "";
   return {
-    code: "PW501",
+    code: codes.PW501,
     place: (lacking ?? locationOf(undefined, simulation)).place,
-    policy: simulation.submitted?.id,
+    owner: simulation.submitted?.id,
     ...(connections === 0
       ? { cause: `${what} will drain, and has 0 open connections now` }
       : {
@@ -157,11 +97,7 @@ export function describeDrain(
 }
 
 /** Copies that are draining now and lack what the submitted policy sets. */
-export function checkDrainingCopies(
-  simulation: Simulation,
-  redactor: Redactor,
-  proxies: readonly LiveListeners[],
-): Finding[] {
+function staleCopies(simulation: Simulation, redactor: Redactor, proxies: readonly LiveListeners[]): Report[] {
   const edited = new Set(
     submittedSteps(simulation).flatMap(({ outcome }) =>
       outcome.kind === "applied" && outcome.type === "Listener" ? outcome.name : [],
@@ -176,12 +112,12 @@ export function checkDrainingCopies(
         : [];
     });
     if (!stale[0]) return [];
-    const { place, policy, setting, active, found } = stale[0];
+    const { place, owner, setting, active, found } = stale[0];
     const where = proxies.length > 1 ? `on ${stale.length} of ${proxies.length} proxies, ` : "";
     return {
-      code: "PW502",
+      code: codes.PW502,
       place,
-      policy,
+      owner,
       cause:
         `${where}the active copy of ${redactor.resource("Listener", listener)} has ${setting} ${active}, but the draining copy has ${found}. ` +
         `No patch can reach a draining copy: its open connections keep the old behaviour until they close, and are cut after ${drainTime(proxies)} s`,
@@ -189,3 +125,23 @@ export function checkDrainingCopies(
     };
   });
 }
+
+/** What would drain. Nothing does where no proxy runs, or where Envoy refuses the update. Throws LimitExceeded. */
+export const drainsIn = memoised(({ simulation, live: { readAt, proxies, problems } }: Simulated): readonly Drain[] => {
+  const runsNowhere = readAt !== undefined && proxies.length === 0 && problems.length === 0;
+  return runsNowhere
+    ? []
+    : drainsOf(simulation, proxies).filter(({ listener }) => !refusesListener(listener, simulation));
+});
+
+export const drainsCheck: Check = {
+  codes,
+  restsOn: wholeConfig,
+  simulated(impact) {
+    const { simulation, redactor, live } = impact;
+    return [
+      ...staleCopies(simulation, redactor, live.proxies),
+      ...drainsIn(impact).map((drain) => describeDrain(drain, live.proxies, simulation, redactor)),
+    ];
+  },
+};

@@ -1,7 +1,7 @@
 import { blame } from "../findings/blame.js";
-import type { Code } from "../findings/catalogue/index.js";
-import type { Finding } from "../findings/finding.js";
-import type { Spot, Redactor } from "../findings/redactor.js";
+import { wholeConfig } from "../findings/premises.js";
+import { Redactor, type Spot } from "../findings/redactor.js";
+import { defineCodes, type Code } from "../lib/code.js";
 import {
   child,
   equal,
@@ -20,8 +20,44 @@ import { freshShadows, matchesDiffer } from "../traffic/shadowing.js";
 import { addressOf, resolve } from "../xds/address.js";
 import { adminPort } from "../xds/bootstrap.js";
 import { walk } from "../xds/walk.js";
+import type { Check, Report } from "./check.js";
+import type { Simulated } from "./impact.js";
 
-interface Scene {
+const codes = defineCodes({
+  PW306: {
+    severity: "warning",
+    category: "reference",
+    title: "Service no longer reaches the listener",
+    detail: "The listener's port or address changes, and Envoy Gateway's Service does not follow.",
+  },
+  PW307: {
+    severity: "warning",
+    category: "reference",
+    title: "traffic reaches Envoy's admin port",
+    detail: "The admin interface has no authentication.",
+  },
+  PW405: {
+    severity: "warning",
+    category: "conflict",
+    title: "field is overridden by another",
+    detail: "Envoy accepts the field and does not read it.",
+  },
+  PW406: {
+    severity: "warning",
+    category: "conflict",
+    title: "route can never match",
+    detail: "An earlier route takes all of its requests.",
+  },
+  PW407: {
+    severity: "warning",
+    category: "conflict",
+    title: "no filter is left to serve",
+    detail: "A filter chain or connection manager with no filters loads, and answers nothing.",
+  },
+});
+
+/** One message of a resource that the change alters. */
+interface Element {
   readonly node: JsonObject;
   /** The same element before the change, and as Envoy Gateway makes it. */
   readonly previous: JsonObject | undefined;
@@ -39,20 +75,20 @@ interface Harm {
 }
 
 /** Whether a patch, rather than Envoy Gateway, newly gives this value. */
-const isPatchedIn = ({ node, previous, unpatched }: Scene, ...path: Path): boolean =>
+const isPatchedIn = ({ node, previous, unpatched }: Element, ...path: Path): boolean =>
   !equal(valueAt(node, ...path), valueAt(previous, ...path)) &&
   !equal(valueAt(node, ...path), valueAt(unpatched(), ...path));
 
 /** Fields that Envoy does not read once `winner` is set. */
 const overridden =
   (winner: Path, ...losers: string[]) =>
-  (scene: Scene): Harm[] =>
-    valueAt(scene.node, ...winner) === undefined
+  (element: Element): Harm[] =>
+    valueAt(element.node, ...winner) === undefined
       ? []
       : losers
-          .filter((field) => field in scene.node && isPatchedIn(scene, field))
+          .filter((field) => field in element.node && isPatchedIn(element, field))
           .map((field) => ({
-            code: "PW405",
+            code: codes.PW405,
             at: [field],
             cause: `Envoy ignores ${field} because ${winner[0]} is set`,
             fix: `make the setting in ${winner.join("/")} instead`,
@@ -60,16 +96,17 @@ const overridden =
 
 const isLocal = (host: string | undefined): boolean => /^(127\.|localhost$|::1$|::ffff:127\.)/i.test(host ?? "");
 
-function unreachableListener(scene: Scene): Harm[] {
+function unreachableListener(element: Element): Harm[] {
   const socket = ["address", "socket_address"];
-  const [now, native] = [objectAt(scene.node, ...socket), objectAt(scene.unpatched(), ...socket)];
-  if (!native || !isPatchedIn(scene, "address")) return [];
+  const [now, native] = [objectAt(element.node, ...socket), objectAt(element.unpatched(), ...socket)];
+  if (!native || !isPatchedIn(element, "address")) return [];
   const port = numberAt(native, "port_value");
-  if (listAt(scene.node, "additional_addresses").some((other) => equal(objectAt(other, ...socket), native))) return [];
+  if (listAt(element.node, "additional_addresses").some((other) => equal(objectAt(other, ...socket), native)))
+    return [];
   if (numberAt(now, "port_value") !== port) {
     return [
       {
-        code: "PW306",
+        code: codes.PW306,
         at: ["address"],
         cause: `the proxy's Service still sends traffic to port ${port}, where nothing would listen`,
         fix: "change the port in the Gateway",
@@ -79,7 +116,7 @@ function unreachableListener(scene: Scene): Harm[] {
   if (!isLocal(stringAt(now, "address")) || isLocal(stringAt(native, "address"))) return [];
   return [
     {
-      code: "PW306",
+      code: codes.PW306,
       at: ["address"],
       cause: "the proxy's Service cannot reach a loopback address",
       fix: `keep the address ${shown(native.address)}`,
@@ -87,7 +124,7 @@ function unreachableListener(scene: Scene): Harm[] {
   ];
 }
 
-function adminEndpoint({ node, previous, simulation }: Scene): Harm[] {
+function adminEndpoint({ node, previous, simulation }: Element): Harm[] {
   const socket = objectAt(node, "address", "socket_address");
   const host = stringAt(socket, "address");
   if (numberAt(socket, "port_value") !== adminPort(simulation.bootstrap) || equal(node.address, previous?.address))
@@ -95,7 +132,7 @@ function adminEndpoint({ node, previous, simulation }: Scene): Harm[] {
   if (!isLocal(host) && host !== "0.0.0.0" && host !== "::") return [];
   return [
     {
-      code: "PW307",
+      code: codes.PW307,
       at: ["address"],
       cause: "this is Envoy's own admin port, so whoever reaches the cluster can read the config and stop the proxy",
       fix: "point it at a real backend",
@@ -103,11 +140,11 @@ function adminEndpoint({ node, previous, simulation }: Scene): Harm[] {
   ];
 }
 
-const adminRoute = (scene: Scene): Harm[] =>
-  scene.node.cluster === "prometheus_stats" && isPatchedIn(scene, "cluster")
+const adminRoute = (element: Element): Harm[] =>
+  element.node.cluster === "prometheus_stats" && isPatchedIn(element, "cluster")
     ? [
         {
-          code: "PW307",
+          code: codes.PW307,
           at: ["cluster"],
           cause: "the cluster prometheus_stats is Envoy's own admin port",
           fix: "route to a real backend",
@@ -115,11 +152,11 @@ const adminRoute = (scene: Scene): Harm[] =>
       ]
     : [];
 
-const unboundListener = (scene: Scene): Harm[] =>
-  scene.node.bind_to_port === false && scene.unpatched() && isPatchedIn(scene, "bind_to_port")
+const unboundListener = (element: Element): Harm[] =>
+  element.node.bind_to_port === false && element.unpatched() && isPatchedIn(element, "bind_to_port")
     ? [
         {
-          code: "PW306",
+          code: codes.PW306,
           at: ["bind_to_port"],
           cause: "the proxy's Service cannot reach a listener that does not bind",
           fix: "remove bind_to_port",
@@ -129,22 +166,22 @@ const unboundListener = (scene: Scene): Harm[] =>
 
 const emptied =
   (field: string, result: string) =>
-  (scene: Scene): Harm[] =>
-    field in scene.node ||
-    (scene.previous && !(field in scene.previous)) ||
-    (scene.unpatched() && !child(scene.unpatched(), field)) ||
-    scene.node === scene.unpatched()
+  (element: Element): Harm[] =>
+    field in element.node ||
+    (element.previous && !(field in element.previous)) ||
+    (element.unpatched() && !child(element.unpatched(), field)) ||
+    element.node === element.unpatched()
       ? []
       : [
           {
-            code: "PW407",
+            code: codes.PW407,
             at: [],
             cause: `it has no ${field}, so ${result}`,
             fix: "keep at least the terminal filter",
           },
         ];
 
-function shadowedRoutes({ node, previous, unpatched, spot, redactor }: Scene): Harm[] {
+function shadowedRoutes({ node, previous, unpatched, spot, redactor }: Element): Harm[] {
   if (!matchesDiffer(listAt(node, "routes"), listAt(previous, "routes"))) return [];
   const [first, ...more] = freshShadows(node, [previous, unpatched()]);
   if (!first) return [];
@@ -154,7 +191,7 @@ function shadowedRoutes({ node, previous, unpatched, spot, redactor }: Scene): H
   const others = more.length > 0 ? `; ${counted(more.length, "more route")} cannot be reached either` : "";
   return [
     {
-      code: "PW406",
+      code: codes.PW406,
       at: ["routes", first.earlier],
       cause: `${name(first.earlier)} comes first and takes every request for ${name(first.later)}${others}`,
       fix: "put the narrower match first",
@@ -164,7 +201,7 @@ function shadowedRoutes({ node, previous, unpatched, spot, redactor }: Scene): H
 
 const httpOptions = ["typed_extension_protocol_options", "envoy.extensions.upstreams.http.v3.HttpProtocolOptions"];
 
-const harms: Readonly<Record<string, readonly ((scene: Scene) => Harm[])[]>> = {
+const harms: Readonly<Record<string, readonly ((element: Element) => Harm[])[]>> = {
   "envoy.config.listener.v3.Listener": [unreachableListener, unboundListener],
   "envoy.config.listener.v3.FilterChain": [emptied("filters", "its connections are closed at once")],
   "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager": [
@@ -203,9 +240,9 @@ const harms: Readonly<Record<string, readonly ((scene: Scene) => Harm[])[]>> = {
 };
 
 /** Config that Envoy loads, and that then does harm or nothing. */
-export function checkHarm(simulation: Simulation, redactor: Redactor): Finding[] {
+function harmfulConfig({ simulation, redactor }: Simulated): Report[] {
   const { changes, after, schema, budget } = simulation;
-  const findings: Finding[] = [];
+  const reports: Report[] = [];
   for (const { type, name, before, after: resource } of changes) {
     const base = after.base.get(type, name);
     if (!resource || resource === base) continue;
@@ -214,7 +251,7 @@ export function checkHarm(simulation: Simulation, redactor: Redactor): Finding[]
         const spot = (...inner: Path): Spot => ({ type, name, address: addressOf(resource, [...path, ...inner]) });
         const unpatched = (): Json | undefined => resolve(base, spot().address);
         for (const { code, at, cause, fix } of find({ node, previous, unpatched, spot, simulation, redactor })) {
-          findings.push({
+          reports.push({
             code,
             ...blame(spot(...at), simulation),
             cause: `${redactor.spot(spot(...at))}: ${cause}`,
@@ -222,8 +259,10 @@ export function checkHarm(simulation: Simulation, redactor: Redactor): Finding[]
           });
         }
       }
-      return findings.length < 20;
+      return reports.length < 20;
     });
   }
-  return findings;
+  return reports;
 }
+
+export const harmCheck: Check = { codes, restsOn: wholeConfig, simulated: harmfulConfig };

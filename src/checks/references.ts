@@ -1,7 +1,8 @@
 import { freshReferences, httpFiltersOf, referencesOf, type Reference } from "../envoy/references.js";
 import { blame, lastToChange, locationOf } from "../findings/blame.js";
-import type { Finding } from "../findings/finding.js";
-import type { Redactor } from "../findings/redactor.js";
+import { wholeConfig } from "../findings/premises.js";
+import { Redactor } from "../findings/redactor.js";
+import { defineCodes } from "../lib/code.js";
 import { nearest, quoted } from "../lib/text.js";
 import { stepsOf } from "../patch/replay.js";
 import type { Simulation } from "../patch/simulation.js";
@@ -10,6 +11,31 @@ import { staticNames } from "../xds/bootstrap.js";
 import { resourceTypes, type ResourceType } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
+import type { Check, Report } from "./check.js";
+import type { Simulated } from "./impact.js";
+
+const codes = defineCodes({
+  PW301: {
+    severity: "warning",
+    category: "reference",
+    title: "name refers to nothing",
+    detail:
+      "A cluster, endpoint set, route table or secret is missing. Envoy loads the config, and requests that need it fail.",
+  },
+  PW302: {
+    severity: "error",
+    category: "reference",
+    title: "resource would warm for ever",
+    detail:
+      "A listener or cluster waits with no timeout for a route table, secret or endpoint set that does not exist. After a restart it never serves.",
+  },
+  PW303: {
+    severity: "warning",
+    category: "reference",
+    title: "per-route config names no filter",
+    detail: "The key of a typed_per_filter_config must be the name of an HTTP filter on the listener.",
+  },
+});
 
 /** A reference, with the resource that makes it. */
 interface Use extends Reference {
@@ -83,7 +109,7 @@ function usesOfRemoved({ changes, after, schema }: Simulation): Use[] {
 }
 
 /** Names that the change leaves standing for nothing. */
-export function checkReferences(simulation: Simulation, redactor: Redactor): Finding[] {
+function danglingReferences({ simulation, redactor }: Simulated): Report[] {
   const { changes, before, after, schema, budget } = simulation;
   const made = changes.flatMap(({ type, name: from, before: old, after: resource }) =>
     resource
@@ -95,17 +121,17 @@ export function checkReferences(simulation: Simulation, redactor: Redactor): Fin
   );
   const dangled = (use: Use, config: Snapshot): boolean =>
     !resolves(use, config, simulation) && refersTo(use.type, use.from, use, config, schema);
-  const findings: Finding[] = [];
+  const reports: Report[] = [];
   for (const use of uses.values()) {
-    if (findings.length === 20) break;
+    if (reports.length === 20) break;
     // Envoy Gateway itself routes to missing clusters, to answer 500 for an invalid backend.
     if (resolves(use, after.config, simulation) || dangled(use, before.config) || dangled(use, after.base)) continue;
-    findings.push(describe(use, simulation, redactor));
+    reports.push(describe(use, simulation, redactor));
   }
-  return findings;
+  return reports;
 }
 
-function describe(use: Use, simulation: Simulation, redactor: Redactor): Finding {
+function describe(use: Use, simulation: Simulation, redactor: Redactor): Report {
   const { before, after, schema } = simulation;
   const spot = { type: use.type, name: use.from, address: addressOf(after.config.get(use.type, use.from), use.path) };
   const lost = refersTo(use.type, use.from, use, before.config, schema);
@@ -122,7 +148,7 @@ function describe(use: Use, simulation: Simulation, redactor: Redactor): Finding
       ? `use the filter's own name, ${quoted(meant)}`
       : "add that filter to the listener, or drop the per-route config";
     return {
-      code: "PW303",
+      code: codes.PW303,
       ...location,
       cause: `${missing} on its listener, so this per-route config is never read`,
       fix,
@@ -137,11 +163,18 @@ function describe(use: Use, simulation: Simulation, redactor: Redactor): Finding
   const loaded = isRequested(use.type, use.from, after.config, schema);
   if (use.blocks && loaded && use.type !== "RouteConfiguration") {
     return {
-      code: "PW302",
+      code: codes.PW302,
       ...location,
       cause: `${missing}, so the ${use.type} would warm for ever and never take effect`,
       fix,
     };
   }
-  return { code: "PW301", ...location, cause: `${missing}; Envoy loads this, and the requests that need it fail`, fix };
+  return {
+    code: codes.PW301,
+    ...location,
+    cause: `${missing}; Envoy loads this, and the requests that need it fail`,
+    fix,
+  };
 }
+
+export const referencesCheck: Check = { codes, restsOn: wholeConfig, simulated: danglingReferences };

@@ -1,46 +1,34 @@
 import { faultsAcross } from "../envoy/across.js";
+import { envoyCatalogue, isRefusal } from "../envoy/catalogue.js";
 import { inspect } from "../envoy/inspect.js";
+import type { Named } from "../envoy/rejections.js";
 import type { Fault } from "../envoy/rule.js";
-import { blame, lastToChange, locationOf, submittedSteps } from "../findings/blame.js";
-import { catalogue } from "../findings/catalogue/index.js";
-import type { Finding, Remark } from "../findings/finding.js";
-import type { Spot, Redactor } from "../findings/redactor.js";
+import { blame, lastToChange, locationOf } from "../findings/blame.js";
+import type { Remark } from "../findings/fact.js";
+import { objectAlone, premisesAt, wholeConfig, type Premise } from "../findings/premises.js";
+import type { Redactor, Spot } from "../findings/redactor.js";
+import { alreadyStored } from "../findings/stored.js";
 import { unlimited } from "../lib/budget.js";
-import type { JsonObject } from "../lib/json.js";
-import { isApplied, stepsOf } from "../patch/replay.js";
-import type { Simulation } from "../patch/simulation.js";
-import { addressOf, keyOf } from "../xds/address.js";
+import { defineCodes } from "../lib/code.js";
+import { valueAt, type JsonObject } from "../lib/json.js";
+import { memoised } from "../lib/memo.js";
+import type { Applied } from "../patch/operation.js";
+import { isApplied, stepsOf, type Step } from "../patch/replay.js";
+import { submittedSteps, type Simulation } from "../patch/simulation.js";
+import { addressOf, keyOf, pathOf } from "../xds/address.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Snapshot } from "../xds/snapshot.js";
+import type { Check, Report } from "./check.js";
+import type { Simulated } from "./impact.js";
 import { isRequested } from "./references.js";
 
-export interface Refusals {
-  readonly findings: readonly Finding[];
-  /** The listeners whose update Envoy would refuse, so that nothing of them drains. */
-  readonly refusedListeners: ReadonlySet<string>;
-}
+export const refusalCodes = defineCodes(envoyCatalogue);
 
 type Located = Fault & Spot;
-
-const isRefusal = ({ code }: Fault): boolean => catalogue[code].severity === "error";
-
-/** Envoy loads such a resource. */
-const breaksDump = "PW223";
 
 /** Positions are left out, so that a fault is still the same one after its list has shifted. */
 const contentOf = ({ code, cause, address }: Located): string =>
   `${code} ${cause} ${keyOf(address.filter((part) => typeof part === "string" || part.name !== undefined))}`;
-
-/** Takes each of `known` at most once, so that a second fault of the same content is new. */
-function matcher(known: readonly Located[]): (fault: Located) => boolean {
-  const left = new Map<string, number>();
-  for (const content of known.map(contentOf)) left.set(content, (left.get(content) ?? 0) + 1);
-  return (fault) => {
-    const count = left.get(contentOf(fault)) ?? 0;
-    left.set(contentOf(fault), count - 1);
-    return count > 0;
-  };
-}
 
 const locate = (fault: Fault, type: ResourceType, name: string, resource: JsonObject | undefined): Located => ({
   ...fault,
@@ -49,8 +37,12 @@ const locate = (fault: Fault, type: ResourceType, name: string, resource: JsonOb
   address: addressOf(resource, fault.path),
 });
 
+interface FaultyResource extends Named {
+  readonly faults: readonly Located[];
+}
+
 /** What Envoy would say to each resource that the change alters or that the submitted policy edits. */
-export function checkRefusals(simulation: Simulation, redactor: Redactor): Refusals {
+const faultyResources = memoised((simulation: Simulation): readonly FaultyResource[] => {
   const { changes, after, schema, bootstrap, budget } = simulation;
   const edited = submittedSteps(simulation)
     .filter(isApplied)
@@ -59,19 +51,20 @@ export function checkRefusals(simulation: Simulation, redactor: Redactor): Refus
   const across = faultsAcross(changes, after.config, { schema, bootstrap, budget });
   for (const { type, name } of across) resources.set(`${type} ${name}`, { type, name });
 
-  const findings: Finding[] = [];
-  const refusedListeners = new Set<string>();
-  for (const { type, name } of resources.values()) {
+  return [...resources.values()].flatMap(({ type, name }) => {
     const faults = faultsOf(type, name, simulation);
     for (const fault of across)
       if (fault.type === type && fault.name === name)
         faults.push(locate(fault, type, name, after.config.get(type, name)));
-    if (faults.length === 0) continue;
-    if (type === "Listener" && faults.some(isRefusal)) refusedListeners.add(name);
-    findings.push(...weigh(faults, type, name, simulation, redactor));
-  }
-  return { findings, refusedListeners };
-}
+    return faults.length > 0 ? { type, name, faults } : [];
+  });
+});
+
+/** Whether Envoy would refuse the update of a listener, so that nothing of it drains. */
+export const refusesListener = (listener: string, simulation: Simulation): boolean =>
+  faultyResources(simulation).some(
+    ({ type, name, faults }) => type === "Listener" && name === listener && faults.some(isRefusal),
+  );
 
 function faultsOf(
   type: ResourceType,
@@ -87,58 +80,96 @@ function faultsOf(
   );
 }
 
-/** Enough to show the kind of fault; a selector can make ten thousand. */
-const mostForResource = 10;
+/** Whether the operation's own value has the fault, wherever it lands. Config is immutable, so identity shows what it wrote. */
+function isInWrittenValue({ patch, outcome }: Step<Applied>, fault: Located, final: JsonObject | undefined): boolean {
+  const { path, depth, ifLast } = fault;
+  if (depth === undefined || patch.value === undefined) return false;
+  if (!outcome.before) return outcome.after === final;
+  const deciding = ifLast && patch.path?.endsWith("/-") ? path : path.slice(0, path.length - depth);
+  return outcome.touches.some(({ effect, address }) => {
+    const written = pathOf(address);
+    return (
+      (effect === "set" || effect === "insert") &&
+      written.length <= deciding.length &&
+      written.every((key, at) => typeof key === "number" || key === deciding[at]) &&
+      valueAt(outcome.after, ...written) === valueAt(final, ...deciding.slice(0, written.length))
+    );
+  });
+}
 
-function weigh(
-  faults: readonly Located[],
-  type: ResourceType,
-  name: string,
+function premisesOf(fault: Located, simulation: Simulation): readonly Premise[] {
+  const step = lastToChange(fault, submittedSteps(simulation));
+  if (step && isInWrittenValue(step, fault, simulation.after.config.get(fault.type, fault.name))) return objectAlone;
+  return fault.depth === undefined ? wholeConfig : premisesAt(fault.type, fault.path);
+}
+
+/** The faults that the change brings about, refusals first, and the refusals that were there before it. */
+function freshAndStored(
+  { type, name, faults }: FaultyResource,
   simulation: Simulation,
-  redactor: Redactor,
-): Finding[] {
+): Record<"fresh" | "stored", Located[]> {
   const { before, after, settled = before.config, schema, bootstrap } = simulation;
   const knownIn = (config: Snapshot): ((fault: Located) => boolean) => {
     const resource = config.get(type, name);
     const found = resource ? inspect(resource, schema.resource(type), { schema, bootstrap, budget: unlimited() }) : [];
-    return matcher(found.map((fault) => locate(fault, type, name, resource)));
+    return alreadyStored(
+      found.map((fault) => locate(fault, type, name, resource)),
+      contentOf,
+    );
   };
-  const [wasThere, wasSettled, isInBase] = [knownIn(before.config), knownIn(settled), knownIn(after.base)];
-  const requested = isRequested(type, name, after.config, schema);
+  const [isInBefore, isInSettled, isInBase] = [knownIn(before.config), knownIn(settled), knownIn(after.base)];
   const fresh: Located[] = [];
   const stored: Located[] = [];
   for (const fault of faults) {
-    const [there, old, inBase] = [wasThere(fault), wasSettled(fault), isInBase(fault)];
-    if (!isRefusal(fault) && (there || inBase)) continue;
-    if (there && old) stored.push(fault);
+    const [inBefore, inSettled, inBase] = [isInBefore(fault), isInSettled(fault), isInBase(fault)];
+    if (!isRefusal(fault) && (inBefore || inBase)) continue;
+    if (inBefore && inSettled) stored.push(fault);
     // Another object of the same commit may have the same fault; it goes to whichever wrote it.
-    else if (!there || lastToChange(fault, stepsOf(after))?.policy === simulation.submitted) fresh.push(fault);
+    else if (!inBefore || lastToChange(fault, stepsOf(after))?.policy === simulation.submitted) fresh.push(fault);
   }
-  fresh.sort((a, b) => Number(isRefusal(b)) - Number(isRefusal(a)));
+  return { fresh: fresh.sort((a, b) => Number(isRefusal(b)) - Number(isRefusal(a))), stored };
+}
 
-  const word = (fault: Located, note = ""): Remark => {
-    const visible = redactor.maySee(fault);
-    const refused = isRefusal(fault) && fault.code !== breaksDump;
-    const lead = refused ? `Envoy ${note || "would refuse"} ${redactor.spot(fault)}` : redactor.spot(fault);
-    return {
-      code: fault.code,
-      cause: `${lead}: ${visible ? fault.cause : catalogue[fault.code].title}`,
-      fix: visible ? fault.fix : undefined,
-    };
-  };
+/** `verb` says when Envoy refuses it. */
+function describe(fault: Located, verb: string, redactor: Redactor): Remark {
+  const code = refusalCodes[fault.code];
+  // Envoy loads a resource that only breaks its config dump.
+  const refused = isRefusal(fault) && code !== refusalCodes.PW223;
+  const lead = refused ? `Envoy ${verb} ${redactor.spot(fault)}` : redactor.spot(fault);
+  return redactor.maySee(fault)
+    ? { code, cause: `${lead}: ${fault.cause}`, fix: fault.fix }
+    : { code, cause: `${lead}: ${code.title}` };
+}
+
+/** Enough to show the kind of fault; a selector can make ten thousand. */
+const mostForResource = 10;
+
+function reportsOn(resource: FaultyResource, { simulation, redactor }: Simulated): Report[] {
+  const { after, schema } = simulation;
+  const { fresh, stored } = freshAndStored(resource, simulation);
+  const loaded = isRequested(resource.type, resource.name, after.config, schema);
   return [
-    ...fresh.slice(0, mostForResource).map((fault): Finding => {
-      if (requested || !isRefusal(fault)) return { ...word(fault), ...blame(fault, simulation) };
-      return {
-        ...word(fault, "would, once something refers to it, refuse"),
-        ...blame(fault, simulation),
-        severity: "warning",
-      };
+    ...fresh.slice(0, mostForResource).map((fault): Report => {
+      const report = { ...blame(fault, simulation), restsOn: premisesOf(fault, simulation) };
+      return loaded || !isRefusal(fault)
+        ? { ...report, ...describe(fault, "would refuse", redactor) }
+        : {
+            ...report,
+            ...describe(fault, "would, once something refers to it, refuse", redactor),
+            excuse: "not-loaded",
+          };
     }),
-    ...stored.slice(0, mostForResource).map((fault): Finding => ({
-      ...word(fault, "already refuses"),
+    ...stored.slice(0, mostForResource).map((fault): Report => ({
+      ...describe(fault, "already refuses", redactor),
       ...locationOf(lastToChange(fault, stepsOf(after)), simulation),
-      severity: "warning",
+      excuse: "already-stored",
     })),
   ];
 }
+
+/** What Envoy would refuse, stall on or ignore. The rules are in src/envoy. */
+export const refusalsCheck: Check = {
+  codes: refusalCodes,
+  restsOn: wholeConfig,
+  simulated: (impact) => faultyResources(impact.simulation).flatMap((resource) => reportsOn(resource, impact)),
+};

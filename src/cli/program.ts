@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { packageFile } from "../adapters/package.js";
-import { oneLine } from "../findings/finding.js";
 import { messageOf } from "../lib/errors.js";
+import { oneLine } from "../lib/text.js";
 import { checkCommand } from "./commands/check.js";
 import { diffCommand } from "./commands/diff.js";
 import { fixCommand } from "./commands/fix.js";

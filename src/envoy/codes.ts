@@ -1,8 +1,8 @@
-import type { Entries, Entry } from "../lib/code.js";
+import type { CodeInfo, CodeTable } from "../lib/code.js";
 
-const refused = (title: string, detail: string): Entry => ({ severity: "error", category: "envoy", title, detail });
+const refused = (title: string, detail: string): CodeInfo => ({ severity: "error", category: "envoy", title, detail });
 
-const unverified = (title: string, detail: string): Entry => ({
+const unverified = (title: string, detail: string): CodeInfo => ({
   severity: "warning",
   category: "unverified",
   title,
@@ -10,14 +10,20 @@ const unverified = (title: string, detail: string): Entry => ({
 });
 
 export const envoyCodes = {
-  PW201: refused(
-    "value breaks one of Envoy's constraints",
-    "Envoy Gateway does not check constraints inside a typed_config, so the policy says Programmed=True while Envoy refuses the resource.",
-  ),
-  PW202: refused(
-    "TypedStruct payload does not parse",
-    "Envoy Gateway passes a TypedStruct on unread, and Envoy cannot convert it to the type that it names.",
-  ),
+  PW201: {
+    ...refused(
+      "value breaks one of Envoy's constraints",
+      "Envoy Gateway does not check constraints inside a typed_config, so the policy says Programmed=True while Envoy refuses the resource.",
+    ),
+    bySchema: true,
+  },
+  PW202: {
+    ...refused(
+      "TypedStruct payload does not parse",
+      "Envoy Gateway passes a TypedStruct on unread, and Envoy cannot convert it to the type that it names.",
+    ),
+    bySchema: true,
+  },
   PW203: refused(
     "extension not found",
     "Envoy finds an extension by the type of its config, among those of one category in its build. The type is missing, belongs to another category, or is not in the build.",
@@ -131,4 +137,4 @@ export const envoyCodes = {
     "Lua script runs code at load",
     "Envoy runs a script's top level when it loads it, and refuses the resource if that raises an error. patchwarden never runs it.",
   ),
-} as const satisfies Entries;
+} as const satisfies CodeTable;

@@ -10,7 +10,7 @@ export const within = (context: RuleContext, ...path: Path): RuleContext => ({
   schema: context.schema,
   bootstrap: context.bootstrap,
   budget: context.budget,
-  report: (code, rest, cause, fix) => context.report(code, [...path, ...rest], cause, fix),
+  report: (code, rest, ...said) => context.report(code, [...path, ...rest], ...said),
   needCluster: (rest, name) => context.needCluster([...path, ...rest], name),
   unread: (...rest) => context.unread(...path, ...rest),
 });

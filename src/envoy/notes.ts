@@ -19,7 +19,9 @@ export const noting = (notes: Note[], stage: Stage, context: InspectContext, unr
   schema: context.schema,
   bootstrap: context.bootstrap,
   budget: context.budget,
-  report: (code, path, cause, fix) => notes.push({ code, path, cause, fix, stage }),
+  // A constraint is on the field that it names, and a rule may have read all of its message.
+  report: (code, path, cause, fix, ifLast) =>
+    notes.push({ code, path, cause, fix, stage, ifLast, depth: stage === "validation" ? 0 : path.length }),
   needCluster: (path, cluster) => notes.push({ code: "PW222", path, cause: "", fix: "", stage, cluster }),
   unread: (...path) => unread?.push(path),
 });

@@ -10,6 +10,10 @@ export interface Fault {
   /** Faults are matched by code, cause and named elements, so a cause holds no list positions. */
   readonly cause: string;
   readonly fix: string;
+  /** How many of the last keys of `path` lie inside the value that decided it. Absent when several resources did. */
+  readonly depth?: number;
+  /** The item at `path` has this fault at the end of any list. */
+  readonly ifLast?: boolean;
 }
 
 export interface RuleContext {
@@ -18,7 +22,7 @@ export interface RuleContext {
   readonly bootstrap: JsonObject | undefined;
   readonly budget: Budget;
   /** `path` starts at the message that the rule was given. */
-  readonly report: (code: EnvoyCode, path: Path, cause: string, fix: string) => void;
+  readonly report: (code: EnvoyCode, path: Path, cause: string, fix: string, ifLast?: boolean) => void;
   /** Says that Envoy looks a cluster up at load. Whether it exists is judged across resources. */
   readonly needCluster: (path: Path, name: string) => void;
   /** Says that Envoy builds nothing from a value further in. Its validation still counts, as do this rule's reports. */

@@ -2,9 +2,9 @@ import { equal } from "../lib/json.js";
 import type { Applied } from "../patch/operation.js";
 import { placeOf } from "../patch/policy.js";
 import { isApplied, stepsOf, type Step } from "../patch/replay.js";
-import type { Simulation } from "../patch/simulation.js";
+import { submittedSteps, type Simulation } from "../patch/simulation.js";
 import { resolve } from "../xds/address.js";
-import type { Finding } from "./finding.js";
+import type { Fact } from "./fact.js";
 import type { Spot } from "./redactor.js";
 
 /** The last operation that changed the spot or, failing that, the nearest thing around it. */
@@ -20,25 +20,20 @@ export function lastToChange({ type, name, address }: Spot, steps: readonly Step
   return undefined;
 }
 
-export const submittedSteps = ({ after, submitted }: Simulation): readonly Step[] =>
-  after.runs.findLast((run) => run.policy === submitted)?.steps ?? [];
+export type Location = Pick<Fact, "owner" | "place">;
 
 /** A step's place for the author of the change: in their own manifest, or in a stored policy. */
-export function locationOf(
-  step: Step | undefined,
-  { submitted }: Simulation,
-  ...part: string[]
-): Pick<Finding, "policy" | "place"> {
-  if (!step) return { policy: submitted?.id, place: submitted ? "spec.jsonPatches" : "spec" };
+export function locationOf(step: Step | undefined, { submitted }: Simulation, ...part: string[]): Location {
+  if (!step) return { owner: submitted?.id, place: submitted ? "spec.jsonPatches" : "spec" };
   const place = placeOf(step.patch, ...part);
   return {
-    policy: step.policy.id,
+    owner: step.policy.id,
     place: step.policy === submitted ? place : `EnvoyPatchPolicy ${step.policy.id} ${place}`,
   };
 }
 
 /** Where to report something new at a spot: on the submitted policy if it edits that resource, else on a stored one. */
-export const blame = (spot: Spot, simulation: Simulation): Pick<Finding, "policy" | "place"> =>
+export const blame = (spot: Spot, simulation: Simulation): Location =>
   locationOf(
     lastToChange(spot, submittedSteps(simulation)) ?? lastToChange(spot, stepsOf(simulation.after)),
     simulation,

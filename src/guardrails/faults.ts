@@ -1,14 +1,15 @@
-import { catalogue } from "../findings/catalogue/index.js";
+import type { Codes } from "../lib/code.js";
 import { objectsAt, stringsAt } from "../lib/json.js";
-import { memoisedWith } from "../lib/memo.js";
+import { PairMemo } from "../lib/memo.js";
 import { ParseError } from "../xds/parse-error.js";
 import { describeParseProblem } from "../xds/parse-wording.js";
 import type { Schema } from "../xds/schema.js";
-import { ruleCodes } from "./breach.js";
 import { patternFault } from "./field-patterns.js";
 import { fitsAny } from "./glob.js";
 import type { Guardrail } from "./guardrail.js";
 import { requirementOf } from "./require/requirement.js";
+import { rules as allRules } from "./rules/index.js";
+import { programOf } from "./rules/validations.js";
 import { unknown, type Fault } from "./shape.js";
 import type { Spec } from "./spec.js";
 
@@ -24,7 +25,9 @@ const each = <T>(
     return problem ? { place: `${place}[${index}]`, ...problem } : [];
   });
 
-const builtInRules = [...Object.keys(ruleCodes), "validations"];
+const builtInRules = [
+  ...new Set(allRules.flatMap(({ codes }) => Object.values(codes).flatMap(({ rule }) => rule ?? []))),
+];
 
 const notQualified = (id: string): Problem | false =>
   !/[/*]/.test(id) && { cause: "it names no namespace", fix: "write namespace/name" };
@@ -45,7 +48,7 @@ function listFaults({ fields, extensions }: Spec, schema: Schema): Fault[] {
   ]);
 }
 
-function nameFaults({ validations = [], require, exceptions = [], severities = {} }: Spec): Fault[] {
+function nameFaults({ validations = [], require, exceptions = [], severities = {} }: Spec, catalogue: Codes): Fault[] {
   const own = [...validations, ...(require?.settings ?? [])].map(({ name }) => name);
   const rules = [...builtInRules, ...own];
   const badName = ({ name }: { name: string }): Problem | false =>
@@ -104,9 +107,7 @@ function valueFaults({ namespaceSelector, priority, require }: Spec, schema: Sch
   ];
 }
 
-async function expressionFaults({ validations }: Spec, schema: Schema): Promise<Fault[]> {
-  if (!validations?.length) return [];
-  const { programOf } = await import("./cel/validations.js");
+function expressionFaults({ validations = [] }: Spec, schema: Schema): Fault[] {
   return validations.flatMap((validation, index) => {
     const program = programOf(validation, schema);
     return program instanceof Error
@@ -115,14 +116,17 @@ async function expressionFaults({ validations }: Spec, schema: Schema): Promise<
   });
 }
 
+const known = new PairMemo<Guardrail, Schema, readonly Fault[]>();
+
 /** All that is wrong with a guardrail: its shape, and what only Envoy's schema or CEL can tell. */
-export const faultsOf = memoisedWith(async (guardrail: Guardrail, schema: Schema): Promise<readonly Fault[]> => {
+export function faultsOf(guardrail: Guardrail, schema: Schema, catalogue: Codes): readonly Fault[] {
   const { spec } = guardrail;
-  return [
+  const faults = known.get(guardrail, schema) ?? [
     ...guardrail.faults,
     ...listFaults(spec, schema),
-    ...nameFaults(spec),
+    ...nameFaults(spec, catalogue),
     ...valueFaults(spec, schema),
-    ...(await expressionFaults(spec, schema)),
+    ...expressionFaults(spec, schema),
   ];
-});
+  return known.set(guardrail, schema, faults);
+}

@@ -1,5 +1,6 @@
+import type { Context } from "../checks/context.js";
 import { isMergedClass, type GatewayId } from "../kube/gateway-id.js";
-import { nameOf, type KubeObject } from "../kube/object.js";
+import { nameOf, subjectOf, type KubeObject } from "../kube/object.js";
 import type { Requester } from "../kube/requester.js";
 import { selects } from "../kube/selector.js";
 import type { ObjectStore } from "../kube/store.js";
@@ -77,3 +78,17 @@ export const rewritesAskedFor = (policy: KubeObject, objects: ObjectStore, reque
   guardrailsIn(objects).flatMap((guardrail) =>
     guardrail.spec.rewrite && selectsPolicy(guardrail, policy, objects, requester) ? guardrail.spec.rewrite : [],
   );
+
+/** Whether the guardrail is for this author: its requesters, its gateways and the namespace of the object. */
+export function selectsChange(
+  guardrail: Guardrail,
+  gateway: GatewayId,
+  { change, requester, objects }: Context,
+): boolean {
+  const { namespace } = subjectOf(change).metadata;
+  return (
+    selectsRequester(guardrail, requester) &&
+    namesGateway(guardrail, gateway, objects) &&
+    (namespace === undefined ? !guardrail.spec.namespaceSelector : selectsNamespace(guardrail, namespace, objects))
+  );
+}

@@ -49,3 +49,10 @@ export const apiGroup = "patchwarden.dev";
 /** The value of `patchwarden.dev/<key>`. */
 export const annotation = (object: KubeObject, key: string): string | undefined =>
   stringAt(objectAt(object, "metadata", "annotations"), `${apiGroup}/${key}`);
+
+/** Age breaks ties between routes and between policies. A stored object from a file may have none, and a proposed one is newer still. */
+export const creationTimes = {
+  undated: "9000-01-01T00:00:00Z",
+  proposed: "9001-01-01T00:00:00Z",
+  sentinel: "9999-01-01T00:00:00Z",
+} as const;

@@ -6,7 +6,7 @@ import { attachedPolicyKinds } from "./kinds.js";
 import { subjectOf, type Change, type KubeObject, type Labels } from "./object.js";
 import { targetSelectorsOf, upwardRefsOf, type UpwardRef } from "./references.js";
 import { selects } from "./selector.js";
-import type { ObjectStore } from "./store.js";
+import { withChanges, type ObjectStore } from "./store.js";
 import { isKind, type Gateway } from "./types.js";
 
 /** The annotations whose keys start with `prefix`. */
@@ -22,15 +22,11 @@ export const leavesAlone = ({ before, after }: Change, prefix: string): boolean 
   equal(before.metadata.labels ?? {}, after.metadata.labels ?? {}) &&
   equal(annotationsUnder(before, prefix), annotationsUnder(after, prefix));
 
+export const keepsSpec = ({ before, after }: Change): boolean =>
+  before !== undefined && equal(before.spec, after?.spec);
+
 /** Envoy Gateway copies annotations of its own group into xDS metadata. */
 export const altersTranslation = (change: Change): boolean => !leavesAlone(change, "gateway.envoyproxy.io/");
-
-/** Endpoints and ConfigMaps change all the time, and seldom alter a listener, route table or cluster. */
-const volatileKinds = ["EndpointSlice", "ConfigMap"];
-
-/** Whether proxies are about to be sent other config because of a stored change. */
-export const reshapesConfig = (change: Change): boolean =>
-  !volatileKinds.includes(subjectOf(change).kind) && altersTranslation(change);
 
 /** The gateways whose config an object of a listener-related kind has a part in. It may name too many, never too few. */
 export function gatewaysReachedBy(object: KubeObject, objects: ObjectStore, controller: Controller): GatewayId[] {
@@ -85,4 +81,15 @@ function usesProxy(gateway: Gateway, { metadata }: KubeObject, objects: ObjectSt
     (own === metadata.name && gateway.metadata.namespace === metadata.namespace) ||
     (ofClass?.name === metadata.name && ofClass.namespace === metadata.namespace)
   );
+}
+
+/** The gateways that an object has a part in, before the change or after it. */
+export function gatewaysReached(change: Change, objects: ObjectStore, controller: Controller): GatewayId[] {
+  const before = change.before ? gatewaysReachedBy(change.before, objects, controller) : [];
+  const changed = withChanges(objects, [change]);
+  // An EnvoyProxy or class that comes or goes can turn mergeGateways on or off, which renames what is served.
+  const subject = subjectOf(change);
+  const renames = subject.kind === "EnvoyProxy" || subject.kind === "GatewayClass";
+  const after = change.after || renames ? gatewaysReachedBy(subject, changed, controller) : [];
+  return [...new Set([...before, ...(renames ? gatewaysReachedBy(subject, objects, controller) : []), ...after])];
 }

@@ -125,12 +125,12 @@ export function withoutNulls(value: Json): Json {
   return Object.fromEntries(members.map(([key, member]) => [key, withoutNulls(member)]));
 }
 
-/** The same text for equal values, whatever the order of their members. */
-export const canonicalText = (value: Json): string =>
-  JSON.stringify(value, (_key, member: Json) =>
-    isObject(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1))) : member,
-  );
-
 /** The RFC 6901 form of a path. */
 export const toPointer = (path: Path): string =>
   path.map((key) => `/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+
+/** Text that is the same for values that are `equal`. */
+export const canonicalText = (value: unknown): string =>
+  JSON.stringify(value, (_key, member: unknown) =>
+    isObject(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1))) : member,
+  );

@@ -55,3 +55,10 @@ export function nearest(text: string, candidates: readonly string[]): string | u
   const containing = candidates.filter((name) => name.toLowerCase().includes(text.toLowerCase()));
   return containing.length === 1 ? containing[0] : undefined;
 }
+
+/** Users' text must not steer a terminal, and the API server drops a warning that holds a control character. */
+export const oneLine = (text: string): string =>
+  text.replace(
+    /[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );

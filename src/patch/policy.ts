@@ -1,5 +1,5 @@
 import { gatewayId, mergedClassId, type GatewayId } from "../kube/gateway-id.js";
-import { nameOf, type KubeObject } from "../kube/object.js";
+import { creationTimes, nameOf, type KubeObject } from "../kube/object.js";
 import type { SpecOf } from "../kube/types.js";
 import { listAt, numberAt, objectAt, stringAt, type Json } from "../lib/json.js";
 import { memoised } from "../lib/memo.js";
@@ -27,7 +27,7 @@ export interface Policy {
   readonly namespace: string;
   readonly object: KubeObject;
   readonly priority: number;
-  /** Milliseconds since the epoch. A policy that is not stored yet is the newest. */
+  /** Milliseconds since the epoch. */
   readonly created: number;
   readonly target: { readonly group: string; readonly kind: string; readonly name: string };
   /** The gateway that the target names. */
@@ -67,18 +67,26 @@ export const policyOf = memoised((object: KubeObject): Policy => {
   const group = stringAt(spec.targetRef?.group) ?? "";
   const kind = stringAt(spec.targetRef?.kind) ?? "";
   const name = stringAt(spec.targetRef?.name) ?? "";
-  const created = Date.parse(object.metadata.creationTimestamp ?? "");
+  const created = Date.parse(object.metadata.creationTimestamp ?? creationTimes.undated);
   return {
     id: nameOf(object),
     namespace,
     object,
     priority: numberAt(spec.priority) ?? 0,
-    created: Number.isNaN(created) ? Number.MAX_SAFE_INTEGER : created,
+    created: Number.isNaN(created) ? Date.parse(creationTimes.undated) : created,
     target: { group, kind, name },
     gateway: kind === "GatewayClass" ? mergedClassId(name) : gatewayId(namespace, name),
     patches: listAt(spec.jsonPatches).map(patchOf),
   };
 });
+
+/** A policy that is being written, with the age that it will have once stored. A mutator is not told that age. */
+export function proposedPolicy(object: KubeObject, stored: KubeObject | undefined): Policy {
+  const policy = policyOf(object);
+  if (object.metadata.creationTimestamp) return policy;
+  const created = stored ? policyOf(stored).created : Date.parse(creationTimes.proposed);
+  return created === policy.created ? policy : { ...policy, created };
+}
 
 const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
 

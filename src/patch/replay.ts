@@ -3,7 +3,7 @@ import type { JsonObject } from "../lib/json.js";
 import { memoised, PairMemo } from "../lib/memo.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
-import { applyPatch, type Applied, type Outcome } from "./operation.js";
+import { applyPatch, type Applied, type Failure, type Outcome } from "./operation.js";
 import { createsResource, type Patch, type Policy } from "./policy.js";
 import { withSecretCopies } from "./secret-copies.js";
 
@@ -19,6 +19,8 @@ export interface Step<O extends Outcome = Outcome> {
 }
 
 export const isApplied = (step: Step): step is Step<Applied> => step.outcome.kind === "applied";
+
+export const hasFailed = (step: Step): step is Step<Failure> => !isApplied(step);
 
 /** One policy applied to one config. */
 export interface Run {

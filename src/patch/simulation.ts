@@ -5,7 +5,7 @@ import type { ResourceType } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
 import type { ResourceChange, Snapshot } from "../xds/snapshot.js";
 import type { Policy } from "./policy.js";
-import type { Replay } from "./replay.js";
+import type { Replay, Run, Step } from "./replay.js";
 
 /** One gateway without and with the change under review: what every check reads. */
 export interface Simulation {
@@ -30,3 +30,8 @@ export interface Simulation {
   /** Shared by the checks of this simulation. */
   readonly budget: Budget;
 }
+
+export const submittedRun = ({ after, submitted }: Simulation): Run | undefined =>
+  after.runs.findLast((run) => run.policy === submitted);
+
+export const submittedSteps = (simulation: Simulation): readonly Step[] => submittedRun(simulation)?.steps ?? [];

@@ -4,6 +4,7 @@ import { classOf, isForeign, isMerged } from "../kube/gateways.js";
 import type { KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
 import { memoised } from "../lib/memo.js";
+import type { Environment } from "./environment.js";
 import { inApplyOrder, policyKind, policyOf, type Policy } from "./policy.js";
 
 const gatewayApi = "gateway.networking.k8s.io";
@@ -50,3 +51,7 @@ export const policiesByGateway = (objects: ObjectStore): ReadonlyMap<GatewayId, 
 
 export const policiesOn = (gateway: GatewayId, objects: ObjectStore): readonly Policy[] =>
   policiesByGateway(objects).get(gateway) ?? [];
+
+/** Those that Envoy Gateway applies, which is none while patch policies are disabled. */
+export const appliedPoliciesOn = (gateway: GatewayId, { objects, controller }: Environment): readonly Policy[] =>
+  controller.patchPoliciesEnabled ? policiesOn(gateway, objects) : [];

@@ -1,65 +1,80 @@
+import type { ReviewRequest } from "../checks/context.js";
 import type { Finding } from "../findings/finding.js";
+import type { Premise } from "../findings/premises.js";
 import type { GatewayId } from "../kube/gateway-id.js";
-import { listenerRelatedKinds, translatedKinds } from "../kube/kinds.js";
+import { translatedKinds } from "../kube/kinds.js";
 import { subjectOf, type Change } from "../kube/object.js";
 import { altersTranslation } from "../kube/reach.js";
 import { withChanges } from "../kube/store.js";
 import { inApplyOrder, policyKind, policyOf, type Policy } from "../patch/policy.js";
+import { influenceOf } from "./influence.js";
 import { mutate } from "./mutate.js";
 import type { BaseLookup, BaseSource, World } from "./ports.js";
-import { review } from "./review.js";
-import { gatewaysReached } from "./translated-change.js";
-import type { ReviewRequest, Verdict } from "./verdict.js";
+import { review, type Verdict } from "./review.js";
 
 const isTranslated = (change: Change): boolean =>
   translatedKinds.some(({ kind }) => kind === subjectOf(change).kind) && altersTranslation(change);
 
-/** Bases as they would be once `pending` is stored. `asked` holds the answers, which the reviews of one commit share. */
-function basesAfter(
-  pending: readonly Change[],
-  world: World,
-  asked: Map<string, Promise<BaseLookup>>,
-  ids: ReadonlyMap<Change, number>,
-): BaseSource {
-  async function ask(changes: readonly Change[], gateway: GatewayId, signal: AbortSignal): Promise<BaseLookup> {
-    const answer =
-      changes.length > 0 ? (await world.bases.whatIf(changes, [gateway], signal)).get(gateway)?.after : undefined;
-    if (answer && answer.kind !== "unknown") return answer;
-    // Files cannot translate, but still say a lot about a policy that comes with other objects.
-    const lookup = await world.bases.current(gateway, signal);
-    const reaching = changes.some(
-      (change) =>
-        listenerRelatedKinds.includes(subjectOf(change).kind) && gatewaysReached(change, world).includes(gateway),
-    );
-    if (!answer || (!reaching && lookup.kind === "found" && lookup.base.origin !== "twin")) return lookup;
-    return lookup.kind === "found"
-      ? {
-          ...lookup,
-          base: { ...lookup.base, caveat: `the config without the other objects of this commit (${answer.reason})` },
-        }
-      : answer;
+/** The bases of one commit, as they would be once some of its changes are stored. Its reviews share the answers. */
+class CommitBases {
+  readonly #answers = new Map<string, Promise<BaseLookup>>();
+  readonly #ids: ReadonlyMap<Change, number>;
+  readonly #influences: ReadonlyMap<Change, ReadonlyMap<GatewayId, ReadonlySet<Premise>>>;
+
+  constructor(
+    changes: readonly Change[],
+    private readonly world: World,
+  ) {
+    this.#ids = new Map(changes.map((change, index) => [change, index]));
+    const changed = { objects: withChanges(world.objects, changes), controller: world.controller };
+    const influence = (change: Change): Map<GatewayId, Set<Premise>> =>
+      new Map([...influenceOf(change, world), ...influenceOf(change, changed)]);
+    this.#influences = new Map(changes.filter(isTranslated).map((change) => [change, influence(change)]));
   }
-  function after(changes: readonly Change[], gateway: GatewayId, signal: AbortSignal): Promise<BaseLookup> {
-    const key = `${gateway} ${changes
-      .map((change) => ids.get(change) ?? -1)
-      .sort()
-      .join()}`;
-    const answer = asked.get(key) ?? ask(changes, gateway, signal);
-    asked.set(key, answer);
+
+  /** The parts of a gateway's config that `pending` may alter. */
+  altered(pending: readonly Change[], gateway: GatewayId): Premise[] {
+    return [...new Set(pending.flatMap((change) => [...(this.#influences.get(change)?.get(gateway) ?? [])]))];
+  }
+
+  after(pending: readonly Change[]): BaseSource {
+    const { bases } = this.world;
+    return {
+      current: (gateway, signal) => this.#baseAfter(pending, gateway, signal),
+      whatIf: async (changes, gateways, signal) => {
+        if (pending.length === 0) return bases.whatIf(changes, gateways, signal);
+        const whole = await bases.whatIf([...pending, ...changes], gateways, signal);
+        const answers = [...whole].map(
+          async ([gateway, answer]) =>
+            [gateway, { ...answer, before: await this.#baseAfter(pending, gateway, signal) }] as const,
+        );
+        return new Map(await Promise.all(answers));
+      },
+    };
+  }
+
+  #baseAfter(pending: readonly Change[], gateway: GatewayId, signal: AbortSignal): Promise<BaseLookup> {
+    const ids = pending.map((change) => this.#ids.get(change));
+    const key = `${gateway} ${ids.sort().join()}`;
+    const answer = this.#answers.get(key) ?? this.#translate(pending, gateway, signal);
+    this.#answers.set(key, answer);
     return answer;
   }
-  return {
-    current: (gateway, signal) => after(pending, gateway, signal),
-    async whatIf(changes, gateways, signal) {
-      if (pending.length === 0) return world.bases.whatIf(changes, gateways, signal);
-      const whole = await world.bases.whatIf([...pending, ...changes], gateways, signal);
-      const answers = [...whole].map(
-        async ([gateway, answer]) =>
-          [gateway, { before: await after(pending, gateway, signal), after: answer.after }] as const,
-      );
-      return new Map(await Promise.all(answers));
-    },
-  };
+
+  async #translate(pending: readonly Change[], gateway: GatewayId, signal: AbortSignal): Promise<BaseLookup> {
+    const { bases } = this.world;
+    const answer =
+      pending.length > 0 ? (await bases.whatIf(pending, [gateway], signal)).get(gateway)?.after : undefined;
+    if (answer && answer.kind !== "unknown") return answer;
+    // Files cannot translate, but still say a lot about a policy that comes with other objects.
+    const lookup = await bases.current(gateway, signal);
+    if (!answer) return lookup;
+    if (lookup.kind !== "found") return answer;
+    const unsettled = this.altered(pending, gateway);
+    if (unsettled.length === 0 || lookup.base.caveat) return lookup;
+    const caveat = `the config without the other objects of this commit (${answer.reason})`;
+    return { ...lookup, base: { ...lookup.base, caveat, unsettled } };
+  }
 }
 
 /** `rewritten` holds what the mutator has made of some of the changes. */
@@ -67,21 +82,24 @@ type WorldAfter = (except?: Change, rewritten?: ReadonlyMap<Change, Change>) => 
 
 /** Gives the world as it would be after all of `changes` but one. */
 export function worldsAfter(changes: readonly Change[], world: World): WorldAfter {
-  const asked = new Map<string, Promise<BaseLookup>>();
-  const ids = new Map(changes.map((change, index) => [change, index]));
+  const bases = new CommitBases(changes, world);
   return (except, rewritten) => {
     const written = changes.filter((change) => change !== except);
     if (written.length === 0) return world;
     const translated = written.filter(isTranslated);
     const others = written.map((change) => rewritten?.get(change) ?? change);
     // The proxies know nothing of the commit, so they are compared with the simulation only where it leaves the base alone.
-    const changedAt = translated.length > 0 ? world.now : world.changedAt;
+    const changedAt = (gateway: GatewayId): ReadonlyMap<Premise, number> =>
+      new Map([
+        ...(world.changedAt?.(gateway) ?? []),
+        ...bases.altered(translated, gateway).map((premise) => [premise, world.now] as const),
+      ]);
     return {
       ...world,
       changedAt,
       pending: new Set(others.flatMap(({ before, after }) => (before ? [] : (after ?? [])))),
       objects: withChanges(world.objects, others),
-      bases: basesAfter(translated, world, asked, ids),
+      bases: bases.after(translated),
     };
   };
 }

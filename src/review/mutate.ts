@@ -1,3 +1,6 @@
+import type { ReviewRequest } from "../checks/context.js";
+import type { Finding } from "../findings/finding.js";
+import { wholeConfig } from "../findings/premises.js";
 import { rewritesAskedFor } from "../guardrails/select.js";
 import { subjectOf, type Change, type KubeObject } from "../kube/object.js";
 import type { Requester } from "../kube/requester.js";
@@ -6,11 +9,13 @@ import { equal } from "../lib/json.js";
 import { policyKind, policyOf } from "../patch/policy.js";
 import { targetingOf } from "../patch/targets.js";
 import { asksForExpansion, hasRecord, modesAmong, modesAskedBy, type Mode } from "../rewrite/annotations.js";
-import type { Mutation } from "../rewrite/policy.js";
-import { handedOver } from "./guard.js";
+import { rewritePolicy, type Mutation } from "../rewrite/policy.js";
+import { isExpanded } from "../rewrite/record.js";
+import { gradeAll } from "./grade.js";
+import { handover } from "./handover.js";
 import { inputOf } from "./mutate-input.js";
 import type { World } from "./ports.js";
-import type { ReviewRequest } from "./verdict.js";
+import { caughtUp } from "./review.js";
 
 /** What the policy asks for, and what guardrails ask for on its behalf. */
 export const modesFor = (policy: KubeObject, { objects }: World, requester?: Requester): Mode[] =>
@@ -28,24 +33,32 @@ const isWindingDown = ({ before, after }: Change): boolean =>
 
 async function rewrite({ change, requester }: ReviewRequest, world: World, signal: AbortSignal): Promise<Mutation> {
   const object = subjectOf(change);
-  const untouched = { object, findings: [] };
+  const untouched = { object, facts: [] };
   if (!change.after || object.kind !== policyKind) return untouched;
   const modes = modesFor(object, world, requester);
   if (modes.length === 0 && !asksForExpansion(object) && !hasRecord(object)) return untouched;
   if (isWindingDown(change) || !isOurs(object, world)) return untouched;
-  // Loaded late, since most runs of `check` rewrite nothing.
-  const [{ rewritePolicy }, input] = await Promise.all([
-    import("../rewrite/policy.js"),
-    inputOf(object, change.before, world, signal),
-  ]);
-  return rewritePolicy({ object, stored: change.before, modes, ...input }, world);
+  const rewriteIn = async (known: World): Promise<Mutation> =>
+    rewritePolicy(
+      { object, stored: change.before, modes, ...(await inputOf(object, change.before, known, signal)) },
+      known,
+    );
+  const mutation = await rewriteIn(world);
+  if (!asksForExpansion(object) || isExpanded(mutation.object)) return mutation;
+  // A watch can be late, and the validator would then deny a policy that could have been expanded.
+  const current = await caughtUp(world, [...wholeConfig, "rules"], signal);
+  return current ? rewriteIn(current) : mutation;
+}
+
+export interface Mutated {
+  readonly object: KubeObject;
+  readonly findings: readonly Finding[];
 }
 
 /** A policy in the form to store: repaired and pinned if it opted in, with its merges and template expanded. */
-export async function mutate(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Mutation> {
-  const handed = await handedOver(request, world, signal);
-  if (!handed) return rewrite(request, world, signal);
-  const change = { ...request.change, after: handed.object };
-  const { object, findings } = await rewrite({ ...request, change }, world, signal);
-  return { object, findings: [...handed.findings, ...findings] };
+export async function mutate(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Mutated> {
+  const handed = await handover(request, world, signal);
+  const change = handed ? { ...request.change, after: handed.object } : request.change;
+  const { object, facts } = await rewrite({ ...request, change }, world, signal);
+  return { object, findings: gradeAll([...(handed?.facts ?? []), ...facts]) };
 }

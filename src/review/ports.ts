@@ -1,11 +1,11 @@
-import type { Controller } from "../kube/controller.js";
+import type { ReviewOptions } from "../checks/context.js";
+import type { Premise } from "../findings/premises.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import type { Change, KubeObject } from "../kube/object.js";
-import type { ObjectStore } from "../kube/store.js";
 import type { JsonObject } from "../lib/json.js";
+import type { Environment } from "../patch/environment.js";
 import type { Proxies } from "../xds/proxy.js";
 import type { ResourceType } from "../xds/resource.js";
-import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 
 /** One gateway's config before any patch policy. */
@@ -20,6 +20,8 @@ export interface Base {
   readonly bootstrap?: JsonObject;
   /** Set when the config may be out of date, such as "the last known good state, 12 minutes old". */
   readonly caveat?: string;
+  /** The parts that the caveat is about, where it is not about all. */
+  readonly unsettled?: readonly Premise[];
 }
 
 /**
@@ -76,30 +78,28 @@ export interface ProxySource {
   current(gateway: GatewayId, signal: AbortSignal): Promise<Proxies>;
 }
 
-/** The operator's choices. */
-export interface ReviewOptions {
-  /** Deny what cannot be checked. */
-  readonly failClosed?: boolean;
-  /** Users, or groups, that apply a commit in any order, such as Flux and Argo CD. */
-  readonly anyOrderRequesters?: readonly string[];
-  /** Admit only mending changes to a gateway whose proxies reject its config. */
-  readonly freezeRejected?: boolean;
+/** Stored objects that may be out of date. The controller's settings count as the kind `EnvoyGateway`. */
+export interface Staleness {
+  readonly kinds: readonly string[];
+  /** Fit to show to the author of a change. */
+  readonly reason: string;
 }
 
 /** All that a review may know. */
-export interface World {
-  readonly schema: Schema;
-  readonly controller: Controller;
-  readonly objects: ObjectStore;
+export interface World extends Environment {
   readonly bases: BaseSource;
   readonly proxies: ProxySource;
   readonly options: ReviewOptions;
   /** Milliseconds since the epoch. */
   readonly now: number;
-  /** Set when `objects` may be out of date, with the reason. */
-  readonly staleness?: string;
-  /** When a stored policy or listener-related object last changed. Proxies lag behind that for a moment. */
-  readonly changedAt?: number;
+  readonly staleness?: Staleness;
+  /** When a stored object that may alter each part of a gateway's config last changed. Proxies lag behind that for a moment. */
+  readonly changedAt?: (gateway: GatewayId) => ReadonlyMap<Premise, number>;
+  /**
+   * Waits until `objects` has all that is stored of these kinds, and gives what has changed of the world. Undefined
+   * means that it was current already. Never rejects.
+   */
+  readonly catchUp?: (kinds: readonly string[], signal: AbortSignal) => Promise<Partial<World> | undefined>;
   /** Those of `objects` that are only about to be created, so that no proxy has seen them. */
   readonly pending?: ReadonlySet<KubeObject>;
   /** Awaited during long simulations, so that a server can answer others meanwhile. */

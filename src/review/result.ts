@@ -3,15 +3,15 @@ import type { GatewayId } from "../kube/gateway-id.js";
 import { subjectOf, type Change } from "../kube/object.js";
 import type { JsonObject } from "../lib/json.js";
 import { policyKind, policyOf } from "../patch/policy.js";
-import { policiesOn } from "../patch/targets.js";
+import { appliedPoliciesOn, policiesOn } from "../patch/targets.js";
 import { staticNames } from "../xds/bootstrap.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { worldsAfter } from "./commit.js";
 import type { Base, BaseLookup, World } from "./ports.js";
-import { patchedAhead, replayOn } from "./simulate.js";
+import { patchedAhead, replayOn } from "./replay.js";
 
-export type Resulting =
+export type ConfigLookup =
   Exclude<BaseLookup, { kind: "found" }> | { readonly kind: "found"; readonly base: Base; readonly config: Snapshot };
 
 /** What Envoy Gateway would serve to a gateway once `changes` are stored. */
@@ -20,7 +20,7 @@ export async function configAfter(
   changes: readonly Change[],
   stored: World,
   signal: AbortSignal,
-): Promise<Resulting> {
+): Promise<ConfigLookup> {
   const world = worldsAfter(changes, stored)();
   const lookup = await world.bases.current(gateway, signal);
   if (lookup.kind !== "found") return lookup;
@@ -30,7 +30,7 @@ export async function configAfter(
     const reason = `the config dump already holds the stored policy ${ahead?.id}; give the unpatched config with --base`;
     if (ahead) return { kind: "unknown", reason };
   }
-  const policies = world.controller.patchPoliciesEnabled ? policiesOn(gateway, world.objects) : [];
+  const policies = appliedPoliciesOn(gateway, world);
   return { ...lookup, config: (await replayOn(lookup.base, policies, world)).config };
 }
 

@@ -1,71 +1,123 @@
-import { categoryOf, isError, severityOf, type Finding } from "../findings/finding.js";
-import { kindInfo, listenerRelatedKinds } from "../kube/kinds.js";
-import { apiGroup, subjectOf, type Change, type KubeObject } from "../kube/object.js";
+import type { Context, ReviewRequest } from "../checks/context.js";
+import { drainsIn } from "../checks/drains.js";
+import { isInDoubt, type Impact } from "../checks/impact.js";
+import { runChecks } from "../checks/run.js";
+import type { Drain } from "../envoy/drains.js";
+import type { Fact } from "../findings/fact.js";
+import { isError, type Finding } from "../findings/finding.js";
+import type { Premise } from "../findings/premises.js";
+import { guardrailKind, guardrailsIn } from "../guardrails/guardrail.js";
+import { guardrailFacts } from "../guardrails/index.js";
+import { selectsChange } from "../guardrails/select.js";
+import { kindInfo } from "../kube/kinds.js";
+import { annotation, apiGroup, subjectOf, type KubeObject } from "../kube/object.js";
 import { leavesAlone } from "../kube/reach.js";
+import { isAmong } from "../kube/requester.js";
 import { MemoryStore } from "../kube/store.js";
-import { isWatched } from "../kube/watched.js";
 import { policyKind } from "../patch/policy.js";
-import { frozen } from "./freeze.js";
-import { guard } from "./guard.js";
-import type { Judgement } from "./judgement.js";
-import { judgePolicyChange } from "./policy-change.js";
+import { catalogue } from "./catalogue.js";
+import { doubtFacts, driftedFacts } from "./doubts.js";
+import { grade, type Circumstances } from "./grade.js";
+import { reviewGuardrail } from "./guardrail-review.js";
+import { kindsInfluencing } from "./influence.js";
 import type { World } from "./ports.js";
-import { rewriteFindings } from "./rewrites.js";
-import { judgeTranslatedChange } from "./translated-change.js";
-import type { ReviewRequest, Verdict } from "./verdict.js";
+import { findingsToShow, type Graded } from "./shown.js";
+import { simulate } from "./simulate.js";
 
-/** Denying one of these could strand an object, and with it a namespace. */
-export const isPassive = (change: Change): boolean => !change.after || leavesAlone(change, `${apiGroup}/`);
-
-/** What a change does to each gateway that it reaches. */
-export function judgeChange(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Judgement[]> {
-  const subject = subjectOf(request.change);
-  if (!kindInfo(subject) || !isWatched(subject, world.objects, world.controller)) return Promise.resolve([]);
-  if (subject.kind === policyKind) return judgePolicyChange(request, world, signal);
-  return listenerRelatedKinds.includes(subject.kind)
-    ? judgeTranslatedChange(request, world, signal)
-    : Promise.resolve([]);
+export interface Verdict {
+  readonly allowed: boolean;
+  /** Errors first. */
+  readonly findings: readonly Finding[];
+  readonly drains: readonly Drain[];
 }
 
-const ranks = { error: 0, warning: 1, info: 2 };
+export const verdictOf = (findings: readonly Finding[], drains: readonly Drain[] = []): Verdict => ({
+  allowed: !findings.some(isError),
+  findings,
+  drains,
+});
 
-/** The one function behind the webhook, the CLI and the audit. */
-export async function review(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Verdict> {
-  const judgements = await judgeChange(request, world, signal);
-  const found = [
-    ...judgements.flatMap(({ gateway, findings }) => findings.map((finding) => ({ gateway, ...finding }))),
-    ...(await rewriteFindings(request, judgements, world)),
-    ...(world.options.freezeRejected && !request.stored ? frozen(request, judgements, world) : []),
-  ];
-  const passive = isPassive(request.change);
-  const capped = passive
-    ? found.map((finding): Finding => (isError(finding) ? { ...finding, severity: "warning" } : finding))
-    : found;
-  const closed = world.options.failClosed === true && !passive && subjectOf(request.change).kind === policyKind;
-  const findings = (await guard(request, judgements, capped, world, signal))
-    .map((finding): Finding =>
-      closed && !finding.severity && categoryOf(finding) === "unverified" ? { ...finding, severity: "error" } : finding,
-    )
-    .sort((a, b) => ranks[severityOf(a)] - ranks[severityOf(b)]);
-  const allowed = !findings.some(isError);
-  return {
-    allowed,
-    // What a denied change would have drained only buries the reason, unless that is the reason.
-    findings: allowed ? findings : findings.filter((finding) => finding.code !== "PW501" || isError(finding)),
-    drains: judgements.flatMap(({ drains }) => drains),
+export const isGitOps = ({ requester }: ReviewRequest, { options }: World): boolean =>
+  isAmong(requester, options.anyOrderRequesters ?? []);
+
+function operationOf({ change }: ReviewRequest, { objects }: World): Circumstances["operation"] {
+  if (change.after) return leavesAlone(change, `${apiGroup}/`) ? "unchanged" : "write";
+  const namespace = objects.get("Namespace", undefined, change.before.metadata.namespace ?? "");
+  return namespace?.metadata.deletionTimestamp ? "cleanup" : "delete";
+}
+
+async function gradeFacts(
+  facts: readonly Fact[],
+  impacts: readonly Impact[],
+  context: Context,
+  circumstances: Circumstances,
+): Promise<Graded[]> {
+  const graded: Graded[] = [];
+  const add = (fact: Fact, own: Circumstances): void => {
+    const finding = grade(fact, own);
+    if (finding) graded.push({ fact, finding });
   };
+  for (const impact of impacts) {
+    const own = facts.filter(({ gateway }) => gateway === impact.gateway);
+    const drifted = await driftedFacts(impact, own, context);
+    const guardrails = guardrailsIn(context.objects).flatMap((each) =>
+      selectsChange(each, impact.gateway, context) ? each.spec : [],
+    );
+    for (const fact of [...doubtFacts(impact, own), ...own])
+      add(fact, { ...circumstances, guardrails, inDoubt: isInDoubt(impact, fact.restsOn) || drifted.includes(fact) });
+  }
+  for (const fact of facts) if (!fact.gateway) add(fact, circumstances);
+  return graded;
 }
 
-/** These speak of making the change, or of the other policies, which get verdicts of their own. */
-const aboutArrival = new Set<string>(["PW113", "PW200", "PW501"]);
+async function reviewOnce(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Verdict> {
+  const subject = subjectOf(request.change);
+  if (subject.kind === guardrailKind && kindInfo(subject))
+    return verdictOf(await reviewGuardrail(request.change, world, signal));
+  const { audit, dryRun } = request;
+  const isPolicy = subject.kind === policyKind;
+  const mayWait = isPolicy && (annotation(subject, "await-target") === "true" || isGitOps(request, world));
+  const context: Context = { ...world, ...request, mayWait, catalogue };
 
-/** Judges a stored policy as if it were being created among the others, so that nothing is excused as already stored. */
-export async function reviewStored(policy: KubeObject, world: World, signal: AbortSignal): Promise<Verdict> {
-  const { findings } = await review(
-    { change: { after: policy }, settled: new MemoryStore(), stored: true },
+  const { impacts, facts } = await runChecks(await simulate(request, world, signal), context);
+  facts.push(...(await guardrailFacts(impacts, context)));
+  const graded = await gradeFacts(facts, impacts, context, {
+    operation: operationOf(request, world),
+    mayWait,
+    gitOpsDryRun: dryRun && isGitOps(request, world),
+    failClosed: world.options.failClosed && isPolicy,
+    audit,
+  });
+  const drains = audit ? [] : impacts.flatMap((impact) => (impact.kind === "simulated" ? drainsIn(impact) : []));
+  return verdictOf(findingsToShow(graded, audit), drains);
+}
+
+/** The world once the stored objects that can alter these parts are sure to be current, if they were not. */
+export async function caughtUp(
+  world: World,
+  premises: readonly Premise[],
+  signal: AbortSignal,
+): Promise<World | undefined> {
+  const kinds = kindsInfluencing(premises);
+  const changed = kinds.length > 0 ? await world.catchUp?.(kinds, signal) : undefined;
+  return changed && { ...world, ...changed, catchUp: undefined };
+}
+
+/** The one function behind the webhook, the commands and the audit. */
+export async function review(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Verdict> {
+  const verdict = await reviewOnce(request, world, signal);
+  if (verdict.allowed || !world.catchUp || request.audit) return verdict;
+  // A watch can be late, and what seems to be missing may have been stored a moment ago.
+  const errors = verdict.findings.filter(isError);
+  if (errors.some(({ restsOn }) => restsOn.length === 0)) return verdict;
+  const current = await caughtUp(
     world,
+    errors.flatMap(({ restsOn }) => restsOn),
     signal,
   );
-  const standing = findings.filter(({ code }) => !aboutArrival.has(code));
-  return { allowed: !standing.some(isError), findings: standing, drains: [] };
+  return current ? reviewOnce(request, current, signal) : verdict;
 }
+
+/** Judges a stored policy as if it were being created among the others, so that nothing is excused as already stored. */
+export const reviewStored = (policy: KubeObject, world: World, signal: AbortSignal): Promise<Verdict> =>
+  review({ change: { after: policy }, settled: new MemoryStore(), audit: true }, world, signal);

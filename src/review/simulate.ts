@@ -1,74 +1,176 @@
+import type { ReviewRequest } from "../checks/context.js";
+import type { Impact, Simulated } from "../checks/impact.js";
+import { Redactor } from "../findings/redactor.js";
+import { isGuarded } from "../guardrails/index.js";
 import type { GatewayId } from "../kube/gateway-id.js";
-import { equal, type JsonObject } from "../lib/json.js";
-import { inApplyOrder, type Policy } from "../patch/policy.js";
-import { isApplied, replay, replayInSlices, type Replay } from "../patch/replay.js";
-import { policiesOn } from "../patch/targets.js";
-import type { Proxy } from "../xds/proxy.js";
-import type { Base, BaseLookup, World } from "./ports.js";
+import { kindInfo, listenerRelatedKinds } from "../kube/kinds.js";
+import { subjectOf, type Change } from "../kube/object.js";
+import { altersTranslation, gatewaysReached } from "../kube/reach.js";
+import { isWatched } from "../kube/watched.js";
+import { Budget } from "../lib/budget.js";
+import { equal } from "../lib/json.js";
+import { inApplyOrder, policyKind, policyOf, proposedPolicy, type Policy } from "../patch/policy.js";
+import { limits, type Replay } from "../patch/replay.js";
+import type { Simulation } from "../patch/simulation.js";
+import { appliedPoliciesOn, policiesOn, targetingOf, type Targeting } from "../patch/targets.js";
+import type { Proxies } from "../xds/proxy.js";
+import { Snapshot } from "../xds/snapshot.js";
+import { doubtsAbout } from "./doubts.js";
+import type { Base, BaseLookup, WhatIf, World } from "./ports.js";
+import { proxiesMayLag } from "./recent-changes.js";
+import { bootstrapOf, patchedAhead, replayOn, replayOnce } from "./replay.js";
 
-/** About 20 ms of work. */
-const stepsBetweenPauses = 200_000;
+type Replays = Pick<Simulation, "gateway" | "before" | "after" | "settled" | "running" | "submitted" | "namespace">;
 
-/** A dump already holds the stored policies. Those that change nothing when applied again are replayed, for their trace. */
-function replayable(base: Base, stored: readonly Policy[], { schema, pending }: World): readonly Policy[] {
-  if (base.origin !== "dump") return stored;
-  return stored.filter(
-    (policy) =>
-      pending?.has(policy.object) ||
-      replay(base.config, [policy], schema).runs[0]?.steps.every(
-        (step) => isApplied(step) && equal(step.outcome.before, step.outcome.after),
-      ),
-  );
+export function simulated(replays: Replays, base: Base, live: Proxies, world: World): Simulated {
+  const { gateway, before, after, submitted } = replays;
+  const simulation: Simulation = {
+    ...replays,
+    changes: after.config.changesSince(before.config),
+    unlisted: base.unlisted ?? [],
+    schema: world.schema,
+    bootstrap: bootstrapOf(base, live.proxies),
+    budget: new Budget(limits.stepsPerPolicy),
+  };
+  const now = Math.min(world.now, live.readAt ?? world.now);
+  return {
+    kind: "simulated",
+    gateway,
+    submitted,
+    live,
+    doubts: doubtsAbout(gateway, base, world, now),
+    simulation,
+    redactor: new Redactor(simulation),
+    realEndpoints: base.origin === "dump" || base.origin === "file",
+    proxiesMayLag: proxiesMayLag(gateway, { now, changedAt: world.changedAt }),
+  };
 }
 
-function including(submitted: Policy, stored: readonly Policy[]): Policy[] {
-  const others = stored.filter(({ id }) => id !== submitted.id);
-  return others.toSpliced(others.findLastIndex((policy) => inApplyOrder(policy, submitted) < 0) + 1, 0, submitted);
+/** What a change does to each gateway that it reaches. */
+export async function simulate(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Impact[]> {
+  const subject = subjectOf(request.change);
+  if (!kindInfo(subject) || !isWatched(subject, world.objects, world.controller)) return [];
+  if (subject.kind === policyKind) return simulatePolicy(request, world, signal);
+  return listenerRelatedKinds.includes(subject.kind) ? simulateTranslated(request.change, world, signal) : [];
 }
 
-/** Applies a gateway's `stored` policies to its base, with `submitted` in its place among them. */
-export function replayOn(base: Base, stored: readonly Policy[], world: World, submitted?: Policy): Promise<Replay> {
-  const policies = replayable(base, stored, world);
-  return paced(replayInSlices(base.config, submitted ? including(submitted, policies) : policies, world.schema), world);
-}
-
-/** For the stored policies less one. Kept for each that the audit leaves out, these would grow with the square of their number. */
-export const replayOnce = (base: Base, stored: readonly Policy[], world: World): Promise<Replay> =>
-  paced(replayInSlices(base.config, replayable(base, stored, world), world.schema, false), world);
-
-async function paced(work: Generator<number, Replay>, world: World): Promise<Replay> {
-  for (let spent = 0; ;) {
-    const next = work.next();
-    if (next.done) return next.value;
-    spent += next.value;
-    if (spent < stepsBetweenPauses) continue;
-    spent = 0;
-    await world.pause?.();
+/** On the gateway that the policy names, and on the one that it leaves, if that is another. */
+async function simulatePolicy(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Impact[]> {
+  const { before, after } = request.change;
+  const old = before && policyOf(before);
+  const submitted = after && (request.audit ? policyOf(after) : proposedPolicy(after, before));
+  const targetingFor = (policy: Policy): Targeting => targetingOf(policy, world.objects, world.controller);
+  const impacts: Impact[] = [];
+  if (submitted) {
+    const { gateway } = submitted;
+    const targeting = targetingFor(submitted);
+    if (targeting.kind === "attached") impacts.push(await replayPolicy(submitted, submitted, request, world, signal));
+    else if (targeting.kind !== "foreign")
+      impacts.push({
+        kind: "unpatchable",
+        targeting,
+        gateway,
+        submitted,
+        live: { proxies: [], problems: [] },
+        doubts: doubtsAbout(gateway, undefined, world),
+      });
   }
+  if (old && old.gateway !== submitted?.gateway && targetingFor(old).kind === "attached")
+    impacts.push(await replayPolicy(old, undefined, request, world, signal));
+  return impacts;
 }
 
-/** The stored policy, if any, that keeps a dump from serving as the base for `policy`: it edits the same resource, and no earlier. */
-export function patchedAhead(base: Base, policy: Policy, stored: readonly Policy[]): Policy | undefined {
-  if (base.origin !== "dump") return undefined;
-  const targets = new Set(policy.patches.map(({ type, name }) => `${type} ${name}`));
-  return stored.find(
-    (other) =>
-      (other.id === policy.id || inApplyOrder(policy, other) < 0) &&
-      other.patches.some(({ type, name }) => targets.has(`${type} ${name}`)),
+/** The request's old object is the truth, even where our cache is behind or ahead of it. */
+function storedBefore(gateway: GatewayId, { change }: ReviewRequest, world: World): readonly Policy[] {
+  const stored = policiesOn(gateway, world.objects);
+  const { id } = policyOf(subjectOf(change));
+  const old = change.before && policyOf(change.before).gateway === gateway ? policyOf(change.before) : undefined;
+  const cached = stored.find((policy) => policy.id === id);
+  if (equal(cached?.object.spec, old?.object.spec)) return stored;
+  return [...stored.filter((policy) => policy !== cached), ...(old ? [old] : [])].sort(inApplyOrder);
+}
+
+/** `policy` is the version that names this gateway; without `submitted`, it is leaving. */
+async function replayPolicy(
+  policy: Policy,
+  submitted: Policy | undefined,
+  request: ReviewRequest,
+  world: World,
+  signal: AbortSignal,
+): Promise<Impact> {
+  const { gateway, id, namespace } = policy;
+  const [lookup, live] = await Promise.all([
+    world.bases.current(gateway, signal),
+    world.proxies.current(gateway, signal),
+  ]);
+  const unsimulated = { gateway, submitted, live, doubts: [] };
+  if (lookup.kind === "absent") return { ...unsimulated, kind: "absent" };
+  if (lookup.kind !== "found") return { ...unsimulated, kind: "unknown", reason: lookup.reason };
+
+  const { base } = lookup;
+  const stored = storedBefore(gateway, request, world);
+  const ahead = patchedAhead(
+    base,
+    policy,
+    request.audit ? [policy] : stored.filter(({ object }) => !world.pending?.has(object)),
   );
+  if (ahead) {
+    const reason = `the config dump already holds the stored policy ${ahead.id}`;
+    return {
+      ...unsimulated,
+      kind: "unknown",
+      reason,
+      fix: "give the unpatched config with --base, or run a twin with --envoy-gateway",
+    };
+  }
+  const before = await (request.audit ? replayOnce : replayOn)(base, stored, world);
+  const after = await (submitted
+    ? replayOn(base, stored, world, submitted)
+    : replayOnce(
+        base,
+        stored.filter((other) => other.id !== id),
+        world,
+      ));
+  const settled = request.settled && (await replayOn(base, policiesOn(gateway, request.settled), world)).config;
+  const running = request.audit ? after.config : settled;
+  return simulated({ gateway, before, after, settled, running, submitted, namespace }, base, live, world);
 }
 
-export type Current =
-  Exclude<BaseLookup, { kind: "found" }> | { readonly kind: "found"; readonly base: Base; readonly replay: Replay };
-
-/** A gateway's config as the stored objects make it. */
-export async function currentConfig(gateway: GatewayId, world: World, signal: AbortSignal): Promise<Current> {
-  const lookup = await world.bases.current(gateway, signal);
-  if (lookup.kind !== "found") return lookup;
-  const stored = world.controller.patchPoliciesEnabled ? policiesOn(gateway, world.objects) : [];
-  return { ...lookup, replay: await replayOn(lookup.base, stored, world) };
+/** A Gateway, a route or another object that Envoy Gateway translates. */
+async function simulateTranslated(change: Change, world: World, signal: AbortSignal): Promise<Impact[]> {
+  if (!altersTranslation(change)) return [];
+  const gateways = gatewaysReached(change, world.objects, world.controller).filter(
+    (gateway) => appliedPoliciesOn(gateway, world).length > 0 || isGuarded(gateway, world.objects),
+  );
+  if (gateways.length === 0) return [];
+  const answers = await world.bases.whatIf([change], gateways, signal);
+  return Promise.all(gateways.map((gateway) => replayOnBoth(gateway, answers.get(gateway), change, world, signal)));
 }
 
-/** A running proxy's bootstrap is the better witness. */
-export const bootstrapOf = (base: Base, proxies: readonly Proxy[]): JsonObject | undefined =>
-  proxies.find(({ dump }) => dump.bootstrap)?.dump.bootstrap ?? base.bootstrap;
+const nothing: Base = { config: Snapshot.of({}), origin: "twin" };
+const baseOf = (lookup: BaseLookup): Base => (lookup.kind === "found" ? lookup.base : nothing);
+
+/** The same stored policies, on the base without and with the change. */
+async function replayOnBoth(
+  gateway: GatewayId,
+  answer: WhatIf | undefined,
+  change: Change,
+  world: World,
+  signal: AbortSignal,
+): Promise<Impact> {
+  const live = await world.proxies.current(gateway, signal);
+  const unknown = [answer?.before, answer?.after].find(
+    (lookup) => lookup?.kind !== "found" && lookup?.kind !== "absent",
+  );
+  if (!answer || unknown)
+    return { kind: "unknown", reason: unknown?.reason ?? "there was no answer", gateway, live, doubts: [] };
+  const replayed = (lookup: BaseLookup): Promise<Replay> =>
+    replayOn(baseOf(lookup), lookup.kind === "found" ? appliedPoliciesOn(gateway, world) : [], world);
+  const before = await replayed(answer.before);
+  const after = await replayed(answer.after);
+  const { namespace } = subjectOf(change).metadata;
+  return {
+    ...simulated({ gateway, before, after, namespace }, baseOf(answer.after), live, world),
+    removed: answer.after.kind === "absent",
+  };
+}

@@ -1,6 +1,8 @@
-import type { Finding } from "../findings/finding.js";
+import type { Fact } from "../findings/fact.js";
+import { wholeConfig } from "../findings/premises.js";
 import type { KubeObject } from "../kube/object.js";
 import { LimitExceeded } from "../lib/budget.js";
+import { defineCodes } from "../lib/code.js";
 import { equal, type Json } from "../lib/json.js";
 import { counted, listed } from "../lib/text.js";
 import { policyOf } from "../patch/policy.js";
@@ -25,6 +27,29 @@ import {
 } from "./record.js";
 import { benchFor, type Cluster } from "./trial.js";
 
+export const rewriteCodes = defineCodes({
+  PW720: {
+    severity: "warning",
+    category: "advice",
+    title: "operation rewritten",
+    detail:
+      "The policy opted in to repair or pinning, and an operation is stored in another form than it was written in. The original is kept in the patchwarden.dev/original annotation.",
+  },
+  PW721: {
+    severity: "warning",
+    category: "advice",
+    title: "merge or template expanded",
+    detail: "Operations were generated from the policy's merges or template, or removed along with them.",
+  },
+  PW722: {
+    severity: "warning",
+    category: "advice",
+    title: "rewrite not made",
+    detail:
+      "The policy asks for a rewrite that could not be made, such as when the gateway's config is unknown. Its operations stay as written.",
+  },
+});
+
 export interface RewriteRequest {
   readonly object: KubeObject;
   /** The version that an update replaces. */
@@ -42,7 +67,7 @@ export interface Mutation {
   /** The request's own object when there is nothing to change. */
   readonly object: KubeObject;
   /** Never errors: the review that follows denies what could not be expanded. */
-  readonly findings: Finding[];
+  readonly facts: Fact[];
 }
 
 interface Generated {
@@ -50,7 +75,13 @@ interface Generated {
   readonly expansion?: Expanded;
 }
 
-const notMade = (cause: string, fix: string): Finding => ({ code: "PW722", place: "spec.jsonPatches", cause, fix });
+const notMade = (cause: string, fix: string): Fact => ({
+  code: rewriteCodes.PW722,
+  restsOn: wholeConfig,
+  place: "spec.jsonPatches",
+  cause,
+  fix,
+});
 
 function reviseOwn(
   request: RewriteRequest,
@@ -105,25 +136,34 @@ function targetsIn(entries: readonly Json[], { object, input }: RewriteRequest, 
   return listed([...new Set(targets)], 3);
 }
 
-function expansionFindings(
+function expansionFacts(
   request: RewriteRequest,
   before: readonly Json[],
   after: readonly Json[],
   cluster: Cluster,
-): Finding[] {
+): Fact[] {
   if (equal(before, after)) return [];
   if (!asksForExpansion(request.object)) {
     const cause = `removed ${counted(before.length, "operation")} that came from a merge or template that is gone`;
-    return [{ code: "PW721", place: "spec.jsonPatches", cause }];
+    return [{ code: rewriteCodes.PW721, restsOn: wholeConfig, place: "spec.jsonPatches", cause }];
   }
   const targets = after.length > 0 ? ` on ${targetsIn(after, request, cluster)}` : "";
   const cause = `expanded to ${counted(after.length, "operation")}${targets}`;
-  return [{ code: "PW721", place: expansionPlace(request.object), cause }];
+  return [{ code: rewriteCodes.PW721, restsOn: wholeConfig, place: expansionPlace(request.object), cause }];
 }
 
-const revisionFindings = (revised: readonly Revised[]): Finding[] =>
-  revised.flatMap(({ reasons }, index): Finding[] =>
-    reasons.length > 0 ? [{ code: "PW720", place: `spec.jsonPatches[${index}]`, cause: reasons.join("; ") }] : [],
+const revisionFacts = (revised: readonly Revised[]): Fact[] =>
+  revised.flatMap(({ reasons }, index): Fact[] =>
+    reasons.length > 0
+      ? [
+          {
+            code: rewriteCodes.PW720,
+            restsOn: wholeConfig,
+            place: `spec.jsonPatches[${index}]`,
+            cause: reasons.join("; "),
+          },
+        ]
+      : [],
   );
 
 async function rewrite(request: RewriteRequest, cluster: Cluster): Promise<Mutation> {
@@ -149,9 +189,9 @@ async function rewrite(request: RewriteRequest, cluster: Cluster): Promise<Mutat
   });
   return {
     object: equal(result, object) ? object : result,
-    findings: [
-      ...revisionFindings(revised),
-      ...expansionFindings(request, generated, entries, cluster),
+    facts: [
+      ...revisionFacts(revised),
+      ...expansionFacts(request, generated, entries, cluster),
       ...(skipped ? [notMade(skipped, "apply the policy again later")] : []),
     ],
   };
@@ -159,25 +199,25 @@ async function rewrite(request: RewriteRequest, cluster: Cluster): Promise<Mutat
 
 async function rewriteWithinLimits(request: RewriteRequest, cluster: Cluster): Promise<Mutation> {
   const { object, modes } = request;
-  if (entriesOf(object).length > limits.operations) return { object, findings: [] };
+  if (entriesOf(object).length > limits.operations) return { object, facts: [] };
   if (hasNewerRecord(object)) {
-    const finding = notMade("a later release of patchwarden rewrote this policy", "upgrade patchwarden");
-    return { object, findings: [{ ...finding, place: annotationPlace("original") }] };
+    const fact = notMade("a later release of patchwarden rewrote this policy", "upgrade patchwarden");
+    return { object, facts: [{ ...fact, place: annotationPlace("original") }] };
   }
   const mutation = await rewrite(request, cluster);
   if (annotationsFit(mutation.object)) return mutation;
   const plain = modes.length > 0 ? await rewrite({ ...request, modes: [] }, cluster) : undefined;
-  const fallback = plain && annotationsFit(plain.object) ? plain : { object, findings: [] };
-  const finding = notMade(
+  const fallback = plain && annotationsFit(plain.object) ? plain : { object, facts: [] };
+  const fact = notMade(
     "the original would not fit in the 256 KiB allowed for annotations",
     'run "patchwarden fix" on the file',
   );
-  return { object: fallback.object, findings: [...fallback.findings, finding] };
+  return { object: fallback.object, facts: [...fallback.facts, fact] };
 }
 
 /** A policy with the author's entries repaired and pinned, followed by those that its merges and template stand for. */
 export async function rewritePolicy(request: RewriteRequest, cluster: Cluster): Promise<Mutation> {
-  const { object, findings } = await rewriteWithinLimits(request, cluster);
+  const { object, facts } = await rewriteWithinLimits(request, cluster);
   const { id, gateway } = policyOf(object);
-  return { object, findings: findings.map((finding) => ({ ...finding, gateway, policy: id })) };
+  return { object, facts: facts.map((fact) => ({ ...fact, gateway, owner: id })) };
 }

@@ -1,6 +1,6 @@
+import type { ReviewRequest } from "../checks/context.js";
 import type { Finding } from "../findings/finding.js";
 import type { JsonObject } from "../lib/json.js";
-import type { ReviewRequest } from "../review/verdict.js";
 import { failureStatus } from "./errors.js";
 
 /** admission.k8s.io/v1 AdmissionResponse, less the uid. */

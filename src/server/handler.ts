@@ -1,8 +1,8 @@
 import type { RequestHandler, Response } from "express";
 import type { Logger } from "pino";
+import type { ReviewRequest } from "../checks/context.js";
 import { subjectOf } from "../kube/object.js";
 import { DeadlineMissed, enforceDeadline } from "../lib/deadline.js";
-import type { ReviewRequest } from "../review/verdict.js";
 import { admitted, auditAnnotationsOf, codesOf, skipped, type Answer, type Webhook } from "./answer.js";
 import type { BodyReader } from "./body.js";
 import type { CatchUp } from "./catch-up.js";

@@ -1,5 +1,4 @@
 import { Counter, Histogram, type Registry } from "prom-client";
-import { categoryOf, severityOf } from "../findings/finding.js";
 import type { Answer } from "./answer.js";
 
 export interface ReviewMetrics {
@@ -40,7 +39,7 @@ export function reviewMetrics(registry: Registry): ReviewMetrics {
       reviews.inc({ webhook, kind, operation, outcome: answer.outcome });
       duration.observe({ webhook }, seconds);
       for (const finding of answer.findings)
-        findings.inc({ code: finding.code, category: categoryOf(finding), severity: severityOf(finding) });
+        findings.inc({ code: finding.code, category: finding.category, severity: finding.severity });
     },
     refused: (status) => refusals.inc({ status }),
   };

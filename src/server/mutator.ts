@@ -1,8 +1,8 @@
 import jsonPatch from "fast-json-patch";
+import type { ReviewRequest } from "../checks/context.js";
 import { explain, type Finding } from "../findings/finding.js";
 import type { KubeObject } from "../kube/object.js";
 import { nestsDeeperThan } from "../lib/json.js";
-import type { ReviewRequest } from "../review/verdict.js";
 import { admitted, skipped, type Webhook } from "./answer.js";
 import { fitLines, warningRoom } from "./warnings.js";
 

@@ -1,9 +1,9 @@
 import { Ajv, type ValidateFunction } from "ajv";
-import { oneLine } from "../findings/finding.js";
+import type { ReviewRequest } from "../checks/context.js";
 import { groupOf, kindInfo, listenerRelatedKinds } from "../kube/kinds.js";
 import { apiGroup, type Change, type KubeObject } from "../kube/object.js";
 import { objectAt, stringAt, type JsonObject } from "../lib/json.js";
-import type { ReviewRequest } from "../review/verdict.js";
+import { oneLine } from "../lib/text.js";
 import { HttpError } from "./errors.js";
 
 /** The parts of admission.k8s.io/v1 AdmissionRequest that are read. */

@@ -1,6 +1,6 @@
+import type { ReviewRequest } from "../checks/context.js";
 import { subjectOf } from "../kube/object.js";
 import type { World } from "../review/ports.js";
-import type { ReviewRequest } from "../review/verdict.js";
 import type { Scheduler } from "./scheduler.js";
 
 /** The world of one review, which goes on after each pause or wait only when it is its namespace's turn. */

@@ -1,7 +1,8 @@
-import { categoryOf, explain, isError, severityOf, type Finding } from "../findings/finding.js";
+import type { ReviewRequest } from "../checks/context.js";
+import { explain, isError, type Finding } from "../findings/finding.js";
 import type { Change } from "../kube/object.js";
 import { nestsDeeperThan } from "../lib/json.js";
-import type { ReviewRequest, Verdict } from "../review/verdict.js";
+import type { Verdict } from "../review/review.js";
 import { admitted, denied, type Answer, type Webhook } from "./answer.js";
 import { fitLines, warningRoom } from "./warnings.js";
 
@@ -29,8 +30,8 @@ const longestReason = 4000;
 
 /** Lower comes first when warnings do not all fit. Other notes than these would be noise on every apply. */
 function rankOf(finding: Finding): number | undefined {
-  const category = categoryOf(finding);
-  const severity = severityOf(finding);
+  const category = finding.category;
+  const severity = finding.severity;
   if (severity === "error") return 0;
   if (severity === "warning") return category === "advice" ? 2 : 1;
   if (category === "drain") return 3;

@@ -2,8 +2,17 @@ import { describe, expect, test } from "vitest";
 import { Auditor } from "../../src/features/audit/auditor.js";
 import { historyInCluster } from "../../src/features/history/index.js";
 import { onListener } from "../support/policies.js";
-import { badListener, gateway, good, listenerWith, named, proxyWith } from "./gateway.js";
-import { refusingListener, signal, worldWith } from "./gateway.js";
+import {
+  badListener,
+  gateway,
+  good,
+  listenerWith,
+  named,
+  proxyWith,
+  refusingListener,
+  signal,
+  worldWith,
+} from "./gateway.js";
 import { memoryApi, refuse } from "./memory-api.js";
 
 function audit(api = memoryApi()) {
@@ -145,7 +154,7 @@ describe("the history", () => {
     await pass([good], [proxyWith([good]), proxyWith([], { name: "lagging" })]);
     await pass([badListener], rejecting);
     await pass([badListener], [proxyWith([])]);
-    await pass([good], undefined, { staleness: "the API server is away" });
+    await pass([good], undefined, { staleness: { kinds: ["Gateway"], reason: "the API server is away" } });
     expect(await history.list()).toEqual([]);
     expect(await pass([good], undefined, { now: 5000 })).toMatchObject({ lastGood: 5 });
     expect((await history.read(await history.find(gateway))).policies).toMatchObject([

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { describe, expect, test } from "vitest";
-import { categoryOf, explain, isError, severityOf } from "../../src/findings/finding.js";
+import { explain, isError } from "../../src/findings/finding.js";
 import { review } from "../../src/review/review.js";
 import { file, patchwarden } from "../support/cli.js";
 import { corpus, readCorpus, worldOf } from "../support/corpus.js";
@@ -14,7 +14,7 @@ const dump = corpus("worlds/shop/config-dump.json");
 const world = await worldOf({ configDump: [dump], resources: [corpus("worlds/shop/stored.yaml")] });
 const reviewOf = (policy) => review({ change: { after: policy } }, world, new AbortController().signal);
 
-const isNoise = (finding) => severityOf(finding) !== "info" && !["drain", "advice"].includes(categoryOf(finding));
+const isNoise = (finding) => finding.severity !== "info" && !["drain", "advice"].includes(finding.category);
 
 /** Read from Envoy Gateway's status message. Every other policy that it refuses has one operation. */
 const failingOperation = {
@@ -35,7 +35,7 @@ describe("the verdict", () => {
     expect(said).not.toEqual([]);
     if (verdict !== "deny") return;
     expect(allowed, said.join("\n")).toBe(false);
-    const dropped = findings.filter((finding) => isError(finding) && categoryOf(finding) === "gateway");
+    const dropped = findings.filter((finding) => isError(finding) && finding.category === "gateway");
     if (outcome !== "gateway-rejects") return expect(dropped.map(explain)).toEqual([]);
     expect(dropped[0].place).toContain(`spec.jsonPatches[${failingOperation[name] ?? 0}]`);
   });

@@ -1,5 +1,5 @@
 import { fromJson } from "@bufbuild/protobuf";
-import { categoryOf, explain, isError } from "../../src/findings/finding.js";
+import { explain, isError } from "../../src/findings/finding.js";
 import { controllerOf } from "../../src/kube/controller.js";
 import { MemoryStore } from "../../src/kube/store.js";
 import { equal, objectsAt } from "../../src/lib/json.js";
@@ -7,8 +7,7 @@ import { policyOf } from "../../src/patch/policy.js";
 import { replay } from "../../src/patch/replay.js";
 import type { Release } from "../../src/release/release.js";
 import type { World } from "../../src/review/ports.js";
-import { review } from "../../src/review/review.js";
-import type { Verdict } from "../../src/review/verdict.js";
+import { review, type Verdict } from "../../src/review/review.js";
 import { readDump } from "../../src/xds/dump.js";
 import { normaliseTrusted } from "../../src/xds/normalise.js";
 import { resourceTypes } from "../../src/xds/resource.js";
@@ -98,7 +97,7 @@ export async function judge(recording: WorldRecording, { schema }: Release): Pro
   const results: Result[] = [];
   for (const recorded of recording.cases) {
     const verdict = await review({ change: { after: recorded.policy } }, world, new AbortController().signal);
-    const doubts = verdict.findings.filter((finding) => categoryOf(finding) === "unverified");
+    const doubts = verdict.findings.filter((finding) => finding.category === "unverified");
     const answer = !verdict.allowed ? "denied" : doubts.length > 0 ? "unverified" : "admitted";
     const { kind } = recorded.outcome;
     const checks: [Disagreement, boolean][] = [

@@ -1,4 +1,4 @@
-import { oneLine } from "../../src/findings/finding.js";
+import { oneLine } from "../../src/lib/text.js";
 import type { Answer, Disagreement, Result } from "./judge.js";
 
 const answers: Answer[] = ["denied", "unverified", "admitted"];

@@ -2,14 +2,10 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { noting, type Note } from "../../src/envoy/notes.js";
 import { cipherListFault } from "../../src/envoy/upstream/tls/ciphers.js";
-import { celExpression } from "../../src/envoy/values/cel.js";
 import { format } from "../../src/envoy/values/format.js";
-import { jwks } from "../../src/envoy/values/jwks.js";
-import { luaScript } from "../../src/envoy/values/lua.js";
-import { matchTemplate, rewriteTemplate } from "../../src/envoy/values/path-template.js";
-import { regex } from "../../src/envoy/values/regex.js";
-import { catalogue } from "../../src/findings/catalogue/index.js";
+import { matchTemplate } from "../../src/envoy/values/path-template.js";
 import { Budget, LimitExceeded } from "../../src/lib/budget.js";
+import { catalogue } from "../../src/review/catalogue.js";
 import { schema } from "./judge.js";
 import { bootstrap } from "./world.js";
 

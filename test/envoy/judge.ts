@@ -1,8 +1,8 @@
 import { loadRelease } from "../../src/adapters/files/releases.js";
 import { faultsAcross } from "../../src/envoy/across.js";
 import { inspect } from "../../src/envoy/inspect.js";
-import { catalogue } from "../../src/findings/catalogue/index.js";
 import { unlimited } from "../../src/lib/budget.js";
+import { catalogue } from "../../src/review/catalogue.js";
 import { normalise } from "../../src/xds/normalise.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
 import { bootstrap, clusters, typeOf } from "./world.js";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { readManifests } from "../../src/adapters/files/manifests.js";
 import { withChanges } from "../../src/kube/store.js";
-import { handedOver } from "../../src/review/guard.js";
+import { handover } from "../../src/review/handover.js";
 import { shop, signal, storing, withBases } from "../review/harness.js";
 import { corpus, worldOf } from "../support/corpus.js";
 import { add, hcm, onListener, policy } from "../support/policies.js";
@@ -203,23 +203,23 @@ describe("a commit that renames a listener and its patch", () => {
 
   test("keeps the old operation until the Gateway has changed, and no longer", async () => {
     const world = forFlux(leading(found, renamed, requiring(), keep));
-    const { object, findings } = await handedOver({ change: { before: keep, after: wanted }, ...flux }, world, signal);
+    const { object, facts } = await handover({ change: { before: keep, after: wanted }, ...flux }, world, signal);
     expect(object.spec.jsonPatches).toEqual([keepNew, keepOld]);
-    expect(findings).toMatchObject([{ code: "PW634" }]);
+    expect(facts).toMatchObject([{ code: { id: "PW634" } }]);
     expect((await judged({ before: keep, after: object }, world, flux)).allowed).toBe(true);
     expect((await judged(rename, storing(world, object), flux)).allowed).toBe(true);
 
     const later = forFlux(leading(renamed, renamed, requiring(), object));
     const change = { before: object, after: wanted };
-    expect(await handedOver({ change, ...flux }, later, signal)).toBeUndefined();
+    expect(await handover({ change, ...flux }, later, signal)).toBeUndefined();
     expect(await judged(change, later, flux)).toMatchObject({ allowed: true, codes: [] });
   });
 
   test("keeps nothing for another requester, or for an operation that is simply dropped", async () => {
     const world = forFlux(leading(found, renamed, requiring(), keep));
-    expect(await handedOver({ change: { before: keep, after: wanted } }, world, signal)).toBeUndefined();
+    expect(await handover({ change: { before: keep, after: wanted } }, world, signal)).toBeUndefined();
     expect(
-      await handedOver({ change: { before: keep, after: withPatches(keep) }, ...flux }, world, signal),
+      await handover({ change: { before: keep, after: withPatches(keep) }, ...flux }, world, signal),
     ).toBeUndefined();
   });
 });

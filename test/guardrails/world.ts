@@ -1,4 +1,4 @@
-import { explain, severityOf } from "../../src/findings/finding.js";
+import { explain } from "../../src/findings/finding.js";
 import { review } from "../../src/review/review.js";
 import { signal, storing } from "../review/harness.js";
 import { corpus, worldOf } from "../support/corpus.js";
@@ -49,7 +49,7 @@ export async function judged(change, world, request = {}) {
   const own = verdict.findings.filter(({ code }) => code.startsWith("PW6"));
   return {
     ...verdict,
-    codes: [...new Set(own.map((finding) => `${severityOf(finding)} ${finding.code}`))],
+    codes: [...new Set(own.map((finding) => `${finding.severity} ${finding.code}`))],
     text: own.map(explain).join("\n"),
     all: verdict.findings.map(explain).join("\n"),
   };

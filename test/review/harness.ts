@@ -1,7 +1,7 @@
-import { explain, severityOf } from "../../src/findings/finding.js";
+import { explain } from "../../src/findings/finding.js";
 import { withChanges } from "../../src/kube/store.js";
 import { review } from "../../src/review/review.js";
-import { worldOf, corpus } from "../support/corpus.js";
+import { corpus, worldOf } from "../support/corpus.js";
 
 export const { signal } = new AbortController();
 
@@ -28,7 +28,7 @@ export async function verdictOn(change, world = shop, request = {}) {
   const said = verdict.findings.filter(({ code }) => code !== "PW501" && !code.startsWith("PW7"));
   return {
     ...verdict,
-    codes: said.map((finding) => `${severityOf(finding)} ${finding.code}`),
+    codes: said.map((finding) => `${finding.severity} ${finding.code}`),
     text: said.map(explain).join("\n"),
   };
 }

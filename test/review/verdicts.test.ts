@@ -72,9 +72,10 @@ describe("a target that is not there", () => {
     expect((await verdictOn(policy(good, targetRef(metadata.name, "GatewayClass")))).codes).toEqual(["error PW114"]);
   });
 
-  test("another controller's Gateway is left alone", async () => {
+  test("another controller's Gateway is not reviewed, which is said and never denied", async () => {
     const controller = controllerOf({ gateway: { controllerName: "example.com/other" } });
-    expect((await verdictOn(policy(misspelt), { ...shop, controller })).findings).toEqual([]);
+    const verdict = await verdictOn(policy(misspelt), { ...shop, controller, options: { failClosed: true } });
+    expect(verdict).toMatchObject({ allowed: true, codes: ["warning PW820"] });
   });
 
   test("disabled patch policies are pointed out", async () => {
@@ -174,7 +175,10 @@ describe("live proxies", async () => {
   });
 
   test("a reading from before the last change is not drift", async () => {
-    const world = { ...reading(drifted, { readAt: live.now - 20_000 }), changedAt: live.now - 10_000 };
+    const world = {
+      ...reading(drifted, { readAt: live.now - 20_000 }),
+      changedAt: () => new Map([["listeners", live.now - 10_000]]),
+    };
     expect((await verdictOn(leaning, world)).codes).toEqual(["error PW103"]);
   });
 

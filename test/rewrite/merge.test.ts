@@ -305,7 +305,7 @@ describe("a stored merge", async () => {
   test("is left alone in the background without the annotation, or while the config is in doubt", async () => {
     expect(await due(stored, grown)).toEqual([]);
     expect(await due(following, grown, { base: { caveat: "an old state" } })).toEqual([]);
-    expect(await due(following, grown, { staleness: "the watch is down" })).toEqual([]);
+    expect(await due(following, grown, { staleness: { kinds: ["Gateway"], reason: "the watch is down" } })).toEqual([]);
   });
 
   test("that waited for its Gateway is expanded in the background when that arrives", async () => {

@@ -1,6 +1,6 @@
 import jsonPatch from "fast-json-patch";
 import { describe, expect, test } from "vitest";
-import { catalogue } from "../../src/findings/catalogue/index.js";
+import { catalogue } from "../../src/review/catalogue.js";
 import { warningRoom } from "../../src/server/warnings.js";
 import { harness, policy } from "./harness.js";
 

@@ -1,5 +1,5 @@
-import { catalogue } from "../../src/findings/catalogue/index.js";
 import type { Category } from "../../src/lib/code.js";
+import { catalogue } from "../../src/review/catalogue.js";
 
 const meanings: Record<Category, string> = {
   gateway: "Envoy Gateway would drop an operation, or ignore the policy.",
@@ -16,7 +16,7 @@ const introduction = `# Finding codes
 
 An error denies a change. The severity here is that of a fault which the change newly brings about: the
 [verdict rules](verdicts.md) lower it for one that was already stored, and a guardrail can change it. A code keeps its
-meaning in every release. \`npm run codes\` writes this page from \`src/checks/catalogue\`.`;
+meaning in every release. \`npm run codes\` writes this page from the checks and the guardrail rules.`;
 
 const cell = (text: string) => text.replaceAll("|", "\\|");
 
@@ -24,7 +24,10 @@ function section([category, meaning]: [string, string]) {
   const rows = Object.entries(catalogue)
     .filter(([, entry]) => entry.category === category)
     .sort(([a], [b]) => a.localeCompare(b))
-    .map(([code, { severity, title, detail }]) => `| ${code} | ${severity} | ${cell(title)} | ${cell(detail)} |`);
+    .map(
+      ([code, { severity, rule, title, detail }]) =>
+        `| ${code} | ${severity} | ${cell(title)} | ${rule ? `Rule \`${rule}\`. ` : ""}${cell(detail)} |`,
+    );
   const table = ["| Code | Severity | Finding | Notes |", "| --- | --- | --- | --- |", ...rows].join("\n");
   return `## \`${category}\`\n\n${meaning}\n\n${table}`;
 }

@@ -1,14 +1,14 @@
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { servedGateways } from "../../kube/gateways.js";
-import { subjectOf, type Change } from "../../kube/object.js";
+import { creationTimes, subjectOf, type Change } from "../../kube/object.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { messageOf } from "../../lib/errors.js";
 import type { BaseLookup, BaseSource, WhatIf } from "../../review/ports.js";
 import { canShareRound } from "./batch/round.js";
 import { unknown, type BaseCache } from "./cache.js";
-import { creationTimes } from "./view/shown.js";
-import type { View } from "./view/view.js";
 import { Dispatcher } from "./dispatcher.js";
+import { mayAlter } from "./view/relevance.js";
+import type { View } from "./view/view.js";
 
 export interface BasesOptions {
   readonly store: ObjectStore;

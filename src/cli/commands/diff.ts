@@ -31,7 +31,7 @@ export function diffCommand(): Command {
       const results = await reviewSubmissions(submissions, flags, world);
       // An operation that fails changes nothing, so without its findings an empty diff would mislead.
       const isNotable = ({ verdict }: Result): boolean =>
-        !verdict.allowed || verdict.findings.some(({ code }) => code === "PW800");
+        !verdict.allowed || verdict.findings.some(({ reason }) => reason === "awaits-target");
       process.stderr.write(textReport(results.filter(isNotable)));
       const text = await diff(results, flags, world);
       process.stdout.write(text);

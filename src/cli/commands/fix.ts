@@ -4,30 +4,26 @@ import { labelOf } from "../../adapters/files/text.js";
 import type { SourceFlags } from "../../app/flags.js";
 import { openSources } from "../../app/sources.js";
 import { reviewSubmissions, standsAlone } from "../../app/submissions.js";
+import { expansionErrorFact, unexpandableFact } from "../../checks/expansion.js";
 import { readManifestFiles, replaceFile, type ManifestFile } from "../../features/fix/files.js";
 import { withRevisedDocuments } from "../../features/fix/text.js";
-import { isError, oneLine, type Finding } from "../../findings/finding.js";
+import type { Fact } from "../../findings/fact.js";
+import { isError } from "../../findings/finding.js";
 import { kindInfo } from "../../kube/kinds.js";
-import { nameOf, type Change, type KubeObject } from "../../kube/object.js";
+import { creationTimes, nameOf, type Change, type KubeObject } from "../../kube/object.js";
 import { deadline } from "../../lib/deadline.js";
 import { child, equal, isList, isObject, objectAt, stringAt, type Json } from "../../lib/json.js";
+import { oneLine } from "../../lib/text.js";
 import { inApplyOrder, policyKind, policyOf } from "../../patch/policy.js";
 import { worldsAfter } from "../../review/commit.js";
-import { isOurs, modesFor } from "../../review/mutate.js";
+import { gradeAll } from "../../review/grade.js";
+import { isOurs, modesFor, type Mutated } from "../../review/mutate.js";
 import { inputOf } from "../../review/mutate-input.js";
 import type { World } from "../../review/ports.js";
-import { problemFinding } from "../../review/rewrites-expansion.js";
-import {
-  asksForExpansion,
-  expansionPlace,
-  modesAmong,
-  rewriteModes,
-  wordsOf,
-  type Mode,
-} from "../../rewrite/annotations.js";
+import { asksForExpansion, modesAmong, rewriteModes, wordsOf, type Mode } from "../../rewrite/annotations.js";
 import { compact } from "../../rewrite/entries.js";
 import { expansionOn } from "../../rewrite/expand.js";
-import { rewritePolicy, type Mutation } from "../../rewrite/policy.js";
+import { rewriteCodes, rewritePolicy } from "../../rewrite/policy.js";
 import { ExpansionError } from "../../rewrite/problem.js";
 import { ownEntries } from "../../rewrite/record.js";
 import type { Snapshot } from "../../xds/snapshot.js";
@@ -40,7 +36,7 @@ interface FixFlags extends SourceFlags {
   readonly namespace?: string;
 }
 
-type Fixes = ReadonlyMap<Manifest, Mutation>;
+type Fixes = ReadonlyMap<Manifest, Mutated>;
 
 function parseModes(text: string): Mode[] {
   const words = new Set(wordsOf(text));
@@ -74,7 +70,7 @@ export function fixCommand(): Command {
     }
     const isPending = flags.check === true && revised.some(({ file, text }) => text !== file.text);
     const findings = [...fixes.values()].flatMap((fix) => fix.findings);
-    process.exitCode = isPending || findings.some((one) => isError(one) || one.code === "PW722") ? 1 : 0;
+    process.exitCode = isPending || findings.some((one) => isError(one) || one.code === rewriteCodes.PW722.id) ? 1 : 0;
   });
 }
 
@@ -95,11 +91,14 @@ async function fixAll(manifests: readonly Manifest[], flags: FixFlags, stored: W
     .map((manifest) => {
       const { object } = manifest;
       const before = world.objects.get(policyKind, object.metadata.namespace, object.metadata.name);
-      const age = compact({ ...object.metadata, creationTimestamp: before?.metadata.creationTimestamp });
+      const age = compact({
+        ...object.metadata,
+        creationTimestamp: before ? before.metadata.creationTimestamp : creationTimes.proposed,
+      });
       return { manifest, before, aged: { ...object, metadata: age } as KubeObject };
     })
     .sort((a, b) => inApplyOrder(policyOf(a.aged), policyOf(b.aged)));
-  const fixes = new Map<Manifest, Mutation>();
+  const fixes = new Map<Manifest, Mutated>();
   const pending: Change[] = policies.map(({ before, aged }) => ({ before, after: aged }));
   for (const [index, { manifest, before, aged }] of policies.entries()) {
     const asked = modesFor(aged, world);
@@ -107,8 +106,8 @@ async function fixAll(manifests: readonly Manifest[], flags: FixFlags, stored: W
     // The author reads the result before it is stored, so a caveat on the config holds nothing back.
     const { input } = await inputOf(aged, before, world, deadline(), pending);
     const request = { object: manifest.object, stored: before, modes, input, dropsOriginals: true };
-    const { object, findings } = await rewritePolicy(request, world);
-    fixes.set(manifest, { object, findings: [...findings, ...(await unexpandable(object, input, world))] });
+    const { object, facts } = await rewritePolicy(request, world);
+    fixes.set(manifest, { object, findings: gradeAll([...facts, ...(await unexpandable(object, input, world))]) });
     pending[index] = { before, after: { ...object, metadata: aged.metadata } };
   }
   return fixes;
@@ -127,16 +126,15 @@ async function withFaultsLeft(fixes: Fixes, manifests: readonly Manifest[], worl
   );
 }
 
-async function unexpandable(policy: KubeObject, input: Snapshot | string, world: World): Promise<Finding[]> {
+async function unexpandable(policy: KubeObject, input: Snapshot | string, world: World): Promise<Fact[]> {
   if (!asksForExpansion(policy)) return [];
-  if (typeof input === "string")
-    return [{ code: "PW731", place: expansionPlace(policy), cause: `it cannot be expanded: ${input}` }];
+  if (typeof input === "string") return [unexpandableFact(policy, input)];
   const problem = await expansionOn(policy, ownEntries(policy), input, world);
-  return problem instanceof ExpansionError ? [problemFinding(problem)] : [];
+  return problem instanceof ExpansionError ? [expansionErrorFact(problem)] : [];
 }
 
 /** A manifest's object has its namespace filled in, and may be an item of a list. */
-function withFix(node: Json, { object: written }: Manifest, { object }: Mutation): Json {
+function withFix(node: Json, { object: written }: Manifest, { object }: Mutated): Json {
   if (!isObject(node)) return node;
   const metadata = objectAt(node, "metadata");
   const isIt =

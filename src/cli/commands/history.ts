@@ -2,9 +2,9 @@ import { Command, Option } from "commander";
 import { ageOf } from "../../features/history/age.js";
 import type { Entry, History } from "../../features/history/history.js";
 import { manifestsText } from "../../features/history/manifests.js";
-import { oneLine } from "../../findings/finding.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { nameOf } from "../../kube/object.js";
+import { oneLine } from "../../lib/text.js";
 import { renderDump } from "../../xds/render.js";
 import { openHistory, positiveInteger, withHistoryOptions, type HistoryFlags } from "../options/history.js";
 

@@ -4,15 +4,15 @@ import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
 import { openSources, type Sources } from "../../app/sources.js";
 import { readSubmissions, reviewSubmissions, standsAlone, type Result } from "../../app/submissions.js";
 import { exportToFiles, type ExportInput } from "../../features/export/export.js";
-import { oneLine, severityOf } from "../../findings/finding.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { servedGateways } from "../../kube/gateways.js";
 import { subjectOf, type Change } from "../../kube/object.js";
 import { withChanges } from "../../kube/store.js";
 import { deadline } from "../../lib/deadline.js";
+import { oneLine } from "../../lib/text.js";
 import { policyKind, policyOf } from "../../patch/policy.js";
+import { bootstrapOf } from "../../review/replay.js";
 import { asDumped, configAfter } from "../../review/result.js";
-import { bootstrapOf } from "../../review/simulate.js";
 import { renderDump } from "../../xds/render.js";
 import { withChangeOptions } from "../options/changes.js";
 import { withSourceOptions } from "../options/sources.js";
@@ -57,7 +57,7 @@ async function render(results: readonly Result[], flags: RenderFlags, sources: S
   const { proxies } = await world.proxies.current(gateway, deadline());
   if (base.caveat) warn(`this rests on ${base.caveat}`);
   if (flags.toFiles !== undefined) {
-    const warned = results.filter(({ verdict }) => verdict.findings.some((finding) => severityOf(finding) !== "info"));
+    const warned = results.filter(({ verdict }) => verdict.findings.some((finding) => finding.severity !== "info"));
     process.stderr.write(textReport(warned));
     return toFiles(flags.toFiles, { gateway, config, base, proxies, schema: world.schema });
   }

@@ -7,11 +7,10 @@ import { planRollback, policyNameOf, type Action } from "../../features/history/
 import type { State } from "../../features/history/record.js";
 import { carryOut, patchPolicies } from "../../features/history/rollback.js";
 import { manifestOf } from "../../features/history/state.js";
-import { oneLine } from "../../findings/finding.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { nameOf } from "../../kube/object.js";
 import { messageOf } from "../../lib/errors.js";
-import { counted, listed } from "../../lib/text.js";
+import { counted, listed, oneLine } from "../../lib/text.js";
 import { openApi, openHistory, positiveInteger, withHistoryOptions, type HistoryFlags } from "../options/history.js";
 
 interface RollbackFlags extends HistoryFlags {

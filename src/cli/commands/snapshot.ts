@@ -10,11 +10,10 @@ import { withoutCredentials } from "../../features/history/secrets.js";
 import { baseDump, proxyDump, resourceList } from "../../features/history/snapshot.js";
 import { observe } from "../../features/status/gateway.js";
 import { isExact, type Observation } from "../../features/status/policy.js";
-import { oneLine } from "../../findings/finding.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { deadline } from "../../lib/deadline.js";
 import type { Json, JsonObject } from "../../lib/json.js";
-import { listed, quoted } from "../../lib/text.js";
+import { listed, oneLine, quoted } from "../../lib/text.js";
 import type { World } from "../../review/ports.js";
 import { collect, withSourceOptions } from "../options/sources.js";
 

@@ -5,10 +5,11 @@ import type { SourceFlags } from "../../app/flags.js";
 import { openSources } from "../../app/sources.js";
 import { reviewSubmissions } from "../../app/submissions.js";
 import { readSuites, type Case, type Suite } from "../../app/test-suites.js";
-import { categoryOf, explain, oneLine, severityOf, type Finding } from "../../findings/finding.js";
-import { faultsOf } from "../../guardrails/faults.js";
+import { explain, type Finding } from "../../findings/finding.js";
 import { guardrailsIn } from "../../guardrails/guardrail.js";
-import { counted, quoted } from "../../lib/text.js";
+import { counted, oneLine, quoted } from "../../lib/text.js";
+import { gradeAll } from "../../review/grade.js";
+import { faultFacts } from "../../review/guardrail-review.js";
 import type { World } from "../../review/ports.js";
 import { withSourceOptions } from "../options/sources.js";
 import { junit, type TestCase } from "../reporters/ci-formats.js";
@@ -46,10 +47,10 @@ export function testCommand(): Command {
 }
 
 /** A broken guardrail denies everything, which would pass every case that expects a denial. */
-async function refuseBroken({ objects, schema }: World, file: string): Promise<void> {
+function refuseBroken({ objects, schema }: World, file: string): void {
   for (const guardrail of guardrailsIn(objects)) {
-    const [fault] = await faultsOf(guardrail, schema);
-    if (fault) throw new InputError(`${file}: guardrail ${guardrail.name}: ${explain({ code: "PW600", ...fault })}`);
+    const [fault] = gradeAll(faultFacts(guardrail, schema));
+    if (fault) throw new InputError(`${file}: guardrail ${guardrail.name}: ${explain(fault)}`);
   }
 }
 
@@ -63,7 +64,7 @@ async function runSuite({ file, sources: own, cases }: Suite, flags: SourceFlags
   };
   const sources = await openSources({ ...flags, ...files }, { offline: true });
   try {
-    await refuseBroken(sources.world(), file);
+    refuseBroken(sources.world(), file);
     const done: TestCase[] = [];
     for (const each of cases) {
       const verdicts = (await reviewSubmissions(each.submissions, each.flags, sources.world())).map(
@@ -79,7 +80,7 @@ async function runSuite({ file, sources: own, cases }: Suite, flags: SourceFlags
           verdicts.every(({ allowed }) => allowed),
           findings,
         ),
-        output: findings.map((finding) => `${severityOf(finding)} ${explain(finding)}`),
+        output: findings.map((finding) => `${finding.severity} ${explain(finding)}`),
       });
     }
     return done;
@@ -95,8 +96,7 @@ function failuresOf(
 ): string[] {
   const reported = new Set<string>(findings.map(({ code }) => code));
   const unverified = findings.find(
-    (finding) =>
-      categoryOf(finding) === "unverified" && severityOf(finding) !== "info" && !codes.includes(finding.code),
+    (finding) => finding.category === "unverified" && finding.severity !== "info" && !codes.includes(finding.code),
   );
   return [
     ...(allowed === admitted

@@ -3,8 +3,9 @@ import { pathToFileURL } from "node:url";
 import type { Manifest } from "../../adapters/files/manifests.js";
 import { labelOf } from "../../adapters/files/text.js";
 import type { Result } from "../../app/submissions.js";
-import { catalogue } from "../../findings/catalogue/index.js";
-import { explain, isError, messageOf, oneLine, severityOf, type Finding } from "../../findings/finding.js";
+import { explain, isError, messageOf, type Finding } from "../../findings/finding.js";
+import { oneLine } from "../../lib/text.js";
+import { catalogue } from "../../review/catalogue.js";
 import { titleOf } from "./verdicts.js";
 
 export interface TestCase {
@@ -56,7 +57,7 @@ export const junitReport = (results: readonly Result[]): string =>
     results.map(({ change, manifest, verdict: { findings } }) => {
       const file = manifest && labelOf(manifest.file);
       const located = (finding: Finding): string =>
-        `${manifest ? `${file}:${manifest.lineOf(finding.place)}: ` : ""}${severityOf(finding)} ${explain(finding)}`;
+        `${manifest ? `${file}:${manifest.lineOf(finding.place)}: ` : ""}${finding.severity} ${explain(finding)}`;
       return {
         name: titleOf(change),
         file,
@@ -84,18 +85,20 @@ const levels = { error: "error", warning: "warning", info: "note" };
 
 export function sarifReport(results: readonly Result[]): string {
   const codes = [...new Set(results.flatMap(({ verdict }) => verdict.findings.map(({ code }) => code)))].sort();
-  const rules = codes.map((id) => ({
-    id,
-    shortDescription: { text: catalogue[id].title },
-    fullDescription: { text: catalogue[id].detail },
-    defaultConfiguration: { level: levels[catalogue[id].severity] },
-    properties: { tags: [catalogue[id].category] },
-  }));
+  const rules = codes
+    .flatMap((id) => catalogue[id] ?? [])
+    .map(({ id, title, detail, severity, category }) => ({
+      id,
+      shortDescription: { text: title },
+      fullDescription: { text: detail },
+      defaultConfiguration: { level: levels[severity] },
+      properties: { tags: [category] },
+    }));
   const reported = results.flatMap(({ change, manifest, verdict }) =>
     verdict.findings.map((finding) => ({
       ruleId: finding.code,
       ruleIndex: codes.indexOf(finding.code),
-      level: levels[severityOf(finding)],
+      level: levels[finding.severity],
       message: { text: `${oneLine(finding.place)}: ${messageOf(finding)}` },
       locations: [
         {

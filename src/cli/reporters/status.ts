@@ -1,7 +1,6 @@
 import colors from "picocolors";
 import type { PodStatus, PolicyStatus, ResourceStatus, State } from "../../features/status/policy.js";
-import { oneLine } from "../../findings/finding.js";
-import { quoted } from "../../lib/text.js";
+import { oneLine, quoted } from "../../lib/text.js";
 
 function painted(state: State): string {
   if (state === "applied" || state === "probable") return colors.green(state);

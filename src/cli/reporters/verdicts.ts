@@ -1,12 +1,13 @@
 import colors from "picocolors";
 import type { Result } from "../../app/submissions.js";
-import { categoryOf, explain, messageOf, oneLine, severityOf, type Finding } from "../../findings/finding.js";
+import { explain, messageOf, type Finding } from "../../findings/finding.js";
 import { nameOf, subjectOf, type Change } from "../../kube/object.js";
+import { oneLine } from "../../lib/text.js";
 
 const paint = { error: colors.red, warning: colors.yellow, info: colors.dim };
 
 export const findingLine = (finding: Finding): string =>
-  `  ${paint[severityOf(finding)](severityOf(finding))} ${explain(finding)}\n`;
+  `  ${paint[finding.severity](finding.severity)} ${explain(finding)}\n`;
 
 export const titleOf = (change: Change): string =>
   oneLine(`${subjectOf(change).kind} ${nameOf(subjectOf(change))}${change.after ? "" : " (delete)"}`);
@@ -29,8 +30,9 @@ export function jsonReport(results: readonly Result[]): string {
       allowed,
       findings: findings.map((finding) => ({
         code: finding.code,
-        severity: severityOf(finding),
-        category: categoryOf(finding),
+        severity: finding.severity,
+        reason: finding.reason,
+        category: finding.category,
         gateway: finding.gateway ?? "",
         policy: finding.policy ?? "",
         place: finding.place,

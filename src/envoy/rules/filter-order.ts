@@ -48,18 +48,21 @@ export const endsWithTerminal =
     const terminals = filters.map((filter) => ends(filter, chain, context));
     const [first, last] = [terminals.indexOf(true), filters.length - 1];
     const refuse = (index: number, cause: string, fix: string): void =>
-      context.report("PW205", [field, index], cause, fix);
+      context.report("PW205", [field, index], cause, fix, index === last && terminals[last] === false);
     const nameAt = (index: number): string => quoted(stringAt(filters[index], "name") ?? "");
     if (first >= 0 && first < last) {
-      // Of two terminal filters, the stray one is more likely the first.
-      if (terminals[last])
-        refuse(first, `${nameAt(first)} ends the chain, and other filters follow it`, "keep one such filter, last");
-      else
-        refuse(
-          first + 1,
-          `${nameAt(first + 1)} comes after ${nameAt(first)}, which ends the chain`,
-          `insert it before that one, at index ${first}`,
-        );
+      // Each stray filter is reported, so that one that is already stored hides no other.
+      filters.forEach((_filter, index) => {
+        // Of two terminal filters, the stray one is more likely the first.
+        if (terminals[last] && terminals[index] && index < last)
+          refuse(index, `${nameAt(index)} ends the chain, and other filters follow it`, "keep one such filter, last");
+        if (!terminals[last] && index > first)
+          refuse(
+            index,
+            `${nameAt(index)} comes after ${nameAt(first)}, which ends the chain`,
+            `insert it before that one, at index ${first}`,
+          );
+      });
     } else if (terminals[last] === false)
       refuse(last, "the last filter is not one that can end a chain", `end it with ${chain.usual}`);
     else if (filters[last]?.disabled === true) refuse(last, "the last filter may not be disabled", "remove disabled");

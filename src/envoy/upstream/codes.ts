@@ -1,4 +1,4 @@
-import type { Entries } from "../../lib/code.js";
+import type { CodeTable } from "../../lib/code.js";
 
 export const upstreamCodes = {
   PW250: {
@@ -76,4 +76,4 @@ export const upstreamCodes = {
     detail:
       "Envoy comes upon this fault only later, as when a name resolves, a secret arrives or a request needs the setting. It may then crash.",
   },
-} as const satisfies Entries;
+} as const satisfies CodeTable;

@@ -1,6 +1,15 @@
 import type { Logger } from "pino";
 import type { KubeApi } from "../../adapters/cluster/api.js";
 import { hasStatus } from "../../adapters/cluster/errors.js";
+import {
+  awaitsTarget,
+  breakGlassFacts,
+  breaksGlass,
+  refusedExpansionFact,
+  rejectionFacts,
+  unresolvedFacts,
+} from "../../checks/audit.js";
+import type { Fact } from "../../findings/fact.js";
 import { explain, isError, type Finding } from "../../findings/finding.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { nameOf } from "../../kube/object.js";
@@ -9,16 +18,16 @@ import { messageOf } from "../../lib/errors.js";
 import { equal } from "../../lib/json.js";
 import { clip } from "../../lib/text.js";
 import type { Policy } from "../../patch/policy.js";
-import { proxiesMayLag } from "../../review/doubts.js";
-import { unmetRequirements } from "../../review/guard-admission.js";
+import { gradeAll } from "../../review/grade.js";
+import { unmetRequirements } from "../../review/guardrail-review.js";
 import type { World } from "../../review/ports.js";
+import { proxiesMayLag } from "../../review/recent-changes.js";
 import { reviewStored } from "../../review/review.js";
 import type { Proxies } from "../../xds/proxy.js";
 import type { History } from "../history/index.js";
 import { patchPolicies } from "../history/rollback.js";
 import { isAccepted, observe, ownPolicies, provenIn, rejectionsIn, staleDrains } from "../status/gateway.js";
 import { policyStatus, type Observation, type PolicyStatus } from "../status/policy.js";
-import * as said from "./findings.js";
 import { Publisher, type PublisherApi } from "./publisher.js";
 import { Recorder } from "./recorder.js";
 import { reexpansionPatch, reexpansionsOn } from "./reexpansion.js";
@@ -130,16 +139,17 @@ export class Auditor {
     for (const policy of observation.policies) {
       const reviewed = await this.#review(policy, observation, world);
       const status = believed.find((status) => status.policy === policy.id);
-      const findings = [
-        ...(status ? said.rejectionFindings(policy, status, live.proxies) : []),
-        ...said.breakGlassFindings(policy),
-        ...said.unresolvedFindings(policy, reviewed, now),
+      const rejected = status?.pods.flatMap(({ resources }) => resources.filter(({ state }) => state === "rejected"));
+      const facts = [
+        ...rejectionFacts(policy, rejected ?? [], live.proxies),
+        ...breakGlassFacts(policy),
+        ...unresolvedFacts(policy, reviewed, now),
         ...(refused.get(policy.id) ?? []),
-        ...reviewed,
       ];
+      const findings = [...gradeAll(facts), ...reviewed];
       counts.failing += Number(findings.some(isError));
-      counts.unresolved += Number(said.awaitsTarget(policy, reviewed));
-      counts.breakGlass += Number(said.breaksGlass(policy));
+      counts.unresolved += Number(awaitsTarget(reviewed));
+      counts.breakGlass += Number(breaksGlass(policy));
       await this.#try(`report on ${policy.id}`, () => this.#publisher?.publish(policy.object, findings, now));
       await world.pause?.();
     }
@@ -157,7 +167,7 @@ export class Auditor {
   /** A proxy that once refused an update, and has yet to get a new patch, looks for a moment as if it refused that too. */
   #believesRejections(observation: Observation, world: World): boolean {
     return (
-      !proxiesMayLag(world) ||
+      !proxiesMayLag(observation.gateway, world) ||
       Boolean(this.#tallies.get(observation.gateway)?.rejections) ||
       observation.proxies.some((proxy) => provenIn(proxy, observation, world).length > 0)
     );
@@ -186,9 +196,9 @@ export class Auditor {
   }
 
   /** Brings opted-in merges up to date, and gives what to say of each policy whose update was refused. */
-  async #reexpand(gateway: GatewayId, world: World): Promise<Map<string, Finding[]>> {
+  async #reexpand(gateway: GatewayId, world: World): Promise<Map<string, Fact[]>> {
     const { api, log } = this.options;
-    const refused = new Map<string, Finding[]>();
+    const refused = new Map<string, Fact[]>();
     if (!api) return refused;
     const changes = await this.#try(`expand the merges on ${gateway}`, () =>
       this.#inTime((signal) => reexpansionsOn(gateway, world, signal)),
@@ -201,7 +211,7 @@ export class Auditor {
           await api.patch(patchPolicies, namespace, name, reexpansionPatch(change));
           log.info({ policy }, "expanded the policy's merges again");
         } catch (error) {
-          if (hasStatus(error, 403)) refused.set(policy, [said.unexpanded(clip(messageOf(error), 600))]);
+          if (hasStatus(error, 403)) refused.set(policy, [refusedExpansionFact(clip(messageOf(error), 600))]);
           // The policy has changed or gone, which starts another pass.
           else if (!hasStatus(error, 409) && !hasStatus(error, 404)) throw error;
         }

@@ -9,8 +9,8 @@ import { altersTranslation } from "../../kube/reach.js";
 import type { WatchedStore } from "../../kube/store.js";
 import { sleep } from "../../lib/deadline.js";
 import { policyKind } from "../../patch/policy.js";
-import { proxiesMayLag } from "../../review/doubts.js";
 import type { World } from "../../review/ports.js";
+import { proxiesMayLag } from "../../review/recent-changes.js";
 import type { Proxies } from "../../xds/proxy.js";
 import type { History } from "../history/index.js";
 import { Auditor } from "./auditor.js";
@@ -70,7 +70,9 @@ async function lead(options: AuditOptions, progress: Progress, signal: AbortSign
   progress.leading = true;
   while (!signal.aborted) {
     changed = new AbortController();
-    const [began, early] = [performance.now(), proxiesMayLag(sources.world())];
+    const began = performance.now();
+    const world = sources.world();
+    const early = sources.gateways().some((gateway) => proxiesMayLag(gateway, world));
     const { tallies, errors } = await auditor.pass();
     if (signal.aborted) break;
     Object.assign(progress, {

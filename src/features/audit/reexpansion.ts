@@ -5,7 +5,7 @@ import type { Policy } from "../../patch/policy.js";
 import { policiesOn } from "../../patch/targets.js";
 import { mutate } from "../../review/mutate.js";
 import type { World } from "../../review/ports.js";
-import { currentConfig } from "../../review/simulate.js";
+import { currentConfig } from "../../review/replay.js";
 import { asksForExpansion, followsListeners } from "../../rewrite/annotations.js";
 import { compact, entriesOf } from "../../rewrite/entries.js";
 import { shortfallOf } from "../../rewrite/outgrown.js";

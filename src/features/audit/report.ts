@@ -1,8 +1,9 @@
 import { safeName } from "../../adapters/files/disk.js";
-import { catalogue } from "../../findings/catalogue/index.js";
-import { categoryOf, messageOf, oneLine, severityOf, type Finding } from "../../findings/finding.js";
+import { messageOf, type Finding } from "../../findings/finding.js";
 import type { KubeObject } from "../../kube/object.js";
 import { objectsAt, type JsonObject } from "../../lib/json.js";
+import { oneLine } from "../../lib/text.js";
+import { catalogue } from "../../review/catalogue.js";
 
 export const reports = { apiVersion: "openreports.io/v1alpha1", plural: "reports" };
 
@@ -29,12 +30,12 @@ const clean: JsonObject = {
 };
 
 function resultOf(finding: Finding): JsonObject {
-  const category = categoryOf(finding);
-  const { result, severity } = bySeverity[severityOf(finding)];
+  const category = finding.category;
+  const { result, severity } = bySeverity[finding.severity];
   return {
     source,
     policy: finding.code,
-    rule: catalogue[finding.code].title,
+    rule: catalogue[finding.code]?.title ?? finding.code,
     category,
     severity,
     // To OpenReports, "error" means that a check could not be made.

@@ -3,12 +3,12 @@ import type { GatewayId } from "../../kube/gateway-id.js";
 import { servedGateways } from "../../kube/gateways.js";
 import { listenerRelatedKinds, translatedKinds } from "../../kube/kinds.js";
 import { subjectOf, type Change } from "../../kube/object.js";
+import { gatewaysReached } from "../../kube/reach.js";
 import { withChanges } from "../../kube/store.js";
 import { deadline } from "../../lib/deadline.js";
 import { policyKind, policyOf } from "../../patch/policy.js";
 import type { World } from "../../review/ports.js";
 import { configAfter } from "../../review/result.js";
-import { gatewaysReached } from "../../review/translated-change.js";
 import { Snapshot } from "../../xds/snapshot.js";
 
 /** The gateways whose config the changes may alter. A Service or the like may have a part in any. */
@@ -18,7 +18,8 @@ export function gatewaysAltered(changes: readonly Change[], world: World): Gatew
     const { kind } = subjectOf(change);
     if (kind === policyKind)
       return [change.before, change.after].flatMap((policy) => (policy ? policyOf(policy).gateway : []));
-    if (listenerRelatedKinds.includes(kind)) return [world, changed].flatMap((one) => gatewaysReached(change, one));
+    if (listenerRelatedKinds.includes(kind))
+      return [world, changed].flatMap((one) => gatewaysReached(change, one.objects, one.controller));
     const isTranslated = translatedKinds.some((known) => known.kind === kind);
     return isTranslated ? [...servedGateways(changed.objects, world.controller).keys()] : [];
   });

@@ -1,10 +1,10 @@
 import { structuredPatch, type StructuredPatchHunk } from "diff";
 import colors from "picocolors";
 import { stringify, type Pair } from "yaml";
-import { oneLine } from "../../findings/finding.js";
 import { redacted } from "../../findings/redact.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import type { JsonObject } from "../../lib/json.js";
+import { oneLine } from "../../lib/text.js";
 import type { Schema } from "../../xds/schema.js";
 import type { ResourceChange } from "../../xds/snapshot.js";
 

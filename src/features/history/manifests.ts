@@ -1,6 +1,6 @@
 import { stringify } from "yaml";
-import { oneLine } from "../../findings/finding.js";
 import type { KubeObject } from "../../kube/object.js";
+import { oneLine } from "../../lib/text.js";
 
 /** kubectl reads YAML 1.1, in which a bare `on` or `no` is a boolean. */
 const style = { version: "1.1", aliasDuplicateObjects: false, lineWidth: 0 } as const;

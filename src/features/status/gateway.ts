@@ -3,10 +3,10 @@ import type { GatewayId } from "../../kube/gateway-id.js";
 import { objectAt } from "../../lib/json.js";
 import { createsResource, inApplyOrder, policyKind, policyOf, type Policy } from "../../patch/policy.js";
 import type { Replay } from "../../patch/replay.js";
-import { policiesOn, targetingOf } from "../../patch/targets.js";
-import { proxiesMayLag } from "../../review/doubts.js";
+import { appliedPoliciesOn, targetingOf } from "../../patch/targets.js";
 import type { World } from "../../review/ports.js";
-import { replayOn } from "../../review/simulate.js";
+import { proxiesMayLag } from "../../review/recent-changes.js";
+import { replayOn } from "../../review/replay.js";
 import { hasRejected } from "../../xds/counters.js";
 import { driftOf } from "../../xds/drift.js";
 import type { Proxies, Proxy } from "../../xds/proxy.js";
@@ -43,7 +43,7 @@ export async function observe(
     .sort(inApplyOrder);
   if (lookup.kind !== "found") return { ...live, gateway, lookup, policies };
   // A review leaves out the policies that a dump holds already. Here each needs its steps, whatever the base.
-  const applied = world.controller.patchPoliciesEnabled ? policiesOn(gateway, world.objects) : [];
+  const applied = appliedPoliciesOn(gateway, world);
   const config = lookup.base.origin === "dump" ? withoutCreated(lookup.base.config, applied) : lookup.base.config;
   const replay = await replayOn({ ...lookup.base, config, origin: "file" }, applied, world);
   return { ...live, gateway, lookup, policies, replay };
@@ -75,10 +75,12 @@ const differing = ({ dump }: Proxy, { config }: Replay): Named[] =>
   );
 
 /** A difference that outlasts the lag, in a proxy that never refused an update of that kind, is drift and no fault. */
-function hasCaughtUp(proxy: Proxy, { lookup }: Observation, replay: Replay, world: World): boolean {
+function hasCaughtUp(proxy: Proxy, { gateway, lookup }: Observation, replay: Replay, world: World): boolean {
   if ([...proxy.dump.listeners.values()].some(({ warming }) => warming)) return false;
-  if (!isExact(lookup) || world.controller.extensionServers.length > 0) return !proxiesMayLag(world);
-  return differing(proxy, replay).every(({ type, name }) => !proxiesMayLag(world) && !hasRejected(proxy, type, name));
+  if (!isExact(lookup) || world.controller.extensionServers.length > 0) return !proxiesMayLag(gateway, world);
+  return differing(proxy, replay).every(
+    ({ type, name }) => !proxiesMayLag(gateway, world) && !hasRejected(proxy, type, name),
+  );
 }
 
 /** Envoy Gateway leaves out an operation that fails, and the proxies accept the rest. */

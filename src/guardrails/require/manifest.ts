@@ -6,7 +6,7 @@ import { equal, toPointer, type JsonObject } from "../../lib/json.js";
 import { quote } from "../../patch/jsonpath/index.js";
 import { policyKind, type Patch } from "../../patch/policy.js";
 import { resourceTypeUrl } from "../../xds/resource.js";
-import type { Site } from "../baseline/builtin.js";
+import type { Site } from "../rules/builtin.js";
 import { guardrailsIn } from "../guardrail.js";
 import { namesGateway, namespaceOf, selectsNamespace } from "../select.js";
 import { concerns, managersIn, type Part, type Requirement } from "./requirement.js";

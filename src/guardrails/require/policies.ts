@@ -1,11 +1,12 @@
-import { isMergedClass } from "../../kube/gateway-id.js";
+import { isInNamespace, isMergedClass } from "../../kube/gateway-id.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { policyKind } from "../../patch/policy.js";
 import { isApplied, type Run } from "../../patch/replay.js";
 import type { Simulation } from "../../patch/simulation.js";
 import { fitsAny } from "../glob.js";
+import type { Violation } from "../rule.js";
 import { namespaceOf } from "../select.js";
-import type { Violation } from "../violation.js";
+import { requireCodes } from "./codes.js";
 
 const applied = (run: Run | undefined): number => run?.steps.filter(isApplied).length ?? 0;
 
@@ -27,10 +28,8 @@ export function policyViolations(
 ): Violation[] {
   const { before, after, gateway } = simulation;
   const violation = (id: string, what: string, fix: string): Violation => ({
-    code: "PW631",
-    rules: ["require"],
-    policy: id,
-    place: "spec",
+    code: requireCodes.PW631,
+    owner: id,
     cause: `the required policy ${id} ${what}`,
     fix,
   });
@@ -48,7 +47,7 @@ export function policyViolations(
   const absent = patterns.filter(
     (id) =>
       !id.includes("*") &&
-      (isMergedClass(gateway) || namespaceOf(id) === namespaceOf(gateway)) &&
+      (isMergedClass(gateway) || isInNamespace(gateway, namespaceOf(id))) &&
       !objects.get(policyKind, namespaceOf(id), id.slice(id.indexOf("/") + 1)),
   );
   return [

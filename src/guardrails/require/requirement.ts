@@ -6,7 +6,7 @@ import { ParseError } from "../../xds/parse-error.js";
 import { payloadOf, payloadType } from "../../xds/payload.js";
 import { resourceTypeNames } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
-import { isBuiltIn, type Site } from "../baseline/builtin.js";
+import { isBuiltIn, type Site } from "../rules/builtin.js";
 import { fitsAny } from "../glob.js";
 import type { RequiredSetting, Spec } from "../spec.js";
 import { gapsIn, wantOf, type Gap, type Want } from "./wants.js";

@@ -1,9 +1,11 @@
-import type { LiveListeners } from "../../checks/drains.js";
+import type { LiveListeners } from "../../envoy/drains.js";
+import { premisesAt } from "../../findings/premises.js";
 import { Redactor } from "../../findings/redactor.js";
 import { clip, listed, shown } from "../../lib/text.js";
+import type { Environment } from "../../patch/environment.js";
 import type { Simulation } from "../../patch/simulation.js";
-import type { Cluster } from "../breach.js";
-import type { Violation } from "../violation.js";
+import type { Violation } from "../rule.js";
+import { requireCodes } from "./codes.js";
 import { manifestFor } from "./manifest.js";
 import { concerns, fallsShort, partsOf, type Part, type Requirement } from "./requirement.js";
 
@@ -27,7 +29,7 @@ export function settingViolations(
   requirement: Requirement,
   simulation: Simulation,
   proxies: readonly LiveListeners[],
-  { objects, controller, schema }: Cluster,
+  { objects, controller, schema }: Environment,
 ): Violation[] {
   const { before, after, gateway, namespace = controller.namespace } = simulation;
   const { type } = requirement;
@@ -54,12 +56,12 @@ export function settingViolations(
       ? `apply this${when}: ${fitting(visible, (some) => JSON.stringify(manifestFor(requirement, some, gateway, namespace, objects)))}`
       : `ask the cluster's operator to add the setting${when}`;
   };
-  const about = { rules: ["require", requirement.name], place: "spec" };
+  const about = { rules: ["require", requirement.name], restsOn: premisesAt(type, ["filter_chains"]) };
   const violations: Violation[] = [];
   if (lost.length > 0)
     violations.push({
       ...about,
-      code: "PW630",
+      code: requireCodes.PW630,
       cause: `${named(lost)} would be without ${settingIn(lost)}`,
       fix: simulation.submitted
         ? "keep the operation that sets it for as long as its target exists, and do not override it"
@@ -68,18 +70,18 @@ export function settingViolations(
   if (standing.length > 0)
     violations.push({
       ...about,
-      code: "PW632",
+      code: requireCodes.PW632,
       cause: `${named(standing)} is already without ${settingIn(standing)}`,
       fix: remedy(standing, ""),
-      excused: true,
+      excuse: "already-stored",
     });
   if (draining.length > 0)
     violations.push({
       ...about,
-      code: "PW633",
+      code: requireCodes.PW633,
       cause: `a draining copy of ${named(draining)} is without ${settingIn(draining)}, and no patch can reach it`,
       fix: "wait for its connections to close, or restart the proxy",
-      excused: true,
+      excuse: "already-stored",
     });
   return violations;
 }

@@ -5,7 +5,7 @@ import { dialectOf, locate } from "../../patch/jsonpath/index.js";
 import { limits, type Step } from "../../patch/replay.js";
 import { addressOf, resolve } from "../../xds/address.js";
 import type { Schema } from "../../xds/schema.js";
-import { elementsAt } from "./estate.js";
+import { elementsAt } from "./owners.js";
 
 /* An operation that fails still reads: its error can show a value, or tell a right guess from a wrong one. */
 
@@ -37,7 +37,7 @@ function targetsOf({ patch: { jsonPath, path = "" }, outcome }: Step, root: Json
   ]);
 }
 
-/** What a failed operation on a route table would have touched. A write outside every host is only a slip. */
+/** What a failed operation on a route table would have touched. A write outside every host is only a typo. */
 export function attemptedTouches(step: Step, schema: Schema): Touch[] {
   const { patch, input } = step;
   const root = input.first("RouteConfiguration", patch.name);

@@ -1,9 +1,9 @@
 import { child, type Json } from "../../lib/json.js";
-import { isBuiltIn } from "../baseline/builtin.js";
-import type { Edit, Scene } from "../breach.js";
+import { isBuiltIn } from "../rules/builtin.js";
+import type { Edit, PolicyRun } from "../rule.js";
 import { nameOfField, type Difference } from "../difference.js";
-import { imitatesOthersName, ownsCluster } from "./estate.js";
-import { addition, claim, notOpen, weakening, type Ruling } from "./objections.js";
+import { imitatesOthersName, ownsCluster } from "./owners.js";
+import { addition, claim, notOpen, weakening, type Decision } from "./violations.js";
 import { usesOpenExtensions } from "./open-settings.js";
 
 const socketFields = ["transport_socket", "transport_socket_matches"];
@@ -12,7 +12,7 @@ const socketFields = ["transport_socket", "transport_socket_matches"];
 const tlsRank = (version: Json | undefined): number =>
   ["TLSv1_0", "TLSv1_1", "TLSv1_2", "TLSv1_3"].indexOf(version as string);
 
-function socketRuling(difference: Difference, { step }: Edit, { run }: Scene): Ruling {
+function judgeSocket(difference: Difference, { step }: Edit, { run }: PolicyRun): Decision {
   const { trail, before, after } = difference;
   const field = nameOfField(trail.at(-1));
   const cluster = run.input.get("Cluster", step.patch.name);
@@ -25,21 +25,21 @@ function socketRuling(difference: Difference, { step }: Edit, { run }: Scene): R
     : weakening("it changes the TLS of a backend that has it");
 }
 
-const isTaken = (name: string, scene: Scene): boolean =>
-  imitatesOthersName(name, scene) ||
-  isBuiltIn("Cluster", name, scene) ||
-  (scene.replay.config.count("Cluster", name) > 0 && !ownsCluster(name, scene));
+const isTaken = (name: string, policyRun: PolicyRun): boolean =>
+  imitatesOthersName(name, policyRun) ||
+  isBuiltIn("Cluster", name, policyRun) ||
+  (policyRun.replay.config.count("Cluster", name) > 0 && !ownsCluster(name, policyRun));
 
 /** Fields of a cluster, or of its endpoints, whose value decides. */
-export function clusterRuling(difference: Difference, edit: Edit, scene: Scene): Ruling {
+export function judgeCluster(difference: Difference, edit: Edit, policyRun: PolicyRun): Decision {
   const { trail, after } = difference;
   const [first, last] = [nameOfField(trail[0]), nameOfField(trail.at(-1))];
   if (first.startsWith("Cluster.") && socketFields.includes(trail[0]?.name ?? ""))
-    return socketRuling(difference, edit, scene);
+    return judgeSocket(difference, edit, policyRun);
   if (last.endsWith(".auto_san_validation") && after === undefined)
     return weakening("it stops checking the backend's name");
   if (first === "Cluster.eds_cluster_config") return claim("it changes whose endpoints the cluster uses");
-  if (first === "Cluster.alt_stat_name" && typeof after === "string" && isTaken(after, scene))
+  if (first === "Cluster.alt_stat_name" && typeof after === "string" && isTaken(after, policyRun))
     return claim("it reports under the name of a cluster that is not the namespace's");
   // Protocol options can mirror too.
   if (last === "RequestMirrorPolicy.cluster" && first.startsWith("Cluster.")) return notOpen(difference);

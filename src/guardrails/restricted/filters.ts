@@ -5,10 +5,10 @@ import { resolve } from "../../xds/address.js";
 import { durationNanos } from "../../xds/duration.js";
 import type { Schema } from "../../xds/schema.js";
 import { walk } from "../../xds/walk.js";
-import type { Edit, Scene } from "../breach.js";
+import type { Edit, PolicyRun } from "../rule.js";
 import { nameOfField, type Difference } from "../difference.js";
-import { elementsAt, hostIn, isOthersName } from "./estate.js";
-import { claim, notOpen, weakening, type Ruling } from "./objections.js";
+import { elementsAt, hostIn, isOthersName } from "./owners.js";
+import { claim, notOpen, weakening, type Decision } from "./violations.js";
 import { filterWrapper, usesOpenExtensions } from "./open-settings.js";
 import { familyOf, filterProtection, harmlessFamilies, hostProtections } from "./protections.js";
 
@@ -31,13 +31,13 @@ const activeFilters = memoisedWith((listener: JsonObject, schema: Schema): Reado
 });
 
 /** The most specific config of a filter wins, so a new one would replace what is set further out. */
-function isInForce(filter: string, { address }: Difference, { step }: Edit, scene: Scene): boolean {
-  const { input } = scene.run;
+function isInForce(filter: string, { address }: Difference, { step }: Edit, policyRun: PolicyRun): boolean {
+  const { input } = policyRun.run;
   const table = input.get("RouteConfiguration", step.patch.name);
   const around = [0, 2, 4].map((depth) => resolve(table, address.slice(0, depth)));
   return (
     around.some((element) => valueAt(element, perFilter, filter) !== undefined) ||
-    input.all("Listener").some((listener) => activeFilters(listener, scene.schema).has(filter))
+    input.all("Listener").some((listener) => activeFilters(listener, policyRun.schema).has(filter))
   );
 }
 
@@ -55,20 +55,20 @@ const informsAuth = ({ trail, before, extensions }: Difference): boolean =>
   /^(CheckSettings\.context_extensions|ExtAuthzPerRoute\.check_settings)$/.test(nameOfField(trail.at(-1)));
 
 /** A change under `typed_per_filter_config`. */
-export function filterRuling(difference: Difference, edit: Edit, scene: Scene): Ruling {
+export function judgeFilter(difference: Difference, edit: Edit, policyRun: PolicyRun): Decision {
   const { address, trail, holders, extensions } = difference;
   const depth = trail.findIndex(({ name }) => name === perFilter);
   const filter = address[address.indexOf(perFilter) + 1];
   if (depth < 0 || typeof filter !== "string") return undefined;
   const { host } = elementsAt(address);
-  const unpatched = host && hostIn(scene.run.input, edit.step.patch.name, host);
+  const unpatched = host && hostIn(policyRun.run.input, edit.step.patch.name, host);
   const { before, after } = holders[depth] ?? {};
   const config = valueAt(after, perFilter, filter);
   // A new route takes the protections of its neighbours, whoever set them.
   if (!before && unpatched && hostProtections(unpatched).all.has(filterProtection(filter, config))) return "allowed";
 
   const family = familyOf(filter);
-  const isOthers = isOthersName(filter.slice(filter.indexOf("/") + 1), scene);
+  const isOthers = isOthersName(filter.slice(filter.indexOf("/") + 1), policyRun);
   const existed = child(child(before, perFilter), filter) !== undefined;
   if (isOthers && !existed) return claim("it configures a filter of another namespace's policy");
   if (harmlessFamilies.includes(family)) return usesOpenExtensions(difference) ? "allowed" : notOpen(difference);
@@ -80,7 +80,7 @@ export function filterRuling(difference: Difference, edit: Edit, scene: Scene): 
   if (
     addableFamilies.includes(family) &&
     isOfFamily &&
-    (tightens(difference) || !isInForce(filter, difference, edit, scene))
+    (tightens(difference) || !isInForce(filter, difference, edit, policyRun))
   )
     return "allowed";
   return weakening("it removes, disables or overrides the config of a filter that may guard the route");

@@ -2,7 +2,7 @@ import { child, numberAt, objectAt, objectsAt, stringAt, valueAt, type Json, typ
 import { memoised } from "../../lib/memo.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
-import { clustersOf } from "./estate.js";
+import { clustersOf } from "./owners.js";
 
 /* What stands between a request and a backend, so that traffic is never steered round it. */
 

@@ -1,4 +1,4 @@
-import type { Code } from "../../../src/findings/catalogue/index.js";
+import type { Code } from "../../../src/lib/code.js";
 
 /** One resource, or the versions of it that Envoy is sent in turn. With no code, nothing may be held against it. */
 export interface Case {

@@ -1,11 +1,10 @@
 import { parseGatewayId, type GatewayId } from "../../../kube/gateway-id.js";
 import type { KindInfo } from "../../../kube/kinds.js";
-import type { KubeObject } from "../../../kube/object.js";
+import { creationTimes, type KubeObject } from "../../../kube/object.js";
 import { objectAt, type JsonObject } from "../../../lib/json.js";
 import { withCrdDefaults } from "../../../release/crds.js";
 import { loadRelease } from "../../files/releases.js";
 import { madeUp } from "../kinds.js";
-import { creationTimes } from "../view/shown.js";
 import { sentinelOf } from "./sentinels.js";
 
 /** Objects for the twin, and the texts that show in the private Gateway's config once all of them have arrived. */

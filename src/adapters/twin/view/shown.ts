@@ -1,17 +1,10 @@
-import type { KubeObject, ObjectMeta } from "../../../kube/object.js";
+import { creationTimes, type KubeObject, type ObjectMeta } from "../../../kube/object.js";
 import { objectAt, type JsonObject } from "../../../lib/json.js";
 import { memoised } from "../../../lib/memo.js";
 import { withCrdDefaults } from "../../../release/crds.js";
 import { loadRelease } from "../../files/releases.js";
 import { standInAddress } from "./endpoints.js";
 import { neutralise } from "./neutralise.js";
-
-/** Age breaks ties between routes and between policies. What has never been stored has none, and comes last. */
-export const creationTimes = {
-  undated: "9000-01-01T00:00:00Z",
-  proposed: "9001-01-01T00:00:00Z",
-  sentinel: "9999-01-01T00:00:00Z",
-} as const;
 
 /** Other annotations never reach the config, and deploy tools rewrite them all the time. */
 const translatedAnnotation = /(envoyproxy\.io|^service\.kubernetes\.io)\//;

@@ -1,0 +1,38 @@
+import type { Change } from "../kube/object.js";
+import type { Requester } from "../kube/requester.js";
+import type { ObjectStore } from "../kube/store.js";
+import type { Codes } from "../lib/code.js";
+import type { Environment } from "../patch/environment.js";
+
+export interface ReviewRequest {
+  readonly change: Change;
+  /** Absent in the background audit, and in `check` without `--as`. */
+  readonly requester?: Requester;
+  readonly dryRun?: boolean;
+  /** The objects whose faults count as already stored, where those are not the world's. */
+  readonly settled?: ObjectStore;
+  /** The object is already stored, and is judged as if it were new. */
+  readonly audit?: boolean;
+}
+
+/** The operator's choices. */
+export interface ReviewOptions {
+  /** Deny a policy that cannot be checked. */
+  readonly failClosed?: boolean;
+  /** Users, or groups, that apply a commit in any order, such as Flux and Argo CD. */
+  readonly anyOrderRequesters?: readonly string[];
+  /** On a gateway whose proxies reject its config, admit only the changes that fix it. */
+  readonly freezeRejected?: boolean;
+}
+
+/** All that a check or a guardrail rule may know, besides what the change does to a gateway. */
+export interface Context extends ReviewRequest, Environment {
+  readonly options: ReviewOptions;
+  /** Milliseconds since the epoch. */
+  readonly now: number;
+  /** Whether the policy under review may wait for its target. It is for wording: `grade` draws the conclusion. */
+  readonly mayWait: boolean;
+  readonly catalogue: Codes;
+  /** Awaited during long work, so that a server can answer others meanwhile. */
+  readonly pause?: () => Promise<void>;
+}

@@ -1,0 +1,51 @@
+import { overlap, type Premise } from "../findings/premises.js";
+import { Redactor } from "../findings/redactor.js";
+import type { GatewayId } from "../kube/gateway-id.js";
+import type { Policy } from "../patch/policy.js";
+import type { Simulation } from "../patch/simulation.js";
+import type { Targeting } from "../patch/targets.js";
+import type { Proxies } from "../xds/proxy.js";
+
+/** A reason to think that some of what a review was given is not what the cluster has. */
+export interface Doubt {
+  /** Completes "this was judged against …". */
+  readonly source: string;
+  readonly unsettles: readonly Premise[];
+}
+
+interface OnGateway {
+  readonly gateway: GatewayId;
+  /** The policy that is being created or updated, if it names this gateway. */
+  readonly submitted?: Policy;
+  readonly live: Proxies;
+  readonly doubts: readonly Doubt[];
+}
+
+export interface Simulated extends OnGateway {
+  readonly kind: "simulated";
+  readonly simulation: Simulation;
+  readonly redactor: Redactor;
+  /** Whether the base has real endpoints rather than stand-ins. */
+  readonly realEndpoints: boolean;
+  /** Whether the proxies may have been read before a recent change reached them. */
+  readonly proxiesMayLag: boolean;
+  /** Envoy Gateway serves the gateway no more after the change. */
+  readonly removed?: boolean;
+}
+
+export type Unsimulated = OnGateway &
+  (
+    | { readonly kind: "absent" }
+    | { readonly kind: "unknown"; readonly reason: string; readonly fix?: string }
+    | { readonly kind: "over-limit"; readonly reason: string }
+    | { readonly kind: "unpatchable"; readonly targeting: Targeting }
+  );
+
+/** What a change does to one gateway, or why that is not known. */
+export type Impact = Simulated | Unsimulated;
+
+export const simulationOf = (impact: Impact): Simulation | undefined =>
+  impact.kind === "simulated" ? impact.simulation : undefined;
+
+export const isInDoubt = ({ doubts }: Impact, premises: readonly Premise[]): boolean =>
+  doubts.some(({ unsettles }) => overlap(unsettles, premises));

@@ -1,0 +1,39 @@
+import type { Check } from "./check.js";
+import { coverageCheck } from "./coverage.js";
+import { drainsCheck } from "./drains.js";
+import { expansionCheck } from "./expansion.js";
+import { freezeCheck } from "./freeze.js";
+import { harmCheck } from "./harm.js";
+import { metricsSinkCheck } from "./metrics-sink.js";
+import { nativeSettingCheck } from "./native-setting.js";
+import { noEffectCheck } from "./no-effect.js";
+import { operationsCheck } from "./operations/index.js";
+import { schemaOnlyCheck } from "./operations/schema-only.js";
+import { overwritesCheck } from "./overwrites.js";
+import { proxiesCheck } from "./proxies.js";
+import { referencesCheck } from "./references.js";
+import { refusalsCheck } from "./refusals.js";
+import { storedTargetsCheck } from "./stored-targets.js";
+import { targetCheck } from "./target.js";
+import { templateCheck } from "./template.js";
+
+/** Every check, in the order in which their findings are shown. To add one, write its file and name it here. */
+export const checks: readonly Check[] = [
+  operationsCheck,
+  schemaOnlyCheck,
+  targetCheck,
+  refusalsCheck,
+  referencesCheck,
+  storedTargetsCheck,
+  overwritesCheck,
+  noEffectCheck,
+  harmCheck,
+  drainsCheck,
+  proxiesCheck,
+  coverageCheck,
+  expansionCheck,
+  templateCheck,
+  nativeSettingCheck,
+  metricsSinkCheck,
+  freezeCheck,
+];

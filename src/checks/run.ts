@@ -1,0 +1,45 @@
+import type { Fact } from "../findings/fact.js";
+import type { GatewayId } from "../kube/gateway-id.js";
+import { LimitExceeded } from "../lib/budget.js";
+import type { Check, Report } from "./check.js";
+import type { Context } from "./context.js";
+import type { Impact } from "./impact.js";
+import { checks } from "./index.js";
+
+const factsFrom = (reports: readonly Report[], { restsOn }: Check, gateway?: GatewayId): Fact[] =>
+  reports.map((report) => ({ gateway, ...report, restsOn: report.restsOn ?? restsOn }));
+
+/** A check that goes past the limits ends the simulation, so the impact comes back with the facts. */
+export async function checkSimulation(impact: Impact, context: Context): Promise<{ impact: Impact; facts: Fact[] }> {
+  const facts: Fact[] = [];
+  if (impact.kind !== "simulated") return { impact, facts };
+  const { gateway, submitted, live, doubts } = impact;
+  try {
+    for (const check of checks) {
+      const reports = check.simulated?.(impact, context);
+      if (reports) facts.push(...factsFrom(reports instanceof Promise ? await reports : reports, check, gateway));
+    }
+    return { impact, facts };
+  } catch (error) {
+    if (!(error instanceof LimitExceeded)) throw error;
+    return { impact: { kind: "over-limit", reason: error.message, gateway, submitted, live, doubts }, facts };
+  }
+}
+
+/** Runs every check. */
+export async function runChecks(
+  given: readonly Impact[],
+  context: Context,
+): Promise<{ impacts: Impact[]; facts: Fact[] }> {
+  const impacts: Impact[] = [];
+  const facts: Fact[] = [];
+  for (const each of given) {
+    const { impact, facts: simulated } = await checkSimulation(each, context);
+    impacts.push(impact);
+    facts.push(...simulated);
+    for (const check of checks)
+      if (check.gateway) facts.push(...factsFrom(await check.gateway(impact, context), check, impact.gateway));
+  }
+  for (const check of checks) if (check.object) facts.push(...factsFrom(await check.object(context, impacts), check));
+  return { impacts, facts };
+}

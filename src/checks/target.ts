@@ -1,0 +1,112 @@
+import { objectAlone } from "../findings/premises.js";
+import { apiGroup } from "../kube/object.js";
+import { defineCodes } from "../lib/code.js";
+import type { Policy } from "../patch/policy.js";
+import type { Targeting } from "../patch/targets.js";
+import type { Check, Report } from "./check.js";
+import type { Context } from "./context.js";
+import { versionGap } from "./operations/doubts.js";
+
+const codes = defineCodes({
+  PW114: {
+    severity: "error",
+    category: "gateway",
+    title: "target cannot be patched",
+    detail:
+      "The target is not a Gateway API Gateway or GatewayClass, or is the wrong one of the two for the class's mergeGateways setting.",
+  },
+  PW115: {
+    severity: "warning",
+    category: "gateway",
+    title: "patch policies are disabled",
+    detail: "The controller ignores every EnvoyPatchPolicy until extensionApis.enableEnvoyPatchPolicy is set.",
+  },
+  PW800: {
+    severity: "warning",
+    category: "unverified",
+    title: "target does not exist yet",
+    detail:
+      "The policy was checked against the schema only, and is judged again when its Gateway arrives. Failing closed does not deny it.",
+  },
+  PW807: {
+    severity: "info",
+    category: "advice",
+    title: "controller is older than the schema",
+    detail: "It may refuse fields and types that the schema allows.",
+  },
+});
+
+function unpatchableTarget({ target }: Policy, targeting: Targeting, mayWait: boolean): Report {
+  const report = { code: codes.PW114, place: "spec.targetRef" };
+  if (targeting.kind !== "wrong-mode") {
+    return {
+      ...report,
+      restsOn: objectAlone,
+      cause: "Envoy Gateway patches only a Gateway, or a GatewayClass under mergeGateways",
+      fix: "set group to gateway.networking.k8s.io and kind to Gateway",
+    };
+  }
+  const later = mayWait
+    ? ""
+    : `. If the setting is about to change, set the annotation ${apiGroup}/await-target: "true"`;
+  const { gatewayClass } = targeting;
+  return target.kind === "Gateway"
+    ? {
+        ...report,
+        targetMayCome: true,
+        cause: `the class ${gatewayClass} has mergeGateways, so a policy on one Gateway is never applied`,
+        fix: `target the GatewayClass ${gatewayClass}${later}`,
+      }
+    : {
+        ...report,
+        targetMayCome: true,
+        cause: `the class ${gatewayClass} does not have mergeGateways, so a policy on it is never applied`,
+        fix: `target a Gateway${later}`,
+      };
+}
+
+const absentTarget = ({ target, gateway }: Policy): Report => ({
+  code: codes.PW800,
+  excuse: "awaits-target",
+  place: "spec.targetRef",
+  cause: `Envoy Gateway serves no ${target.kind} ${gateway} yet, so the patches were checked against the schema only`,
+  fix: "check the name; the policy is judged again when its Gateway arrives",
+});
+
+function controllerReports(context: Context): Report[] {
+  const { patchPoliciesEnabled, version } = context.controller;
+  const reports: Report[] = [];
+  if (!patchPoliciesEnabled) {
+    reports.push({
+      code: codes.PW115,
+      place: "spec",
+      cause: "patch policies are disabled, so Envoy Gateway will ignore this one",
+      fix: "set extensionApis.enableEnvoyPatchPolicy in the controller's settings",
+    });
+  }
+  if (versionGap(context) < 0) {
+    const cause = `the controller is ${version}, and may refuse fields that this schema (${context.schema.version}) allows`;
+    reports.push({
+      code: codes.PW807,
+      place: "spec",
+      cause,
+      fix: `load the descriptors of ${version} with --descriptors`,
+    });
+  }
+  return reports;
+}
+
+/** Whether Envoy Gateway would apply the submitted policy at all. */
+export const targetCheck: Check = {
+  codes,
+  restsOn: ["targets"],
+  gateway(impact, context) {
+    const { submitted } = impact;
+    if (!submitted) return [];
+    return [
+      ...(impact.kind === "unpatchable" ? [unpatchableTarget(submitted, impact.targeting, context.mayWait)] : []),
+      ...(impact.kind === "absent" ? [absentTarget(submitted)] : []),
+      ...controllerReports(context),
+    ].map((report) => ({ ...report, owner: submitted.id }));
+  },
+};

@@ -1,0 +1,86 @@
+import type { GatewayId } from "../kube/gateway-id.js";
+import { equal, numberAt, objectAt, objectsAt, stringAt, valueAt, type JsonObject } from "../lib/json.js";
+import type { Simulation } from "../patch/simulation.js";
+import type { ListenerStates } from "../xds/dump.js";
+import { equivalent } from "../xds/equivalent.js";
+import { isReadinessListener } from "../xds/names.js";
+import type { Schema } from "../xds/schema.js";
+
+export interface Drain {
+  readonly gateway: GatewayId;
+  readonly listener: string;
+  readonly scope: "listener" | "filter-chains";
+  readonly chains: readonly string[];
+  /** Open on the whole listener, over all proxies; null without their stats. */
+  readonly connections: number | null;
+}
+
+/** What a drain needs to know of one running proxy. */
+export interface LiveListeners {
+  readonly dump: { readonly listeners: ReadonlyMap<string, ListenerStates> };
+  readonly stats?: ReadonlyMap<string, number>;
+  readonly drainSeconds?: number;
+}
+
+const chainsOf = (listener: JsonObject | undefined): JsonObject[] => {
+  const fallback = objectAt(listener, "default_filter_chain");
+  return [...objectsAt(listener, "filter_chains"), ...(fallback ? [fallback] : [])];
+};
+
+/** ListenerImpl::supportUpdateFilterChain: only the chains may differ, and `filter_chains` must not be empty. */
+function updatesInPlace(before: JsonObject, after: JsonObject, schema: Schema): boolean {
+  const outside = ({
+    filter_chains: _chains,
+    default_filter_chain: _fallback,
+    filter_chain_matcher: _matcher,
+    // Newer than the Envoy that this release deploys, which compares no unknown field.
+    stats_matcher: _stats,
+    ...rest
+  }: JsonObject): JsonObject => rest;
+  const proxyProtocol = (listener: JsonObject): boolean =>
+    valueAt(listener, "filter_chains", 0, "use_proxy_proto") === true;
+  return (
+    "filter_chains" in after &&
+    proxyProtocol(before) === proxyProtocol(after) &&
+    equivalent(outside(before), outside(after), schema.resource("Listener"), schema)
+  );
+}
+
+/** Envoy then sees no update at all. */
+const differsOnlyInUnknowns = (before: JsonObject, after: JsonObject): boolean =>
+  before.stats_matcher !== after.stats_matcher &&
+  equal({ ...before, stats_matcher: null }, { ...after, stats_matcher: null });
+
+function connectionsOn(listener: JsonObject, proxies: readonly LiveListeners[]): number | null {
+  const socket = objectAt(listener, "address", "socket_address");
+  const host = stringAt(socket, "address") ?? "";
+  const prefix =
+    stringAt(listener, "stat_prefix") ?? `${host.includes(":") ? `[${host}]` : host}_${numberAt(socket, "port_value")}`;
+  const counts = proxies.flatMap(({ stats }) =>
+    stats ? (stats.get(`listener.${prefix.replaceAll(":", "_")}.downstream_cx_active`) ?? 0) : [],
+  );
+  return counts.length > 0 ? counts.reduce((sum, count) => sum + count) : null;
+}
+
+export function drainsOf({ gateway, changes, schema }: Simulation, proxies: readonly LiveListeners[]): Drain[] {
+  return changes.flatMap(({ type, name, before, after }) => {
+    if (type !== "Listener" || !before || (!after && isReadinessListener(name))) return [];
+    if (after && differsOnlyInUnknowns(before, after)) return [];
+    const inPlace = after !== undefined && updatesInPlace(before, after, schema);
+    const kept = new Set(inPlace ? chainsOf(after) : []);
+    const drained = chainsOf(before).filter(
+      (chain) => !kept.has(chain) && ![...kept].some((other) => other.name === chain.name && equal(chain, other)),
+    );
+    if (inPlace && drained.length === 0) return [];
+    const chains = drained.map((chain) => stringAt(chain, "name") ?? "");
+    return [
+      {
+        gateway,
+        listener: name,
+        scope: inPlace ? "filter-chains" : "listener",
+        chains,
+        connections: connectionsOn(before, proxies),
+      },
+    ];
+  });
+}

@@ -1,0 +1,62 @@
+import type { GatewayId } from "../kube/gateway-id.js";
+import { apiGroup } from "../kube/object.js";
+import type { Code, Severity } from "../lib/code.js";
+import type { Premise } from "./premises.js";
+
+/** Why a fault is not held against the change under review. */
+export type Excuse =
+  /** It was there before. */
+  | "already-stored"
+  /** Nothing refers to the resource, so Envoy does not load it yet. */
+  | "not-loaded"
+  /** A delete, or a change to another kind, makes a stored patch miss. */
+  | "side-effect"
+  /** Only somebody else can fix it. */
+  | "not-own"
+  /** The policy's Gateway does not exist yet. */
+  | "awaits-target";
+
+/** The terms of the guardrail that a fact is a violation of. */
+export interface Enforcement {
+  readonly name: string;
+  readonly action?: "Deny" | "Warn" | "Audit";
+  readonly severities?: Readonly<Record<string, Severity | "ignore">>;
+  readonly failurePolicy?: "Fail" | "Ignore";
+  /** A rule for a policy's own operations refuses what it cannot verify, so no doubt lowers it. */
+  readonly strict?: boolean;
+}
+
+/** What a check or a guardrail rule has found to be so. It has no severity until `grade` gives it one. */
+export interface Fact {
+  readonly code: Code;
+  readonly gateway?: GatewayId;
+  /** `namespace/name` of the patch policy concerned, which is not always the object under review. */
+  readonly owner?: string;
+  /** In the author's terms, such as `spec.jsonPatches[0].operation.path`. */
+  readonly place: string;
+  /** A clause with no full stop. It never shows a secret or another tenant's config. */
+  readonly cause: string;
+  /** An instruction with no full stop. */
+  readonly fix?: string;
+  /** It holds whatever else is in doubt. */
+  readonly restsOn: readonly Premise[];
+  readonly excuse?: Excuse;
+  /** Something is missing that a later change may bring. */
+  readonly targetMayCome?: boolean;
+  /** Another object of the same commit may cure it. */
+  readonly commitMayFix?: boolean;
+  /** It is grave enough to deny a delete. */
+  readonly deniesDelete?: boolean;
+  /** The policy reaches config that is not its namespace's, so whatever else is said of the result may reveal that config. */
+  readonly trespass?: boolean;
+  /** It adds nothing to an error at the same place that waiting cannot cure. */
+  readonly secondary?: boolean;
+  readonly guardrail?: Enforcement;
+}
+
+/** What is said, without where. */
+export type Remark = Pick<Fact, "code" | "cause" | "fix">;
+
+/** For a fact that a policy may wait on, when this one does not. */
+export const withAwaitHint = (fix: string): string =>
+  `${fix}. If its target is yet to come, set the annotation ${apiGroup}/await-target: "true"`;

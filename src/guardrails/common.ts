@@ -1,0 +1,41 @@
+import type { Impact } from "../checks/impact.js";
+import { defineCodes } from "../lib/code.js";
+import type { Violation } from "./rule.js";
+import type { Spec } from "./spec.js";
+
+/** The codes that belong to no one rule. */
+export const commonCodes = defineCodes({
+  PW600: {
+    severity: "error",
+    category: "guardrail",
+    title: "guardrail is broken",
+    detail:
+      "It has an unknown field, a bad value or a CEL error. One that is stored anyway fails every policy that it may select.",
+  },
+  PW617: {
+    severity: "error",
+    category: "guardrail",
+    title: "a stored policy comes to break a guardrail",
+    detail:
+      "The change makes a stored policy do something forbidden. It is denied only if it comes from that policy's namespace.",
+  },
+  PW650: {
+    severity: "info",
+    category: "guardrail",
+    title: "exception was used",
+    detail: "A guardrail's exception, or an acknowledged drain, let the change through.",
+  },
+  PW690: {
+    severity: "warning",
+    category: "unverified",
+    title: "guardrail could not be checked",
+    detail: "The namespace's labels, or the proxies' connection counts, are not known.",
+  },
+});
+
+/** For a rule about a whole gateway. Failing open, the finding that says why there is no simulation says enough. */
+export function unchecked(rule: string, { kind, gateway }: Impact, { failurePolicy }: Spec): Violation[] {
+  if (failurePolicy !== "Fail" || (kind !== "unknown" && kind !== "over-limit")) return [];
+  const cause = `its rules for ${gateway} could not be checked, and it fails closed`;
+  return [{ code: commonCodes.PW690, rules: [rule], cause, fix: "try again", commitMayFix: true }];
+}

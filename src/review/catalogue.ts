@@ -1,0 +1,16 @@
+import { rules } from "../guardrails/rules/index.js";
+import { auditCodes } from "../checks/audit.js";
+import { crdCodes } from "../checks/crd.js";
+import { checks } from "../checks/index.js";
+import { commonCodes } from "../guardrails/common.js";
+import type { Codes } from "../lib/code.js";
+
+/** Every finding code. docs/codes.md is generated from this. */
+export const codeTables: readonly Codes[] = [
+  ...[...checks, ...rules].map(({ codes }) => codes),
+  commonCodes,
+  crdCodes,
+  auditCodes,
+];
+
+export const catalogue: Codes = Object.fromEntries(codeTables.flatMap((codes) => Object.entries(codes)));

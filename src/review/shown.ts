@@ -1,0 +1,48 @@
+import type { Fact } from "../findings/fact.js";
+import { isError, type Finding } from "../findings/finding.js";
+
+export interface Graded {
+  readonly fact: Fact;
+  readonly finding: Finding;
+}
+
+const ranks = { error: 0, warning: 1, info: 2 };
+
+/** Of one guardrail on one gateway. */
+const mostViolations = 20;
+
+/**
+ * Once a policy is denied for reaching another namespace's config, anything said of its result could describe that
+ * config. So a fact is withheld unless it is a guardrail's word on the object alone.
+ */
+function withoutRevealing(graded: readonly Graded[]): readonly Graded[] {
+  if (!graded.some(({ fact, finding }) => fact.trespass && isError(finding))) return graded;
+  return graded.filter(({ fact }) => fact.guardrail && (fact.trespass || fact.restsOn.length === 0));
+}
+
+/** Whether a finding would only bury the reason for a denial. */
+function isNoise({ fact, finding }: Graded, errors: readonly Graded[]): boolean {
+  const faults = errors.filter((other) => !other.fact.guardrail);
+  if (fact.secondary)
+    return faults.some((other) => other.fact.place.startsWith(fact.place) && !other.fact.targetMayCome);
+  if (!fact.code.shownOnlyIf || isError(finding)) return false;
+  return (fact.code.shownOnlyIf === "admitted" ? errors : faults).length > 0;
+}
+
+/** The findings to show, errors first. Leaving some out never changes the verdict. */
+export function findingsToShow(all: readonly Graded[], audit: boolean | undefined): Finding[] {
+  const graded = withoutRevealing(audit ? all.filter(({ fact }) => !fact.code.admissionOnly) : all);
+  const errors = graded.filter(({ finding }) => isError(finding));
+  const counts = new Map<string, number>();
+  const isWithinCount = ({ fact: { guardrail, gateway } }: Graded): boolean => {
+    if (!guardrail) return true;
+    const key = `${gateway} ${guardrail.name}`;
+    counts.set(key, (counts.get(key) ?? 0) + 1);
+    return (counts.get(key) ?? 0) <= mostViolations;
+  };
+  return graded
+    .filter((each) => !(each.fact.secondary ?? each.fact.code.shownOnlyIf) || !isNoise(each, errors))
+    .sort((a, b) => ranks[a.finding.severity] - ranks[b.finding.severity])
+    .filter(isWithinCount)
+    .map(({ finding }) => finding);
+}
