@@ -8,6 +8,7 @@ import { InputError } from "../adapters/files/text.js";
 import { basesWithoutTwin } from "../adapters/proxies/dump-bases.js";
 import type { LiveProxies } from "../adapters/proxies/index.js";
 import type { Twin } from "../adapters/twin/index.js";
+import type { LogReader } from "../adapters/twin/process/log.js";
 import type { History } from "../features/history/index.js";
 import { wholeConfig } from "../findings/premises.js";
 import { controllerOf, type Controller } from "../kube/controller.js";
@@ -45,6 +46,8 @@ export interface SourceUse {
   readonly log?: Logger;
   /** A server keeps every base ready and never waits long for a proxy; a command works on demand and can wait. */
   readonly serving?: boolean;
+  /** Reads the log of a twin that runs as a sidecar. */
+  readonly twinLog?: (cluster: Cluster) => LogReader | undefined;
   /** Start from no stored objects rather than from the cluster. */
   readonly offline?: boolean;
   /** Where the history is when the source is a cluster and no flag says. */
@@ -88,12 +91,12 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
   const run = flags.envoyGateway
     ? { binary: flags.envoyGateway }
     : flags.twinDir
-      ? { sidecarDir: flags.twinDir }
+      ? { sidecarDir: flags.twinDir, readLog: cluster && use.twinLog?.(cluster) }
       : undefined;
   const twinOptions = {
     objects,
     controller,
-    schema,
+    release: () => ({ ...loadRelease(), schema }),
     warm: use.serving,
     assumeClasses: !cluster,
     callExtensionServers: flags.callExtensionServers,

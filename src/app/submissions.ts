@@ -6,7 +6,7 @@ import { loadRelease } from "../adapters/files/releases.js";
 import { InputError, labelOf } from "../adapters/files/text.js";
 import type { ReviewRequest } from "../checks/context.js";
 import { invalidObjectFact } from "../checks/crd.js";
-import { kindInfo } from "../kube/kinds.js";
+import { isReadFromFiles } from "../kube/kinds.js";
 import { creationTimes, nameOf, type Change, type KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
 import { deadline } from "../lib/deadline.js";
@@ -35,7 +35,7 @@ export function readSubmissions(files: readonly string[], flags: ChangeFlags): S
   if (given.length > 0 && submissions.length === 0)
     throw new InputError(`${given.map(labelOf).join(", ")}: there is no Kubernetes object in it`);
   const seen = new Map<string, Submission>();
-  for (const submission of submissions.filter(({ object }) => kindInfo(object))) {
+  for (const submission of submissions.filter(({ object }) => isReadFromFiles(object))) {
     const id = `${submission.object.kind} ${nameOf(submission.object)}`;
     const first = seen.get(id);
     if (first)
@@ -55,7 +55,7 @@ export const standsAlone = (flags: SourceFlags): boolean =>
 
 /** The change that the API server would put to the webhook. It alone sets an object's age and uid. */
 function changeOf({ object, deleted }: Submission, objects: ObjectStore): Change {
-  const before = kindInfo(object) && objects.get(object.kind, object.metadata.namespace, object.metadata.name);
+  const before = objects.get(object.kind, object.metadata.namespace, object.metadata.name);
   if (deleted) return { before: before ?? object };
   const { creationTimestamp: _created, uid: _uid, ...written } = object.metadata;
   const kept = Object.entries(before?.metadata ?? {}).filter(([key]) => key === "creationTimestamp" || key === "uid");
@@ -82,7 +82,7 @@ export async function reviewSubmissions(
   for (const submission of submissions) {
     const change = { after: submission.object };
     try {
-      if (kindInfo(submission.object))
+      if (isReadFromFiles(submission.object))
         requests.set(submission, { change: changeOf(submission, world.objects), requester });
       else results.set(submission, { change, verdict: await review({ change }, world, deadline()) });
     } catch (error) {

@@ -1,6 +1,6 @@
 import type { Fact } from "../findings/fact.js";
 import { objectAlone } from "../findings/premises.js";
-import { groupOf, kindInfo, listenerRelatedKinds } from "../kube/kinds.js";
+import { groupOf, isSecret, kindInfo, listenerRelatedKinds } from "../kube/kinds.js";
 import { apiGroup, nameOf, subjectOf } from "../kube/object.js";
 import { altersTranslation } from "../kube/reach.js";
 import { isWatched } from "../kube/watched.js";
@@ -80,7 +80,7 @@ function unreviewed({ change, objects, controller }: Context, impacts: readonly 
   const isOurKind = kindInfo(subject) !== undefined;
   if (impacts.length > 0 || (isOurKind && groupOf(apiVersion) === apiGroup)) return [];
   const note = (cause: string): Report[] => [{ code: coverageCodes.PW821, place: "kind", cause }];
-  if (!isOurKind || (kind !== policyKind && !listenerRelatedKinds.includes(kind)))
+  if (!isSecret(subject) && (!isOurKind || (kind !== policyKind && !listenerRelatedKinds.includes(kind))))
     return note(`patchwarden does not review a ${clip(kind)} of ${clip(apiVersion)}`);
   const unwatched = isWatched(subject, objects, controller)
     ? undefined

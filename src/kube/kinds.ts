@@ -30,7 +30,7 @@ export const listenerRelatedKinds: readonly string[] = [
   "EnvoyProxy",
 ];
 
-/** What Envoy Gateway translates into the unpatched config. Secrets are left out: patchwarden never reads them. */
+/** What Envoy Gateway translates into the unpatched config. Secrets are left out: none is read from a cluster. */
 export const translatedKinds: readonly KindInfo[] = [
   ...kindsOf("v1", false, "Namespace"),
   ...kindsOf("v1", true, "Service", "ConfigMap"),
@@ -62,3 +62,11 @@ export const groupOf = (apiVersion: string): string => apiVersion.slice(0, Math.
 /** The group matters: Istio has a Gateway too. */
 export const kindInfo = ({ apiVersion, kind }: { apiVersion: string; kind: string }): KindInfo | undefined =>
   knownKinds.find((known) => known.kind === kind && groupOf(known.apiVersion) === groupOf(apiVersion));
+
+/** Only files give these, and only the twin reads them. */
+export const isSecret = ({ apiVersion, kind }: { apiVersion: string; kind: string }): boolean =>
+  apiVersion === "v1" && kind === "Secret";
+
+/** Whether an object from a file can have a part in a review. */
+export const isReadFromFiles = (type: { apiVersion: string; kind: string }): boolean =>
+  kindInfo(type) !== undefined || isSecret(type);

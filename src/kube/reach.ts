@@ -13,12 +13,14 @@ import { isKind, type Gateway } from "./types.js";
 export const annotationsUnder = ({ metadata }: KubeObject, prefix: string): Labels =>
   Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith(prefix)));
 
-/** Whether an update leaves the spec, the labels and the annotations under `prefix` alone. */
+/** ConfigMaps and Secrets have no spec. */
+const contentFields = ["spec", "data", "binaryData", "stringData", "type"];
+
+/** Whether an update leaves the content, the labels and the annotations under `prefix` alone. */
 export const leavesAlone = ({ before, after }: Change, prefix: string): boolean =>
   before !== undefined &&
   after !== undefined &&
-  equal(before.spec, after.spec) &&
-  equal(before.data, after.data) &&
+  contentFields.every((field) => equal(before[field], after[field])) &&
   equal(before.metadata.labels ?? {}, after.metadata.labels ?? {}) &&
   equal(annotationsUnder(before, prefix), annotationsUnder(after, prefix));
 

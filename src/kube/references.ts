@@ -29,6 +29,15 @@ export const referencesOf = memoised((object: KubeObject): readonly Reference[] 
     for (const [member, inner] of Object.entries(value)) visit(inner, member);
   };
   visit(object.spec, "spec");
+  // The one reference without a kind, since v1.10.
+  const wrapped = object.kind === "Backend" ? stringAt(object, "spec", "kubernetesService", "name") : undefined;
+  if (wrapped !== undefined)
+    references.push({
+      kind: "Service",
+      namespace: object.metadata.namespace ?? "",
+      name: wrapped,
+      field: "kubernetesService",
+    });
   return references;
 });
 

@@ -2,7 +2,7 @@ import type { ReviewRequest } from "../checks/context.js";
 import type { Finding } from "../findings/finding.js";
 import type { Premise } from "../findings/premises.js";
 import type { GatewayId } from "../kube/gateway-id.js";
-import { translatedKinds } from "../kube/kinds.js";
+import { isSecret, translatedKinds } from "../kube/kinds.js";
 import { subjectOf, type Change } from "../kube/object.js";
 import { altersTranslation } from "../kube/reach.js";
 import { withChanges } from "../kube/store.js";
@@ -13,7 +13,8 @@ import type { BaseLookup, BaseSource, World } from "./ports.js";
 import { review, type Verdict } from "./review.js";
 
 const isTranslated = (change: Change): boolean =>
-  translatedKinds.some(({ kind }) => kind === subjectOf(change).kind) && altersTranslation(change);
+  (translatedKinds.some(({ kind }) => kind === subjectOf(change).kind) || isSecret(subjectOf(change))) &&
+  altersTranslation(change);
 
 /** The bases of one commit, as they would be once some of its changes are stored. Its reviews share the answers. */
 class CommitBases {

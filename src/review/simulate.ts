@@ -3,9 +3,8 @@ import type { Impact, Simulated } from "../checks/impact.js";
 import { Redactor } from "../findings/redactor.js";
 import { isGuarded } from "../guardrails/index.js";
 import type { GatewayId } from "../kube/gateway-id.js";
-import { kindInfo, listenerRelatedKinds } from "../kube/kinds.js";
+import { isReadFromFiles, isSecret, listenerRelatedKinds } from "../kube/kinds.js";
 import { subjectOf, type Change } from "../kube/object.js";
-import { altersTranslation, gatewaysReached } from "../kube/reach.js";
 import { isWatched } from "../kube/watched.js";
 import { Budget } from "../lib/budget.js";
 import { equal } from "../lib/json.js";
@@ -16,6 +15,7 @@ import { appliedPoliciesOn, policiesOn, targetingOf, type Targeting } from "../p
 import type { Proxies } from "../xds/proxy.js";
 import { Snapshot } from "../xds/snapshot.js";
 import { doubtsAbout } from "./doubts.js";
+import { influenceOf } from "./influence.js";
 import type { Base, BaseLookup, WhatIf, World } from "./ports.js";
 import { proxiesMayLag } from "./recent-changes.js";
 import { bootstrapOf, patchedAhead, replayOn, replayOnce } from "./replay.js";
@@ -49,9 +49,11 @@ export function simulated(replays: Replays, base: Base, live: Proxies, world: Wo
 /** What a change does to each gateway that it reaches. */
 export async function simulate(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Impact[]> {
   const subject = subjectOf(request.change);
-  if (!kindInfo(subject) || !isWatched(subject, world.objects, world.controller)) return [];
+  if (!isReadFromFiles(subject) || !isWatched(subject, world.objects, world.controller)) return [];
   if (subject.kind === policyKind) return simulatePolicy(request, world, signal);
-  return listenerRelatedKinds.includes(subject.kind) ? simulateTranslated(request.change, world, signal) : [];
+  return listenerRelatedKinds.includes(subject.kind) || isSecret(subject)
+    ? simulateTranslated(request.change, world, signal)
+    : [];
 }
 
 /** On the gateway that the policy names, and on the one that it leaves, if that is another. */
@@ -138,8 +140,7 @@ async function replayPolicy(
 
 /** A Gateway, a route or another object that Envoy Gateway translates. */
 async function simulateTranslated(change: Change, world: World, signal: AbortSignal): Promise<Impact[]> {
-  if (!altersTranslation(change)) return [];
-  const gateways = gatewaysReached(change, world.objects, world.controller).filter(
+  const gateways = [...influenceOf(change, world).keys()].filter(
     (gateway) => appliedPoliciesOn(gateway, world).length > 0 || isGuarded(gateway, world.objects),
   );
   if (gateways.length === 0) return [];

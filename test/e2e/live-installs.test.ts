@@ -1,9 +1,7 @@
-import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { richWorld } from "../twin/rich-world.js";
 import { bufferLimit, codesIn, expectAdmitted, expectDenied, served, startGuardedStack } from "./live.js";
 import {
-  corpusPath,
   eventually,
   gatewayClass,
   httpGateway,
@@ -11,12 +9,10 @@ import {
   namespace,
   patchPolicy,
   patchwarden,
-  selfSigned,
   startEnvoy,
   startEnvoyGateway,
   startExtensionServer,
   stopAll,
-  tlsSecret,
   tool,
 } from "./stack/index.js";
 
@@ -40,29 +36,8 @@ async function startSite(name) {
   return startEnvoy(api, `${name}/edge`);
 }
 
-function richSecrets() {
-  const secret = (name, stringData) => ({
-    apiVersion: "v1",
-    kind: "Secret",
-    metadata: { name, namespace: "rich" },
-    stringData,
-  });
-  return [
-    tlsSecret("rich", "a-tls", "a.example.com"),
-    tlsSecret("rich", "b-tls", "b.example.com"),
-    secret("users", { ".htpasswd": `user:{SHA}${createHash("sha1").update("password").digest("base64")}` }),
-    secret("api-keys", { one: "first", two: "second", three: "third" }),
-    secret("oidc-client", { "client-secret": "secret" }),
-    secret("backend-ca", { "ca.crt": selfSigned("secure.example.com").cert }),
-  ];
-}
-
 test("no drift is reported for a policy that edits every resource of the rich world", async () => {
-  await api.mustApply([
-    namespace("rich"),
-    richSecrets(),
-    readFileSync(corpusPath("worlds/rich/manifests.yaml"), "utf8"),
-  ]);
+  await api.mustApply(richWorld());
   const envoy = await startEnvoy(api, "rich/rich");
   const resources = await eventually(async () => {
     const found = await served(envoy);

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { afterEach, expect, onTestFinished, test } from "vitest";
-import { configOf, controllerWith, object, pathsIn, route, shop, targeting } from "../twin/objects.js";
+import { configOf, controllerWith, gateway, object, pathsIn, route, shop, targeting } from "../twin/objects.js";
 import { isRunning, ownTwinPid } from "../twin/processes.js";
 import { realTwin } from "../twin/real-twin.js";
 import { eventually, stopAll } from "./stack/index.js";
@@ -49,7 +49,11 @@ test.each([
 ])("%s keeps its filter, and holds up no other proposal", async (_, filter, policyFor) => {
   const { host, sockets } = await silentServer();
   const controller = controllerWith({ extensionApis: { enableEnvoyPatchPolicy: true, enableLua: true } });
-  const { twin, whatIf } = await realTwin(site(), { controller: () => controller });
+  // Each field that has scripts run, in the releases that know it.
+  const strict = object("EnvoyProxy", "shop/strict", { luaValidation: "Strict", lua: { validationType: "Strict" } });
+  const parametersRef = { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", name: "strict" };
+  const objects = [...site(), strict, gateway("shop/edge", { infrastructure: { parametersRef } })];
+  const { twin, whatIf } = await realTwin(objects, { controller: () => controller });
   const [{ after }, paths] = await Promise.all([whatIf({ after: policyFor(host) }), pathsAfter(whatIf)]);
   expect(JSON.stringify(configOf(after).all("Listener"))).toContain(filter);
   expect(paths).toEqual(["/bb", "/a"]);

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { loadRelease } from "../../src/adapters/files/releases.js";
 import { Bases } from "../../src/adapters/twin/bases.js";
 import { BaseCache } from "../../src/adapters/twin/cache.js";
 import { MemoryStore } from "../../src/kube/store.js";
@@ -11,7 +12,7 @@ const stopped = { kind: "stopped", reason: "it is refused" };
 function basesOver(objects) {
   const store = new MemoryStore([...shop(), ...objects]);
   const twin = { rounds: [] as string[], meanwhile: (_routes: string): unknown => undefined };
-  const cache = new BaseCache(store, controller, async (orders) => {
+  const cache = new BaseCache(store, { ...loadRelease(), controller }, async (orders) => {
     const translations = [];
     for (const { view } of orders) {
       const routes = [...view.objects.values()].filter(({ kind }) => kind === "HTTPRoute");

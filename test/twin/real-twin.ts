@@ -3,10 +3,10 @@ import { loadRelease } from "../../src/adapters/files/releases.js";
 import { startTwin } from "../../src/adapters/twin/index.js";
 import { MemoryStore } from "../../src/kube/store.js";
 import { stoppable } from "../e2e/stack/cleanup.js";
-import { tool } from "../e2e/stack/tools.js";
+import { gatewayVersion, tool } from "../e2e/stack/tools.js";
 import { configOf, controller, never } from "./objects.js";
 
-export const schema = loadRelease().schema;
+export const release = loadRelease(gatewayVersion);
 
 /** A twin on the real binary, over these objects. `stopAll` ends it. Set TWIN_LOG=debug to see its log. */
 export async function realTwin(objects, options = {}) {
@@ -14,7 +14,7 @@ export async function realTwin(objects, options = {}) {
   const twin = await startTwin({
     objects: store,
     controller: () => controller,
-    schema,
+    release: () => release,
     log: pino({ level: process.env.TWIN_LOG ?? "silent" }),
     run: { binary: tool("envoy-gateway") },
     ...options,

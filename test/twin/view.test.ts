@@ -1,5 +1,6 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
+import { loadRelease } from "../../src/adapters/files/releases.js";
 import { mayAlter } from "../../src/adapters/twin/view/relevance.js";
 import { sameView, viewOf } from "../../src/adapters/twin/view/view.js";
 import { MemoryStore, withChanges } from "../../src/kube/store.js";
@@ -17,8 +18,10 @@ import {
   targeting,
 } from "./objects.js";
 
-const sceneFor = (objects, settings = controller, name = "shop/edge") =>
-  viewOf(name, new MemoryStore(objects), settings)!;
+const { crds } = loadRelease();
+
+const viewFor = (objects, settings = controller, name = "shop/edge") =>
+  viewOf(name, new MemoryStore(objects), settings, crds)!;
 
 const namesOf = ({ objects }, kind: string) =>
   [...objects.values()].filter((one) => one.kind === kind).map(({ metadata }) => metadata.name);
@@ -33,7 +36,7 @@ const onEdge = (kind: string, spec) => object(kind, "shop/p", { ...targeting("Ga
 
 describe("a view", () => {
   test("holds what reaches its gateway, and nothing else", () => {
-    const view = sceneFor([
+    const view = viewFor([
       ...shop(),
       gateway("shop/other"),
       service("shop/unused"),
@@ -51,13 +54,13 @@ describe("a view", () => {
   test("of a merged class holds all its Gateways, which have no view of their own", () => {
     const settings = controllerWith({ envoyProxy: { mergeGateways: true } });
     const objects = [...shop(), gateway("blue/edge-2")];
-    expect(namesOf(sceneFor(objects, settings, "eg"), "Gateway")).toEqual(["edge", "edge-2"]);
-    expect(sceneFor(objects, settings)).toBeUndefined();
+    expect(namesOf(viewFor(objects, settings, "eg"), "Gateway")).toEqual(["edge", "edge-2"]);
+    expect(viewFor(objects, settings)).toBeUndefined();
   });
 
   test("does not exist without a class of ours", () => {
-    expect(sceneFor([gateway()])).toBeUndefined();
-    expect(sceneFor([gatewayClass("eg", { controllerName: "example.com/other" }), gateway()])).toBeUndefined();
+    expect(viewFor([gateway()])).toBeUndefined();
+    expect(viewFor([gatewayClass("eg", { controllerName: "example.com/other" }), gateway()])).toBeUndefined();
   });
 
   test.each([
@@ -65,11 +68,33 @@ describe("a view", () => {
     { type: "NamespaceSelector", namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": "shop" } } },
   ])("leaves out what the controller does not watch ($type)", (watch) => {
     const settings = controllerWith({ provider: { kubernetes: { watch } } });
-    expect(namesOf(sceneFor([...shop(), route("shop/a"), route("far/b")], settings), "HTTPRoute")).toEqual(["a"]);
+    expect(namesOf(viewFor([...shop(), route("shop/a"), route("far/b")], settings), "HTTPRoute")).toEqual(["a"]);
+  });
+
+  test("under a namespace selector, holds what the controller fetches by name, but no endpoints that it lists", () => {
+    const watch = { type: "NamespaceSelector", namespaceSelector: { matchLabels: { watched: "yes" } } };
+    const parametersRef = { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", namespace: "far", name: "tuned" };
+    const rules = [{ backendRefs: [{ namespace: "far", name: "web", port: 80 }] }];
+    const view = viewFor(
+      [
+        object("Namespace", "shop", {}, { labels: { watched: "yes" } }),
+        gatewayClass("eg", { parametersRef }),
+        gateway(),
+        route("shop/a", "/", { rules }),
+        object("EnvoyProxy", "far/tuned"),
+        service("far/web"),
+      ],
+      controllerWith({ provider: { kubernetes: { watch } } }),
+    );
+    expect(["EnvoyProxy", "Service", "EndpointSlice"].map((kind) => namesOf(view, kind))).toEqual([
+      ["tuned"],
+      ["web"],
+      [],
+    ]);
   });
 
   test("names the field of an object that the twin could not decode", () => {
-    expect(() => sceneFor([...shop(), route("shop/a", "/", { hostnames: "a" })])).toThrow(
+    expect(() => viewFor([...shop(), route("shop/a", "/", { hostnames: "a" })])).toThrow(
       /spec.hostnames must be a list/,
     );
   });
@@ -78,24 +103,23 @@ describe("a view", () => {
 describe("stand-ins", () => {
   test("a Service has the same one endpoint, however many it really has", () => {
     const objects = [...shop(), route("shop/a")];
-    const scaled = sceneFor([...objects, slice("shop/web-1", "web", ["192.0.2.7", "192.0.2.8"])]);
-    expect(sameView(scaled, sceneFor(objects))).toBe(true);
+    const scaled = viewFor([...objects, slice("shop/web-1", "web", ["192.0.2.7", "192.0.2.8"])]);
+    expect(sameView(scaled, viewFor(objects))).toBe(true);
     expect(scaled.objects.get("EndpointSlice shop/web.Service")).toMatchObject({
       endpoints: [{ addresses: ["192.0.2.1"] }],
     });
   });
 
   test("a slice of host names is shown as it is", () => {
-    const view = sceneFor([...shop(), route("shop/a"), slice("shop/web-1", "web", ["a.example.com"], "FQDN")]);
+    const view = viewFor([...shop(), route("shop/a"), slice("shop/web-1", "web", ["a.example.com"], "FQDN")]);
     expect(namesOf(view, "EndpointSlice")).toEqual(["web-1"]);
   });
 
-  test("each certificate matches its key and has a name of its own, and a stored Secret is never shown", () => {
+  test("each certificate matches its key and has a name of its own", () => {
     const tls = { certificateRefs: [{ name: "one" }, { name: "two" }] };
-    const view = sceneFor([
+    const view = viewFor([
       gatewayClass(),
       gateway("shop/edge", { listeners: [httpListener("https", 443, { protocol: "HTTPS", tls })] }),
-      { ...object("Secret", "shop/one"), data: { "tls.key": "cmVhbA==" } },
     ]);
     const names = ["one", "two"].map((name) => {
       const data = view.objects.get(`Secret shop/${name}`)!.data!;
@@ -107,10 +131,7 @@ describe("stand-ins", () => {
   });
 
   test("a Secret of API keys has one client", () => {
-    const view = sceneFor([
-      ...shop(),
-      onEdge("SecurityPolicy", { apiKeyAuth: { credentialRefs: [{ name: "keys" }] } }),
-    ]);
+    const view = viewFor([...shop(), onEdge("SecurityPolicy", { apiKeyAuth: { credentialRefs: [{ name: "keys" }] } })]);
     expect(Object.keys(view.objects.get("Secret shop/keys")!.data!)).toHaveLength(1);
   });
 
@@ -121,8 +142,8 @@ describe("stand-ins", () => {
     };
     const settings = controllerWith({ provider: { kubernetes: { deploy: { type: "GatewayNamespace" } } } });
     const objects = [...shop(), service("shop/edge", { labels })];
-    expect(namesOf(sceneFor(objects, settings), "Service")).toEqual([]);
-    const { objects: shown } = sceneFor([...objects, slice("shop/edge-1", "edge", ["192.0.2.9"])], settings);
+    expect(namesOf(viewFor(objects, settings), "Service")).toEqual([]);
+    const { objects: shown } = viewFor([...objects, slice("shop/edge-1", "edge", ["192.0.2.9"])], settings);
     expect([...shown.keys()]).toContainEqual(
       expect.stringMatching(/^Service envoy-gateway-system\/envoy-shop-edge-\w{8}$/),
     );
@@ -130,7 +151,7 @@ describe("stand-ins", () => {
 });
 
 describe("what would call out or run code", () => {
-  const specOf = (one) => sceneFor([...shop(), one]).objects.get(`${one.kind} shop/p`)!.spec;
+  const specOf = (one) => viewFor([...shop(), one]).objects.get(`${one.kind} shop/p`)!.spec;
 
   test("an OIDC provider gets the endpoint that it lacks", () => {
     const provider = { issuer: "https://id.example.com/", tokenEndpoint: "https://id.example.com/token" };
@@ -148,20 +169,28 @@ describe("what would call out or run code", () => {
     });
   });
 
-  test("a Gateway's own EnvoyProxy cannot have Lua run", () => {
+  test("a Wasm module on the proxy's own disk is left alone", () => {
+    expect(specOf(onEdge("EnvoyExtensionPolicy", { wasm: [{ name: "a" }] })).wasm[0]).not.toHaveProperty("code");
+  });
+
+  test.each([
+    [{ luaValidation: "Strict" }, { luaValidation: "InsecureSyntax" }],
+    [{ lua: { strictValidation: {} } }, { luaValidation: "InsecureSyntax", lua: { validationType: "InsecureSyntax" } }],
+    [{ luaValidation: "Disabled", lua: { validationType: "Strict" } }, { lua: { validationType: "InsecureSyntax" } }],
+  ])("a Gateway's own EnvoyProxy cannot have Lua run by %j", (spec, expected) => {
     const parametersRef = { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", name: "own" };
-    const view = sceneFor([
+    const view = viewFor([
       gatewayClass(),
       gateway("shop/edge", { infrastructure: { parametersRef } }),
-      object("EnvoyProxy", "shop/own", { luaValidation: "Strict" }),
+      object("EnvoyProxy", "shop/own", spec),
     ]);
-    expect(view.objects.get("EnvoyProxy shop/own")!.spec).toMatchObject({ luaValidation: "InsecureSyntax" });
+    expect(view.objects.get("EnvoyProxy shop/own")!.spec).toMatchObject(expected);
   });
 });
 
 describe("whether a change may alter a view", () => {
   const stored = route("shop/a");
-  const view = sceneFor([...shop(), stored]);
+  const view = viewFor([...shop(), stored]);
 
   test.each([
     ["a route on another Gateway", { after: route("shop/b", "/", { parentRefs: [{ name: "other" }] }) }],
@@ -175,9 +204,9 @@ describe("whether a change may alter a view", () => {
     let store = withChanges(new MemoryStore(everyKindWorld()), []);
     const seen = proposals[kind](1).flatMap((after) => {
       const change = { before: store.get(after.kind, after.metadata.namespace, after.metadata.name), after };
-      const before = viewOf("shop/edge", store, controller)!;
+      const before = viewOf("shop/edge", store, controller, crds)!;
       store = withChanges(store, [change]);
-      return sameView(before, viewOf("shop/edge", store, controller)!) ? [] : mayAlter(change, before);
+      return sameView(before, viewOf("shop/edge", store, controller, crds)!) ? [] : mayAlter(change, before);
     });
     expect(new Set(seen)).toEqual(new Set([true]));
   });

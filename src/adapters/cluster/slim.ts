@@ -1,4 +1,5 @@
 import type { KubeObject } from "../../kube/object.js";
+import { secretConditionsOf } from "../../kube/unusable-secrets.js";
 import { objectAt, objectsAt, valueAt, type JsonObject } from "../../lib/json.js";
 import { policyKind } from "../../patch/policy.js";
 
@@ -12,13 +13,16 @@ export function withoutBookkeeping(object: KubeObject): KubeObject {
 }
 
 /** The keys that Envoy Gateway's own cache keeps, besides the first (internal/provider/kubernetes/helpers.go). */
-const configMapKeys = new Set(["ca.crt", "ca.crl", "jwks", "lua", "response.body"]);
+const configMapKeys = new Set(["ca.crt", "ca.crl", "jwks", "lua", "proto-descriptor", "response.body"]);
 
 function configMapContent(configMap: KubeObject): JsonObject {
   const entries = Object.entries(objectAt(configMap, "data") ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
-  // Only a response body is ever taken from binary data, and only where there is no other.
-  if (entries.length === 0) return { binaryData: objectAt(configMap, "binaryData") ?? {} };
-  return { data: Object.fromEntries(entries.filter(([key], index) => index === 0 || configMapKeys.has(key))) };
+  const binaryData = objectAt(configMap, "binaryData") ?? {};
+  if (entries.length === 0) return { binaryData };
+  const data = Object.fromEntries(entries.filter(([key], index) => index === 0 || configMapKeys.has(key)));
+  // Beside other data, only a transcoder's descriptors are ever taken from binary data.
+  const descriptors = binaryData["proto-descriptor"];
+  return descriptors === undefined ? { data } : { data, binaryData: { "proto-descriptor": descriptors } };
 }
 
 /** The config's shape depends on whether a Service has a ready endpoint, never on how many. */
@@ -32,6 +36,12 @@ function endpointSliceContent(slice: KubeObject): JsonObject {
   };
 }
 
+function withSlimStatus(object: KubeObject): KubeObject {
+  const { status: _status, ...rest } = object;
+  const conditions = secretConditionsOf(object);
+  return conditions.length > 0 ? { ...rest, status: { conditions } } : rest;
+}
+
 const bulkyKinds = new Map([
   ["ConfigMap", configMapContent],
   ["EndpointSlice", endpointSliceContent],
@@ -39,13 +49,12 @@ const bulkyKinds = new Map([
 
 /**
  * What the cache keeps of an object. Large clusters have many ConfigMaps and EndpointSlices, which change all the time.
- * They lose their version too, so that a change to a part that is not kept is no change at all. No status is read but a
- * patch policy's.
+ * They lose their version too, so that a change to a part that is not kept is no change at all. Of a status, all is
+ * kept for a patch policy, and otherwise what it says about Secrets.
  */
 export function slim(object: KubeObject): KubeObject {
   const contentOf = bulkyKinds.get(object.kind);
-  const { status: _status, ...withoutStatus } = object;
-  if (!contentOf) return withoutBookkeeping(object.kind === policyKind ? object : withoutStatus);
+  if (!contentOf) return withoutBookkeeping(object.kind === policyKind ? object : withSlimStatus(object));
   const {
     managedFields: _fields,
     annotations: _notes,

@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { kindInfo } from "../../kube/kinds.js";
+import { isReadFromFiles, kindInfo } from "../../kube/kinds.js";
 import { isKubeObject, type KubeObject } from "../../kube/object.js";
 import { child, isList, isObject, objectAt, stringAt, type Json, type JsonObject, type Path } from "../../lib/json.js";
 import { InputError, labelOf, readText } from "./text.js";
@@ -79,8 +79,10 @@ function asObject(node: Json, namespace: string, place: string): KubeObject {
     const missing = ["apiVersion", "kind"].find((key) => stringAt(node, key) === undefined) ?? "metadata.name";
     throw new InputError(`${place}: this document has no ${missing}, or it is not a string`);
   }
-  const info = kindInfo(named);
-  if (!info) return named;
+  if (!isReadFromFiles(named)) return named;
   const { namespace: given, ...rest } = named.metadata;
-  return { ...named, metadata: info.namespaced ? { ...rest, namespace: given || namespace } : rest };
+  return {
+    ...named,
+    metadata: kindInfo(named)?.namespaced !== false ? { ...rest, namespace: given || namespace } : rest,
+  };
 }

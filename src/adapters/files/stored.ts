@@ -1,4 +1,4 @@
-import { kindInfo } from "../../kube/kinds.js";
+import { isSecret, kindInfo } from "../../kube/kinds.js";
 import { MemoryStore } from "../../kube/store.js";
 import { objectAt, stringAt, type JsonObject } from "../../lib/json.js";
 import { InvalidObject, withCrdDefaults } from "../../release/crds.js";
@@ -13,6 +13,7 @@ export function readStored(paths: readonly string[]): MemoryStore {
   for (const { object, file, lineOf } of readManifests(paths)) {
     try {
       if (kindInfo(object)) store.put(withCrdDefaults(object, loadRelease().crds, { prune: false }));
+      else if (isSecret(object)) store.put(object);
     } catch (cause) {
       throw cause instanceof InvalidObject
         ? new InputError(`${labelOf(file)}:${lineOf()}: ${cause.message}`, { cause })

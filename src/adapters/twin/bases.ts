@@ -12,7 +12,7 @@ import type { View } from "./view/view.js";
 
 export interface BasesOptions {
   readonly store: ObjectStore;
-  /** The cache for the controller's present settings. */
+  /** The cache for the present setup. */
   readonly cache: () => BaseCache;
   readonly warm?: boolean;
   /** The most route changes that may share a round. */
@@ -49,7 +49,10 @@ export class Bases implements BaseSource {
     const changes = proposed.map((change) => this.#againstStore(change));
     const [first] = changes;
     const queueKey = `namespace ${(first && subjectOf(first).metadata.namespace) ?? ""}`;
-    const groupLimit = first && changes.length === 1 && canShareRound(first) ? this.options.groupLimit : 1;
+    const groupLimit =
+      first && changes.length === 1 && canShareRound(first, this.options.cache().setup.crds)
+        ? this.options.groupLimit
+        : 1;
 
     const simulate = async (gateways: readonly GatewayId[]): Promise<[GatewayId, WhatIf][]> => {
       const { whatIfs, reason } = await this.dispatcher.ask({ queueKey, changes, gateways, groupLimit }, signal);
@@ -68,7 +71,7 @@ export class Bases implements BaseSource {
     return new Map((await Promise.all([...batches.map(simulate), ...others.map(unaffected)])).flat());
   }
 
-  /** The change as it would be stored: an update keeps the age and identity of the stored object. */
+  /** The change as it would be stored: an update keeps the age, identity and status of the stored object. */
   #againstStore(change: Change): Change {
     const { kind, metadata } = subjectOf(change);
     const before = this.options.store.get(kind, metadata.namespace, metadata.name);
@@ -77,7 +80,11 @@ export class Bases implements BaseSource {
       ...metadata,
       ...before?.metadata,
     };
-    return { before, after: { ...change.after, metadata: { ...metadata, creationTimestamp, ...(uid && { uid }) } } };
+    const status = before?.status ?? {};
+    return {
+      before,
+      after: { ...change.after, status, metadata: { ...metadata, creationTimestamp, ...(uid && { uid }) } },
+    };
   }
 
   #ready(gateway: GatewayId): BaseLookup | undefined {
@@ -91,7 +98,7 @@ export class Bases implements BaseSource {
   /** The next views to refresh while nobody is waiting. */
   #lagging(): View[] {
     const cache = this.options.cache();
-    const served = this.options.warm ? servedGateways(this.options.store, cache.controller).keys() : [];
+    const served = this.options.warm ? servedGateways(this.options.store, cache.setup.controller).keys() : [];
     const views: View[] = [];
     let size = 0;
     for (const gateway of new Set([...cache.gateways(), ...served])) {

@@ -1,8 +1,9 @@
 import type { Controller } from "../../kube/controller.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import type { Change } from "../../kube/object.js";
-import { withChanges, type ObjectStore } from "../../kube/store.js";
+import type { ObjectStore } from "../../kube/store.js";
 import { messageOf } from "../../lib/errors.js";
+import type { Release } from "../../release/release.js";
 import type { BaseLookup, WhatIf } from "../../review/ports.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { newConditions } from "./conditions.js";
@@ -11,6 +12,14 @@ import { TwinDown } from "./supervisor.js";
 import type { Translate, Translation } from "./translator.js";
 import { mayAlter } from "./view/relevance.js";
 import { sameView, viewOf, type View } from "./view/view.js";
+
+/** All that a translation depends on, besides its view. */
+export interface Setup extends Pick<Release, "schema" | "crds"> {
+  readonly controller: Controller;
+  /** Of the twin, or else of the release that it is taken to run. */
+  readonly version: string;
+  readonly build: string;
+}
 
 interface Translated {
   readonly view: View;
@@ -46,13 +55,13 @@ export function whatIfOf(before: Translation | undefined, after: Translation | u
   return { before: lookupOf(before), after: lookupOf(after), ...(conditions.length > 0 && { conditions }) };
 }
 
-/** The base of each gateway under one set of controller settings. A base is valid for exactly the view it came from. */
+/** The base of each gateway under one setup. A base is valid for exactly the view it came from. */
 export class BaseCache {
   readonly #entries = new Map<GatewayId, Entry>();
 
   constructor(
     private readonly store: ObjectStore,
-    readonly controller: Controller,
+    readonly setup: Setup,
     readonly translate: Translate,
   ) {}
 
@@ -76,7 +85,7 @@ export class BaseCache {
   view(gateway: GatewayId): View | undefined {
     const entry = this.#entries.get(gateway) ?? { failedRounds: 0 };
     if (entry.latest) return entry.latest;
-    const view = viewOf(gateway, this.store, this.controller);
+    const view = viewOf(gateway, this.store, this.setup.controller, this.setup.crds);
     if (!view) return void this.#entries.delete(gateway);
     if (entry.stored && sameView(view, entry.stored.view)) entry.stored = { ...entry.stored, view };
     this.#entries.set(gateway, entry);
@@ -84,7 +93,7 @@ export class BaseCache {
   }
 
   viewWith(gateway: GatewayId, changes: readonly Change[]): View | undefined {
-    return viewOf(gateway, withChanges(this.store, changes), this.controller);
+    return viewOf(gateway, this.store, this.setup.controller, this.setup.crds, changes);
   }
 
   /** False only if the changes are certain to leave the gateway as it is. */

@@ -3,6 +3,7 @@ import { keyOf, subjectOf, type Change } from "../../kube/object.js";
 import { pauser } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
 import { FairQueue } from "../../lib/fair-queue.js";
+import { canBatchRoutes } from "../../release/twin.js";
 import type { WhatIf } from "../../review/ports.js";
 import { sharedRound } from "./batch/round.js";
 import { whatIfOf, type BaseCache } from "./cache.js";
@@ -97,8 +98,9 @@ export class Dispatcher {
 
   async #serve(job: Job): Promise<void> {
     const waiting = this.#queue.waiting();
-    const batch = sameGatewayBatch(job, waiting);
-    const peers = batch.length > 0 ? batch : independentPeers(job, waiting, this.cache());
+    const cache = this.cache();
+    const batch = canBatchRoutes(cache.setup.version) ? sameGatewayBatch(job, waiting) : [];
+    const peers = batch.length > 0 ? batch : independentPeers(job, waiting, cache);
     for (const peer of peers) this.#queue.remove(peer);
     const jobs: Jobs = [job, ...peers];
     if (peers.length > 0 && job.changes.length > 0) this.sharedRounds++;

@@ -4,16 +4,17 @@ import { groupOf, type KindInfo } from "../../kube/kinds.js";
 import { isKubeObject, qualifiedName, type KubeObject } from "../../kube/object.js";
 import { equal, objectAt, type Json, type JsonObject } from "../../lib/json.js";
 import { wasmPath } from "./addresses.js";
-import type { Objects } from "./kinds.js";
+import { inEveryVersion, type Objects } from "./kinds.js";
 
 interface Collection {
   readonly info: KindInfo;
   readonly objects: Map<string, KubeObject>;
-  readonly watches: Set<ServerResponse>;
+  /** With the API version that each asked for. */
+  readonly watches: Map<ServerResponse, string>;
   version: number;
 }
 
-const resourcePath = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;
+const resourcePath = /^\/(?:api(?=\/v1\/)|apis)\/(v1|[^/]+\/[^/]+)(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;
 
 export interface FacadeEvents {
   /** A client that loses a watch may miss events. */
@@ -44,16 +45,16 @@ export class Facade {
     private readonly events: FacadeEvents,
   ) {
     this.#collections = new Map(
-      kinds.map((info) => [info.kind, { info, objects: new Map(), watches: new Set(), version: 1 }]),
+      kinds.map((info) => [info.kind, { info, objects: new Map(), watches: new Map(), version: 1 }]),
     );
-    this.#discovery = discoveryDocuments(kinds);
+    this.#discovery = discoveryDocuments(kinds.flatMap(inEveryVersion));
   }
 
   /** Replaces what `layer` showed before, and returns the kinds whose watches were sent something. */
   show(layer: string, objects: Objects): Set<string> {
     const old = this.#layers.get(layer) ?? new Map<string, KubeObject>();
     this.#layers.set(layer, objects);
-    const events = new Map<Collection, string[]>();
+    const events = new Map<Collection, [type: string, object: KubeObject, version: number][]>();
     const record = (type: string, object: KubeObject): void => {
       const collection = this.#collections.get(object.kind);
       if (!collection) return;
@@ -62,14 +63,19 @@ export class Facade {
       else collection.objects.set(name, object);
       collection.version++;
       if (collection.watches.size === 0) return;
-      const lines = events.get(collection) ?? [];
-      events.set(collection, lines);
-      lines.push(event(type, served(object, collection)));
+      const pending = events.get(collection) ?? [];
+      events.set(collection, pending);
+      pending.push([type, object, collection.version]);
     };
     for (const [id, object] of old) if (!objects.has(id)) record("DELETED", object);
     for (const [id, object] of objects)
       if (!equal(object, old.get(id))) record(old.has(id) ? "MODIFIED" : "ADDED", object);
-    for (const [{ watches }, lines] of events) for (const watch of watches) watch.write(lines.join(""));
+    for (const [{ watches }, pending] of events) {
+      for (const [watch, apiVersion] of watches)
+        watch.write(
+          pending.map(([type, object, version]) => event(type, served(object, apiVersion, version))).join(""),
+        );
+    }
     return new Set([...events.keys()].map(({ info }) => info.kind));
   }
 
@@ -83,27 +89,33 @@ export class Facade {
     const document = this.#discovery.get(apiPath);
     if (document) return send(response, 200, document);
 
-    const [, namespace, plural, name] = resourcePath.exec(apiPath) ?? [];
+    const [, apiVersion = "", namespace, plural, name] = resourcePath.exec(apiPath) ?? [];
     const collection = [...this.#collections.values()].find(({ info }) => info.plural === plural);
     if (!collection) return refuse(response, 404, "NotFound");
-    if (writesStatus) return void this.#takeStatus(collection, request, response);
-    if (name === undefined) return this.#listOrWatch(collection, new URLSearchParams(query), response);
+    if (writesStatus) return void this.#takeStatus({ apiVersion, kind: collection.info.kind }, request, response);
+    if (name === undefined) return this.#listOrWatch(collection, apiVersion, new URLSearchParams(query), response);
     const object = collection.objects.get(qualifiedName(namespace, name));
-    return object ? send(response, 200, served(object, collection)) : refuse(response, 404, "NotFound");
+    return object
+      ? send(response, 200, served(object, apiVersion, collection.version))
+      : refuse(response, 404, "NotFound");
   };
 
-  async #takeStatus({ info }: Collection, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  async #takeStatus(
+    type: { apiVersion: string; kind: string },
+    request: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<void> {
     const body = (await json(request).catch(() => null)) as Json;
-    const object = { ...objectAt(body), apiVersion: info.apiVersion, kind: info.kind };
+    const object = { ...objectAt(body), ...type };
     if (!isKubeObject(object)) return refuse(response, 400, "BadRequest");
     this.events.onStatus(object);
     send(response, 200, object);
   }
 
-  #listOrWatch(collection: Collection, query: URLSearchParams, response: ServerResponse): void {
-    const { apiVersion, kind } = collection.info;
+  #listOrWatch(collection: Collection, apiVersion: string, query: URLSearchParams, response: ServerResponse): void {
+    const { kind } = collection.info;
     const resourceVersion = String(collection.version);
-    const items = [...collection.objects.values()].map((object) => served(object, collection));
+    const items = [...collection.objects.values()].map((object) => served(object, apiVersion, collection.version));
     if (query.get("watch") !== "true")
       return send(response, 200, { apiVersion, kind: `${kind}List`, metadata: { resourceVersion }, items });
 
@@ -116,7 +128,7 @@ export class Facade {
       response.write(items.map((item) => event("ADDED", item)).join(""));
       response.write(event("BOOKMARK", { apiVersion, kind, metadata }));
     }
-    collection.watches.add(response);
+    collection.watches.set(response, apiVersion);
     response.on("close", () => {
       collection.watches.delete(response);
       this.events.onWatchLost(kind);
@@ -124,9 +136,9 @@ export class Facade {
   }
 }
 
-const served = (object: KubeObject, { info, version }: Collection): JsonObject => ({
+const served = (object: KubeObject, apiVersion: string, version: number): JsonObject => ({
   ...object,
-  apiVersion: info.apiVersion,
+  apiVersion,
   metadata: { ...object.metadata, resourceVersion: String(version) },
 });
 

@@ -1,7 +1,8 @@
+import type { Controller } from "../../kube/controller.js";
 import { equal } from "../../lib/json.js";
 import type { BaseSource } from "../../review/ports.js";
 import { Bases } from "./bases.js";
-import { BaseCache } from "./cache.js";
+import { BaseCache, type Setup } from "./cache.js";
 import type { TwinOptions } from "./options.js";
 import { childHost } from "./process/child.js";
 import { sidecarHost } from "./process/sidecar.js";
@@ -39,6 +40,9 @@ const refreshDelayMs = 20;
 const tickMs = 1000;
 const largestGroup = 256;
 
+const sameSettings = (a: Controller, b: Controller): boolean =>
+  a.namespace === b.namespace && equal(a.config, b.config);
+
 /** With a binary, resolves once it answers and rejects if it cannot start. A sidecar is not waited for. */
 export async function startTwin(options: TwinOptions): Promise<Twin> {
   const { run, objects } = options;
@@ -54,11 +58,22 @@ export async function startTwin(options: TwinOptions): Promise<Twin> {
   }
 
   const translator = new Translator(supervisor, options);
-  let cache = new BaseCache(store, controller, translator.translate);
+  const setupNow = (): Setup => {
+    const { version, schema, crds } = options.release();
+    return {
+      controller: options.controller(),
+      schema,
+      crds,
+      version: supervisor.version ?? version,
+      build: supervisor.build,
+    };
+  };
+  let cache = new BaseCache(store, { ...setupNow(), controller }, translator.translate);
+  // While a sidecar restarts from another image, the bases of the last one still serve.
   const currentCache = (): BaseCache => {
-    const now = options.controller();
-    if (now.namespace === cache.controller.namespace && equal(now.config, cache.controller.config)) return cache;
-    supervisor.reconfigure(now);
+    const [was, now] = [cache.setup, setupNow()];
+    if (!sameSettings(was.controller, now.controller)) supervisor.reconfigure(now.controller);
+    else if (was.schema === now.schema && was.crds === now.crds && was.build === now.build) return cache;
     return (cache = new BaseCache(store, now, translator.translate));
   };
   // What a hook does with one route may depend on any other.

@@ -29,6 +29,12 @@ const infrastructureKinds = [
 
 const builtInKinds = [...translatedKinds, info("v1", "Secret"), ...infrastructureKinds];
 
+/** v1.8 reads these kinds only in this version, which has the same fields. */
+export const inEveryVersion = (kind: KindInfo): KindInfo[] =>
+  ["TCPRoute", "UDPRoute"].includes(kind.kind)
+    ? [kind, { ...kind, apiVersion: "gateway.networking.k8s.io/v1alpha2" }]
+    : [kind];
+
 export const declaredKinds = (server: JsonObject): JsonObject[] =>
   ["resources", "policyResources", "backendResources"].flatMap((list) => objectsAt(server, list));
 

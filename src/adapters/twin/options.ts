@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { Controller } from "../../kube/controller.js";
 import type { WatchedStore } from "../../kube/store.js";
-import type { Schema } from "../../xds/schema.js";
+import type { Release } from "../../release/release.js";
 import type { LogReader } from "./process/log.js";
 
 export type Log = Pick<Logger, "debug" | "info" | "warn">;
@@ -10,7 +10,8 @@ export interface TwinOptions {
   readonly objects: WatchedStore;
   /** Asked before every answer. Other settings restart the twin. */
   readonly controller: () => Controller;
-  readonly schema: Schema;
+  /** Asked before every answer too. Its CRDs default the objects, and its schema decodes the config. */
+  readonly release: () => Release;
   readonly log: Log;
   /** A child process, or a sidecar that has this folder mounted at /certs. Only its log says why a translation failed. */
   readonly run: { readonly binary: string } | { readonly sidecarDir: string; readonly readLog?: LogReader };

@@ -4,16 +4,20 @@ import { ports } from "./addresses.js";
 import { declaredKinds } from "./kinds.js";
 import { withoutRunningLua } from "./view/neutralise.js";
 
-/** The hook that runs after the patches. Its output in a base would be patched, which it never is in a real proxy. */
-const afterPatches = "Translation";
+/**
+ * `Translation` runs after the patches: its output in a base would be patched, which it never is in a real proxy.
+ * `Secret` is about certificates for which the twin has stand-ins.
+ */
+const neverCalled = ["Translation", "Secret"];
 
 export const hooksBeforePatches = (server: JsonObject): string[] =>
-  stringsAt(server, "hooks", "xdsTranslator", "post").filter((hook) => hook !== afterPatches);
+  stringsAt(server, "hooks", "xdsTranslator", "post").filter((hook) => !neverCalled.includes(hook));
 
 function extensionServer(server: JsonObject, index: number, call: boolean): JsonObject {
   const post = call ? hooksBeforePatches(server) : [];
+  const { secretResources: _secretResources, ...kept } = server;
   return {
-    ...server,
+    ...kept,
     // A filter is the only use whose effect shows without a hook, and each kind's sentinel has to show.
     resources: declaredKinds(server),
     // A server must have some hook, and Envoy Gateway never calls the `pre` ones.
@@ -25,7 +29,14 @@ function extensionServer(server: JsonObject, index: number, call: boolean): Json
 /** The controller's settings, changed only where they do not shape the config. */
 export function twinSettings(controller: Controller, callExtensionServers: boolean): JsonObject {
   const { config } = controller;
-  const { extensionManager: _one, extensionManagers: _many, telemetry: _telemetry, admin: _admin, ...kept } = config;
+  const {
+    extensionManager: _one,
+    extensionManagers: _many,
+    telemetry: _telemetry,
+    admin: _admin,
+    debounce: _debounce,
+    ...kept
+  } = config;
   const servers = controller.extensionServers.map((server, index) =>
     extensionServer(server, index, callExtensionServers),
   );

@@ -27,6 +27,8 @@ export class Supervisor {
   restarts = 0;
   /** Of the twin that runs, or ran last. */
   version: string | undefined;
+  /** Changes whenever the twin may have become another program, as a sidecar does with its image. */
+  build = "";
   readonly #events = new EventEmitter();
   readonly #closing = new AbortController();
   readonly #running: Promise<void>;
@@ -101,6 +103,7 @@ export class Supervisor {
       const version = await this.#introduce(connection);
       if (connection.signal.aborted) return false;
       this.version = version;
+      this.build = version ?? connection.name;
       this.#session = { connection, rounds };
       this.options.log.info({ version }, "the twin is ready");
       this.#events.emit("change");

@@ -133,7 +133,7 @@ export class Translator {
   }
 
   async #decode({ resources }: Published, previous: Decoded | undefined): Promise<Outcome> {
-    const { schema } = this.options;
+    const { schema } = this.options.release();
     try {
       return await decode(resources, schema, previous);
     } catch (error) {
@@ -152,5 +152,5 @@ function united(views: readonly View[]): Objects | undefined {
       objects.set(id, object);
     }
   }
-  return objects;
+  return views.some(({ withheld }) => withheld.some((id) => objects.has(id))) ? undefined : objects;
 }

@@ -6,7 +6,7 @@ import { readSubmissions, reviewSubmissions, standsAlone, type Result } from "..
 import { certainConfig, gatewaysAltered } from "../../features/diff/configs.js";
 import { diffText } from "../../features/diff/text.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
-import { kindInfo } from "../../kube/kinds.js";
+import { isReadFromFiles } from "../../kube/kinds.js";
 import { subjectOf } from "../../kube/object.js";
 import type { World } from "../../review/ports.js";
 import { withChangeOptions } from "../options/changes.js";
@@ -43,7 +43,7 @@ export function diffCommand(): Command {
 }
 
 async function diff(results: readonly Result[], flags: DiffFlags, world: World): Promise<string> {
-  const changes = results.map(({ change }) => change).filter((change) => kindInfo(subjectOf(change)));
+  const changes = results.map(({ change }) => change).filter((change) => isReadFromFiles(subjectOf(change)));
   let text = "";
   for (const gateway of flags.gateway ? [flags.gateway] : gatewaysAltered(changes, world)) {
     const before = await certainConfig(gateway, [], world);

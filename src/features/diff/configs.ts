@@ -20,7 +20,7 @@ export function gatewaysAltered(changes: readonly Change[], world: World): Gatew
       return [change.before, change.after].flatMap((policy) => (policy ? policyOf(policy).gateway : []));
     if (listenerRelatedKinds.includes(kind))
       return [world, changed].flatMap((one) => gatewaysReached(change, one.objects, one.controller));
-    const isTranslated = translatedKinds.some((known) => known.kind === kind);
+    const isTranslated = kind === "Secret" || translatedKinds.some((known) => known.kind === kind);
     return isTranslated ? [...servedGateways(changed.objects, world.controller).keys()] : [];
   });
   return [...new Set(names)].sort();

@@ -1,5 +1,7 @@
 import type { KubeObject } from "../../../kube/object.js";
-import { objectsAt, stringAt, type JsonObject } from "../../../lib/json.js";
+import { stringAt, type JsonObject } from "../../../lib/json.js";
+import { hostsOf, routesOf } from "../../../traffic/walk.js";
+import { parseSource, sourcePrefix } from "../../../xds/names.js";
 import { ownerOf, resourceName, type ResourceType } from "../../../xds/resource.js";
 import type { Snapshot } from "../../../xds/snapshot.js";
 
@@ -8,9 +10,14 @@ export class Inseparable extends Error {}
 
 /** The prefix of the names of everything that Envoy Gateway makes from one route, such as `httproute/shop/cart`. */
 export const prefixOf = ({ kind, metadata }: KubeObject): string =>
-  `${kind.toLowerCase()}/${metadata.namespace}/${metadata.name}`;
+  sourcePrefix({ kind, namespace: metadata.namespace ?? "", name: metadata.name });
 
-const prefixIn = (name: string): string | undefined => /^(?:http|grpc)route\/[^/]+\/[^/]+(?=\/)/.exec(name)?.[0];
+function prefixIn(name: string): string | undefined {
+  const source = parseSource(name);
+  return source && ["httproute", "grpcroute"].includes(source.kind) && source.rest.length > 0
+    ? sourcePrefix(source)
+    : undefined;
+}
 
 export interface Entry {
   readonly route: JsonObject;
@@ -51,7 +58,7 @@ export function layoutOf(config: Snapshot, rankOf: (name: string, prefix: string
     return { route, prefix, rank };
   };
   const hostOf = (node: JsonObject): VirtualHost => {
-    const entries = objectsAt(node, "routes").map(entryOf);
+    const entries = routesOf(node).map(entryOf);
     if (entries.some(({ rank }, index) => rank <= (entries[index - 1]?.rank ?? -1)))
       throw new Inseparable(`${stringAt(node, "name")} is in another order`);
     return { node, section: JSON.stringify(ownerOf(node)), domain: stringAt(node, "domains", 0) ?? "", entries };
@@ -67,7 +74,7 @@ export function layoutOf(config: Snapshot, rankOf: (name: string, prefix: string
   }
   const tables = config
     .names("RouteConfiguration")
-    .map((name) => [name, objectsAt(config.get("RouteConfiguration", name), "virtual_hosts").map(hostOf)] as const);
+    .map((name) => [name, hostsOf(config.get("RouteConfiguration", name)).map(hostOf)] as const);
   const commonNames = [...config.names("Cluster").filter((name) => !prefixIn(name)), ...config.names("Secret")];
   return { config, tables: new Map(tables), owned, commonNames };
 }

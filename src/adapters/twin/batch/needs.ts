@@ -1,4 +1,5 @@
 import { isList, isObject, objectAt, stringAt, valueAt, type Json } from "../../../lib/json.js";
+import { parseSource } from "../../../xds/names.js";
 import type { Layout } from "./layout.js";
 
 /**
@@ -19,7 +20,7 @@ function needsOf({ tables, owned, commonNames }: Layout): Map<string, Set<string
     for (const { section, entries } of hosts) {
       for (const { route, prefix } of entries) {
         const features = [
-          prefix.split("/")[0],
+          parseSource(prefix)?.kind,
           objectAt(route, "typed_per_filter_config"),
           valueAt(route, "route", "rate_limits") !== undefined,
           valueAt(route, "direct_response", "body"),

@@ -2,6 +2,8 @@ import { gatewayId, mergedClassId } from "../../../kube/gateway-id.js";
 import { groupOf } from "../../../kube/kinds.js";
 import { type KubeObject } from "../../../kube/object.js";
 import { objectAt, objectsAt, stringAt, type JsonObject } from "../../../lib/json.js";
+import { hostsOf, routesOf } from "../../../traffic/walk.js";
+import { parseRouteName, routeName } from "../../../xds/names.js";
 import type { Snapshot } from "../../../xds/snapshot.js";
 import { byKey, madeUp } from "../kinds.js";
 import type { View } from "../view/view.js";
@@ -72,15 +74,17 @@ export function orderProbe(stored: View, united: View, proposed: readonly KubeOb
       ...objects.filter(isRoute).map((route) => copyOf(route, "stored", parent)),
       ...proposed.map((route) => copyOf(route, "proposed", parent)),
     ]),
+    withheld: [],
+    crds: stored.crds,
     consulted: new Set(),
   };
 }
 
 export function ranksIn(probe: Snapshot): RankOf {
-  const routes = objectsAt(probe.all("RouteConfiguration")[0], "virtual_hosts", 0, "routes");
-  const ranks = new Map(routes.map((route, rank) => [stringAt(route, "name"), rank]));
-  return (routeName, version) => {
-    const [kind, namespace, name, ...place] = routeName.split("/");
-    return ranks.get([kind, namespace, `${name} ${version}`, ...place.slice(0, -1), "*"].join("/"));
+  const routes = routesOf(hostsOf(probe.all("RouteConfiguration")[0])[0]);
+  const ranks = new Map(routes.map((route, rank) => [route.name, rank]));
+  return (name, version) => {
+    const route = parseRouteName(name);
+    return route && ranks.get(routeName({ ...route, name: `${route.name} ${version}`, host: "*" }));
   };
 }

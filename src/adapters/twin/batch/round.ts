@@ -1,6 +1,7 @@
 import type { GatewayId } from "../../../kube/gateway-id.js";
 import { keyOf, subjectOf, type Change } from "../../../kube/object.js";
 import { pauser } from "../../../lib/deadline.js";
+import type { Crds } from "../../../release/crds.js";
 import type { FalseCondition, WhatIf } from "../../../review/ports.js";
 import type { Snapshot } from "../../../xds/snapshot.js";
 import { absent, found, type BaseCache } from "../cache.js";
@@ -18,8 +19,8 @@ export type Outcome = WhatIf | { readonly groupLimit: number };
 export type Outcomes = (index: number) => Outcome;
 
 /** An invalid object would fail the whole group. */
-export const canShareRound = (change: Change): boolean =>
-  isRoute(subjectOf(change)) && (!change.after || canBeShown(change.after));
+export const canShareRound = (change: Change, crds: Crds): boolean =>
+  isRoute(subjectOf(change)) && (!change.after || canBeShown(change.after, crds));
 
 const alone: Outcome = { groupLimit: 1 };
 

@@ -22,14 +22,19 @@ function withoutDiscovery(spec: JsonObject): JsonObject {
 
 export const emptyWasmCode: JsonObject = { type: "HTTP", http: { url: facadeUrl(wasmPath) } };
 
+/** A module without `code` is a file on the proxy, since v1.10. */
 function withoutDownloads(spec: JsonObject): JsonObject {
   const modules = listAt(spec, "wasm").filter(isObject);
-  return modules.length > 0 ? { ...spec, wasm: modules.map((module) => ({ ...module, code: emptyWasmCode })) } : spec;
+  const wasm = modules.map((module) => (module.code ? { ...module, code: emptyWasmCode } : module));
+  return wasm.length > 0 ? { ...spec, wasm } : spec;
 }
 
-/** Takes the spec of an EnvoyProxy. Scripts are then parsed, never run. */
-export const withoutRunningLua = (spec: JsonObject): JsonObject =>
-  spec.luaValidation === "Disabled" ? spec : { ...spec, luaValidation: "InsecureSyntax" };
+/** Takes the spec of an EnvoyProxy. Scripts are then parsed, never run. Since v1.10, `lua` overrides `luaValidation`. */
+export function withoutRunningLua(spec: JsonObject): JsonObject {
+  const level =
+    (stringAt(spec, "lua", "validationType") ?? spec.luaValidation) === "Disabled" ? "Disabled" : "InsecureSyntax";
+  return { ...spec, luaValidation: level, ...(objectAt(spec, "lua") && { lua: { validationType: level } }) };
+}
 
 export function neutralise(kind: string, spec: JsonObject): JsonObject {
   switch (kind) {

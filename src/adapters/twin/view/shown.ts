@@ -1,8 +1,7 @@
 import { creationTimes, type KubeObject, type ObjectMeta } from "../../../kube/object.js";
 import { objectAt, type JsonObject } from "../../../lib/json.js";
-import { memoised } from "../../../lib/memo.js";
-import { withCrdDefaults } from "../../../release/crds.js";
-import { loadRelease } from "../../files/releases.js";
+import { PairMemo } from "../../../lib/memo.js";
+import { withCrdDefaults, type Crds } from "../../../release/crds.js";
 import { standInAddress } from "./endpoints.js";
 import { neutralise } from "./neutralise.js";
 
@@ -27,22 +26,27 @@ function shownMetadata({ kind, metadata }: KubeObject): ObjectMeta {
 
 function shownSpec(object: KubeObject): JsonObject {
   const spec = neutralise(object.kind, objectAt(object, "spec") ?? {});
-  return object.kind === "Service" && !spec.clusterIP ? { ...spec, clusterIP: standInAddress(object) } : spec;
+  const lacksAddress = object.kind === "Service" && !spec.clusterIP && spec.type !== "ExternalName";
+  return lacksAddress ? { ...spec, clusterIP: standInAddress(object) } : spec;
 }
+
+const shownObjects = new PairMemo<Crds, KubeObject, KubeObject>();
 
 /**
  * An object as the twin sees it: only what can affect the config, and nothing that makes it call out or run code.
  * Throws InvalidObject for one that the twin could not decode, as that would block every object of its kind.
  */
-export const shown = memoised((stored: KubeObject): KubeObject => {
-  const object = withCrdDefaults(stored, loadRelease().crds, { prune: false });
+export function shown(stored: KubeObject, crds: Crds): KubeObject {
+  const known = shownObjects.get(crds, stored);
+  if (known) return known;
+  const object = withCrdDefaults(stored, crds, { prune: false });
   const { status: _status, ...body } = object;
-  return { ...body, metadata: shownMetadata(object), spec: shownSpec(object) };
-});
+  return shownObjects.set(crds, stored, { ...body, metadata: shownMetadata(object), spec: shownSpec(object) });
+}
 
-export function canBeShown(object: KubeObject): boolean {
+export function canBeShown(object: KubeObject, crds: Crds): boolean {
   try {
-    shown(object);
+    shown(object, crds);
     return true;
   } catch {
     return false;

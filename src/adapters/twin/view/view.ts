@@ -2,15 +2,19 @@ import { createHash } from "node:crypto";
 import type { Controller } from "../../../kube/controller.js";
 import type { GatewayId } from "../../../kube/gateway-id.js";
 import { classOf, isMerged, servedAs } from "../../../kube/gateways.js";
-import { attachedPolicyKinds, routeKinds } from "../../../kube/kinds.js";
-import { keyOf, nameOf, objectKey, type KubeObject } from "../../../kube/object.js";
+import { attachedPolicyKinds, isSecret, routeKinds } from "../../../kube/kinds.js";
+import { keyOf, nameOf, objectKey, type Change, type KubeObject } from "../../../kube/object.js";
 import { attachmentsOf, isService, referencesOf, selectorKeys, type Reference } from "../../../kube/references.js";
-import { selects } from "../../../kube/selector.js";
-import type { ObjectStore } from "../../../kube/store.js";
+import { withChanges, type ObjectStore } from "../../../kube/store.js";
 import type { GatewayClass } from "../../../kube/types.js";
-import { equal, objectAt, stringsAt } from "../../../lib/json.js";
+import { unusableSecretsOf } from "../../../kube/unusable-secrets.js";
+import { isWatched } from "../../../kube/watched.js";
+import { equal, objectAt } from "../../../lib/json.js";
+import type { Crds } from "../../../release/crds.js";
 import { extensionKinds, madeUp, type Objects } from "../kinds.js";
 import { hasEndpoints, holdsHostNames, standInSlice } from "./endpoints.js";
+import { withSecretCertificates } from "./extension-certificates.js";
+import { givenSecret } from "./given-secrets.js";
 import { mergeUses, standInSecret, type SecretUse } from "./secrets.js";
 import { shown } from "./shown.js";
 
@@ -20,6 +24,10 @@ export interface View {
   readonly className: string;
   readonly merged: boolean;
   readonly objects: Objects;
+  /** The keys of the Secrets that are left out because the real controller cannot use them. */
+  readonly withheld: readonly string[];
+  /** Those by which the objects were defaulted. */
+  readonly crds: Crds;
   /** The keys that were looked for, found or not. A change that touches none of them leaves the view as it is. */
   readonly consulted: ReadonlySet<string>;
 }
@@ -28,9 +36,17 @@ export const sameView = (a: View, b: View): boolean =>
   a === b ||
   (a.objects.size === b.objects.size && [...a.objects].every(([id, object]) => equal(object, b.objects.get(id))));
 
-/** Undefined where Envoy Gateway serves no such gateway. Throws InvalidObject. */
-export function viewOf(gateway: GatewayId, store: ObjectStore, controller: Controller): View | undefined {
-  const builder = new ViewBuilder(store, controller);
+/** As it would be after `changes`. Undefined where Envoy Gateway serves no such gateway. Throws InvalidObject. */
+export function viewOf(
+  gateway: GatewayId,
+  stored: ObjectStore,
+  controller: Controller,
+  crds: Crds,
+  changes: readonly Change[] = [],
+): View | undefined {
+  const store = withChanges(stored, changes);
+  const deletedSecrets = changes.flatMap(({ before, after }) => (!after && isSecret(before) ? keyOf(before) : []));
+  const builder = new ViewBuilder(store, controller, crds, new Set(deletedSecrets));
   const gateways = store
     .list("Gateway")
     .filter((one) => nameOf(one) === gateway || classOf(one, store)?.metadata.name === gateway)
@@ -54,6 +70,8 @@ class ViewBuilder {
   constructor(
     private readonly store: ObjectStore,
     private readonly controller: Controller,
+    private readonly crds: Crds,
+    private readonly unusableSecrets: Set<string>,
   ) {
     this.#extensionKinds = extensionKinds(controller).map(({ kind }) => kind);
   }
@@ -64,9 +82,10 @@ class ViewBuilder {
     const attaching = ["ListenerSet", ...routeKinds, ...attachedPolicyKinds, ...this.#extensionKinds];
     for (const kind of [...attaching, "BackendTLSPolicy", "ReferenceGrant"])
       for (const object of this.#attached(kind)) this.#add(object);
+    if (objectAt(this.controller.config, "rateLimit")) this.#addRateLimitService();
     this.#addEndpoints();
     for (const service of this.#attached("Service")) this.#addProxyService(service, gateway);
-    for (const [id, use] of this.#secrets) this.#objects.set(id, standInSecret(use));
+    for (const [id, use] of this.#secrets) this.#addSecret(id, use);
     for (const secret of controllerSecrets(this.controller)) this.#objects.set(keyOf(secret), secret);
     const merged = isMerged(gatewayClass, this.store, this.controller);
     return {
@@ -74,18 +93,18 @@ class ViewBuilder {
       className: gatewayClass.metadata.name,
       merged,
       objects: this.#objects,
+      withheld: [...this.#secrets.keys()].filter((id) => !this.#objects.has(id)),
+      crds: this.crds,
       consulted: this.#consulted,
     };
   }
 
   /** The twin watches every namespace, so the controller's `watch` setting is applied here. */
-  isWatched({ kind, metadata: { namespace } }: KubeObject): boolean {
-    const watch = objectAt(this.controller.config, "provider", "kubernetes", "watch");
-    if (!watch || !namespace) return true;
-    if (namespace === this.controller.namespace && (kind === "Service" || kind === "ConfigMap")) return true;
-    if (watch.type === "Namespaces") return stringsAt(watch, "namespaces").includes(namespace);
-    this.#consulted.add(objectKey("Namespace", undefined, namespace));
-    return selects(watch.namespaceSelector, shown(this.#namespace(namespace)).metadata.labels);
+  isWatched(object: Pick<KubeObject, "kind" | "metadata">): boolean {
+    if (isWatched(object, this.store, this.controller)) return true;
+    // A new label can bring it into view.
+    this.#consulted.add(objectKey("Namespace", undefined, object.metadata.namespace ?? ""));
+    return false;
   }
 
   #attached(kind: string): KubeObject[] {
@@ -99,13 +118,14 @@ class ViewBuilder {
   #add(stored: KubeObject): void {
     const id = keyOf(stored);
     if (this.#objects.has(id) || !this.isWatched(stored)) return;
-    const object = shown(stored);
+    const object = withSecretCertificates(shown(stored, this.crds), this.controller);
     this.#objects.set(id, object);
     this.#consulted.add(id);
     const { namespace } = object.metadata;
     for (const selector of selectorKeys(object.kind, namespace)) this.#consulted.add(selector);
     if (namespace) this.#addNamespace(namespace);
     for (const reference of referencesOf(object)) this.#follow(reference);
+    for (const secret of unusableSecretsOf(stored)) this.unusableSecrets.add(secret);
   }
 
   #addNamespace(name: string): void {
@@ -135,11 +155,31 @@ class ViewBuilder {
     return object !== undefined;
   }
 
+  /** Only files hold Secrets. In a cluster, the conditions of the objects that use one say if it is of no use. */
+  #addSecret(id: string, use: SecretUse): void {
+    this.#consulted.add(id);
+    const { namespace, name } = use;
+    if (!this.isWatched({ kind: "Secret", metadata: { namespace, name } })) return;
+    const stored = this.store.get("Secret", namespace, name);
+    if (!stored && this.unusableSecrets.has(id)) return;
+    // A private key is not masked, and a value that is picked by its key ends up in a route.
+    const given = stored && !use.keys?.includes("tls.key") ? givenSecret(stored) : undefined;
+    this.#objects.set(id, given ?? standInSecret(use));
+  }
+
+  /** Since v1.9.1 its endpoints are sent by EDS. The controller creates it, so files seldom have it. */
+  #addRateLimitService(): void {
+    const metadata = { namespace: this.controller.namespace, name: "envoy-ratelimit" };
+    const spec = { ports: [{ name: "http", port: 8081, targetPort: 8081 }] };
+    if (!this.#find("Service", metadata.namespace, metadata.name)) this.#add(madeUp("Service", metadata, { spec }));
+  }
+
   #addEndpoints(): void {
     const named = this.store.list("EndpointSlice").filter(holdsHostNames);
     for (const service of [...this.#objects.values()].filter(isService)) {
+      if (!this.isWatched({ kind: "EndpointSlice", metadata: service.metadata })) continue;
       const own = named.filter((slice) => attachmentsOf(slice).includes(keyOf(service)));
-      for (const slice of own.length > 0 ? own.map(shown) : [standInSlice(service)])
+      for (const slice of own.length > 0 ? own.map((one) => shown(one, this.crds)) : [standInSlice(service)])
         this.#objects.set(keyOf(slice), slice);
     }
   }
@@ -150,7 +190,8 @@ class ViewBuilder {
     this.#consulted.add(id);
     if (!this.store.list("EndpointSlice").some((slice) => attachmentsOf(slice).includes(id) && hasEndpoints(slice)))
       return;
-    const service = this.controller.gatewayNamespaceMode ? this.#rehomed(shown(stored), gateway) : shown(stored);
+    const usual = shown(stored, this.crds);
+    const service = this.controller.gatewayNamespaceMode ? this.#rehomed(usual, gateway) : usual;
     for (const object of [service, standInSlice(service)]) this.#objects.set(keyOf(object), object);
   }
 
