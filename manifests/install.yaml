@@ -697,6 +697,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/ephemeralcontainers]
     verbs: [patch]
+  # Only the twin's log says why Envoy Gateway would stop publishing.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
   # Replicas take turns.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -132,7 +132,7 @@ export class KubeApi {
   async call<T extends Json = JsonObject>(method: string, path: string, options: CallOptions = {}): Promise<T> {
     for (let tries = 1; ; tries++) {
       try {
-        return await this.#send<T>(method, path, options);
+        return JSON.parse(await this.#send(method, path, options)) as T;
       } catch (error) {
         if (!hasStatus(error, 429) || tries === mostTries) throw error;
       }
@@ -140,12 +140,17 @@ export class KubeApi {
     }
   }
 
+  /** For an answer that is not JSON, such as a container's log. */
+  text(path: string, signal: AbortSignal): Promise<string> {
+    return this.#send("GET", path, { accept: "*/*", signal });
+  }
+
   /** Cancels the requests that are under way. */
   cancel(): void {
     for (const request of this.#requests) request.destroy();
   }
 
-  async #send<T>(method: string, path: string, { body, signal, ...types }: CallOptions): Promise<T> {
+  async #send(method: string, path: string, { body, signal, ...types }: CallOptions): Promise<string> {
     const { accept = json, contentType = method === "PATCH" ? "application/merge-patch+json" : json } = types;
     const headers = { accept, "content-type": contentType, "user-agent": "patchwarden" };
     const options: https.RequestOptions = { method, headers, signal };
@@ -155,7 +160,7 @@ export class KubeApi {
     this.#requests.add(sent);
     try {
       const [response] = (await once(sent.end(JSON.stringify(body)), "response")) as [http.IncomingMessage];
-      return await answerOf<T>(response);
+      return await answerOf(response);
     } finally {
       clearTimeout(timer);
       this.#requests.delete(sent);
@@ -168,10 +173,10 @@ export class KubeApi {
   }
 }
 
-async function answerOf<T>(response: http.IncomingMessage): Promise<T> {
+async function answerOf(response: http.IncomingMessage): Promise<string> {
   const { statusCode = 0, statusMessage, headers } = response;
   const body = await text(response);
-  if (statusCode >= 200 && statusCode < 300) return JSON.parse(body) as T;
+  if (statusCode >= 200 && statusCode < 300) return body;
   const status = headers["content-type"] === json ? (JSON.parse(body) as Json) : undefined;
   throw new ApiError(statusCode, stringAt(status, "message") ?? `${statusCode} ${statusMessage}`);
 }

@@ -34,6 +34,15 @@ function pullOf(status: JsonObject | undefined): Pull {
   return { state: "failed", reason: message ?? reason };
 }
 
+/** What the twin's container has logged. The API server counts whole seconds, so earlier lines can be among them. */
+export const twinLogReader =
+  (api: KubeApi, namespace: string, pod: string) =>
+  async (since: Date, signal: AbortSignal): Promise<string[]> => {
+    const sinceTime = since.toISOString().replace(/\.\d+/, "");
+    const query = new URLSearchParams({ container: twinName, sinceTime, tailLines: "200" });
+    return (await api.text(`${pathOf(pods, namespace, pod)}/log?${query.toString()}`, signal)).split("\n");
+  };
+
 /** The twin's container in the pod that this process runs in. */
 export class TwinPod {
   constructor(

@@ -2,6 +2,8 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { destination, pino, stdTimeFunctions, type Logger } from "pino";
 import { collectDefaultMetrics, Registry } from "prom-client";
+import type { Cluster } from "../../adapters/cluster/index.js";
+import { twinLogReader } from "../../adapters/cluster/twin-pod.js";
 import { startAudit } from "../../features/audit/index.js";
 import { mutate } from "../../review/mutate.js";
 import { review } from "../../review/review.js";
@@ -50,7 +52,9 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const opened: { close(): unknown }[] = [];
   try {
     const historyNamespace = flags.audit ? flags.namespace : undefined;
-    const sources = await openSources(flags, { log, serving: true, historyNamespace });
+    const twinLog = ({ api }: Cluster) =>
+      flags.twinPod ? twinLogReader(api, flags.namespace, flags.twinPod) : undefined;
+    const sources = await openSources(flags, { log, serving: true, historyNamespace, twinLog });
     opened.push(sources);
     const { cluster, twin } = sources;
     const certificates = await openCertificates(flags, cluster, log);
