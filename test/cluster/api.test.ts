@@ -49,6 +49,35 @@ test("a request that is turned away for now is sent again", async () => {
   expect(await api.get(configMaps, "shop", "notes")).toEqual({ message: "is 200" });
 });
 
+test("a request waits for as long as Retry-After says", async () => {
+  const times = [];
+  const server = await serve((_request, response) => {
+    times.push(performance.now());
+    response.writeHead(times.length > 1 ? 200 : 503, { "retry-after": "1" }).end("{}");
+  });
+  expect(await new KubeApi(loadKubeConfig(kubeconfigFor(server.url))).call("GET", "/")).toEqual({});
+  expect(times[1] - times[0]).toBeGreaterThan(990);
+});
+
+test("a list that keeps expiring between its pages starts again, and at last comes whole", async () => {
+  const server = await serve(({ url }, response) => {
+    const page = url.includes("limit=") ? { metadata: { continue: "2" }, items: [{}] } : { items: [{}, {}] };
+    response.writeHead(url.includes("continue=") ? 410 : 200).end(JSON.stringify(page));
+  });
+  expect(await new KubeApi(loadKubeConfig(kubeconfigFor(server.url))).list(configMaps)).toHaveLength(2);
+});
+
+test("reads share a connection, and one that finds it closed is sent again", async () => {
+  const ports = [];
+  const server = await serve(({ socket }, response) => {
+    ports.push(socket.remotePort);
+    return ports.length === 2 ? socket.destroy() : response.end("{}");
+  });
+  const api = new KubeApi(loadKubeConfig(kubeconfigFor(server.url)));
+  for (const _ of [1, 2]) expect(await api.call("GET", "/")).toEqual({});
+  expect(ports.map((port) => port === ports[0])).toEqual([true, true, false]);
+});
+
 test("a request that hangs can be cancelled", async () => {
   const { api, requests } = await answering();
   const hanging = api.list(configMaps);

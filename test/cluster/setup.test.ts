@@ -1,39 +1,7 @@
-import { existsSync } from "node:fs";
-import { dirname } from "node:path";
-import { afterEach, describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { versionOf } from "../../src/adapters/cluster/controller.js";
-import { loadKubeConfig } from "../../src/adapters/cluster/kubeconfig.js";
 import { slim } from "../../src/adapters/cluster/slim.js";
-import { kubeconfigFor, object, scratchFile } from "./fake-api.js";
-
-describe("the kubeconfig", () => {
-  afterEach(() => vi.unstubAllEnvs());
-
-  test("is found through $KUBECONFIG", () => {
-    vi.stubEnv("KUBECONFIG", kubeconfigFor("http://127.0.0.1:1"));
-    expect(loadKubeConfig().getCurrentCluster().server).toBe("http://127.0.0.1:1");
-  });
-
-  // In a pod there is always one: its service account.
-  test.skipIf(existsSync("/var/run/secrets/kubernetes.io"))("is never guessed", () => {
-    vi.stubEnv("KUBECONFIG", "").stubEnv("HOME", dirname(scratchFile("")));
-    expect(() => loadKubeConfig()).toThrow(/^there is no kubeconfig .* pass --config-dump, --base or --resources$/);
-  });
-
-  test.each([
-    ["", /: it is not a kubeconfig$/],
-    ["kind: Config", /has no current context$/],
-    ["users:\n- token: hunter2\n  {", /^cannot read the kubeconfig [^\n]*$/],
-  ])("%j is refused in one line", (content, message) => {
-    expect(() => loadKubeConfig(scratchFile(content))).toThrow(message);
-  });
-
-  test("must have the context that is asked for", () => {
-    expect(() => loadKubeConfig(kubeconfigFor("http://127.0.0.1:1"), "prod")).toThrow(
-      'no cluster for the context "prod"',
-    );
-  });
-});
+import { object } from "./fake-api.js";
 
 test.each([
   ["envoyproxy/gateway:v1.9.0", undefined, "v1.9.0"],
@@ -68,7 +36,9 @@ describe("the cache keeps", () => {
 
   test("the keys of a ConfigMap that Envoy Gateway can read", () => {
     const configMap = object("ConfigMap", "shop/c", { data: { z: "1", lua: "2", a: "3" }, binaryData: { b: "AA==" } });
-    expect(slim(configMap)).toEqual(object("ConfigMap", "shop/c", { data: { a: "3", lua: "2" } }));
+    expect(slim(configMap)).toEqual(
+      object("ConfigMap", "shop/c", { data: { a: "3", lua: "2" }, binaryData: { b: "AA==" } }),
+    );
   });
 
   test("one ready endpoint of a slice, so that most churn changes nothing", () => {

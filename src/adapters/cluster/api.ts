@@ -21,15 +21,14 @@ export interface Selection {
   readonly fieldSelector?: string;
 }
 
-export interface Page {
-  readonly items: readonly KubeObject[];
+export interface Listing<T> {
+  readonly items: T[];
   readonly resourceVersion: string;
 }
 
 export interface ListOptions {
   /** Objects come with their metadata alone. */
   readonly metadataOnly?: boolean;
-  readonly pageSize?: number;
   readonly signal?: AbortSignal;
 }
 
@@ -43,7 +42,12 @@ export interface CallOptions {
 const json = "application/json";
 const metadataList = `${json};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,${json}`;
 const requestTimeout = 30_000;
-const mostTries = 6;
+const pageSize = 500;
+/** As client-go. */
+const mostTries = 10;
+const longestPauseMs = 30_000;
+/** Shorter than any load balancer's, so that a connection is not reused after it was forgotten. */
+const idleTimeoutMs = 5000;
 
 const groupVersionPath = (apiVersion: string): string => `${groupOf(apiVersion) ? "/apis" : "/api"}/${apiVersion}`;
 
@@ -58,6 +62,7 @@ export function pathOf({ apiVersion, plural }: Resource, namespace?: string, nam
  */
 export class KubeApi {
   readonly #requests = new Set<http.ClientRequest>();
+  #agent: http.Agent | undefined;
 
   constructor(readonly kubeConfig: KubeConfig) {}
 
@@ -65,37 +70,36 @@ export class KubeApi {
     return this.kubeConfig.getCurrentCluster()?.server ?? "";
   }
 
+  /** For a command that writes to say where. */
+  get destination(): string {
+    return `the context "${this.kubeConfig.getCurrentContext()}", at ${this.server}`;
+  }
+
   /** Absent when there is no such object. */
   get(resource: Resource, namespace: string | undefined, name: string): Promise<KubeObject | undefined> {
     return unlessMissing(this.call<KubeObject>("GET", pathOf(resource, namespace, name)));
   }
 
-  async list(resource: Resource, selection?: Selection, options?: ListOptions): Promise<KubeObject[]> {
-    const objects: KubeObject[] = [];
-    for await (const { items } of this.pages(resource, selection, options)) objects.push(...items);
-    return objects;
+  async list(resource: Resource, selection?: Selection): Promise<KubeObject[]> {
+    return (await this.listing(resource, selection, (item) => item)).items;
   }
 
-  /** One consistent list, a page at a time. */
-  async *pages(
+  /** One consistent list. It is read in pages, of which only what `keep` gives stays in memory. */
+  async listing<T>(
     resource: Resource,
-    { namespace, ...selectors }: Selection = {},
-    { metadataOnly, pageSize = 500, signal }: ListOptions = {},
-  ): AsyncGenerator<Page> {
-    const options = { accept: metadataOnly ? metadataList : json, signal };
-    let next = "";
-    do {
-      const query = Object.entries({ ...selectors, limit: String(pageSize), continue: next });
-      const search = new URLSearchParams(query.filter(([, value]) => value));
-      const page = await this.call("GET", `${pathOf(resource, namespace)}?${search.toString()}`, options);
-      // The items of a built-in kind come without their type.
-      const type = { apiVersion: resource.apiVersion, kind: stringAt(page, "kind")?.replace(/List$/, "") };
-      yield {
-        items: objectsAt(page, "items").map((item) => ({ ...type, ...item }) as KubeObject),
-        resourceVersion: stringAt(page, "metadata", "resourceVersion") ?? "",
-      };
-      next = stringAt(page, "metadata", "continue") ?? "";
-    } while (next);
+    selection: Selection | undefined,
+    keep: (item: KubeObject) => T,
+    options: ListOptions = {},
+  ): Promise<Listing<T>> {
+    // A list expires when etcd is compacted between its pages. One that does so twice is asked for whole.
+    for (const limit of [pageSize, pageSize]) {
+      try {
+        return await this.#pages(resource, selection, keep, { ...options, limit });
+      } catch (error) {
+        if (!hasStatus(error, 410)) throw error;
+      }
+    }
+    return this.#pages(resource, selection, keep, options);
   }
 
   create(resource: Resource, object: KubeObject): Promise<KubeObject> {
@@ -128,15 +132,16 @@ export class KubeApi {
     return undefined;
   }
 
-  /** A request that the API server turns away with 429, as it does while its caches fill, is sent again a few times. */
+  /** A request that the API server turns away for now, as it does while its caches fill, is sent again a few times. */
   async call<T extends Json = JsonObject>(method: string, path: string, options: CallOptions = {}): Promise<T> {
     for (let tries = 1; ; tries++) {
       try {
         return JSON.parse(await this.#send(method, path, options)) as T;
       } catch (error) {
-        if (!hasStatus(error, 429) || tries === mostTries) throw error;
+        const pause = pauseBeforeRetry(error, tries);
+        if (pause === undefined || tries === mostTries) throw error;
+        await sleep(Math.min(pause, longestPauseMs), undefined, { signal: options.signal });
       }
-      await sleep(100 * 2 ** tries, undefined, { signal: options.signal });
     }
   }
 
@@ -148,19 +153,53 @@ export class KubeApi {
   /** Cancels the requests that are under way. */
   cancel(): void {
     for (const request of this.#requests) request.destroy();
+    this.#requests.clear();
   }
 
-  async #send(method: string, path: string, { body, signal, ...types }: CallOptions): Promise<string> {
-    const { accept = json, contentType = method === "PATCH" ? "application/merge-patch+json" : json } = types;
+  async #pages<T>(
+    resource: Resource,
+    { namespace, ...selectors }: Selection = {},
+    keep: (item: KubeObject) => T,
+    { metadataOnly, limit, signal }: ListOptions & { readonly limit?: number },
+  ): Promise<Listing<T>> {
+    const options = { accept: metadataOnly ? metadataList : json, signal };
+    const items: T[] = [];
+    for (let next = ""; ;) {
+      const query = Object.entries({ ...selectors, limit: String(limit ?? ""), continue: next });
+      const search = new URLSearchParams(query.filter(([, value]) => value));
+      const page = await this.call("GET", `${pathOf(resource, namespace)}?${search.toString()}`, options);
+      // The items of a built-in kind come without their type.
+      const type = { apiVersion: resource.apiVersion, kind: stringAt(page, "kind")?.replace(/List$/, "") };
+      for (const item of objectsAt(page, "items")) items.push(keep({ ...type, ...item } as KubeObject));
+      next = stringAt(page, "metadata", "continue") ?? "";
+      if (!next) return { items, resourceVersion: stringAt(page, "metadata", "resourceVersion") ?? "" };
+    }
+  }
+
+  async #send(method: string, path: string, call: CallOptions): Promise<string> {
+    const {
+      body,
+      signal,
+      accept = json,
+      contentType = method === "PATCH" ? "application/merge-patch+json" : json,
+    } = call;
     const headers = { accept, "content-type": contentType, "user-agent": "patchwarden" };
     const options: https.RequestOptions = { method, headers, signal };
     await this.kubeConfig.applyToHTTPSOptions(options);
-    const sent = (this.server.startsWith("https:") ? https : http).request(this.server + path, options);
+    const transport = this.server.startsWith("https:") ? https : http;
+    // Only reads reuse connections: one may be closed just as it is used, and only a read can safely be sent again.
+    if (method === "GET" && !this.kubeConfig.getCurrentCluster()?.proxyUrl)
+      options.agent = this.#agent ??= new transport.Agent({ keepAlive: true, timeout: idleTimeoutMs });
+    const sent = transport.request(this.server + path, options);
     const timer = setTimeout(() => sent.destroy(new Error(`no answer in ${requestTimeout / 1000} s`)), requestTimeout);
     this.#requests.add(sent);
     try {
       const [response] = (await once(sent.end(JSON.stringify(body)), "response")) as [http.IncomingMessage];
       return await answerOf(response);
+    } catch (error) {
+      const wasReset = sent.reusedSocket && (error as NodeJS.ErrnoException).code === "ECONNRESET";
+      if (wasReset && this.#requests.has(sent)) return this.#send(method, path, call);
+      throw error;
     } finally {
       clearTimeout(timer);
       this.#requests.delete(sent);
@@ -178,7 +217,15 @@ async function answerOf(response: http.IncomingMessage): Promise<string> {
   const body = await text(response);
   if (statusCode >= 200 && statusCode < 300) return body;
   const status = headers["content-type"] === json ? (JSON.parse(body) as Json) : undefined;
-  throw new ApiError(statusCode, stringAt(status, "message") ?? `${statusCode} ${statusMessage}`);
+  const retryAfter = /^\d+$/.test(headers["retry-after"] ?? "") ? Number(headers["retry-after"]) : undefined;
+  throw new ApiError(statusCode, stringAt(status, "message") ?? `${statusCode} ${statusMessage}`, retryAfter);
+}
+
+/** In milliseconds. Absent for a failure that a second try would not cure. */
+function pauseBeforeRetry(error: unknown, tries: number): number | undefined {
+  if (!(error instanceof ApiError) || (error.status !== 429 && error.status < 500)) return undefined;
+  if (error.retryAfterSeconds !== undefined) return error.retryAfterSeconds * 1000;
+  return error.status === 429 ? Math.min(100 * 2 ** tries, 3000) : undefined;
 }
 
 const unlessMissing = <T>(answer: Promise<T>): Promise<T | undefined> =>

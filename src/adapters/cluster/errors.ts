@@ -6,6 +6,8 @@ export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
+    /** From the header `Retry-After`. */
+    readonly retryAfterSeconds?: number,
   ) {
     super(message);
   }
