@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Cluster } from "../adapters/cluster/index.js";
+import { withConfigMaps } from "../adapters/cluster/referenced.js";
 import { readDumps, withStats } from "../adapters/files/dumps.js";
 import { loadRelease, readSchema } from "../adapters/files/releases.js";
 import { readControllerConfig, readStored } from "../adapters/files/stored.js";
@@ -107,7 +108,7 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
   if (twin) closers.push(() => twin.close());
   const untwinned = basesWithoutTwin((gateway) => given.get(gateway)[0]?.dump, proxies, objects);
   const { bases, history } = await withFallback(
-    twin ? orElse(twin, untwinned) : untwinned,
+    twin ? orElse(cluster ? withConfigMaps(twin, cluster) : twin, untwinned) : untwinned,
     { ...flags, historyNamespace: flags.historyNamespace ?? (cluster && use.historyNamespace) },
     use,
     cluster,

@@ -134,7 +134,7 @@ test("keeps the controller's settings and version current, and the last settings
   api.put(settings({ extensionApis: { enableEnvoyPatchPolicy: true }, gateway: { controllerName: "ours" } }));
   await until(() => expect(changes).toHaveLength(1));
   api.put({ ...settings({}), data: { "envoy-gateway.yaml": "{" } });
-  await until(() => expect(cluster.objects.list("ConfigMap")[0].data["envoy-gateway.yaml"]).toBe("{"));
+  expect(await cluster.catchUp(["EnvoyGateway"], new AbortController().signal)).toBe(true);
   api.put(deployment("v1.10.0"));
   await until(() => expect(cluster.controller()).toMatchObject({ version: "v1.10.0", name: "ours" }));
   expect(changes).toEqual([

@@ -6,7 +6,7 @@ import type { ObjectStore } from "../../kube/store.js";
 import { messageOf } from "../../lib/errors.js";
 import { equal, isObject, numberAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
 import { imageVersion, versionIn } from "./images.js";
-import type { Subject } from "./informer.js";
+import type { Subject } from "./kind-reader.js";
 import { withoutBookkeeping } from "./slim.js";
 
 // The names in Envoy Gateway's chart (charts/gateway-helm/templates), which its values cannot change.

@@ -3,11 +3,13 @@ import type { KubeConfig } from "@kubernetes/client-node";
 import type { Logger } from "pino";
 import { controllerOf, type Controller } from "../../kube/controller.js";
 import { knownKinds } from "../../kube/kinds.js";
+import { nameOf, type KubeObject } from "../../kube/object.js";
 import { MemoryStore } from "../../kube/store.js";
 import { within } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
 import type { JsonObject } from "../../lib/json.js";
 import { KubeApi } from "./api.js";
+import { ConfigMapLoader } from "./config-maps.js";
 import { deploymentIn, imageOf, readController, rolledOut, settingsIn } from "./controller.js";
 import { ClusterError, hasStatus } from "./errors.js";
 import { defaultTiming, Informer, type Timing } from "./informer.js";
@@ -50,6 +52,10 @@ export interface Cluster {
    * False if that is not sure by the time the signal fires. Never rejects.
    */
   catchUp(kinds: readonly string[], signal: AbortSignal): Promise<boolean>;
+  /** Whether a stored object, or one that was just reviewed, refers to this ConfigMap. `objects` has no others. */
+  isReferenced(configMap: KubeObject): boolean;
+  /** Brings these ConfigMaps into `objects` for a minute. Absent if there is nothing to wait for; false if it failed. */
+  loadConfigMaps(names: readonly string[]): Promise<boolean> | undefined;
   /** Since the API server last confirmed the least recently confirmed kind. It reaches 30 in a quiet cluster. */
   ageSeconds(): number;
   close(): Promise<void>;
@@ -64,13 +70,18 @@ export async function openCluster(options: ClusterOptions): Promise<Cluster> {
   const context = { api, log, timing, signal: stop.signal };
 
   const [all, own] = [new MemoryStore(), new MemoryStore()];
-  const informers = knownKinds.map((kind) => new Informer({ ...kind, slim }, all, context));
+  const configMaps = new ConfigMapLoader(all, context);
+  const listed = knownKinds.filter(({ kind }) => kind !== "ConfigMap");
+  const informers = [configMaps.informer, ...listed.map((kind) => new Informer({ ...kind, slim }, all, context))];
   informers.push(new Informer(settingsIn(namespace), own, context));
   // Reviews can do without the controller's version, so the right to read Deployments is not required.
   const version = new Informer(deploymentIn(namespace), own, context);
   const forbidden = await listAll([...informers, version], api);
   if (!forbidden.delete(version)) informers.push(version);
   if (forbidden.size > 0) throw missingRights([...forbidden], api);
+  await configMaps.start().catch((cause: unknown) => {
+    throw unreadable(api, cause);
+  });
 
   const sources = { objects: own, namespace, config: options.controllerConfig, log };
   let deployment = rolledOut(own);
@@ -98,9 +109,18 @@ export async function openCluster(options: ClusterOptions): Promise<Cluster> {
     staleness: () => stalenessOf(informers, timing),
     async catchUp(kinds, signal) {
       const wanted = informers.filter((informer) => kinds.includes(kindOf(informer)));
-      const outcomes = await within(Promise.all(wanted.map((informer) => informer.catchUp())), signal);
-      return outcomes?.every(Boolean) ?? false;
+      const caughtUp = Promise.all(wanted.map(({ reader }) => reader.catchUp())).then(
+        // What has just arrived may refer to more ConfigMaps.
+        () => configMaps.load([]) ?? true,
+        (error: unknown) => {
+          log.debug({ reason: messageOf(error) }, "cannot catch up");
+          return false;
+        },
+      );
+      return (await within(caughtUp, signal)) ?? false;
     },
+    isReferenced: (configMap) => configMaps.isReferenced(nameOf(configMap)),
+    loadConfigMaps: (names) => configMaps.load(names),
     ageSeconds: () => (Date.now() - Math.min(...informers.map(({ confirmedAt }) => confirmedAt))) / 1000,
     async close() {
       stop.abort();
@@ -110,14 +130,18 @@ export async function openCluster(options: ClusterOptions): Promise<Cluster> {
   };
 }
 
+function unreadable(api: KubeApi, cause: unknown): ClusterError {
+  api.cancel();
+  return new ClusterError(`cannot read the cluster at ${api.server}: ${messageOf(cause)}`, { cause });
+}
+
 /** Lists every kind for the first time, and gives the informers that were forbidden to. */
 async function listAll(informers: readonly Informer[], api: KubeApi): Promise<Set<Informer>> {
   const forbidden = new Set<Informer>();
   const list = (informer: Informer): Promise<void> =>
     informer.list().catch((cause: unknown) => {
       if (hasStatus(cause, 403)) return void forbidden.add(informer);
-      api.cancel();
-      throw new ClusterError(`cannot read the cluster at ${api.server}: ${messageOf(cause)}`, { cause });
+      throw unreadable(api, cause);
     });
   await Promise.all(informers.map(list));
   return forbidden;

@@ -42,7 +42,7 @@ export class KindCache {
 
   /** Takes a whole list. */
   replace(entries: readonly Entry[], version: string): void {
-    this.#keepOnly(new Set(entries.map(({ object }) => nameOf(object))));
+    this.keepOnly(new Set(entries.map(({ object }) => nameOf(object))));
     for (const entry of entries) this.#put(entry);
     this.version = version;
   }
@@ -50,17 +50,17 @@ export class KindCache {
   /** Takes the names that were stored at `version`, and the objects among them that differed, as read since. */
   update(entries: readonly Entry[], names: ReadonlySet<string>, version: string): void {
     if (this.has(version)) return;
-    this.#keepOnly(names);
-    for (const entry of entries) this.#putIfNewer(entry);
+    this.keepOnly(names);
+    for (const entry of entries) this.putIfNewer(entry);
     this.version = version;
   }
 
   changed(entry: Entry): void {
-    if (this.advance(entry.version)) this.#putIfNewer(entry);
+    if (this.advance(entry.version)) this.putIfNewer(entry);
   }
 
   deleted(object: KubeObject): void {
-    if (this.advance(versionOf(object)) && !this.holds(object)) this.#delete(object);
+    if (this.advance(versionOf(object)) && !this.holds(object)) this.delete(object);
   }
 
   /** Notes that a watch has come as far as `version`. False if the store was already there. */
@@ -70,17 +70,17 @@ export class KindCache {
     return true;
   }
 
-  #keepOnly(names: ReadonlySet<string>): void {
-    for (const object of this.store.list(this.kind)) if (!names.has(nameOf(object))) this.#delete(object);
+  keepOnly(names: ReadonlySet<string>): void {
+    for (const object of this.store.list(this.kind)) if (!names.has(nameOf(object))) this.delete(object);
   }
 
-  #delete(object: KubeObject): void {
+  putIfNewer(entry: Entry): void {
+    if (!covers(this.#versions.get(nameOf(entry.object)), entry.version)) this.#put(entry);
+  }
+
+  delete(object: KubeObject): void {
     this.#versions.delete(nameOf(object));
     this.store.delete(object);
-  }
-
-  #putIfNewer(entry: Entry): void {
-    if (!covers(this.#versions.get(nameOf(entry.object)), entry.version)) this.#put(entry);
   }
 
   /** An object that is listed again keeps its identity, and so does every result that is memoised on it. */

@@ -42,19 +42,16 @@ function withSlimStatus(object: KubeObject): KubeObject {
   return conditions.length > 0 ? { ...rest, status: { conditions } } : rest;
 }
 
-const bulkyKinds = new Map([
-  ["ConfigMap", configMapContent],
-  ["EndpointSlice", endpointSliceContent],
-]);
-
 /**
- * What the cache keeps of an object. Large clusters have many ConfigMaps and EndpointSlices, which change all the time.
- * They lose their version too, so that a change to a part that is not kept is no change at all. Of a status, all is
- * kept for a patch policy, and otherwise what it says about Secrets.
+ * What the cache keeps of an object. Large clusters have many EndpointSlices, which change all the time. They lose their
+ * version too, so that a change to a part that is not kept is no change at all. Of a status, all is kept for a patch
+ * policy, and otherwise what it says about Secrets.
  */
 export function slim(object: KubeObject): KubeObject {
-  const contentOf = bulkyKinds.get(object.kind);
-  if (!contentOf) return withoutBookkeeping(object.kind === policyKind ? object : withSlimStatus(object));
+  const { apiVersion, kind } = object;
+  if (kind === "ConfigMap")
+    return withoutBookkeeping({ apiVersion, kind, metadata: object.metadata, ...configMapContent(object) });
+  if (kind !== "EndpointSlice") return withoutBookkeeping(kind === policyKind ? object : withSlimStatus(object));
   const {
     managedFields: _fields,
     annotations: _notes,
@@ -63,5 +60,5 @@ export function slim(object: KubeObject): KubeObject {
     generation: _generation,
     ...metadata
   } = object.metadata;
-  return { apiVersion: object.apiVersion, kind: object.kind, metadata, ...contentOf(object) };
+  return { apiVersion, kind, metadata, ...endpointSliceContent(object) };
 }
