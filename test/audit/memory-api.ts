@@ -35,8 +35,10 @@ export function memoryApi() {
     all: (plural: string) => [...objects].filter(([key]) => key.startsWith(`${plural} `)).map(([, object]) => object),
     served: async (resource) => (api.unserved.includes(resource.plural) ? undefined : resource),
     get: async (resource, namespace, name) => objects.get(keyOf(resource, namespace, name)),
-    list: async ({ plural }, { labelSelector } = {}) =>
-      api.all(plural).filter((object) => selected(object, labelSelector)),
+    list: async ({ plural }, { namespace, labelSelector } = {}) =>
+      api
+        .all(plural)
+        .filter((object) => (!namespace || object.metadata.namespace === namespace) && selected(object, labelSelector)),
     create: async (resource, object) => write("create", resource, object.metadata, object),
     update: async (resource, object) => write("update", resource, object.metadata, object),
     patch: async (resource, namespace, name, patch) => write("patch", resource, { namespace, name }, patch),

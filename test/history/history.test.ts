@@ -15,7 +15,7 @@ const newest = async (history) => history.read(await history.find("shop/edge"));
 
 describe.each([
   ["a folder", () => historyInFolder(folder())],
-  ["ConfigMaps", () => historyInCluster(memoryApi(), "own")],
+  ["Secrets", () => historyInCluster(memoryApi(), "own")],
 ])("in %s", (_place, open) => {
   test("the last states are kept, and one that equals the newest is not added", async () => {
     const history = open();
@@ -51,9 +51,9 @@ describe.each([
 
 test("a write of shards that is refused half-way leaves none behind", async () => {
   const api = memoryApi();
-  api.before = (verb) => verb === "create" && api.all("configmaps").length > 0 && refuse(403, "exceeded quota");
+  api.before = (verb) => verb === "create" && api.all("secrets").length > 0 && refuse(403, "exceeded quota");
   await expect(historyInCluster(api, "own").record(stateOf(1, 5000), at)).rejects.toThrow("exceeded quota");
-  expect(api.all("configmaps")).toEqual([]);
+  expect(api.all("secrets")).toEqual([]);
 });
 
 describe("a record in a folder", () => {

@@ -21,7 +21,7 @@ async function cluster(...policies) {
   for (const policy of policies) await api.create(patchPolicies, policy);
   const plan = (state) => planRollback(state, api.all(patchPolicies.plural));
   const run = ({ actions }, options = {}) =>
-    carryOut(actions, { api, patienceMilliseconds: 0, onDone() {}, ...options });
+    carryOut(actions, { api, timeoutMilliseconds: 0, onDone() {}, ...options });
   return { api, plan, run };
 }
 
@@ -67,5 +67,5 @@ test("a write that passes only after another is tried again", async () => {
   const { api, plan, run } = await cluster(limit("a", 2), limit("b", 2));
   api.before = (_verb, _plural, { metadata }) =>
     metadata.name === "a" && !api.writes.includes("update envoypatchpolicies shop/b") && refuse(403, "denied");
-  expect(await run(plan(stateOf(limit("a"), limit("b"))), { patienceMilliseconds: 60_000 })).toEqual([]);
+  expect(await run(plan(stateOf(limit("a"), limit("b"))), { timeoutMilliseconds: 60_000 })).toEqual([]);
 });

@@ -1,5 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { Command, Option } from "commander";
+import type { KubeApi } from "../../adapters/cluster/api.js";
 import { safeName } from "../../adapters/files/disk.js";
 import { ageOf } from "../../features/history/age.js";
 import { manifestsText } from "../../features/history/manifests.js";
@@ -11,7 +12,7 @@ import type { GatewayId } from "../../kube/gateway-id.js";
 import { nameOf } from "../../kube/object.js";
 import { messageOf } from "../../lib/errors.js";
 import { counted, listed, oneLine } from "../../lib/text.js";
-import { openApi, openHistory, positiveInteger, withHistoryOptions, type HistoryFlags } from "../options/history.js";
+import { connector, openHistory, positiveInteger, withHistoryOptions, type HistoryFlags } from "../options/history.js";
 
 interface RollbackFlags extends HistoryFlags {
   readonly toRevision?: number;
@@ -40,11 +41,14 @@ export function rollbackCommand(): Command {
     .option("--break-glass <reason>", "skip the webhook, which takes the break-glass right")
     .option("--timeout <seconds>", "how long to go on trying writes that are refused", positiveInteger, 15);
   return withHistoryOptions(command).action(async (gateway: GatewayId, flags: RollbackFlags) => {
-    const history = await openHistory(flags);
+    const connect = connector(flags);
+    const history = await openHistory(flags, connect);
     const entry = await history.find(gateway, flags.toRevision);
     const state = await history.read(entry);
     const title = `revision ${entry.revision} of ${gateway}, recorded ${ageOf(entry.head?.recordedAt ?? "", Date.now())} ago`;
-    process.exitCode = (flags.print ? print(state, title) : await restore(state, title, flags)) ? 0 : 1;
+    process.exitCode = (flags.print ? print(state, title) : await restore(await connect(), state, title, flags))
+      ? 0
+      : 1;
   });
 }
 
@@ -60,8 +64,7 @@ function print({ policies }: State, title: string): boolean {
   return whole.length === policies.length;
 }
 
-async function restore(state: State, title: string, flags: RollbackFlags): Promise<boolean> {
-  const api = await openApi(flags);
+async function restore(api: KubeApi, state: State, title: string, flags: RollbackFlags): Promise<boolean> {
   const { actions, unrestorable, reordered } = planRollback(state, await api.list(patchPolicies));
   unrestorable.forEach(warnOfSecrets);
   if (actions.length === 0) {
@@ -69,6 +72,7 @@ async function restore(state: State, title: string, flags: RollbackFlags): Promi
     return unrestorable.length === 0;
   }
   say(`${flags.dryRun ? "Would restore" : "Restoring"} ${title}`);
+  say(`  in ${api.destination}`);
   if (reordered)
     warn(
       `a policy that is created again applies after older ones of its priority, so the order will be ${listed(reordered, 20)}`,
@@ -80,7 +84,7 @@ async function restore(state: State, title: string, flags: RollbackFlags): Promi
   await backUp(actions, state.gateway, flags);
   const refused = await carryOut(actions, {
     api,
-    patienceMilliseconds: flags.timeout * 1000,
+    timeoutMilliseconds: flags.timeout * 1000,
     breakGlass: flags.breakGlass,
     onDone: (action) => say(`  ${action.verb}d ${policyNameOf(action)}`),
   });

@@ -18,7 +18,7 @@ export function positiveInteger(text: string): number {
 
 export const withHistoryOptions = (command: Command): Command =>
   command
-    .option("--history-namespace <name>", "the namespace whose ConfigMaps hold the records", "patchwarden-system")
+    .option("--history-namespace <name>", "patchwarden's namespace, which leads to the records", "patchwarden-system")
     .addOption(new Option("--history-dir <dir>", "the folder that holds them instead").conflicts("historyNamespace"))
     .option("--kubeconfig <file>", "default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
     .option("--context <name>", "the kubeconfig context");
@@ -32,9 +32,15 @@ export async function openApi({ kubeconfig, context }: HistoryFlags): Promise<Ku
   return new KubeApi(loadKubeConfig(kubeconfig, context));
 }
 
-export async function openHistory(flags: HistoryFlags): Promise<History> {
+/** Reads the kubeconfig when it is first needed, and only once: its credential plugin may prompt. */
+export function connector(flags: HistoryFlags): () => Promise<KubeApi> {
+  let api: Promise<KubeApi> | undefined;
+  return () => (api ??= openApi(flags));
+}
+
+export async function openHistory(flags: HistoryFlags, connect = connector(flags)): Promise<History> {
   const { historyDir, historyNamespace } = flags;
-  if (historyDir === undefined) return historyInCluster(await openApi(flags), historyNamespace);
+  if (historyDir === undefined) return historyInCluster(await connect(), historyNamespace);
   if (!statSync(historyDir, { throwIfNoEntry: false })?.isDirectory())
     throw new InputError(`${historyDir} is not a folder`);
   return historyInFolder(historyDir);

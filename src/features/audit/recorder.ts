@@ -47,6 +47,7 @@ export class Recorder {
     for (const gateway of this.#seen.keys()) if (!served.has(gateway)) this.#seen.delete(gateway);
     for (const gateway of served) this.#goneSince.delete(gateway);
     if (now - this.#tidiedAt < hour) return;
+    await this.history.migrate();
     const heads = (await this.history.list()).flatMap(({ head }) => head ?? []);
     this.#tidiedAt = now;
     this.#seen.clear();

@@ -26,7 +26,7 @@ export interface FallbackOptions {
 const recheckMilliseconds = 5000;
 
 /** How long a review that has a state in memory waits to hear of a newer one. */
-const patience = 500;
+const recheckTimeout = 500;
 
 /** Answers from the last known good state where `bases` cannot. It knows nothing of changes, so what-ifs pass through. */
 export function withHistory(bases: BaseSource, history: History, { now, log }: FallbackOptions): BaseSource {
@@ -56,7 +56,7 @@ export function withHistory(bases: BaseSource, history: History, { now, log }: F
     cache.set(gateway, cached);
     if (now() - cached.checkedAt >= recheckMilliseconds) {
       cached.loading ??= load(gateway, cached);
-      await within(cached.loading, signal, cached.loaded && patience);
+      await within(cached.loading, signal, cached.loaded && recheckTimeout);
     }
     return cached.loaded;
   }

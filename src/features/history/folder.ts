@@ -2,16 +2,16 @@ import { randomUUID } from "node:crypto";
 import { link, mkdir, open, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { hasCode, unlessMissing } from "../../adapters/files/disk.js";
-import type { Shelf, Shelved, Slot } from "./storage.js";
+import type { RecordStorage, StoredRecord, Slot } from "./storage.js";
 
 const headBytes = 4096;
 
 /** A folder for each gateway, and in it a file for each record: the head, a newline, and the body. */
-export class FolderShelf implements Shelf {
+export class FolderStorage implements RecordStorage {
   constructor(readonly place: string) {}
 
-  async list(key?: string): Promise<Shelved[]> {
-    const records: Shelved[] = [];
+  async list(key?: string): Promise<StoredRecord[]> {
+    const records: StoredRecord[] = [];
     for (const folder of key ? [key] : await this.#keys()) {
       for (const { revision } of await this.#files(folder, ".record")) {
         const head = await unlessMissing(headOf(this.#file({ key: folder, revision })));
@@ -26,7 +26,7 @@ export class FolderShelf implements Shelf {
     return content.subarray(content.indexOf("\n") + 1);
   }
 
-  async add(record: Shelved, body: Buffer): Promise<boolean> {
+  async add(record: StoredRecord, body: Buffer): Promise<boolean> {
     const draft = join(this.place, record.key, `${record.revision}.${randomUUID()}.draft`);
     await mkdir(join(this.place, record.key), { recursive: true });
     try {

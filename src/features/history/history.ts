@@ -11,7 +11,7 @@ import {
   type Head,
   type State,
 } from "./record.js";
-import type { Shelf, Slot } from "./storage.js";
+import type { RecordStorage, Slot } from "./storage.js";
 
 export interface Entry extends Slot {
   /** Absent when it is damaged. */
@@ -29,15 +29,15 @@ function byWorth(entries: readonly Entry[]): Entry[] {
 
 /** The last known good states of each gateway, numbered from 1. Any number of processes may share one. */
 export class History {
-  constructor(private readonly shelf: Shelf) {}
+  constructor(private readonly storage: RecordStorage) {}
 
   get place(): string {
-    return this.shelf.place;
+    return this.storage.place;
   }
 
   /** Of one gateway or of all, each gateway's newest first. */
   async list(gateway?: GatewayId): Promise<Entry[]> {
-    const records = await this.shelf.list(gateway === undefined ? undefined : safeName(gateway));
+    const records = await this.storage.list(gateway === undefined ? undefined : safeName(gateway));
     return records
       .map(({ key, revision, head }) => ({ key, revision, head: parseHead(head) }))
       .sort((a, b) => a.key.localeCompare(b.key) || b.revision - a.revision);
@@ -63,7 +63,7 @@ export class History {
       );
     }
     try {
-      return await decode(head, await this.shelf.body(entry));
+      return await decode(head, await this.storage.body(entry));
     } catch (cause) {
       throw new Error(`${subject} cannot be read: ${messageOf(cause)}`, { cause });
     }
@@ -85,10 +85,15 @@ export class History {
     return entry;
   }
 
+  /** For the one process that records. */
+  async migrate(): Promise<void> {
+    await this.storage.migrate?.();
+  }
+
   async prune(gateway: GatewayId, keep: number): Promise<void> {
     const entries = await this.list(gateway);
-    for (const entry of byWorth(entries).slice(keep)) await this.shelf.remove(entry);
-    if (entries[0]) await this.shelf.sweep(entries[0]);
+    for (const entry of byWorth(entries).slice(keep)) await this.storage.remove(entry);
+    if (entries[0]) await this.storage.sweep(entries[0]);
   }
 
   async #add(state: State, head: Head): Promise<Entry> {
@@ -98,7 +103,7 @@ export class History {
       if (newest?.head?.fingerprint === head.fingerprint) return newest;
       const slot = { key: safeName(state.gateway), revision: (newest?.revision ?? 0) + 1 };
       body ??= await encode(state);
-      if (await this.shelf.add({ ...slot, head: JSON.stringify(head) }, body)) return { ...slot, head };
+      if (await this.storage.add({ ...slot, head: JSON.stringify(head) }, body)) return { ...slot, head };
     }
     throw new Error(`other writers took the next revision of ${state.gateway} ${writeAttempts} times running`);
   }

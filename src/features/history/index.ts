@@ -1,13 +1,13 @@
 import type { KubeApi } from "../../adapters/cluster/api.js";
-import { ConfigMapShelf } from "./config-maps.js";
-import { FolderShelf } from "./folder.js";
+import { ClusterStorage } from "./cluster-storage.js";
+import { FolderStorage } from "./folder.js";
 import { History } from "./history.js";
 
 export { withHistory } from "./fallback.js";
 export type { History } from "./history.js";
 
-export const historyInFolder = (directory: string): History => new History(new FolderShelf(directory));
+export const historyInFolder = (directory: string): History => new History(new FolderStorage(directory));
 
-/** Whoever can write ConfigMaps in `namespace` decides what a rollback restores, so no other is ever searched. */
+/** Whoever can write in `namespace` decides what a rollback restores, so only one that it points to is read besides. */
 export const historyInCluster = (api: KubeApi, namespace: string): History =>
-  new History(new ConfigMapShelf(api, namespace));
+  new History(new ClusterStorage(api, namespace));

@@ -11,7 +11,7 @@ export const patchPolicies = { apiVersion: "gateway.envoyproxy.io/v1alpha1", plu
 export interface RollbackOptions {
   readonly api: Pick<KubeApi, "get" | "create" | "update" | "delete">;
   /** How long to go on trying the writes that are refused. */
-  readonly patienceMilliseconds: number;
+  readonly timeoutMilliseconds: number;
   /** The reason for skipping the webhook. */
   readonly breakGlass?: string;
   readonly onDone: (action: Action) => void;
@@ -65,7 +65,7 @@ async function attempt(actions: readonly Action[], options: RollbackOptions): Pr
  */
 export async function carryOut(actions: readonly Action[], options: RollbackOptions): Promise<Refused[]> {
   let refused = await attempt(actions, options);
-  const deadline = performance.now() + options.patienceMilliseconds;
+  const deadline = performance.now() + options.timeoutMilliseconds;
   while (refused.length > 0 && performance.now() < deadline) {
     await sleep(tick);
     refused = await attempt(

@@ -1,23 +1,25 @@
-/** One record's place on a shelf. `key` stands for its gateway. */
+/** One record's place in a storage. `key` stands for its gateway. */
 export interface Slot {
   readonly key: string;
   readonly revision: number;
 }
 
-export interface Shelved extends Slot {
+export interface StoredRecord extends Slot {
   /** One line of text, which can be listed without reading the body. */
   readonly head: string;
 }
 
 /** Keeps records as bytes. A record appears whole or not at all, and never changes. */
-export interface Shelf {
+export interface RecordStorage {
   /** Where it is, for messages. */
   readonly place: string;
-  list(key?: string): Promise<Shelved[]>;
+  list(key?: string): Promise<StoredRecord[]>;
   body(slot: Slot): Promise<Buffer>;
   /** False when another writer took the slot first. */
-  add(record: Shelved, body: Buffer): Promise<boolean>;
+  add(record: StoredRecord, body: Buffer): Promise<boolean>;
   remove(slot: Slot): Promise<void>;
   /** Removes what interrupted writes left behind. A write at a later revision than `revision` may still be under way. */
   sweep(upTo: Slot): Promise<void>;
+  /** Moves the records that an earlier release kept in another place. It must not run beside a sweep. */
+  migrate?(): Promise<void>;
 }
