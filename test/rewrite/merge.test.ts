@@ -293,10 +293,7 @@ describe("a stored merge", async () => {
   test("is expanded again in the background, once, if it follows listeners", async () => {
     const [change] = await due({ ...following, metadata: { ...following.metadata, resourceVersion: "7" } }, grown);
     expect(managerOf(patched(change.after, grown.config), "shop/edge/admin").via).toBe("edge");
-    expect(reexpansionPatch(change)).toMatchObject({
-      metadata: { resourceVersion: "7" },
-      spec: { jsonPatches: change.after.spec.jsonPatches },
-    });
+    expect(reexpansionPatch(change)).toEqual({ metadata: { resourceVersion: "7" } });
     expect(await due(change.after, grown)).toEqual([]);
     const [shrunk] = await due(change.after, shop);
     expect(shrunk.after.spec).toEqual(stored.spec);

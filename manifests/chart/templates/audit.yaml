@@ -10,10 +10,10 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
-  # The last known good states.
+  # To find the last known good states, and to move those of release 0.1.0 into Secrets.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list, create, delete]
+    verbs: [get, list, delete]
 ---
 {{ include "patchwarden.binding" (list . "patchwarden-audit" .Release.Namespace) }}
 ---
@@ -34,4 +34,25 @@ rules:
   {{- end }}
 ---
 {{ include "patchwarden.binding" (list . "patchwarden-audit") }}
+{{- if .Values.audit.reexpandMerges }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+{{ include "patchwarden.metadata" (list . "patchwarden-opted-in-only") }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [gateway.envoyproxy.io], apiVersions: ["*"], resources: [envoypatchpolicies], operations: [CREATE, UPDATE] }
+  {{- include "patchwarden.byOwnAccount" . | nindent 2 }}
+  validations:
+    - message: patchwarden may update only a policy that has the annotation patchwarden.dev/follow-listeners
+      expression: |-
+        oldObject != null && oldObject.metadata.?annotations[?'patchwarden.dev/follow-listeners'].orValue('') == 'true'
+    - message: patchwarden may change only the operations of a policy, and not its target or priority
+      expression: |-
+        {{ include "patchwarden.sameBut" (list "object.spec" "oldObject.spec" "jsonPatches") }}
+---
+{{ include "patchwarden.policyBinding" (list . "patchwarden-opted-in-only") }}
+{{- end }}
 {{- end }}

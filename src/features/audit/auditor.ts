@@ -208,7 +208,8 @@ export class Auditor {
       const policy = nameOf(change.before);
       await this.#try(`expand the merges of ${policy}`, async () => {
         try {
-          await api.patch(patchPolicies, namespace, name, reexpansionPatch(change));
+          const stored = await api.patch(patchPolicies, namespace, name, reexpansionPatch(change));
+          if (equal(stored.spec, change.before.spec)) throw new Error("the mutating webhook left the policy as it was");
           log.info({ policy }, "expanded the policy's merges again");
         } catch (error) {
           if (hasStatus(error, 403)) refused.set(policy, [refusedExpansionFact(clip(messageOf(error), 600))]);

@@ -1,5 +1,5 @@
 import type { GatewayId } from "../../kube/gateway-id.js";
-import { annotation, apiGroup, type KubeObject } from "../../kube/object.js";
+import type { KubeObject } from "../../kube/object.js";
 import type { JsonObject } from "../../lib/json.js";
 import type { Policy } from "../../patch/policy.js";
 import { policiesOn } from "../../patch/targets.js";
@@ -7,7 +7,7 @@ import { mutate } from "../../review/mutate.js";
 import type { World } from "../../review/ports.js";
 import { currentConfig } from "../../review/replay.js";
 import { asksForExpansion, followsListeners } from "../../rewrite/annotations.js";
-import { compact, entriesOf } from "../../rewrite/entries.js";
+import { compact } from "../../rewrite/entries.js";
 import { shortfallOf } from "../../rewrite/outgrown.js";
 import { ExpansionError } from "../../rewrite/problem.js";
 
@@ -35,11 +35,10 @@ export async function reexpansionsOn(gateway: GatewayId, world: World, signal: A
   return due;
 }
 
-/** As a JSON merge patch, which the API server refuses if the policy has changed since. */
-export const reexpansionPatch = ({ before, after }: Reexpansion): JsonObject => ({
-  metadata: compact({
-    resourceVersion: before.metadata.resourceVersion,
-    annotations: { [`${apiGroup}/original`]: annotation(after, "original") ?? null },
-  }),
-  spec: { jsonPatches: entriesOf(after) },
+/**
+ * A patch that changes nothing, so that the mutating webhook does: a client that wrote `spec.jsonPatches` itself would own
+ * the list, and its author's next server-side apply would conflict. It is refused if the policy has changed since.
+ */
+export const reexpansionPatch = ({ before }: Reexpansion): JsonObject => ({
+  metadata: compact({ resourceVersion: before.metadata.resourceVersion }),
 });
