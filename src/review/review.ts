@@ -12,7 +12,7 @@ import { selectsChange } from "../guardrails/select.js";
 import { kindInfo } from "../kube/kinds.js";
 import { annotation, apiGroup, subjectOf, type KubeObject } from "../kube/object.js";
 import { leavesAlone } from "../kube/reach.js";
-import { isAmong } from "../kube/requester.js";
+import { appliesInAnyOrder } from "../kube/requester.js";
 import { MemoryStore } from "../kube/store.js";
 import { policyKind } from "../patch/policy.js";
 import { catalogue } from "./catalogue.js";
@@ -38,7 +38,7 @@ export const verdictOf = (findings: readonly Finding[], drains: readonly Drain[]
 });
 
 export const isGitOps = ({ requester }: ReviewRequest, { options }: World): boolean =>
-  isAmong(requester, options.anyOrderRequesters ?? []);
+  appliesInAnyOrder(requester, options.anyOrderRequesters ?? []);
 
 function operationOf({ change }: ReviewRequest, { objects }: World): Circumstances["operation"] {
   if (change.after) return leavesAlone(change, `${apiGroup}/`) ? "unchanged" : "write";

@@ -11,12 +11,13 @@ import type { Registry } from "prom-client";
 import type { Change } from "../kube/object.js";
 import { bodyReader } from "./body.js";
 import { catchUp } from "./catch-up.js";
-import { requireClientCertificate } from "./clients.js";
+import { requireClientCertificate, requirePathToken } from "./clients.js";
 import { failureStatus, HttpError } from "./errors.js";
 import { admissionHandler, sendJson } from "./handler.js";
 import { defaultLimits, type Limits } from "./limits.js";
 import { reviewMetrics, type ReviewMetrics } from "./metrics.js";
 import { mutator, type Mutate } from "./mutator.js";
+import type { PathTokens } from "./path-tokens.js";
 import { Readings } from "./readings.js";
 import { Scheduler } from "./scheduler.js";
 import { validator, type Validate } from "./validator.js";
@@ -39,6 +40,10 @@ export interface AppOptions {
   readonly warnOnly?: boolean;
   /** Demands a verified client certificate for reviews, with one of these common names unless the list is empty. */
   readonly clientNames?: readonly string[];
+  /** Demands a token in the path of each review. */
+  readonly tokens?: Pick<PathTokens, "accepts">;
+  /** A change that has nothing to do with any gateway is admitted at once. */
+  readonly isUnrelated?: (change: Change) => boolean;
   readonly limits?: Limits;
   /** For a caller with other work that should take turns with reviews. */
   readonly scheduler?: Scheduler;
@@ -55,7 +60,7 @@ const errorHandler =
   (log: Logger, metrics: ReviewMetrics): ErrorRequestHandler =>
   (error: unknown, request, response, _next) => {
     if (!(error instanceof HttpError)) {
-      log.error({ err: error, path: request.path }, "request failed");
+      log.error({ err: error }, "request failed");
       if (!response.headersSent) sendJson(response, 500, failureStatus(500, "internal error"));
       return;
     }
@@ -77,11 +82,12 @@ const probe =
 export function createApp(options: AppOptions): Express {
   const { validate, mutate, admitted, log, registry, clientNames, warnOnly = false, limits = defaultLimits } = options;
   const { scheduler = new Scheduler(limits), isStale = () => false, notice = () => undefined } = options;
+  const { tokens, isUnrelated = () => false } = options;
   const metrics = reviewMetrics(registry);
   const readings = new Readings(registry);
   readings.gauge("reviews_pending", "Reviews that are waiting or running.", () => scheduler.pending);
   readings.gauge("ready", "1 while this replica takes reviews.", () => options.notReady() === undefined);
-  const context = { readBody: bodyReader(limits), scheduler, catchUp: catchUp(isStale), metrics, log };
+  const context = { readBody: bodyReader(limits), isUnrelated, scheduler, catchUp: catchUp(isStale), metrics, log };
   const guards = clientNames ? [requireClientCertificate(clientNames)] : [];
 
   const app = express().disable("x-powered-by").disable("etag");
@@ -91,13 +97,15 @@ export function createApp(options: AppOptions): Express {
   ];
   for (const webhook of webhooks) {
     app
-      .route(`/${webhook.name}`)
-      .post(...guards, admissionHandler(webhook, context))
+      .route(tokens ? `/${webhook.name}{/:token}` : `/${webhook.name}`)
+      .post(...guards, ...(tokens ? [requirePathToken(webhook.name, tokens)] : []), admissionHandler(webhook, context))
       .all((_request, response) => {
         response.setHeader("allow", "POST");
         throw new HttpError(405, "an AdmissionReview must be sent by POST");
       });
   }
+  // The API server calls a webhook here until a replica has given it a path, which this refusal has it do at once.
+  if (tokens) app.post("/", requirePathToken("validate", tokens));
   app.get("/healthz", probe());
   app.get("/readyz", probe(options.notReady));
   const twinProblem = () => (options.twinStuck?.() ? "the twin is stuck" : undefined);

@@ -1,9 +1,9 @@
 import type { RequestHandler, Response } from "express";
-import type { Logger } from "pino";
+import type { Level, Logger } from "pino";
 import type { ReviewRequest } from "../checks/context.js";
-import { subjectOf } from "../kube/object.js";
+import { subjectOf, type Change } from "../kube/object.js";
 import { DeadlineMissed, enforceDeadline } from "../lib/deadline.js";
-import { admitted, auditAnnotationsOf, codesOf, skipped, type Answer, type Webhook } from "./answer.js";
+import { admitted, auditAnnotationsOf, codesOf, skipped, type Answer, type Outcome, type Webhook } from "./answer.js";
 import type { BodyReader } from "./body.js";
 import type { CatchUp } from "./catch-up.js";
 import { failureStatus, HttpError } from "./errors.js";
@@ -14,11 +14,15 @@ import type { Scheduler } from "./scheduler.js";
 
 export interface HandlerContext {
   readonly readBody: BodyReader;
+  readonly isUnrelated: (change: Change) => boolean;
   readonly scheduler: Scheduler;
   readonly catchUp: CatchUp;
   readonly metrics: ReviewMetrics;
   readonly log: Logger;
 }
+
+/** Any ConfigMap of the cluster may be sent, and skipped. */
+const logLevels: Partial<Record<Outcome, Level>> = { failed: "error", skipped: "debug" };
 
 /** How much of a review's time may go on waiting for the cache. */
 const waitingShare = 0.6;
@@ -63,7 +67,7 @@ function logLine(request: AdmissionRequest, review: ReviewRequest | undefined, a
 /** The one place where a webhook meets HTTP: scheduling, deadline, uid, log line and metrics. */
 export function admissionHandler(
   webhook: Webhook,
-  { readBody, scheduler, catchUp, metrics, log }: HandlerContext,
+  { readBody, isUnrelated, scheduler, catchUp, metrics, log }: HandlerContext,
 ): RequestHandler {
   function answerInTime(review: ReviewRequest, bytes: number, ms: number, response: Response): Promise<Answer> {
     const controller = new AbortController();
@@ -84,9 +88,10 @@ export function admissionHandler(
     const request = admissionRequestOf(json);
     const review = reviewRequestOf(request);
     const ms = Math.max(0, Math.round(timeAllowed(httpRequest.url) - (performance.now() - start)));
-    const answer: FinalAnswer = review
-      ? await answerInTime(review, bytes, ms, response).catch((error: unknown) => failureAnswer(error, request))
-      : skipped;
+    const answer: FinalAnswer =
+      review && !isUnrelated(review.change)
+        ? await answerInTime(review, bytes, ms, response).catch((error: unknown) => failureAnswer(error, request))
+        : skipped;
 
     if (answer.outcome === "failed" && !webhook.failsOpen) {
       // An HTTP error, so that the failure policy of the calling webhook configuration decides.
@@ -104,6 +109,6 @@ export function admissionHandler(
     const kind = review ? subjectOf(review.change).kind : "other";
     metrics.reviewed({ webhook: webhook.name, kind, operation: request.operation }, answer, elapsed / 1000);
     const line = { webhook: webhook.name, ...logLine(request, review, answer), ms: Math.round(elapsed * 100) / 100 };
-    log[answer.outcome === "failed" ? "error" : "info"](line, "review");
+    log[logLevels[answer.outcome] ?? "info"](line, "review");
   };
 }

@@ -17,6 +17,7 @@ export interface AdmissionRequest {
   readonly object?: JsonObject | null;
   readonly oldObject?: JsonObject | null;
   readonly dryRun?: boolean | null;
+  readonly options?: JsonObject | null;
 }
 
 const text = { type: "string" };
@@ -41,6 +42,7 @@ const reviewSchema = {
         userInfo: { type: "object", properties: { username: name, groups: { type: ["array", "null"], items: text } } },
         object: { type: ["object", "null"] },
         oldObject: { type: ["object", "null"] },
+        options: { type: ["object", "null"] },
         dryRun: { type: ["boolean", "null"] },
       },
     },
@@ -84,11 +86,14 @@ function checked<T>(validate: ValidateFunction<T>, value: unknown, place: string
 
 export const admissionRequestOf = (body: unknown): AdmissionRequest => checked(isReview, body, "body").request;
 
+const referencedKinds = ["Backend", "BackendTLSPolicy", "HTTPRouteFilter", "ReferenceGrant", "ConfigMap"];
+const reviewedKinds = new Set(["EnvoyPatchPolicy", ...listenerRelatedKinds, ...referencedKinds]);
+
 export function isReviewedKind(object: JsonObject): boolean {
   const known = kindInfo({ apiVersion: stringAt(object, "apiVersion") ?? "", kind: stringAt(object, "kind") ?? "" });
   if (!known) return false;
   const { kind, apiVersion } = known;
-  return kind === "EnvoyPatchPolicy" || listenerRelatedKinds.includes(kind) || groupOf(apiVersion) === apiGroup;
+  return reviewedKinds.has(kind) || groupOf(apiVersion) === apiGroup;
 }
 
 /** Under `generateName`, a mutator sees the object before it has a name. */
@@ -123,7 +128,11 @@ export function reviewRequestOf(request: AdmissionRequest): ReviewRequest | unde
   const { username, groups } = request.userInfo ?? {};
   return {
     change: changeOf(request),
-    requester: { username: username ?? "", groups: groups ?? [] },
+    requester: {
+      username: username ?? "",
+      groups: groups ?? [],
+      fieldManager: stringAt(request.options, "fieldManager"),
+    },
     dryRun: request.dryRun === true,
   };
 }

@@ -65,6 +65,13 @@ describe("a target that is not there", () => {
     const requester = { username: "flux", groups: ["gitops"] };
     expect((await verdictOn(policy(missing), world, { requester })).codes).toEqual(["warning PW102"]);
     expect((await verdictOn(policy(misspelt), world, { requester })).codes).toEqual(["error PW106"]);
+    const managed = { ...shop, options: { anyOrderRequesters: ["fieldManager:argocd-controller"] } };
+    const through = async (fieldManager) =>
+      (await verdictOn(policy(missing), managed, { requester: { ...requester, fieldManager } })).codes;
+    expect([await through("argocd-controller"), await through("kubectl")]).toEqual([
+      ["warning PW102"],
+      ["error PW102"],
+    ]);
   });
 
   test("the wrong one of Gateway and GatewayClass is denied", async () => {

@@ -41,7 +41,7 @@ describe("what reaches the review", () => {
   test.each([
     ["a status update", { operation: "UPDATE", subResource: "status", oldObject: before }],
     ["a connect", { operation: "CONNECT", object: { apiVersion: "v1", kind: "PodExecOptions" } }],
-    ["another kind", { object: { ...policy(), apiVersion: "v1", kind: "ConfigMap" } }],
+    ["another kind", { object: { ...policy(), apiVersion: "v1", kind: "Secret" } }],
     ["Istio's Gateway", { object: { ...policy(), apiVersion: "networking.istio.io/v1", kind: "Gateway" } }],
     ["a delete without its object", { operation: "DELETE", object: null }],
   ])("%s is admitted unread", async (_name, request) => {

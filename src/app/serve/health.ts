@@ -1,6 +1,7 @@
 import type { Cluster } from "../../adapters/cluster/index.js";
 import type { Twin } from "../../adapters/twin/index.js";
 import type { Certificates } from "../../server/certificates/source.js";
+import type { PathTokens } from "../../server/path-tokens.js";
 import type { Readings } from "../../server/readings.js";
 import type { TwinSkew } from "./twin-skew.js";
 
@@ -9,6 +10,7 @@ export interface Parts {
   readonly cluster?: Cluster;
   readonly twin?: Twin;
   readonly skew?: TwinSkew;
+  readonly tokens?: PathTokens;
 }
 
 const seconds = (ms: number | undefined): number | undefined => ms && ms / 1000;
@@ -30,9 +32,10 @@ function exposeTwin(readings: Readings, twin: Twin): void {
 }
 
 /** A part that is not running has no series, so that no alert about it fires. */
-export function exposeHealth(readings: Readings, { certificates, cluster, twin, skew }: Parts): void {
+export function exposeHealth(readings: Readings, { certificates, cluster, twin, skew, tokens }: Parts): void {
   const expiry = () => seconds(certificates.current().expires);
   readings.gauge("certificate_expiry_timestamp_seconds", "When the serving certificate expires.", expiry);
+  if (tokens) readings.gauge("webhooks_registered", "1 while both configurations exist.", () => tokens.registered);
   if (cluster) exposeCluster(readings, cluster);
   if (twin) exposeTwin(readings, twin);
   if (skew)

@@ -5,6 +5,7 @@ import { collectDefaultMetrics, Registry } from "prom-client";
 import type { Cluster } from "../../adapters/cluster/index.js";
 import { twinLogReader } from "../../adapters/cluster/twin-pod.js";
 import { startAudit } from "../../features/audit/index.js";
+import { subjectOf, type KubeObject } from "../../kube/object.js";
 import { mutate } from "../../review/mutate.js";
 import { review } from "../../review/review.js";
 import { createApp } from "../../server/app.js";
@@ -16,7 +17,7 @@ import { inTurns } from "../../server/turns.js";
 import { openSources, type Sources } from "../sources.js";
 import { exposeHealth } from "./health.js";
 import type { ServeFlags } from "./settings.js";
-import { openCertificates, readClientCa } from "./tls.js";
+import { openCertificates, openPathTokens, readClientCa } from "./tls.js";
 import { watchTwinSkew, type TwinSkew } from "./twin-skew.js";
 
 /** A replica waits this long for its twin's first answer. After that, unverified answers are better than none. */
@@ -45,6 +46,9 @@ function twinStarting({ twin }: Sources, skew: TwinSkew | undefined): () => bool
   return () => (starting &&= (!twin?.health().ready || !!skew?.following()) && Date.now() < givesUpAt);
 }
 
+const isUnreferencedConfigMap = (object: KubeObject, cluster: Cluster): boolean =>
+  object.kind === "ConfigMap" && !cluster.isReferenced(object);
+
 /** Serves until SIGTERM or SIGINT. */
 export async function serve(flags: ServeFlags): Promise<void> {
   const log = loggerAt(flags.logLevel);
@@ -59,6 +63,8 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const { cluster, twin } = sources;
     const certificates = await openCertificates(flags, cluster, log);
     opened.push(certificates);
+    const tokens = openPathTokens(flags, cluster, log);
+    if (tokens) opened.push(tokens);
     const skew = cluster && twin && watchTwinSkew(cluster, twin, flags, log);
     if (skew) opened.push(skew);
 
@@ -74,6 +80,8 @@ export async function serve(flags: ServeFlags): Promise<void> {
       twinStuck: () => twin?.health().stuck ?? false,
       warnOnly: flags.warnOnly,
       clientNames: clientCa === undefined ? undefined : (flags.clientName ?? []),
+      tokens,
+      isUnrelated: (change) => cluster !== undefined && isUnreferencedConfigMap(subjectOf(change), cluster),
       scheduler,
       registry,
       log,
@@ -89,7 +97,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const stop = stopSignal();
     collectDefaultMetrics({ register: registry });
     const readings = new Readings(registry);
-    exposeHealth(readings, { certificates, cluster, twin, skew });
+    exposeHealth(readings, { certificates, cluster, twin, skew, tokens });
     if (flags.audit) {
       const { namespace, auditInterval: intervalSeconds, historyKeep } = flags;
       opened.push(startAudit({ sources, log, readings, namespace, intervalSeconds, historyKeep }));

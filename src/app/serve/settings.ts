@@ -11,6 +11,7 @@ export interface ServeFlags extends SourceFlags {
   readonly certName?: readonly string[];
   readonly certOverlap: number;
   readonly webhookConfiguration: string;
+  readonly pathToken?: boolean;
   readonly clientCa?: string;
   readonly clientName?: readonly string[];
   readonly audit: boolean;

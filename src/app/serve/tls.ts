@@ -7,6 +7,7 @@ import { folderCertificates } from "../../server/certificates/folder.js";
 import { kubeCertificateStore } from "../../server/certificates/kube-store.js";
 import { sharedCertificates } from "../../server/certificates/shared.js";
 import { loopbackNames, type Certificates } from "../../server/certificates/source.js";
+import { PathTokens } from "../../server/path-tokens.js";
 import type { ServeFlags } from "./settings.js";
 
 export function openCertificates(flags: ServeFlags, cluster: Cluster | undefined, log: Logger): Promise<Certificates> {
@@ -20,6 +21,12 @@ export function openCertificates(flags: ServeFlags, cluster: Cluster | undefined
     configuration: webhookConfiguration,
   });
   return sharedCertificates({ store, names, overlapMs: certOverlap * 1000, log });
+}
+
+export function openPathTokens(flags: ServeFlags, cluster: Cluster | undefined, log: Logger): PathTokens | undefined {
+  if (!flags.pathToken) return undefined;
+  if (!cluster) throw new Error("--path-token needs a cluster. Fix: with files as the source, use --client-ca");
+  return new PathTokens({ api: cluster.api, configuration: flags.webhookConfiguration, log });
 }
 
 export async function readClientCa({ clientCa, clientName }: ServeFlags): Promise<string | undefined> {

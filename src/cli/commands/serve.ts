@@ -37,7 +37,8 @@ export function serveCommand(): Command {
       collect,
     )
     .option("--cert-overlap <seconds>", "time for each step of a CA rotation", wholeNumber(1, secondsInDay), 600)
-    .option("--webhook-configuration <name>", "the configurations that get the caBundle", "patchwarden")
+    .option("--webhook-configuration <name>", "the configurations that get the caBundle and the token", "patchwarden")
+    .option("--path-token", "keep a secret token in the webhooks' paths, and take reviews only with it")
     .option("--client-ca <file>", "take reviews only from clients with a certificate signed by this CA")
     .option("--client-name <name>", "a common name that such a certificate must have; repeatable", collect)
     .option("--no-audit", "do not re-judge stored policies in the background")

@@ -25,14 +25,14 @@ export const withSourceOptions = (command: Command): Command =>
     )
     .option("--no-port-forward", "never port-forward to proxies")
     .option("--history-dir <dir>", "last-known-good records, in a folder")
-    .option("--history-namespace <name>", "last-known-good records, in this namespace's ConfigMaps")
+    .option("--history-namespace <name>", "last-known-good records, of the patchwarden in this namespace")
     .option("--descriptors <file>", "the schema of another Envoy Gateway release")
     .optionsGroup("Strictness:")
     .option("--fail-closed", "deny a patch policy that cannot be verified")
     .option("--freeze-rejected", "on a gateway whose proxies reject its config, admit only what mends it")
     .option(
       "--any-order-requester <name>",
-      "a user or group, such as Flux, whose policies may await their targets; repeatable",
+      "a user, group or fieldManager:NAME, such as Flux, whose policies may await their targets; repeatable",
       collect,
     )
     .optionsGroup("Options:");

@@ -2,6 +2,7 @@ import type { KubeApi, Resource } from "../../adapters/cluster/api.js";
 import { hasStatus } from "../../adapters/cluster/errors.js";
 import { annotation, type KubeObject } from "../../kube/object.js";
 import { objectAt, objectsAt, stringAt } from "../../lib/json.js";
+import { webhookConfigurations } from "../registrations.js";
 import { bundleOf, type Keyring } from "./keyring.js";
 import type { CertificateStore, Registration, StoredKeyring } from "./shared.js";
 
@@ -13,19 +14,16 @@ export interface KubeStoreOptions {
 }
 
 const secrets: Resource = { apiVersion: "v1", plural: "secrets" };
-const configurations: readonly Resource[] = ["validating", "mutating"].map((type) => ({
-  apiVersion: "admissionregistration.k8s.io/v1",
-  plural: `${type}webhookconfigurations`,
-}));
+const configurations = Object.values(webhookConfigurations);
 
 const keyringKey = "keyring.json";
 
 const encode = (text: string): string => Buffer.from(text).toString("base64");
 const decode = (base64 = ""): string => Buffer.from(base64, "base64").toString();
 
-async function updateUnlessChanged(api: KubeApi, resource: Resource, object: KubeObject): Promise<boolean> {
+async function unlessConflict(write: Promise<unknown>): Promise<boolean> {
   try {
-    await api.update(resource, object);
+    await write;
     return true;
   } catch (error) {
     if (hasStatus(error, 409)) return false;
@@ -48,15 +46,16 @@ function keyringIn(secret: KubeObject): Keyring | undefined {
 }
 
 async function readKeyring(api: KubeApi, { namespace, secret: name }: KubeStoreOptions): Promise<StoredKeyring> {
-  const secret = await api.get(secrets, namespace, name);
-  if (!secret) throw new Error(`there is no Secret ${namespace}/${name}. Fix: create it, empty`);
+  const stored = await api.get(secrets, namespace, name);
+  const secret = stored ?? { apiVersion: "v1", kind: "Secret", metadata: { name, namespace } };
   return {
     keyring: keyringIn(secret),
     rotation: annotation(secret, "rotate"),
     replace(keyring) {
       // ca.crt is for other clients, such as Prometheus.
       const data = { [keyringKey]: encode(JSON.stringify(keyring)), "ca.crt": encode(bundleOf(keyring)) };
-      return updateUnlessChanged(api, secrets, { ...secret, data: { ...objectAt(secret, "data"), ...data } });
+      const filled = { ...secret, data: { ...objectAt(secret, "data"), ...data } };
+      return unlessConflict(stored ? api.update(secrets, filled) : api.create(secrets, filled));
     },
   };
 }
@@ -73,12 +72,12 @@ async function readRegistration(api: KubeApi, resource: Resource, name: string):
   return [
     {
       bundles: webhooks.map((hook) => decode(stringAt(hook, "clientConfig", "caBundle"))),
-      inject: (bundle) => updateUnlessChanged(api, resource, { ...configuration, webhooks: trusting(bundle) }),
+      inject: (bundle) => unlessConflict(api.update(resource, { ...configuration, webhooks: trusting(bundle) })),
     },
   ];
 }
 
-/** Needs only `get` and `update`, on three objects by name. */
+/** Needs only `get` and `update`, on three objects by name, and `create` for a Secret that was deleted. */
 export const kubeCertificateStore = (api: KubeApi, options: KubeStoreOptions): CertificateStore => ({
   keyring: () => readKeyring(api, options),
   registrations: async () =>

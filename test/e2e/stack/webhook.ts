@@ -39,7 +39,9 @@ const isWebhookConfiguration = ({ kind }) => kind.endsWith("WebhookConfiguration
 
 /** Applies the namespace, service account and roles of manifests/install.yaml, and gives a client for that account. */
 export async function installAccount(api: ApiServer) {
-  const objects = installed().filter(({ kind }) => /^(Namespace|ServiceAccount|(Cluster)?Role(Binding)?)$/.test(kind));
+  const objects = installed().filter(({ kind }) =>
+    /^(Namespace|ConfigMap|ServiceAccount|(Cluster)?Role(Binding)?)$/.test(kind),
+  );
   await api.mustApply([namespace(controllerNamespace), objects]);
   const { metadata } = objects.find(({ kind }) => kind === "ServiceAccount");
   const account = await api.serviceAccount(metadata.namespace, metadata.name);
@@ -72,16 +74,17 @@ export async function registerWebhook(
   webhook: Webhook,
   configurations = installed().filter(isWebhookConfiguration),
 ) {
-  const local = (hook) => ({
+  const local = (path: string) => (hook) => ({
     ...hook,
-    clientConfig: { url: webhook.url + hook.clientConfig.service.path, caBundle: webhook.ca().toString("base64") },
+    clientConfig: { url: webhook.url + path, caBundle: webhook.ca().toString("base64") },
     failurePolicy: "Fail",
     timeoutSeconds: 30,
   });
   for (const configuration of configurations) {
     const type = configuration.kind === "MutatingWebhookConfiguration" ? "admit" : "validating";
     const before = await callsAnswered(api, type);
-    await api.mustApply({ ...configuration, webhooks: configuration.webhooks.map(local) });
+    const webhooks = configuration.webhooks.map(local(type === "admit" ? "/mutate" : "/validate"));
+    await api.mustApply({ ...configuration, webhooks });
     await webhook.until(async () => {
       await api.apply(probe, "--dry-run=server");
       return (await callsAnswered(api, type)) !== before;
