@@ -415,6 +415,17 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
 
 ---
+# Source: patchwarden/templates/history.yaml
+# The last known good states are Secrets. RBAC cannot grant a prefix of names, so they have a namespace to themselves.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: patchwarden-system-history
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+  annotations: { helm.sh/resource-policy: keep }
+---
 # Source: patchwarden/templates/network.yaml
 # Envoy Gateway opens its ports on every address of the pod. This keeps the twin's closed.
 apiVersion: networking.k8s.io/v1
@@ -464,7 +475,7 @@ metadata:
 automountServiceAccountToken: false
 ---
 # Source: patchwarden/templates/self-issued.yaml
-# The replicas fill this in. It is made here because the right to create a Secret cannot be limited to one name.
+# The replicas fill this in, and create it again if it is deleted.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -474,6 +485,20 @@ metadata:
     app.kubernetes.io/name: patchwarden
     app.kubernetes.io/version: "0.1.0"
 type: Opaque
+---
+# Source: patchwarden/templates/history.yaml
+# Tells the replicas, `history` and `rollback` where that is.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: patchwarden-history
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+  annotations: { helm.sh/resource-policy: keep }
+data:
+  namespace: "patchwarden-system-history"
 ---
 # Source: patchwarden/templates/audit.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -508,6 +533,21 @@ rules:
     resources: [reviews]
     verbs: [break-glass]
 
+---
+# Source: patchwarden/templates/own-webhooks.yaml
+# The replicas write the token in each webhook's path, and the caBundle unless cert-manager does.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: patchwarden-certificates
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames: [patchwarden]
+    verbs: [get, update]
 ---
 # Source: patchwarden/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -559,20 +599,6 @@ rules:
     resources: [patchguardrails, patchtemplates]
     verbs: [list, watch]
 ---
-# Source: patchwarden/templates/self-issued.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: patchwarden-certificates
-  labels:
-    app.kubernetes.io/name: patchwarden
-    app.kubernetes.io/version: "0.1.0"
-rules:
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
-    resourceNames: [patchwarden]
-    verbs: [get, update]
----
 # Source: patchwarden/templates/audit.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -584,7 +610,18 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: patchwarden-audit }
 subjects:
   - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
-
+---
+# Source: patchwarden/templates/own-webhooks.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: patchwarden-certificates
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: patchwarden-certificates }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
 ---
 # Source: patchwarden/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -595,18 +632,6 @@ metadata:
     app.kubernetes.io/name: patchwarden
     app.kubernetes.io/version: "0.1.0"
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: patchwarden }
-subjects:
-  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
----
-# Source: patchwarden/templates/self-issued.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: patchwarden-certificates
-  labels:
-    app.kubernetes.io/name: patchwarden
-    app.kubernetes.io/version: "0.1.0"
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: patchwarden-certificates }
 subjects:
   - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
 ---
@@ -627,9 +652,23 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
-  # The last known good states.
+  # To find the last known good states, and to move those of release 0.1.0 into Secrets.
   - apiGroups: [""]
     resources: [configmaps]
+    verbs: [get, list, delete]
+---
+# Source: patchwarden/templates/history.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: patchwarden-history
+  namespace: "patchwarden-system-history"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
     verbs: [get, list, create, delete]
 ---
 # Source: patchwarden/templates/rbac.yaml
@@ -679,6 +718,9 @@ rules:
     resources: [secrets]
     resourceNames: [patchwarden-certificates]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
 ---
 # Source: patchwarden/templates/twin-follow.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -722,6 +764,20 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: patchwarden-audit }
 subjects:
   - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+---
+# Source: patchwarden/templates/history.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: patchwarden-history
+  namespace: "patchwarden-system-history"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: patchwarden-history }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+
 ---
 # Source: patchwarden/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -811,7 +867,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: patchwarden
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: 0.1.0
     spec:
       serviceAccountName: patchwarden
       # The twin translates tenants' objects, so only the webhook's container gets the token.
@@ -844,13 +900,18 @@ spec:
             - --cert-secret=patchwarden-certificates
             - --cert-name=patchwarden.patchwarden-system.svc
             - --cert-overlap=600
+            - --path-token
             - --twin-dir=/twin
             - --twin-pod=$(POD_NAME)
             - --audit-interval=30
             - --history-keep=10
+            - "--any-order-requester=fieldManager:kustomize-controller"
+            - "--any-order-requester=fieldManager:helm-controller"
+            - "--any-order-requester=fieldManager:argocd-controller"
             - "--any-order-requester=system:serviceaccount:flux-system:kustomize-controller"
             - "--any-order-requester=system:serviceaccount:flux-system:helm-controller"
             - "--any-order-requester=system:serviceaccount:argocd:argocd-application-controller"
+            - "--any-order-requester=system:serviceaccount:kube-system:argocd-manager"
           env:
             - { name: POD_NAME, valueFrom: { fieldRef: { fieldPath: metadata.name } } }
           ports:
@@ -942,6 +1003,9 @@ metadata:
   labels:
     app.kubernetes.io/name: patchwarden
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # AKS would otherwise edit the namespace selectors, which exempts some namespaces and makes upgrades conflict.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: rewrite.patchwarden.dev
     failurePolicy: Ignore
@@ -955,7 +1019,9 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
-      service: { name: patchwarden, namespace: "patchwarden-system", path: /mutate }
+      service:
+        name: patchwarden
+        namespace: "patchwarden-system"
     namespaceSelector:
       matchExpressions:
         - { key: kubernetes.io/metadata.name, operator: NotIn, values: ["patchwarden-system"] }
@@ -967,8 +1033,11 @@ webhooks:
             && (oldObject == null
               || oldObject.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('')
                 != object.metadata.annotations['patchwarden.dev/break-glass'])
-            && !["system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller"].exists(
-              name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([]))
+            && (!request.userInfo.username.startsWith('system:serviceaccount:')
+              || request.userInfo.username in [])
+            && !["fieldManager:kustomize-controller","fieldManager:helm-controller","fieldManager:argocd-controller","system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller","system:serviceaccount:kube-system:argocd-manager"].exists(
+              name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([])
+                || name == 'fieldManager:' + string(dyn(request).?options.?fieldManager.orValue('')))
             && authorizer.group('patchwarden.dev').resource('reviews').check('break-glass').allowed())
 
 ---
@@ -980,6 +1049,9 @@ metadata:
   labels:
     app.kubernetes.io/name: patchwarden
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # AKS would otherwise edit the namespace selectors, which exempts some namespaces and makes upgrades conflict.
+    admissions.enforcer/disabled: "true"
 webhooks:
   # The only one that fails closed.
   - name: policies.patchwarden.dev
@@ -993,7 +1065,9 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
-      service: { name: patchwarden, namespace: "patchwarden-system", path: /validate }
+      service:
+        name: patchwarden
+        namespace: "patchwarden-system"
     namespaceSelector:
       matchExpressions:
         - { key: kubernetes.io/metadata.name, operator: NotIn, values: ["patchwarden-system"] }
@@ -1005,8 +1079,11 @@ webhooks:
             && (oldObject == null
               || oldObject.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('')
                 != object.metadata.annotations['patchwarden.dev/break-glass'])
-            && !["system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller"].exists(
-              name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([]))
+            && (!request.userInfo.username.startsWith('system:serviceaccount:')
+              || request.userInfo.username in [])
+            && !["fieldManager:kustomize-controller","fieldManager:helm-controller","fieldManager:argocd-controller","system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller","system:serviceaccount:kube-system:argocd-manager"].exists(
+              name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([])
+                || name == 'fieldManager:' + string(dyn(request).?options.?fieldManager.orValue('')))
             && authorizer.group('patchwarden.dev').resource('reviews').check('break-glass').allowed())
       - name: changes-a-policy
         expression: |-
@@ -1036,7 +1113,9 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
-      service: { name: patchwarden, namespace: "patchwarden-system", path: /validate }
+      service:
+        name: patchwarden
+        namespace: "patchwarden-system"
     namespaceSelector:
       matchExpressions:
         - { key: kubernetes.io/metadata.name, operator: NotIn, values: ["patchwarden-system"] }
@@ -1048,15 +1127,137 @@ webhooks:
             && (oldObject == null
               || oldObject.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('')
                 != object.metadata.annotations['patchwarden.dev/break-glass'])
-            && !["system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller"].exists(
-              name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([]))
+            && (!request.userInfo.username.startsWith('system:serviceaccount:')
+              || request.userInfo.username in [])
+            && !["fieldManager:kustomize-controller","fieldManager:helm-controller","fieldManager:argocd-controller","system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller","system:serviceaccount:kube-system:argocd-manager"].exists(
+              name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([])
+                || name == 'fieldManager:' + string(dyn(request).?options.?fieldManager.orValue('')))
             && authorizer.group('patchwarden.dev').resource('reviews').check('break-glass').allowed())
       - name: changes-no-policy
         expression: |-
           !(request.kind.kind == 'EnvoyPatchPolicy' && object != null && (oldObject == null || object.?spec != oldObject.?spec))
+  - name: references.patchwarden.dev
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [gateway.envoyproxy.io]
+        apiVersions: [v1alpha1]
+        resources: [backends, httproutefilters]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: [gateway.networking.k8s.io]
+        apiVersions: ["*"]
+        resources: [backendtlspolicies, referencegrants]
+        operations: [CREATE, UPDATE, DELETE]
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: patchwarden
+        namespace: "patchwarden-system"
+    namespaceSelector:
+      matchExpressions:
+        - { key: kubernetes.io/metadata.name, operator: NotIn, values: ["patchwarden-system"] }
+    matchConditions:
+      - name: not-break-glass
+        expression: |-
+          !(object != null
+            && object.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('') != ''
+            && (oldObject == null
+              || oldObject.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('')
+                != object.metadata.annotations['patchwarden.dev/break-glass'])
+            && (!request.userInfo.username.startsWith('system:serviceaccount:')
+              || request.userInfo.username in [])
+            && !["fieldManager:kustomize-controller","fieldManager:helm-controller","fieldManager:argocd-controller","system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller","system:serviceaccount:kube-system:argocd-manager"].exists(
+              name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([])
+                || name == 'fieldManager:' + string(dyn(request).?options.?fieldManager.orValue('')))
+            && authorizer.group('patchwarden.dev').resource('reviews').check('break-glass').allowed())
+      - name: changes-the-spec
+        expression: object == null || oldObject == null || object.?spec != oldObject.?spec
+  # The API server does not call for most ConfigMaps, so they do not wait for patchwarden even while it hangs.
+  - name: configmaps.patchwarden.dev
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [configmaps]
+        operations: [CREATE, UPDATE, DELETE]
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: patchwarden
+        namespace: "patchwarden-system"
+    namespaceSelector:
+      matchExpressions:
+        - { key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","kube-public","patchwarden-system"] }
+    matchConditions:
+      - name: not-break-glass
+        expression: |-
+          !(object != null
+            && object.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('') != ''
+            && (oldObject == null
+              || oldObject.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('')
+                != object.metadata.annotations['patchwarden.dev/break-glass'])
+            && (!request.userInfo.username.startsWith('system:serviceaccount:')
+              || request.userInfo.username in [])
+            && !["fieldManager:kustomize-controller","fieldManager:helm-controller","fieldManager:argocd-controller","system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller","system:serviceaccount:kube-system:argocd-manager"].exists(
+              name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([])
+                || name == 'fieldManager:' + string(dyn(request).?options.?fieldManager.orValue('')))
+            && authorizer.group('patchwarden.dev').resource('reviews').check('break-glass').allowed())
+      # Every pod, ours too, needs the first of these, and every namespace gets a copy of each.
+      - name: not-a-root-ca
+        expression: |-
+          !((object != null ? object : oldObject).metadata.?name.orValue('')
+            in ['kube-root-ca.crt', 'openshift-service-ca.crt', 'istio-ca-root-cert'])
+      - name: changes-the-data
+        expression: |-
+          object == null || oldObject == null
+          || object.?data != oldObject.?data || object.?binaryData != oldObject.?binaryData
+      - name: envoy-gateway-could-read-it
+        expression: |-
+          object != null && (
+            ['ca.crt', 'ca.crl', 'jwks', 'lua', 'proto-descriptor', 'response.body'].exists(key,
+              key in object.?data.orValue({}) || key in object.?binaryData.orValue({}))
+            || size(object.?data.orValue({})) > 0 && [object.data[object.data.map(key, key).min()]].exists(first,
+              size(first) <= 300000 && (
+                first.contains('-----BEGIN') || first.contains('"kty"') || first.contains('envoy_on_')
+                || size(first) <= 16384 && size(object.data) == 1 && first.contains('%'))))
+          || oldObject != null && (
+            ['ca.crt', 'ca.crl', 'jwks', 'lua', 'proto-descriptor', 'response.body'].exists(key,
+              key in oldObject.?data.orValue({}) || key in oldObject.?binaryData.orValue({}))
+            || size(oldObject.?data.orValue({})) > 0 && [oldObject.data[oldObject.data.map(key, key).min()]].exists(first,
+              size(first) <= 300000 && (
+                first.contains('-----BEGIN') || first.contains('"kty"') || first.contains('envoy_on_')
+                || size(first) <= 16384 && size(oldObject.data) == 1 && first.contains('%'))))
 ---
-# Source: patchwarden/templates/self-issued.yaml
-# Whoever may edit a webhook may point it at every Secret and Pod in the cluster. This narrows the right to caBundle.
+# Source: patchwarden/templates/audit.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: patchwarden-opted-in-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [gateway.envoyproxy.io], apiVersions: ["*"], resources: [envoypatchpolicies], operations: [CREATE, UPDATE] }
+  matchConditions:
+    - name: by-patchwarden
+      expression: request.userInfo.username == 'system:serviceaccount:patchwarden-system:patchwarden'
+  validations:
+    - message: patchwarden may update only a policy that has the annotation patchwarden.dev/follow-listeners
+      expression: |-
+        oldObject != null && oldObject.metadata.?annotations[?'patchwarden.dev/follow-listeners'].orValue('') == 'true'
+    - message: patchwarden may change only the operations of a policy, and not its target or priority
+      expression: |-
+        [dyn(object.spec), dyn(oldObject.spec)].all(side, side.all(key, key in ["jsonPatches"] || key in dyn(object.spec) && key in dyn(oldObject.spec) && dyn(object.spec)[key] == dyn(oldObject.spec)[key]))
+---
+# Source: patchwarden/templates/own-webhooks.yaml
+# Whoever may edit a webhook may point it at every Secret and Pod in the cluster. This narrows the right to those two.
+# The name must stay: `kubectl apply` would leave an earlier policy of another name in force.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -1077,18 +1278,47 @@ spec:
     - name: by-patchwarden
       expression: request.userInfo.username == 'system:serviceaccount:patchwarden-system:patchwarden'
   validations:
-    - message: patchwarden may change only the caBundle of its webhooks
+    - message: patchwarden may change only the caBundle and the path of its webhooks
       expression: |-
         object.webhooks.map(hook, [
-          dyn(hook.name), dyn(hook.?rules), dyn(hook.clientConfig.?service), dyn(hook.?failurePolicy),
+          dyn(hook.name), dyn(hook.?rules), dyn(hook.?failurePolicy), dyn(hook.clientConfig.?url),
+          dyn(hook.clientConfig.?service.name), dyn(hook.clientConfig.?service.namespace),
+          dyn(hook.clientConfig.?service.port),
           dyn(hook.?matchConditions), dyn(hook.?namespaceSelector), dyn(hook.?objectSelector),
           dyn(hook.?matchPolicy), dyn(hook.?reinvocationPolicy), dyn(hook.?sideEffects), dyn(hook.?timeoutSeconds),
           dyn(hook.admissionReviewVersions)])
         == oldObject.webhooks.map(hook, [
-          dyn(hook.name), dyn(hook.?rules), dyn(hook.clientConfig.?service), dyn(hook.?failurePolicy),
+          dyn(hook.name), dyn(hook.?rules), dyn(hook.?failurePolicy), dyn(hook.clientConfig.?url),
+          dyn(hook.clientConfig.?service.name), dyn(hook.clientConfig.?service.namespace),
+          dyn(hook.clientConfig.?service.port),
           dyn(hook.?matchConditions), dyn(hook.?namespaceSelector), dyn(hook.?objectSelector),
           dyn(hook.?matchPolicy), dyn(hook.?reinvocationPolicy), dyn(hook.?sideEffects), dyn(hook.?timeoutSeconds),
           dyn(hook.admissionReviewVersions)])
+---
+# Source: patchwarden/templates/self-issued.yaml
+# The right to create cannot be limited to a name, and a Secret of the right type is filled with any account's token.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: patchwarden-own-secret-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    namespaceSelector:
+      matchLabels: { kubernetes.io/metadata.name: "patchwarden-system" }
+    resourceRules:
+      - { apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE] }
+  matchConditions:
+    - name: by-patchwarden
+      expression: request.userInfo.username == 'system:serviceaccount:patchwarden-system:patchwarden'
+  validations:
+    - message: patchwarden may create only its own Secrets
+      expression: |-
+        object.type == 'Opaque' && object.metadata.name == 'patchwarden-certificates'
+        || object.type == 'patchwarden.dev/history' && object.metadata.name.startsWith('patchwarden-history-')
 ---
 # Source: patchwarden/templates/twin-follow.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -1171,7 +1401,20 @@ spec:
           || params.spec.template.spec.containers.exists(container, container.image == puller.image
             && (container.name == 'envoy-gateway' || size(params.spec.template.spec.containers) == 1)))
 ---
-# Source: patchwarden/templates/self-issued.yaml
+# Source: patchwarden/templates/audit.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: patchwarden-opted-in-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: patchwarden-opted-in-only
+  validationActions: [Deny]
+
+---
+# Source: patchwarden/templates/own-webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
@@ -1181,6 +1424,19 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 spec:
   policyName: patchwarden-ca-bundle-only
+  validationActions: [Deny]
+
+---
+# Source: patchwarden/templates/self-issued.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: patchwarden-own-secret-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: patchwarden-own-secret-only
   validationActions: [Deny]
 
 ---

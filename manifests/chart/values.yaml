@@ -19,11 +19,16 @@ warnOnly: false
 failClosed: false
 # While a Gateway's proxies reject its config, admit only changes that mend it.
 freezeRejected: false
-# Users or groups that apply a commit in any order, so that a patch may arrive before its target.
+# Who applies a commit in any order, so that a patch may arrive before its target: users, groups and field managers.
+# A field manager also shows Flux or Argo CD under impersonation, and when they write from another cluster.
 anyOrderRequesters:
+  - fieldManager:kustomize-controller
+  - fieldManager:helm-controller
+  - fieldManager:argocd-controller
   - system:serviceaccount:flux-system:kustomize-controller
   - system:serviceaccount:flux-system:helm-controller
   - system:serviceaccount:argocd:argocd-application-controller
+  - system:serviceaccount:kube-system:argocd-manager
 
 webhook:
   timeoutSeconds: 10
@@ -32,6 +37,7 @@ webhook:
 
 breakGlass:
   # RBAC subjects who may skip the webhooks with the annotation patchwarden.dev/break-glass.
+  # A service account may do so only if it is named here, even one that is a cluster admin.
   subjects: []
 
 portForward:
@@ -68,20 +74,24 @@ audit:
   intervalSeconds: 30
   # States kept for each Gateway. 0 records none.
   historyKeep: 10
-  # Lets the audit expand opted-in merges again when their target changes. It takes the right to patch every policy.
+  # An existing namespace for those states, in which patchwarden may read and write every Secret.
+  # When empty, the chart creates one: the release's namespace with "-history" added.
+  historyNamespace: ""
+  # Lets the audit expand opted-in merges again when their target changes. It may patch no other policy.
   reexpandMerges: true
 
 certificates:
   # How long each step of a rotation of the self-issued CA is left to spread.
   overlapSeconds: 600
   certManager:
-    # Have cert-manager issue and inject the certificate. patchwarden then has no right to any Secret or webhook.
+    # Have cert-manager issue and inject the certificate. patchwarden then has no right to a Secret in its namespace.
     enabled: false
     # A CA of the release's own is made when empty.
     issuerRef: {}
 
 clientCertificate:
-  # A ConfigMap whose ca.crt signs the API server's client certificate. When set, reviews need such a certificate.
+  # A ConfigMap whose ca.crt signs the API server's client certificate. When set, reviews need such a certificate,
+  # in place of the token that the replicas keep in the webhooks' paths.
   caConfigMap: ""
   # The common names to accept. Any, when empty.
   names: []
@@ -109,7 +119,14 @@ extraArgs: []
 resources:
   requests: { cpu: 100m, memory: 256Mi }
   limits: { memory: 1Gi }
+# The pods' user and group. OpenShift assigns its own, so there they are left out, as they are with null.
+runAsUser: 65532
 priorityClassName: ""
+podLabels: {}
 podAnnotations: {}
+affinity: {}
 nodeSelector: {}
 tolerations: []
+# For the webhook's container.
+extraVolumes: []
+extraVolumeMounts: []

@@ -19,6 +19,7 @@ import {
 
 const ownAccount = `system:serviceaccount:${ownNamespace}:patchwarden`;
 const flux = "system:serviceaccount:flux-system:kustomize-controller";
+const [robot, pager] = ["robot", "pager"].map((name) => `system:serviceaccount:tools:${name}`);
 const breakGlass = (reason: string) => ({ "patchwarden.dev/break-glass": reason });
 const unreachable = 'failed calling webhook "policies.patchwarden.dev"';
 
@@ -39,7 +40,7 @@ const rendered = async (...settings: string[]) =>
 const may = async (...request: string[]) =>
   (await api.kubectl(["auth", "can-i", "--as", ownAccount, ...request])).stdout.trim() === "yes";
 
-/** Every right in the shop's namespace for `tenant`, and in the cluster for Flux. */
+/** Every right in the shop's namespace for `tenant`, and in the cluster for Flux and a robot. */
 const grants = `
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -51,14 +52,21 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: { name: flux }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin }
-subjects: [{ kind: ServiceAccount, name: kustomize-controller, namespace: flux-system }]`;
+subjects:
+  - { kind: ServiceAccount, name: kustomize-controller, namespace: flux-system }
+  - { kind: ServiceAccount, name: robot, namespace: tools }
+  - { kind: ServiceAccount, name: pager, namespace: tools }`;
 
 beforeAll(async () => {
   api = await startApiServer();
   await installCrds(api);
   const restricted = namespace(ownNamespace, { "pod-security.kubernetes.io/enforce": "restricted" });
   await api.mustApply([restricted, namespace(controllerNamespace), namespace("shop"), grants, goodPolicy("stored")]);
-  await install("breakGlass.subjects[0].kind=User", "breakGlass.subjects[0].name=oncall");
+  await install(
+    "breakGlass.subjects[0].kind=User",
+    "breakGlass.subjects[0].name=oncall",
+    ...["kind=ServiceAccount", "namespace=tools", "name=pager"].map((field) => `breakGlass.subjects[1].${field}`),
+  );
   await eventually(async () => (await api.apply(goodPolicy("probe"), "--dry-run=server")).stderr.includes(unreachable));
 });
 afterAll(stopAll);
@@ -89,8 +97,21 @@ describe("with no replica running", () => {
     expect((await api.call("GET", policies)).items).toEqual([]);
   });
 
-  test.each(["tenant", flux])("break-glass does nothing for %s", async (user) => {
+  test.each(["tenant", flux, robot])("break-glass does nothing for %s", async (user) => {
     expect((await api.apply(badPolicy("urgent", breakGlass("outage")), "--as", user)).stderr).toContain(unreachable);
+  });
+
+  test("break-glass does nothing for Argo CD, whoever it writes as", async () => {
+    const flags = ["--as", "oncall", "--field-manager=argocd-controller", "--dry-run=server"];
+    for (const more of [[], ["--server-side"]])
+      expect((await api.apply(badPolicy("urgent", breakGlass("outage")), ...flags, ...more)).stderr).toContain(
+        unreachable,
+      );
+  });
+
+  test("break-glass works for a service account that is named", async () => {
+    const flags = ["--as", pager, "--dry-run=server"];
+    expect(await api.apply(badPolicy("urgent", breakGlass("outage")), ...flags)).toMatchObject({ code: 0 });
   });
 
   test("break-glass lets in one write of someone with the verb", async () => {
@@ -103,15 +124,46 @@ describe("with no replica running", () => {
 });
 
 describe("the service account", () => {
-  test("reads one Secret, and port-forwards in one namespace", async () => {
+  test("reads one Secret and its history, and port-forwards in one namespace", async () => {
     const portForward = (where: string) => may("create", "pods", "--subresource=portforward", "-n", where);
     expect(await may("get", "secret/patchwarden-certificates", "-n", ownNamespace)).toBe(true);
-    for (const verb of ["get", "list", "create"]) expect(await may(verb, "secrets", "-n", ownNamespace)).toBe(false);
+    for (const verb of ["get", "list", "delete"]) expect(await may(verb, "secrets", "-n", ownNamespace)).toBe(false);
+    expect(await may("list", "secrets", "-n", `${ownNamespace}-history`)).toBe(true);
     expect(await may("get", "secrets", "-n", controllerNamespace)).toBe(false);
     expect([await portForward(controllerNamespace), await portForward("shop")]).toEqual([true, false]);
   });
 
-  test.each(["validating", "mutating"])("may change only the caBundle of its %s webhooks", async (type) => {
+  test("may create no Secret beside itself but its own", async () => {
+    const args = ["create", "secret", "generic", "other", "-n", ownNamespace, "--dry-run=server", "--as", ownAccount];
+    expect((await api.kubectl(args)).stderr).toContain("only its own Secrets");
+  });
+
+  test("may update only the operations of a policy that opts in", async () => {
+    const annotations = { ...breakGlass("set-up"), "patchwarden.dev/follow-listeners": "true" };
+    await api.mustApply([badPolicy("opted-in", annotations), badPolicy("plain", breakGlass("set-up"))]);
+    const patch = (name: string, body: object) =>
+      api.kubectl([
+        "patch",
+        "envoypatchpolicy",
+        name,
+        "-n",
+        "shop",
+        "--type=merge",
+        "-p",
+        JSON.stringify(body),
+        "--as",
+        ownAccount,
+      ]);
+    const optIn = { metadata: { annotations: { "patchwarden.dev/follow-listeners": "true" } } };
+    expect((await patch("plain", optIn)).stderr).toContain("only a policy that has the annotation");
+    expect((await patch("opted-in", { spec: { targetRef: { name: "other" } } })).stderr).toContain(
+      "only the operations",
+    );
+    // The policy lets this one through, to the webhook.
+    expect((await patch("opted-in", { spec: goodPolicy("").spec })).stderr).toContain(unreachable);
+  });
+
+  test.each(["validating", "mutating"])("may change only the caBundle and path of its %s webhooks", async (type) => {
     const edit = async (change) => {
       const configuration = await api.get(`${type}webhookconfiguration`, "patchwarden");
       change(configuration.webhooks[0]);
@@ -123,6 +175,7 @@ describe("the service account", () => {
     const moved = await edit((hook) => (hook.clientConfig.service.name = "other"));
     expect(moved.stderr).toContain("only the caBundle");
     expect(await edit((hook) => (hook.clientConfig.caBundle = btoa("new")))).toMatchObject({ code: 0 });
+    expect(await edit((hook) => (hook.clientConfig.service.path = "/new"))).toMatchObject({ code: 0 });
   });
 });
 
@@ -191,6 +244,22 @@ describe("on pods, the service account", () => {
 });
 
 describe("settings", () => {
+  test.each(["warnonly=true", "twin.image.tags=v1", "warnOnly=yes"])("%s is refused", async (setting) => {
+    await expect(rendered(setting)).rejects.toThrow("values don't meet the specifications");
+  });
+
+  test("the pods take labels, an affinity and volumes, and leave their user to the platform", async () => {
+    const objects = await rendered(
+      ...["podLabels.team=edge", "affinity.nodeAffinity.any=thing", "runAsUser=null"],
+      ...["extraVolumes[0].name=more", "extraVolumeMounts[0].name=more"],
+    );
+    const { metadata, spec } = objects.find(({ kind }) => kind === "Deployment").spec.template;
+    expect(metadata.labels).toMatchObject({ team: "edge", "app.kubernetes.io/name": "patchwarden" });
+    expect(spec.affinity).toEqual({ nodeAffinity: { any: "thing" } });
+    for (const list of [spec.volumes, spec.containers[0].volumeMounts]) expect(list).toContainEqual({ name: "more" });
+    expect(Object.keys(spec.securityContext)).toEqual(["runAsNonRoot", "seccompProfile"]);
+  });
+
   test("a schema is mounted where --descriptors looks for it", async () => {
     const objects = await rendered("descriptors.volume.configMap.name=schema", "descriptors.file=v1.11.binpb");
     const { volumes, containers } = objects.find(({ kind }) => kind === "Deployment").spec.template.spec;
@@ -203,16 +272,19 @@ describe("settings", () => {
     expect(containers[0].args).toContain("--descriptors=/descriptors/v1.11.binpb");
   });
 
-  test("cert-manager takes the place of every right to Secrets and webhooks", async () => {
+  test("cert-manager takes the place of every right to Secrets but the history's, and callers still need the token", async () => {
     const objects = await rendered("certificates.certManager.enabled=true");
-    const resources = objects.flatMap(({ rules = [] }) => rules.flatMap((rule) => rule.resources));
-    expect(resources.filter((name) => /secrets|webhook/.test(name))).toEqual([]);
+    const roles = objects.filter(({ rules = [] }) => rules.some(({ resources }) => resources.includes("secrets")));
+    expect(roles.map(({ metadata }) => metadata.namespace)).toEqual([`${ownNamespace}-history`]);
     const named = (kind) => objects.find((object) => object.kind === kind && object.metadata.name === "patchwarden");
     const { secretName, dnsNames } = named("Certificate").spec;
+    expect(named("Deployment").spec.template.spec.containers[0].args).toContain("--path-token");
+    expect(objects.map(({ metadata }) => metadata.name)).toContain("patchwarden-ca-bundle-only");
     expect(dnsNames).toEqual([`patchwarden.${ownNamespace}.svc`]);
     expect(named("Deployment").spec.template.spec.volumes).toContainEqual({ name: "tls", secret: { secretName } });
     for (const kind of ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"])
       expect(named(kind).metadata.annotations).toEqual({
+        "admissions.enforcer/disabled": "true",
         "cert-manager.io/inject-ca-from": `${ownNamespace}/patchwarden`,
       });
   });

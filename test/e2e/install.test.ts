@@ -5,6 +5,7 @@ import type { Pod } from "./install/pod.js";
 import { badPolicy, goodPolicy, manifests, ownNamespace, policies, policy } from "./install/release.js";
 import { shop, startNode, untilEnforced } from "./install/release.js";
 import { eventually, httpRoute, installCrds, namespace, scratchDirectory, startApiServer } from "./stack/index.js";
+import { httpGateway, request } from "./stack/index.js";
 import { startBackend, startEnvoy, startEnvoyGateway, startKubelet, stopAll, succeeded } from "./stack/index.js";
 import type { ApiServer } from "./stack/index.js";
 
@@ -78,6 +79,88 @@ test("a route that would move a stored policy's target gets a warning", async ()
   await eventually(async () => expect((await dryRun(route)).warnings.join()).toContain("shop/timeout"));
 });
 
+test("a pod that calls the port gets no review", async () => {
+  const { host, port } = replica.endpoint;
+  const options = { method: "POST", body: "{}", rejectUnauthorized: false };
+  for (const path of ["/validate", "/mutate"])
+    expect((await request(`https://${host}:${port}${path}`, options)).status).toBe(401);
+});
+
+test("applying the manifests again keeps the webhooks' paths", async () => {
+  const flags = ["--server-side", "--dry-run=server", "-o", "json", "-f", join(manifests, "install.yaml")];
+  const { items } = JSON.parse(succeeded(await api.kubectl(["apply", ...flags])).stdout);
+  const paths = items.flatMap(({ webhooks = [] }) => webhooks.map(({ clientConfig }) => clientConfig.service.path));
+  expect(paths).toEqual(Array(5).fill(expect.stringMatching(/^\/(validate|mutate)\/.{32,}$/)));
+});
+
+test("only a ConfigMap that Envoy Gateway could read reaches a replica, and only when its data changes", async () => {
+  const calls = () => replica.metric('patchwarden_reviews_total{webhook="validate",kind="ConfigMap"');
+  async function isSent(method: string, path: string, body?: object) {
+    const before = await calls();
+    await api.call(method, `/api/v1/namespaces/${path}`, body);
+    return (await calls()) > before;
+  }
+  const create = (name: string, data?: object, where = "shop") =>
+    isSent("POST", `${where}/configmaps`, { metadata: { name }, data });
+  expect({
+    settings: await create("settings", { "app.ini": "width=100%", mode: "fast" }),
+    dashboard: await create("dashboard", { "a.json": "%".repeat(900_000) }),
+    empty: await create("empty"),
+    rootCa: await create("kube-root-ca.crt", { "ca.crt": "" }),
+    system: await create("lua", { lua: "" }, "kube-system"),
+    byKey: await create("lua", { a: "", lua: "" }),
+    byContent: await create("script", { "main.lua": "function envoy_on_request(handle) end", notes: "" }),
+    page: await create("page", { "error.html": "<p style='width:100%'>" }),
+    labelled: await isSent("PATCH", "shop/configmaps/lua", { metadata: { labels: { team: "a" } } }),
+    emptied: await isSent("PATCH", "shop/configmaps/lua", { data: null }),
+    deleted: await isSent("DELETE", "shop/configmaps/script"),
+  }).toEqual({
+    ...{ settings: false, dashboard: false, empty: false, rootCa: false, system: false, labelled: false },
+    ...{ byKey: true, byContent: true, page: true, emptied: true, deleted: true },
+  });
+});
+
+test("a Backend reaches a replica, unless only its labels change", async () => {
+  const calls = () => replica.metric('patchwarden_reviews_total{webhook="validate",kind="Backend"');
+  const backends = "/apis/gateway.envoyproxy.io/v1alpha1/namespaces/shop/backends";
+  const spec = { endpoints: [{ fqdn: { hostname: "api.example.com", port: 443 } }] };
+  await api.call("POST", backends, {
+    apiVersion: "gateway.envoyproxy.io/v1alpha1",
+    kind: "Backend",
+    metadata: { name: "api" },
+    spec,
+  });
+  await api.call("PATCH", `${backends}/api`, { metadata: { labels: { team: "a" } } });
+  expect(await calls()).toBe(1);
+});
+
+test("the audit expands a merge again without owning its operations, so a server-side apply does not conflict", async () => {
+  const merge = JSON.stringify([{ httpConnectionManager: { via: "edge" } }]);
+  const following = goodPolicy("following");
+  following.metadata.annotations = { "patchwarden.dev/merge": merge, "patchwarden.dev/follow-listeners": "true" };
+  await api.mustApply(following, "--server-side");
+  const gateway = httpGateway("shop", "edge");
+  gateway.spec.listeners.push({ ...gateway.spec.listeners[0], name: "admin", port: 8081 });
+  await api.mustApply(gateway);
+  const stored = () => api.call("GET", `${policies}/following`);
+  await eventually(async () => expect(JSON.stringify((await stored()).spec)).toContain("shop/edge/admin"));
+  expect((await stored()).metadata.managedFields.map(({ manager }) => manager)).not.toContain("patchwarden");
+  await api.mustApply(following, "--server-side");
+  await api.call("DELETE", `${policies}/following`);
+  await api.mustApply(httpGateway("shop", "edge"));
+});
+
+test("a deleted certificate Secret is made again", async () => {
+  const secret = `/api/v1/namespaces/${ownNamespace}/secrets/patchwarden-certificates`;
+  await api.call("DELETE", secret);
+  const { data } = await eventually(() => api.call("GET", secret));
+  await eventually(async () => {
+    const { webhooks } = await api.get("validatingwebhookconfiguration", "patchwarden");
+    expect(webhooks[0].clientConfig.caBundle).toBe(data["ca.crt"]);
+  });
+  await untilEnforced(api);
+});
+
 test("the mutator repairs a policy that asks for it", async () => {
   const operation = { op: "add", path: "/virtual_hosts/0/routes/0/route/idle_timeout", value: "5m" };
   await api.mustApply(routePolicy("idle", operation, { "patchwarden.dev/rewrite": "repair" }));
@@ -85,7 +168,7 @@ test("the mutator repairs a policy that asks for it", async () => {
 });
 
 test("the audit records a good state, and reports a policy that came in by break-glass", async () => {
-  await eventually(async () => (await api.get("configmaps", "-n", ownNamespace)).items.length > 0);
+  await eventually(async () => (await api.get("secrets", "-n", `${ownNamespace}-history`)).items.length > 0);
   await api.mustApply(badPolicy("urgent", { "patchwarden.dev/break-glass": "outage" }));
   await eventually(async () => {
     const { items } = await api.get("events", "-n", "shop", "--field-selector=involvedObject.name=urgent");

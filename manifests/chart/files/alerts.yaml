@@ -8,6 +8,13 @@ groups:
         annotations:
           summary: No patchwarden replica is ready.
           description: Patch policies cannot be created or changed without break-glass, and other changes go unreviewed.
+      - alert: PatchwardenWebhooksMissing
+        expr: max(patchwarden_webhooks_registered) == 0
+        for: 3m
+        labels: { severity: critical }
+        annotations:
+          summary: A webhook configuration of patchwarden was deleted.
+          description: Changes go unreviewed, and guardrails are not enforced. Apply the chart again.
       - alert: PatchwardenReviewsFailing
         expr: sum(increase(patchwarden_reviews_total{outcome="failed"}[10m])) > 0
         labels: { severity: warning }

@@ -14,7 +14,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "patchwarden.labels" . | nindent 8 }}
+        {{- merge (include "patchwarden.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations: {{ toJson . }}
       {{- end }}
@@ -26,8 +26,10 @@ spec:
       terminationGracePeriodSeconds: {{ add $lastAnswer 15 }}
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
+        {{- if and .Values.runAsUser (not (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
+        runAsUser: {{ int64 .Values.runAsUser }}
+        runAsGroup: {{ int64 .Values.runAsUser }}
+        {{- end }}
         seccompProfile: { type: RuntimeDefault }
       topologySpreadConstraints:
         - maxSkew: 1
@@ -36,7 +38,7 @@ spec:
           labelSelector:
             matchLabels:
               {{- include "patchwarden.selector" . | nindent 14 }}
-      {{- range $key, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
+      {{- range $key, $value := pick .Values "imagePullSecrets" "priorityClassName" "affinity" "nodeSelector" "tolerations" }}
       {{- with $value }}
       {{ $key }}: {{ toJson . }}
       {{- end }}
@@ -87,6 +89,9 @@ spec:
             {{- end }}
             {{- if .Values.descriptors.volume }}
             - { name: descriptors, mountPath: /descriptors, readOnly: true }
+            {{- end }}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
             {{- end }}
         {{- if .Values.twin.enabled }}
         - name: twin
@@ -140,6 +145,9 @@ spec:
         {{- end }}
         {{- with .Values.descriptors.volume }}
         - {{ merge (dict "name" "descriptors") . | toJson }}
+        {{- end }}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
         {{- end }}
 {{- if gt (int .Values.replicas) 1 }}
 ---

@@ -1,5 +1,5 @@
 {{- if not .Values.certificates.certManager.enabled }}
-# The replicas fill this in. It is made here because the right to create a Secret cannot be limited to one name.
+# The replicas fill this in, and create it again if it is deleted.
 apiVersion: v1
 kind: Secret
 {{ include "patchwarden.metadata" (list . "patchwarden-certificates" .Release.Namespace) }}
@@ -13,44 +13,29 @@ rules:
     resources: [secrets]
     resourceNames: [patchwarden-certificates]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
 ---
 {{ include "patchwarden.binding" (list . "patchwarden-certificates" .Release.Namespace) }}
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-{{ include "patchwarden.metadata" (list . "patchwarden-certificates") }}
-rules:
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
-    resourceNames: [patchwarden]
-    verbs: [get, update]
----
-{{ include "patchwarden.binding" (list . "patchwarden-certificates") }}
----
-# Whoever may edit a webhook may point it at every Secret and Pod in the cluster. This narrows the right to caBundle.
+# The right to create cannot be limited to a name, and a Secret of the right type is filled with any account's token.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
-{{ include "patchwarden.metadata" (list . "patchwarden-ca-bundle-only") }}
+{{ include "patchwarden.metadata" (list . "patchwarden-own-secret-only") }}
 spec:
   failurePolicy: Fail
   matchConstraints:
+    namespaceSelector:
+      matchLabels: { kubernetes.io/metadata.name: {{ .Release.Namespace | quote }} }
     resourceRules:
-      - apiGroups: [admissionregistration.k8s.io]
-        apiVersions: [v1]
-        resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
-        resourceNames: [patchwarden]
-        operations: [UPDATE]
+      - { apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE] }
   {{- include "patchwarden.byOwnAccount" . | nindent 2 }}
   validations:
-    - message: patchwarden may change only the caBundle of its webhooks
+    - message: patchwarden may create only its own Secrets
       expression: |-
-        {{- range $index, $side := list "object" "oldObject" }}
-        {{ if $index }}== {{ end }}{{ $side }}.webhooks.map(hook, [
-          dyn(hook.name), dyn(hook.?rules), dyn(hook.clientConfig.?service), dyn(hook.?failurePolicy),
-          dyn(hook.?matchConditions), dyn(hook.?namespaceSelector), dyn(hook.?objectSelector),
-          dyn(hook.?matchPolicy), dyn(hook.?reinvocationPolicy), dyn(hook.?sideEffects), dyn(hook.?timeoutSeconds),
-          dyn(hook.admissionReviewVersions)])
-        {{- end }}
+        object.type == 'Opaque' && object.metadata.name == 'patchwarden-certificates'
+        || object.type == 'patchwarden.dev/history' && object.metadata.name.startsWith('patchwarden-history-')
 ---
-{{ include "patchwarden.policyBinding" (list . "patchwarden-ca-bundle-only") }}
+{{ include "patchwarden.policyBinding" (list . "patchwarden-own-secret-only") }}
 {{- end }}
