@@ -15,6 +15,7 @@ export interface SourceFlags {
   readonly portForward?: boolean;
   readonly historyDir?: string;
   readonly historyNamespace?: string;
+  readonly release?: string;
   readonly descriptors?: string;
   readonly failClosed?: boolean;
   readonly freezeRejected?: boolean;

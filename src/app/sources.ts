@@ -2,8 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Cluster } from "../adapters/cluster/index.js";
 import { withConfigMaps } from "../adapters/cluster/referenced.js";
-import { readDumps, withStats } from "../adapters/files/dumps.js";
-import { loadRelease, readSchema } from "../adapters/files/releases.js";
+import { loadDumps, readDumps, withStats } from "../adapters/files/dumps.js";
 import { readControllerConfig, readStored } from "../adapters/files/stored.js";
 import { InputError } from "../adapters/files/text.js";
 import { basesWithoutTwin } from "../adapters/proxies/dump-bases.js";
@@ -18,17 +17,21 @@ import { servedGateways } from "../kube/gateways.js";
 import { subjectOf, type Change } from "../kube/object.js";
 import type { WatchedStore } from "../kube/store.js";
 import { within } from "../lib/deadline.js";
+import type { Release } from "../release/release.js";
 import { influenceOf } from "../review/influence.js";
 import type { BaseSource, ProxySource, World } from "../review/ports.js";
 import { RecentChanges } from "../review/recent-changes.js";
 import type { Proxies, Proxy } from "../xds/proxy.js";
 import type { Schema } from "../xds/schema.js";
 import type { SourceFlags } from "./flags.js";
+import { releaseChooser, type ChosenRelease } from "./release.js";
 
 /** The adapters that the flags ask for, wired to the review's ports. */
 export interface Sources {
   /** As of now; ask again for each review. */
   world(): World;
+  /** Which release the world is of, and how that is known. */
+  release(): ChosenRelease;
   readonly objects: WatchedStore;
   readonly cluster?: Cluster;
   readonly twin?: Twin;
@@ -49,6 +52,8 @@ export interface SourceUse {
   readonly serving?: boolean;
   /** Reads the log of a twin that runs as a sidecar. */
   readonly twinLog?: (cluster: Cluster) => LogReader | undefined;
+  /** The command's own output says how the release was chosen, so standard error need not. */
+  readonly reportsRelease?: boolean;
   /** Start from no stored objects rather than from the cluster. */
   readonly offline?: boolean;
   /** Where the history is when the source is a cluster and no flag says. */
@@ -57,6 +62,11 @@ export interface SourceUse {
 
 /** Only adapters log, so a command that reads nothing but files never loads the logger. */
 const logOf = async ({ log }: SourceUse): Promise<Logger> => log ?? (await import("./log.js")).commandLog;
+
+function announce({ version, source, note }: ChosenRelease, { log, reportsRelease }: SourceUse): void {
+  if (log) log[note ? "warn" : "info"]({ release: version, source }, note ?? "chose the release of Envoy Gateway");
+  else if (note && !reportsRelease) process.stderr.write(`patchwarden: ${note}\n`);
+}
 
 /** Leaves time for a second review before the API server gives up. */
 const catchUpMilliseconds = 3_000;
@@ -78,12 +88,18 @@ export async function openSources(flags: SourceFlags, use: SourceUse = {}): Prom
 }
 
 async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promise<Omit<Sources, "close">> {
-  const schema = flags.descriptors === undefined ? loadRelease().schema : readSchema(flags.descriptors);
-  const { objects, controller, cluster, admitted } = await openObjects(flags, use, closers);
-  const context = { schema, objects, controller: controller() };
-  const given = await readDumps(flags.base ?? [], context);
-  const dumps = await readDumps(flags.configDump ?? [], context, given);
-  const live = await openLiveProxies(flags, use, schema, cluster, closers);
+  const [baseFiles, dumpFiles] = [loadDumps(flags.base ?? []), loadDumps(flags.configDump ?? [])];
+  const choose = await releaseChooser(flags, [...baseFiles, ...dumpFiles]);
+  const { objects, controller, cluster, admitted } = await openObjects(flags, use, choose().release, closers);
+  // A sidecar tells its version only while it runs.
+  let sidecarVersion: string | undefined;
+  const chosen = (): ChosenRelease => choose({ controller: controller().version, twin: sidecarVersion });
+  const release = (): Release => chosen().release;
+  announce(chosen(), use);
+  const context = { schema: release().schema, objects, controller: controller() };
+  const given = await readDumps(baseFiles, context);
+  const dumps = await readDumps(dumpFiles, context, given);
+  const live = await openLiveProxies(flags, use, () => release().schema, cluster, closers);
   const fromFiles = withStats(dumps, flags.stats ?? []);
   const proxies: ProxySource = {
     current: proxiesFrom(fromFiles, live && ((gateway, signal) => live.current(gateway, signal))),
@@ -97,7 +113,7 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
   const twinOptions = {
     objects,
     controller,
-    release: () => ({ ...loadRelease(), schema }),
+    release,
     warm: use.serving,
     assumeClasses: !cluster,
     callExtensionServers: flags.callExtensionServers,
@@ -145,9 +161,14 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
     anyOrderRequesters: flags.anyOrderRequester,
   };
   const pause = use.serving ? () => setImmediate() : undefined;
+  const releaseNow = (): Pick<World, "release" | "schema"> => {
+    if (flags.twinDir) sidecarVersion = twin?.health().version ?? sidecarVersion;
+    const current = release();
+    return { release: current, schema: current.schema };
+  };
   return {
     world: () => ({
-      schema,
+      ...releaseNow(),
       controller: controller(),
       objects,
       bases,
@@ -159,6 +180,7 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
       catchUp: catchUpFrom(version),
       pause,
     }),
+    release: chosen,
     objects,
     cluster,
     twin,
@@ -177,13 +199,22 @@ interface StoredObjects extends Pick<Sources, "objects" | "cluster"> {
   readonly admitted: (change: Change) => void;
 }
 
-async function openObjects(flags: SourceFlags, use: SourceUse, closers: Closers): Promise<StoredObjects> {
+async function openObjects(
+  flags: SourceFlags,
+  use: SourceUse,
+  release: Release,
+  closers: Closers,
+): Promise<StoredObjects> {
   const { kubeconfig, context, controllerNamespace } = flags;
   const controllerConfig =
     flags.envoyGatewayConfig === undefined ? undefined : readControllerConfig(flags.envoyGatewayConfig);
   if (flags.configDump ?? flags.base ?? flags.resources ?? use.offline) {
     const controller = controllerOf(controllerConfig, controllerNamespace);
-    return { objects: readStored(flags.resources ?? []), controller: () => controller, admitted: () => undefined };
+    return {
+      objects: readStored(flags.resources ?? [], release.crds),
+      controller: () => controller,
+      admitted: () => undefined,
+    };
   }
   const [{ openCluster }, { RecentStore }] = await Promise.all([
     import("../adapters/cluster/index.js"),
@@ -202,7 +233,7 @@ async function openObjects(flags: SourceFlags, use: SourceUse, closers: Closers)
 async function openLiveProxies(
   flags: SourceFlags,
   use: SourceUse,
-  schema: Schema,
+  schema: () => Schema,
   cluster: Cluster | undefined,
   closers: Closers,
 ): Promise<LiveProxies | undefined> {

@@ -2,15 +2,14 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { readManifests, type Manifest } from "../adapters/files/manifests.js";
-import { loadRelease } from "../adapters/files/releases.js";
 import { InputError, labelOf } from "../adapters/files/text.js";
 import type { ReviewRequest } from "../checks/context.js";
 import { invalidObjectFact } from "../checks/crd.js";
 import { isReadFromFiles } from "../kube/kinds.js";
 import { creationTimes, nameOf, type Change, type KubeObject } from "../kube/object.js";
-import type { ObjectStore } from "../kube/store.js";
 import { deadline } from "../lib/deadline.js";
 import { InvalidObject, withCrdDefaults } from "../release/crds.js";
+import { isNewerThanBundled } from "../release/release.js";
 import { reviewCommit, type Reviewed } from "../review/commit.js";
 import { gradeAll } from "../review/grade.js";
 import type { World } from "../review/ports.js";
@@ -54,7 +53,7 @@ export const standsAlone = (flags: SourceFlags): boolean =>
   !existsSync(join(homedir(), ".kube", "config"));
 
 /** The change that the API server would put to the webhook. It alone sets an object's age and uid. */
-function changeOf({ object, deleted }: Submission, objects: ObjectStore): Change {
+function changeOf({ object, deleted }: Submission, { objects, release }: World): Change {
   const before = objects.get(object.kind, object.metadata.namespace, object.metadata.name);
   if (deleted) return { before: before ?? object };
   const { creationTimestamp: _created, uid: _uid, ...written } = object.metadata;
@@ -67,7 +66,7 @@ function changeOf({ object, deleted }: Submission, objects: ObjectStore): Change
       ...Object.fromEntries(kept),
     },
   };
-  return { before, after: withCrdDefaults(after, loadRelease().crds) };
+  return { before, after: withCrdDefaults(after, release.crds, { prune: !isNewerThanBundled(release) }) };
 }
 
 /** Mutates and reviews the submissions as one commit. */
@@ -83,7 +82,7 @@ export async function reviewSubmissions(
     const change = { after: submission.object };
     try {
       if (isReadFromFiles(submission.object))
-        requests.set(submission, { change: changeOf(submission, world.objects), requester });
+        requests.set(submission, { change: changeOf(submission, world), requester });
       else results.set(submission, { change, verdict: await review({ change }, world, deadline()) });
     } catch (error) {
       if (!(error instanceof InvalidObject)) throw error;

@@ -2,6 +2,7 @@ import { predictedRefusals, provenRejections, type Named } from "../envoy/reject
 import { defineCodes } from "../lib/code.js";
 import { listed } from "../lib/text.js";
 import type { Simulation } from "../patch/simulation.js";
+import type { Release } from "../release/release.js";
 import type { Proxy } from "../xds/proxy.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import type { Check, Report } from "./check.js";
@@ -19,9 +20,9 @@ const codes = defineCodes({
 });
 
 /** Where our rules cannot tell why the proxy refuses a resource, any change to it may be the cure. */
-function fixes(simulation: Simulation, proxy: Proxy, resource: Named): boolean {
-  const { before, after, changes, schema } = simulation;
-  const faultsIn = (config: Snapshot): number => predictedRefusals(proxy, resource, config, schema).length;
+function fixes(simulation: Simulation, proxy: Proxy, resource: Named, release: Release): boolean {
+  const { before, after, changes } = simulation;
+  const faultsIn = (config: Snapshot): number => predictedRefusals(proxy, resource, config, release).length;
   const known = faultsIn(before.config);
   if (known > 0) return faultsIn(after.config) < known;
   return changes.some(({ type, name }) => type === resource.type && name === resource.name);
@@ -30,15 +31,14 @@ function fixes(simulation: Simulation, proxy: Proxy, resource: Named): boolean {
 /** While a gateway's proxies reject its config, refuses each change to that config but deletes and fixes. */
 function frozenGateway(
   { gateway, simulation, redactor, live }: Simulated,
-  { change, options, audit }: Context,
+  { change, options, audit, release }: Context,
 ): Report[] {
   if (!options.freezeRejected || audit || !change.after || simulation.changes.length === 0) return [];
   const rejected = live.proxies
     .filter((proxy) => !proxy.terminating)
-    .flatMap((proxy) =>
-      provenRejections(proxy, simulation.before, simulation.schema).map((resource) => ({ proxy, resource })),
-    );
-  if (rejected.length === 0 || rejected.some(({ proxy, resource }) => fixes(simulation, proxy, resource))) return [];
+    .flatMap((proxy) => provenRejections(proxy, simulation.before, release).map((resource) => ({ proxy, resource })));
+  if (rejected.length === 0 || rejected.some(({ proxy, resource }) => fixes(simulation, proxy, resource, release)))
+    return [];
   const names = new Set(rejected.map(({ resource }) => redactor.resource(resource.type, resource.name)));
   return [
     {

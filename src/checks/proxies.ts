@@ -12,11 +12,11 @@ import { isApplied, type Step } from "../patch/replay.js";
 import { submittedSteps, type Simulation } from "../patch/simulation.js";
 import type { Address } from "../xds/address.js";
 import { bearsOn, driftOf } from "../xds/drift.js";
+import type { Proxy } from "../xds/proxy.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Check, Report } from "./check.js";
 import type { Context } from "./context.js";
 import type { Simulated } from "./impact.js";
-import type { Proxy } from "../xds/proxy.js";
 
 export const proxyCodes = defineCodes({
   PW200: {
@@ -72,11 +72,14 @@ export function driftedCopies(
   { simulation, live, proxiesMayLag }: Simulated,
   { controller }: Environment,
 ): DriftedCopy[] {
-  const { schema, bootstrap } = simulation;
+  const { schema, build, bootstrap } = simulation;
   if (live.proxies.length === 0 || (proxiesMayLag && controller.extensionServers.length === 0)) return [];
   const expected = expectedCopy(type, name, simulation);
   // A dump shows only a listener's rejection, and only for a while.
-  if (expected && inspect(expected, schema.resource(type), { schema, bootstrap, budget: unlimited() }).some(isRefusal))
+  if (
+    expected &&
+    inspect(expected, schema.resource(type), { schema, build, bootstrap, budget: unlimited() }).some(isRefusal)
+  )
     return [];
   return live.proxies.flatMap((proxy) => {
     const { terminating, dump } = proxy;

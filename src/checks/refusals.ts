@@ -43,12 +43,12 @@ interface FaultyResource extends Named {
 
 /** What Envoy would say to each resource that the change alters or that the submitted policy edits. */
 const faultyResources = memoised((simulation: Simulation): readonly FaultyResource[] => {
-  const { changes, after, schema, bootstrap, budget } = simulation;
+  const { changes, after, schema, build, bootstrap, budget } = simulation;
   const edited = submittedSteps(simulation)
     .filter(isApplied)
     .map(({ outcome }) => outcome);
   const resources = new Map([...changes, ...edited].map(({ type, name }) => [`${type} ${name}`, { type, name }]));
-  const across = faultsAcross(changes, after.config, { schema, bootstrap, budget });
+  const across = faultsAcross(changes, after.config, { schema, build, bootstrap, budget });
   for (const { type, name } of across) resources.set(`${type} ${name}`, { type, name });
 
   return [...resources.values()].flatMap(({ type, name }) => {
@@ -69,13 +69,13 @@ export const refusesListener = (listener: string, simulation: Simulation): boole
 function faultsOf(
   type: ResourceType,
   name: string,
-  { before, after, schema, bootstrap, budget }: Simulation,
+  { before, after, schema, build, bootstrap, budget }: Simulation,
 ): Located[] {
   const [old, resource] = [before.config.get(type, name), after.config.get(type, name)];
   if (!resource) return [];
   // What is stored is no part of this change's cost.
-  if (old) inspect(old, schema.resource(type), { schema, bootstrap, budget: unlimited() });
-  return inspect(resource, schema.resource(type), { schema, bootstrap, budget }, old).map((fault) =>
+  if (old) inspect(old, schema.resource(type), { schema, build, bootstrap, budget: unlimited() });
+  return inspect(resource, schema.resource(type), { schema, build, bootstrap, budget }, old).map((fault) =>
     locate(fault, type, name, resource),
   );
 }
@@ -108,10 +108,12 @@ function freshAndStored(
   { type, name, faults }: FaultyResource,
   simulation: Simulation,
 ): Record<"fresh" | "stored", Located[]> {
-  const { before, after, settled = before.config, schema, bootstrap } = simulation;
+  const { before, after, settled = before.config, schema, build, bootstrap } = simulation;
   const knownIn = (config: Snapshot): ((fault: Located) => boolean) => {
     const resource = config.get(type, name);
-    const found = resource ? inspect(resource, schema.resource(type), { schema, bootstrap, budget: unlimited() }) : [];
+    const found = resource
+      ? inspect(resource, schema.resource(type), { schema, build, bootstrap, budget: unlimited() })
+      : [];
     return alreadyStored(
       found.map((fault) => locate(fault, type, name, resource)),
       contentOf,

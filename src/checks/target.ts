@@ -74,7 +74,8 @@ const absentTarget = ({ target, gateway }: Policy): Report => ({
 });
 
 function controllerReports(context: Context): Report[] {
-  const { patchPoliciesEnabled, version } = context.controller;
+  const { patchPoliciesEnabled } = context.controller;
+  const { version } = context.release;
   const reports: Report[] = [];
   if (!patchPoliciesEnabled) {
     reports.push({

@@ -1,39 +1,36 @@
-import type { DescField } from "@bufbuild/protobuf";
-import { numberAt, type JsonObject } from "../lib/json.js";
-import stock from "../release/data/envoy-1.39.3.json" with { type: "json" };
-import { fault, values, type Check } from "./compose.js";
-import type { Rule } from "./rule.js";
+import type { DescMessage } from "@bufbuild/protobuf";
+import { child, type JsonObject } from "../lib/json.js";
+import { memoisedWith } from "../lib/memo.js";
+import { isNewerThanKnown, type StockBuild } from "../release/build.js";
+import type { RuleContext } from "./rule.js";
 
-// Envoy Gateway's schema is a little ahead of the Envoy that it deploys.
-const absent = new Set(stock.absentMembers);
-const [major, minor] = stock.envoy.split(".");
-const lacks = `Envoy ${major}.${minor} lacks`;
-const fix = "remove it, unless the proxy is newer";
+// Envoy Gateway's schema may be ahead of the Envoy that it deploys, and an EnvoyProxy may name an older one.
 
 /** Envoy passes over an unknown field from xDS, except in the few messages that it checks as strictly as its bootstrap. */
 const strictlyRead = new Set(["envoy.config.trace.v3.OpenTelemetryConfig"]);
 
-const isNewer = (bootstrap: JsonObject | undefined): boolean =>
-  (numberAt(bootstrap, "node", "user_agent_build_version", "version", "minor_number") ?? 0) > Number(minor);
+const absentIn = memoisedWith(({ typeName, fields }: DescMessage, { absentMembers }: StockBuild) => ({
+  fields: fields.map(({ name }) => name).filter((name) => absentMembers.has(`${typeName}.${name}`)),
+  values: fields.flatMap(({ name: field, enum: type }) =>
+    (type?.values ?? []).flatMap(({ name }) => (absentMembers.has(`${type?.typeName}.${name}`) ? { field, name } : [])),
+  ),
+}));
 
-function absenceIn({ parent, name, enum: type }: DescField): Check<unknown> | undefined {
-  const subject = `${parent.name}.${name}`;
-  if (absent.has(`${parent.typeName}.${name}`))
-    return strictlyRead.has(parent.typeName)
-      ? fault("PW832", `${lacks} ${subject}, and refuses a message that has it`, fix)
-      : fault("PW229", `${lacks} ${subject}, and ignores it`, fix);
-  const unknown = type?.values.filter((value) => absent.has(`${type.typeName}.${value.name}`)) ?? [];
-  if (unknown.length === 0) return undefined;
-  return (given, { report }) => {
-    for (const value of unknown.filter((candidate) => [given].flat().includes(candidate.name)))
-      report("PW832", [], `${lacks} the value ${value.name} of ${subject}, and may refuse it`, fix);
-  };
-}
-
-/** The rule, if one is needed, for a field or its enum values that the proxy's Envoy does not know. */
-export function absence(field: DescField): Rule[] {
-  const check = absenceIn(field);
-  if (!check) return [];
-  const rule = values(field.name, check);
-  return [(node, context) => (isNewer(context.bootstrap) ? undefined : rule(node, context))];
+/** A message as the proxy's Envoy reads it, without the fields that it does not know. Those are reported. */
+export function withoutAbsent(node: JsonObject, message: DescMessage, { build, report }: RuleContext): JsonObject {
+  const { fields, values } = absentIn(message, build.stock);
+  if (fields.length + values.length === 0 || isNewerThanKnown(build)) return node;
+  const lacks = `Envoy ${build.version} lacks`;
+  const fix = "remove it, unless the proxy is newer";
+  for (const { field, name } of values)
+    if ([child(node, field)].flat().includes(name))
+      report("PW832", [field], `${lacks} the value ${name} of ${message.name}.${field}, and may refuse it`, fix);
+  const given = fields.filter((name) => name in node);
+  for (const name of given) {
+    const subject = `${lacks} ${message.name}.${name}`;
+    if (strictlyRead.has(message.typeName))
+      report("PW832", [name], `${subject}, and refuses a message that has it`, fix);
+    else report("PW229", [name], `${subject}, and ignores it`, fix);
+  }
+  return given.length === 0 ? node : Object.fromEntries(Object.entries(node).filter(([name]) => !given.includes(name)));
 }

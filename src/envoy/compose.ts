@@ -8,6 +8,7 @@ export type Check<T> = (value: T, context: RuleContext) => void;
 /** The context for a value further in. */
 export const within = (context: RuleContext, ...path: Path): RuleContext => ({
   schema: context.schema,
+  build: context.build,
   bootstrap: context.bootstrap,
   budget: context.budget,
   report: (code, rest, ...said) => context.report(code, [...path, ...rest], ...said),

@@ -1,8 +1,9 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
 import { child, isList, isObject, objectAt, sharedEnds, stringAt } from "../lib/json.js";
 import type { Json, JsonList, JsonObject, Path } from "../lib/json.js";
-import { memoisedWith } from "../lib/memo.js";
+import { memoised, memoisedWith } from "../lib/memo.js";
 import { quoted } from "../lib/text.js";
+import { lacksType, type Build } from "../release/build.js";
 import { isSkipped } from "../xds/constraints.js";
 import { describeParseProblem } from "../xds/parse-wording.js";
 import { payloadOf, payloadType } from "../xds/payload.js";
@@ -10,13 +11,13 @@ import { typeNameOf, typeUrl } from "../xds/resource.js";
 import { fieldOf, type Schema } from "../xds/schema.js";
 import { nestedType } from "../xds/walk.js";
 import { anyType, hasOwnJsonForm, isTypedStruct } from "../xds/well-known.js";
-import { buildOf, lacksType } from "./build.js";
+import { withoutAbsent } from "./absent.js";
 import { within } from "./compose.js";
 import { isDumped } from "./dumped.js";
 import { anyOf, type Reading } from "./lookup.js";
 import { noting, outside, packed, standing, under, type InspectContext, type Note } from "./notes.js";
 import type { Fault, RuleContext } from "./rule.js";
-import { rules } from "./rules.js";
+import { rulesOf } from "./rules.js";
 import { slotOf } from "./slots.js";
 import { validate } from "./validation.js";
 
@@ -24,8 +25,8 @@ export type { InspectContext };
 
 type Memo = WeakMap<JsonObject | JsonList, readonly Note[]>;
 
-/** One for each bootstrap and schema, since rules may read both. */
-const memoOf = memoisedWith((_bootstrap: object, _schema: Schema): Memo => new WeakMap());
+/** One for each bootstrap, build and schema, since rules may read all three. */
+const memosOf = memoised((_schema: Schema) => memoisedWith((_bootstrap: object, _build: Build): Memo => new WeakMap()));
 
 const clean: readonly Note[] = [];
 
@@ -36,7 +37,7 @@ export function notesOn(
   context: InspectContext,
   previous?: JsonObject,
 ): readonly Note[] {
-  const memo = memoOf(context.bootstrap ?? context.schema, context.schema);
+  const memo = memosOf(context.schema)(context.bootstrap ?? context.schema, context.build);
   return new Inspection(context, memo).node(resource, type, previous);
 }
 
@@ -52,12 +53,12 @@ export function inspect(...args: Parameters<typeof notesOn>): readonly Fault[] {
   );
 }
 
-function checkPrintable(url: string, { schema, bootstrap, report }: RuleContext): void {
+function checkPrintable(url: string, { schema, build, report }: RuleContext): void {
   const type = schema.find(url);
   const broken = "so it cannot print its config dump";
   if (!url.includes("/"))
     report("PW223", ["@type"], `Envoy needs a host in "@type", ${broken}`, `write ${typeUrl(url)}`);
-  else if (type && lacksType(buildOf(bootstrap), type))
+  else if (type && lacksType(build, type))
     report(
       "PW223",
       ["@type"],
@@ -80,12 +81,14 @@ class Inspection {
     return notes;
   }
 
-  private message(node: JsonObject, message: DescMessage, previous: Json | undefined): Note[] {
+  private message(given: JsonObject, message: DescMessage, previous: Json | undefined): Note[] {
     this.context.budget.spend();
     const own: Note[] = [];
     const unread: Path[] = [];
-    validate(node, message, noting(own, "validation", this.context));
-    rules[message.typeName]?.(node, noting(own, "build", this.context, unread));
+    const validation = noting(own, "validation", this.context);
+    const node = withoutAbsent(given, message, validation);
+    validate(node, message, validation);
+    rulesOf(this.context.build.stock)[message.typeName]?.(node, noting(own, "build", this.context, unread));
     const nested: Note[] = [];
     for (const key in node) {
       const field = typeof node[key] === "object" ? fieldOf(message, key) : undefined;

@@ -1,9 +1,9 @@
 import { child, objectAt, stringAt, type Json, type JsonObject } from "../lib/json.js";
 import { quoted } from "../lib/text.js";
+import { mayHaveExtension, type Extension } from "../release/build.js";
 import { payloadType } from "../xds/payload.js";
 import { typeNameOf, typeUrl } from "../xds/resource.js";
 import { isTypedStruct } from "../xds/well-known.js";
-import { buildOf, stockBuild, type Extension } from "./build.js";
 import { joined } from "./compose.js";
 import type { Rule, RuleContext } from "./rule.js";
 
@@ -33,16 +33,23 @@ export const anyOf = (value: JsonObject): JsonObject | undefined =>
 
 export const extensionType = (entry: Json | undefined): string => payloadType(child(entry, "typed_config"));
 
+function onlyInOtherImages(name: string, { report }: RuleContext): void {
+  const cause = `${quoted(name)} is not in the stock image, so only its schema is known`;
+  report("PW832", [], cause, "try the patch on a test proxy first");
+}
+
 function explainMissing(category: string, entry: JsonObject, context: RuleContext): void {
-  const build = buildOf(context.bootstrap);
+  const { extensions } = context.build;
   const type = payloadType(anyOf(entry));
   if (type === "") {
-    const named = build.extensions.find((known) => known.category === category && known.name === entry.name);
+    const named = extensions.all.find((known) => known.category === category && known.name === entry.name);
     const [example] = named?.types.filter((candidate) => !isPerRouteType(candidate)) ?? [];
     const fix = `give it a typed_config with ${example ? `"@type": "${typeUrl(example)}"` : 'an "@type"'}`;
     return context.report("PW203", [], "Envoy finds an extension by the type of its config, and there is none", fix);
   }
-  const elsewhere = build.withType(type).map((known) => known.category);
+  const elsewhere = extensions.withType(type).map((known) => known.category);
+  if (elsewhere.length === 0 && mayHaveExtension(context.build, context.schema.find(type)))
+    return onlyInOtherImages(type, context);
   const [cause, fix] =
     elsewhere.length > 0
       ? [`belongs to ${joined(elsewhere, "and")}, and this place takes ${category}`, `use an extension of ${category}`]
@@ -58,12 +65,9 @@ export function lookUp(
   optional = false,
 ): Extension | undefined {
   const type = payloadType(anyOf(entry));
-  const extension = buildOf(context.bootstrap).find(category, type);
+  const extension = context.build.extensions.find(category, type);
   if (!extension && !optional) explainMissing(category, entry, context);
-  if (extension && !stockBuild.find(category, type)) {
-    const cause = `${quoted(type)} is not in the stock image, so only its schema is known`;
-    context.report("PW832", [], cause, "try the patch on a test proxy first");
-  }
+  if (extension && !context.build.stock.extensions.find(category, type)) onlyInOtherImages(type, context);
   return extension;
 }
 
@@ -98,9 +102,10 @@ export const extensionNamed =
   (category: string, key = "name"): Slot =>
   (entry, _owner, context) => {
     const name = stringAt(entry, key) ?? "";
-    if (buildOf(context.bootstrap).hasName(category, name)) return read;
+    if (context.build.extensions.hasName(category, name)) return read;
     const cause = `this build of Envoy has no extension of ${category} named ${quoted(name)}`;
-    context.report("PW203", [key], cause, "correct the name, or use an image that has it");
+    if (context.build.unlisted !== "none") onlyInOtherImages(name, context);
+    else context.report("PW203", [key], cause, "correct the name, or use an image that has it");
     return unread;
   };
 
@@ -108,8 +113,9 @@ export const extensionNamed =
 export const extensionTypedByName =
   (category: string): Slot =>
   (entry, owner, context) => {
-    const { extensions } = buildOf(context.bootstrap);
-    const named = extensions.find((known) => known.category === category && known.name === entry.name);
+    const named = context.build.extensions.all.find(
+      (known) => known.category === category && known.name === entry.name,
+    );
     return named ? readingAs(named.types[0], entry) : extensionNamed(category)(entry, owner, context);
   };
 
@@ -139,7 +145,7 @@ export const perRouteConfig =
     const optional = owner.is_optional === true;
     const filter = lookUp("envoy.filters.http", any, context, optional);
     if (!filter) return unread;
-    const isStock = stockBuild.hasName(filter.category, filter.name);
+    const isStock = context.build.stock.extensions.hasName(filter.category, filter.name);
     const own = filter.name.endsWith(".rate_limit_quota") ? undefined : filter.types.find(isPerRouteType);
     const wanted = own ?? (sameOnRoutes.has(filter.name) || !isStock ? filter.types[0] : undefined);
     if (wanted) return { ...readingAs(wanted, any), rule: rules[wanted] };

@@ -12,11 +12,12 @@ export interface Note extends Fault {
   readonly cluster?: string;
 }
 
-export type InspectContext = Pick<RuleContext, "schema" | "bootstrap" | "budget">;
+export type InspectContext = Pick<RuleContext, "schema" | "build" | "bootstrap" | "budget">;
 
 /** A context whose reports go into `notes`, and whose unread values go into `unread`. */
 export const noting = (notes: Note[], stage: Stage, context: InspectContext, unread?: Path[]): RuleContext => ({
   schema: context.schema,
+  build: context.build,
   bootstrap: context.bootstrap,
   budget: context.budget,
   // A constraint is on the field that it names, and a rule may have read all of its message.

@@ -1,10 +1,11 @@
 import { unlimited } from "../lib/budget.js";
 import { clip } from "../lib/text.js";
 import { isApplied, stepsOf, type Replay } from "../patch/replay.js";
+import { buildOf } from "../release/choose-build.js";
+import type { Release } from "../release/release.js";
 import { hasRejected } from "../xds/counters.js";
 import type { Proxy } from "../xds/proxy.js";
 import type { ResourceType } from "../xds/resource.js";
-import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { faultsAcross } from "./across.js";
 import { isRefusal } from "./catalogue.js";
@@ -31,10 +32,11 @@ export const rejectionOf = (proxy: Proxy, { type, name }: Named): string | undef
   proxy.dump.rejections.find((rejection) => rejection.type === type && rejection.name === name)?.details;
 
 /** Why, by our own rules, the proxy would refuse the resource as `config` has it. */
-export function predictedRefusals(proxy: Proxy, { type, name }: Named, config: Snapshot, schema: Schema): Fault[] {
+export function predictedRefusals(proxy: Proxy, { type, name }: Named, config: Snapshot, release: Release): Fault[] {
   const after = config.get(type, name);
   if (!after) return [];
-  const context: InspectContext = { schema, bootstrap: proxy.dump.bootstrap, budget: unlimited() };
+  const [{ schema }, { bootstrap }] = [release, proxy.dump];
+  const context: InspectContext = { schema, build: buildOf(release, { bootstrap }), bootstrap, budget: unlimited() };
   const change = { type, name, before: proxy.dump.config.get(type, name), after };
   return [...inspect(after, schema.resource(type), context), ...faultsAcross([change], config, context)].filter(
     isRefusal,
@@ -46,7 +48,7 @@ export const distinct = (resources: readonly Named[]): Named[] => [
 ];
 
 /** A counter never goes down, so it proves a rejection only together with a fault that is still in the config. */
-export function provenRejections(proxy: Proxy, replay: Replay | undefined, schema: Schema): Named[] {
+export function provenRejections(proxy: Proxy, replay: Replay | undefined, release: Release): Named[] {
   if (!replay) return distinct(proxy.dump.rejections);
   const patched = distinct(
     stepsOf(replay)
@@ -56,7 +58,7 @@ export function provenRejections(proxy: Proxy, replay: Replay | undefined, schem
   const counted = patched.filter(
     (resource) =>
       hasRejected(proxy, resource.type, resource.name) &&
-      predictedRefusals(proxy, resource, replay.config, schema).length > 0,
+      predictedRefusals(proxy, resource, replay.config, release).length > 0,
   );
   return distinct([...proxy.dump.rejections, ...counted]);
 }

@@ -1,5 +1,6 @@
 import type { Budget } from "../lib/budget.js";
 import type { JsonObject, Path } from "../lib/json.js";
+import type { Build } from "../release/build.js";
 import type { Schema } from "../xds/schema.js";
 import type { EnvoyCode } from "./catalogue.js";
 
@@ -18,6 +19,7 @@ export interface Fault {
 
 export interface RuleContext {
   readonly schema: Schema;
+  readonly build: Build;
   /** The proxy's bootstrap, where a dump has one. */
   readonly bootstrap: JsonObject | undefined;
   readonly budget: Budget;

@@ -1,8 +1,7 @@
 import { getOption, type DescEnumValue, type DescField, type DescMessage } from "@bufbuild/protobuf";
 import { child, type JsonObject } from "../lib/json.js";
+import { runtimeValue } from "../xds/bootstrap.js";
 import { violationsOf } from "../xds/constraints.js";
-import { absence } from "./absent.js";
-import { runtimeValue } from "./build.js";
 import { all, strings, within } from "./compose.js";
 import type { Rule, RuleContext } from "./rule.js";
 import { durationInRange } from "./values/duration.js";
@@ -44,10 +43,10 @@ function durations(field: DescField): Rule[] {
   return [(node, context) => (field.name in node ? rule(node, context) : undefined)];
 }
 
-const fieldRules = [absence, deprecation, durations];
+const fieldRules = [deprecation, durations];
 const compiled = new WeakMap<DescMessage, Rule>();
 
-/** MessageUtil::validate for one message, those nested in it aside: unknown fields, deprecations, durations and constraints. */
+/** MessageUtil::validate for one message, those nested in it aside: deprecations, durations and constraints. */
 export function validate(node: JsonObject, message: DescMessage, context: RuleContext): void {
   const rule = compiled.get(message) ?? all(...fieldRules.flatMap((rulesOf) => message.fields.flatMap(rulesOf)));
   compiled.set(message, rule);

@@ -8,7 +8,8 @@ export const classOf = (gateway: Gateway, objects: ObjectStore): GatewayClass | 
   objects.get("GatewayClass", undefined, gateway.spec?.gatewayClassName ?? "");
 
 /** The controller's settings hold the spec of a default EnvoyProxy. */
-const defaultProxySpec = ({ config }: Controller): SpecOf<"EnvoyProxy"> | undefined => objectAt(config, "envoyProxy");
+export const defaultProxySpec = ({ config }: Controller): SpecOf<"EnvoyProxy"> | undefined =>
+  objectAt(config, "envoyProxy");
 
 /** The spec of the EnvoyProxy that a class names, or else the controller's default one. */
 export function classProxySpec(

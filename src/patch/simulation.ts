@@ -1,6 +1,7 @@
 import type { GatewayId } from "../kube/gateway-id.js";
 import type { Budget } from "../lib/budget.js";
 import type { JsonObject } from "../lib/json.js";
+import type { Build } from "../release/build.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
 import type { ResourceChange, Snapshot } from "../xds/snapshot.js";
@@ -26,6 +27,8 @@ export interface Simulation {
   /** Types that the base says nothing about. */
   readonly unlisted: readonly ResourceType[];
   readonly schema: Schema;
+  /** The Envoy that the gateway runs. */
+  readonly build: Build;
   readonly bootstrap: JsonObject | undefined;
   /** Shared by the checks of this simulation. */
   readonly budget: Budget;

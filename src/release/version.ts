@@ -10,6 +10,9 @@ export function compareVersions(one: string, other: string): number {
 /** `v1.10` for `v1.10.2`. */
 export const minorOf = (version: string): string => version.split(".", 2).join(".");
 
+/** How many minor releases `to` is ahead of `from`. */
+export const minorsBetween = (from: string, to: string): number => (numbersOf(to)[1] ?? 0) - (numbersOf(from)[1] ?? 0);
+
 /** The versions in which something holds: from `since` on, and before `before`. */
 export interface VersionRange {
   readonly since?: string;

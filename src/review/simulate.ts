@@ -8,6 +8,7 @@ import { subjectOf, type Change } from "../kube/object.js";
 import { isWatched } from "../kube/watched.js";
 import { Budget } from "../lib/budget.js";
 import { equal } from "../lib/json.js";
+import { gatewayBuild } from "../patch/environment.js";
 import { inApplyOrder, policyKind, policyOf, proposedPolicy, type Policy } from "../patch/policy.js";
 import { limits, type Replay } from "../patch/replay.js";
 import type { Simulation } from "../patch/simulation.js";
@@ -24,12 +25,14 @@ type Replays = Pick<Simulation, "gateway" | "before" | "after" | "settled" | "ru
 
 export function simulated(replays: Replays, base: Base, live: Proxies, world: World): Simulated {
   const { gateway, before, after, submitted } = replays;
+  const bootstrap = bootstrapOf(base, live.proxies);
   const simulation: Simulation = {
     ...replays,
     changes: after.config.changesSince(before.config),
     unlisted: base.unlisted ?? [],
     schema: world.schema,
-    bootstrap: bootstrapOf(base, live.proxies),
+    build: gatewayBuild(gateway, world, bootstrap),
+    bootstrap,
     budget: new Budget(limits.stepsPerPolicy),
   };
   const now = Math.min(world.now, live.readAt ?? world.now);

@@ -9,6 +9,8 @@ import { dialectOf, JsonPathError, locate } from "../patch/jsonpath/index.js";
 import { applyPatch, type Outcome } from "../patch/operation.js";
 import { policyOf, type Patch } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
+import { buildOf } from "../release/choose-build.js";
+import type { Release } from "../release/release.js";
 import { trafficListenerNames } from "../traffic/walk.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
@@ -17,6 +19,7 @@ import type { Snapshot } from "../xds/snapshot.js";
 export interface Cluster {
   readonly objects: ObjectStore;
   readonly controller: Controller;
+  readonly release: Release;
   readonly schema: Schema;
 }
 
@@ -33,11 +36,19 @@ export interface Bench {
 export function benchFor(object: KubeObject, config: Snapshot, cluster: Cluster): Bench {
   const submitted = policyOf(object);
   const { gateway, namespace } = submitted;
-  const { schema } = cluster;
+  const { schema, release } = cluster;
   const budget = new Budget(limits.stepsPerPolicy);
   const still = { base: config, runs: [], config };
   const unchanged = { before: still, after: still, changes: [], unlisted: [], bootstrap: undefined };
-  const redactor = new Redactor({ ...unchanged, gateway, namespace, submitted, schema, budget });
+  const redactor = new Redactor({
+    ...unchanged,
+    gateway,
+    namespace,
+    submitted,
+    schema,
+    build: buildOf(release),
+    budget,
+  });
   return { cluster, gateway, config, budget, redactor };
 }
 

@@ -1,4 +1,4 @@
-import { numberAt, objectsAt, stringAt, type JsonObject } from "../lib/json.js";
+import { listAt, numberAt, objectsAt, stringAt, valueAt, type Json, type JsonObject } from "../lib/json.js";
 import type { ResourceType } from "./resource.js";
 
 /** What Envoy Gateway's own bootstrap defines (internal/xds/bootstrap/bootstrap.yaml.tpl). */
@@ -14,3 +14,9 @@ export function staticNames(bootstrap: JsonObject | undefined, type: ResourceTyp
 
 export const adminPort = (bootstrap: JsonObject | undefined): number =>
   numberAt(bootstrap, "admin", "address", "socket_address", "port_value") ?? 19_000;
+
+/** A runtime key as the bootstrap's static layers set it, whether written with dots or nested. */
+export const runtimeValue = (bootstrap: JsonObject | undefined, key: string): Json | undefined =>
+  listAt(bootstrap, "layered_runtime", "layers")
+    .map((layer) => valueAt(layer, "static_layer", key) ?? valueAt(layer, "static_layer", ...key.split(".")))
+    .findLast((value) => value !== undefined);

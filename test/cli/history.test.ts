@@ -48,7 +48,7 @@ test("a recorded config can be exported with no other source", async () => {
   const { config } = (await bases.current("esrp/couchdb")).base;
   const place = await recorded({ gateway: "esrp/couchdb", policies: [], config, proxies: 1 });
   const shown = file((await patchwarden("history", "esrp/couchdb", "--show=config", ...place)).stdout);
-  const exported = await patchwarden("render", "--config-dump", `esrp/couchdb=${shown}`, "--to-files", folder());
+  const exported = await patchwarden("render", "--release", "v1.9", "--config-dump", `esrp/couchdb=${shown}`, "--to-files", folder());
   expect(exported).toMatchObject({ status: 0, stderr: "" });
 });
 

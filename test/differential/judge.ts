@@ -29,7 +29,8 @@ export interface Result extends Case {
   readonly disagreements: readonly Disagreement[];
 }
 
-async function worldOf({ name, objects, base, bootstrapDump }: WorldRecording, schema: Schema) {
+async function worldOf({ name, objects, base, bootstrapDump }: WorldRecording, release: Release) {
+  const { schema } = release;
   const normal = resourceTypes.map((type) => [
     type,
     base[type].map((json) => normaliseTrusted(json, schema.resource(type), schema)),
@@ -44,6 +45,7 @@ async function worldOf({ name, objects, base, bootstrapDump }: WorldRecording, s
   };
   const found = { kind: "found", base: { config, origin: "file" } } as const;
   const world: World = {
+    release,
     schema,
     controller: controllerOf(),
     objects: new MemoryStore(objects),
@@ -92,8 +94,8 @@ function sameDrain({ outcome, changes }: Case, { drains }: Verdict, base: Snapsh
 }
 
 /** Reviews each recorded policy, and compares the verdict with what the real programs did. */
-export async function judge(recording: WorldRecording, { schema }: Release): Promise<Result[]> {
-  const { world, config } = await worldOf(recording, schema);
+export async function judge(recording: WorldRecording, release: Release): Promise<Result[]> {
+  const { world, config } = await worldOf(recording, release);
   const results: Result[] = [];
   for (const recorded of recording.cases) {
     const verdict = await review({ change: { after: recorded.policy } }, world, new AbortController().signal);
@@ -106,7 +108,7 @@ export async function judge(recording: WorldRecording, { schema }: Release): Pro
         "missed refusal",
         kind === "gateway-rejects" ? answer !== "denied" : kind !== "applied" && answer === "admitted",
       ],
-      ["different config", !sameConfig(recorded, config, schema)],
+      ["different config", !sameConfig(recorded, config, release.schema)],
       ["different drain", verdict.allowed && !sameDrain(recorded, verdict, config)],
     ];
     results.push({

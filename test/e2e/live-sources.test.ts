@@ -34,7 +34,7 @@ beforeAll(async () => {
   await startKubelet(api);
   const { kubeconfig } = await installAccount(api);
   cluster = await openCluster({ log, kubeconfig });
-  source = liveProxies({ schema: loadRelease().schema, log, cluster });
+  source = liveProxies({ schema: () => loadRelease().schema, log, cluster });
   stoppable(() => (source.close(), cluster.close()));
 });
 afterAll(stopAll);

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { bundledVersions, loadRelease } from "../../src/adapters/files/releases.js";
 import { envoyCodes } from "../../src/envoy/codes.js";
 import { rules } from "../../src/envoy/rules.js";
 import { slots } from "../../src/envoy/slots.js";
@@ -175,13 +176,15 @@ test("every code is in a table or in this file", () => {
   expect(covered).toEqual(new Set(Object.keys({ ...envoyCodes, ...upstreamCodes })));
 });
 
-test("every slot names a field of the schema", () => {
-  const fields = schema
-    .messageNames()
-    .flatMap((name) => schema.message(name).fields.map((field) => `${name}.${field.name}`));
+const schemas = bundledVersions.map((version) => loadRelease(version).schema);
+
+test("every slot names a field of some release", () => {
+  const fields = schemas.flatMap((schema) =>
+    schema.messageNames().flatMap((name) => schema.message(name).fields.map((field) => `${name}.${field.name}`)),
+  );
   expect(Object.keys(slots).filter((key) => !fields.some((field) => field.endsWith(`.${key}`)))).toEqual([]);
 });
 
-test("every rule names a message of the schema", () => {
-  expect(Object.keys(rules).filter((type) => !schema.find(type))).toEqual([]);
+test("every rule names a message of some release", () => {
+  expect(Object.keys(rules).filter((type) => !schemas.some((schema) => schema.find(type)))).toEqual([]);
 });

@@ -1,10 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { loadRelease } from "../../src/adapters/files/releases.js";
 import { noting, type Note } from "../../src/envoy/notes.js";
 import { cipherListFault } from "../../src/envoy/upstream/tls/ciphers.js";
 import { format } from "../../src/envoy/values/format.js";
 import { matchTemplate } from "../../src/envoy/values/path-template.js";
 import { Budget, LimitExceeded } from "../../src/lib/budget.js";
+import { buildOf } from "../../src/release/choose-build.js";
 import { catalogue } from "../../src/review/catalogue.js";
 import { schema } from "./judge.js";
 import { bootstrap } from "./world.js";
@@ -34,7 +36,10 @@ describe.each(languages)("%s", (_, check, valid, words) => {
   function faultsIn(text: string) {
     const notes: Note[] = [];
     try {
-      check(text, noting(notes, "build", { schema, bootstrap, budget: new Budget(200_000) }));
+      check(
+        text,
+        noting(notes, "build", { schema, build: buildOf(loadRelease()), bootstrap, budget: new Budget(200_000) }),
+      );
     } catch (error) {
       if (!(error instanceof LimitExceeded)) throw error;
     }

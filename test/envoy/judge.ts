@@ -2,6 +2,7 @@ import { loadRelease } from "../../src/adapters/files/releases.js";
 import { faultsAcross } from "../../src/envoy/across.js";
 import { inspect } from "../../src/envoy/inspect.js";
 import { unlimited } from "../../src/lib/budget.js";
+import { buildOf } from "../../src/release/choose-build.js";
 import { catalogue } from "../../src/review/catalogue.js";
 import { normalise } from "../../src/xds/normalise.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
@@ -16,7 +17,8 @@ export const normal = (resource) =>
 export function faultsOf(versions, overrides = {}) {
   const [after, before] = versions.map(normal).reverse();
   const type = typeOf(after);
-  const context = { schema, bootstrap, budget: unlimited(), ...overrides };
+  const given = { schema, bootstrap, budget: unlimited(), ...overrides };
+  const context = { build: buildOf(loadRelease(), given), ...given };
   const config = Snapshot.of(
     type === "Cluster" ? { Cluster: [...clusters, after] } : { Cluster: clusters, [type]: [after] },
   );

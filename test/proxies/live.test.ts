@@ -29,7 +29,7 @@ async function fakeAdmin() {
 }
 
 function reader(options, name = gateway) {
-  const source = liveProxies({ schema, log, ...options });
+  const source = liveProxies({ schema: () => schema, log, ...options });
   onTestFinished(() => source.close());
   return () => source.fresh(name, new AbortController().signal);
 }

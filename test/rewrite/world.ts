@@ -43,6 +43,7 @@ export const merged = await recorded("merged", "shared");
 export function worldOf({ gateway, config, objects } = shop, { stored = [], next = config, base = {}, ...more } = {}) {
   const found = (config) => ({ kind: "found", base: { config, origin: "twin", ...base } });
   return {
+    release: loadRelease(),
     schema,
     controller: controllerOf(),
     objects: new MemoryStore([...objects, ...templates, ...stored]),

@@ -4,7 +4,8 @@ import { gatewayId, isMergedClass, mergedClassId, parseGatewayId, type GatewayId
 import { servedAs } from "../../kube/gateways.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { LimitExceeded } from "../../lib/budget.js";
-import { child, nestsDeeperThan, numberAt, objectAt, stringAt, type Json } from "../../lib/json.js";
+import { child, nestsDeeperThan, numberAt, objectAt, objectsAt, stringAt, type Json } from "../../lib/json.js";
+import { reportedVersion } from "../../release/choose-build.js";
 import { hostsOf } from "../../traffic/walk.js";
 import { DumpError, readDump, type ConfigDump } from "../../xds/dump.js";
 import { parseSectionName } from "../../xds/names.js";
@@ -21,7 +22,7 @@ export interface DumpContext {
   readonly controller: Controller;
 }
 
-/** The member of a dump in which `snapshot` notes its format, gateway and proxy. */
+/** The member of a dump in which `snapshot` notes its format, release, gateway and proxy. */
 export const snapshotKey = "patchwarden.dev/snapshot";
 export const snapshotFormat = 1;
 
@@ -99,31 +100,56 @@ function inferGateway({ config, bootstrap }: ConfigDump, { objects, controller }
   return stringAt(bootstrap, "node", "cluster") ?? merged ?? served ?? gateways[0] ?? anyGateway;
 }
 
-/** `previous` are dumps read earlier, with which these share what is equal. */
-export async function readDumps(
-  args: readonly string[],
-  context: DumpContext,
-  previous?: ByGateway<Proxy>,
-): Promise<ByGateway<Proxy>> {
-  const dumps = new ByGateway<Proxy>();
-  for (const { gateway, file } of args.map(named)) {
-    for (const json of dumpsIn(parseDump(file))) {
-      const note = objectAt(json, snapshotKey);
-      const format = numberAt(note, "format") ?? snapshotFormat;
+/** One dump of a file, not yet read by a schema: it may be what shows which schema to use. */
+export interface DumpFile {
+  readonly file: string;
+  readonly gateway?: GatewayId;
+  readonly json: Json;
+  /** The release of Envoy Gateway that `snapshot` noted. */
+  readonly release?: string;
+  /** The minor version of the Envoy that it came from. */
+  readonly envoy?: string;
+}
+
+export const loadDumps = (args: readonly string[]): DumpFile[] =>
+  args.map(named).flatMap(({ gateway, file }) =>
+    dumpsIn(parseDump(file)).map((json) => {
+      const format = numberAt(json, snapshotKey, "format") ?? snapshotFormat;
       if (format > snapshotFormat)
         throw new InputError(
           `${labelOf(file)}: it is a snapshot of format ${format}, and this release reads up to format ${snapshotFormat}: use a newer patchwarden`,
         );
-      const dump = await readDump(json, context.schema, {
-        previous: (dumps.all()[0] ?? previous?.all()[0])?.dump,
-      }).catch((cause: unknown) => {
-        throw cause instanceof DumpError || cause instanceof LimitExceeded
-          ? new InputError(`${labelOf(file)}: ${cause.message}`, { cause })
-          : cause;
-      });
-      const proxy = { name: stringAt(note, "proxy") ?? labelOf(file), dump };
-      dumps.add(gateway ?? parseGatewayId(stringAt(note, "gateway") ?? inferGateway(dump, context)), proxy);
-    }
+      const bootstrap = objectsAt(json, "configs")
+        .map((section) => objectAt(section, "bootstrap"))
+        .find(Boolean);
+      return {
+        file,
+        gateway,
+        json,
+        release: stringAt(json, snapshotKey, "release"),
+        envoy: reportedVersion(bootstrap),
+      };
+    }),
+  );
+
+/** `previous` are dumps read earlier, with which these share what is equal. */
+export async function readDumps(
+  files: readonly DumpFile[],
+  context: DumpContext,
+  previous?: ByGateway<Proxy>,
+): Promise<ByGateway<Proxy>> {
+  const dumps = new ByGateway<Proxy>();
+  for (const { gateway, file, json } of files) {
+    const dump = await readDump(json, context.schema, {
+      previous: (dumps.all()[0] ?? previous?.all()[0])?.dump,
+    }).catch((cause: unknown) => {
+      throw cause instanceof DumpError || cause instanceof LimitExceeded
+        ? new InputError(`${labelOf(file)}: ${cause.message}`, { cause })
+        : cause;
+    });
+    const note = objectAt(json, snapshotKey);
+    const proxy = { name: stringAt(note, "proxy") ?? labelOf(file), dump };
+    dumps.add(gateway ?? parseGatewayId(stringAt(note, "gateway") ?? inferGateway(dump, context)), proxy);
   }
   return dumps;
 }

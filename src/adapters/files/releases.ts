@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
+import { memoisedWith } from "../../lib/memo.js";
+import { Extensions, type Extension, type StockBuild } from "../../release/build.js";
 import type { Crds } from "../../release/crds.js";
 import type { Release } from "../../release/release.js";
-import { compareVersions, nearest } from "../../release/version.js";
+import { compareVersions, minorsBetween, nearest } from "../../release/version.js";
 import { Schema } from "../../xds/schema.js";
 import { packageFile } from "../package.js";
 import { InputError } from "./text.js";
@@ -29,12 +31,39 @@ export const bundledVersions: readonly string[] = index.releases.map(({ gateway 
 const schemaOf = onDemand((version) => new Schema(readData(`envoy-gateway-${version}.binpb`), version));
 const crdsOf = onDemand((version) => readJson(`crds-${version}.json`) as Crds);
 
+const stockBuildOf = onDemand((version): StockBuild => {
+  const data = readJson(`envoy-${version}.json`) as Record<"unlinkedFiles" | "absentMembers", string[]> & {
+    extensions: Extension[];
+  };
+  return {
+    version,
+    extensions: new Extensions(data.extensions),
+    unlinkedFiles: new Set(data.unlinkedFiles),
+    absentMembers: new Set(data.absentMembers),
+  };
+});
+
+const stockBuild = (version: string): StockBuild =>
+  stockBuildOf(nearest(index.releases, ({ envoy }) => envoy, version).envoy);
+
+/** Each minor release of Envoy Gateway has so far taken the next one of Envoy. */
+const envoyOf = (version: string, { gateway, envoy }: Bundled): string =>
+  `1.${minorsBetween("1.0", envoy) + minorsBetween(gateway, version)}`;
+
+/** The release that deploys this version of Envoy by default. */
+export function releaseDeploying(version: string): string {
+  const { gateway, envoy } = nearest(index.releases, (known) => known.envoy, version);
+  return `v1.${Math.max(0, minorsBetween("1.0", gateway) + minorsBetween(envoy, version))}`;
+}
+
 const releaseOf = onDemand((version): Release => {
-  const { gateway, envoy } = nearest(index.releases, (known) => known.gateway, version);
+  const bundled = nearest(index.releases, (known) => known.gateway, version);
+  const { gateway } = bundled;
   return {
     version,
     bundled: gateway,
-    envoy,
+    envoy: envoyOf(version, bundled),
+    stockBuild,
     get schema() {
       return schemaOf(gateway);
     },
@@ -51,6 +80,12 @@ export function loadRelease(version = index.assumed): Release {
   if (patch !== undefined) return releaseOf(`v${minor}${patch}`);
   return releaseOf(bundledVersions.find((known) => compareVersions(known, minor) === 0) ?? `v${minor}.0`);
 }
+
+/** The release with a schema from outside, unless its own is nearer: one can be mounted ahead of the upgrade that needs it. */
+export const withSchema = memoisedWith((release: Release, schema: Schema): Release => {
+  const distance = (version: string): number => Math.abs(minorsBetween(version, release.version));
+  return distance(schema.version) <= distance(release.bundled) ? { ...release, schema } : release;
+});
 
 /** The schema in a descriptor set that is named for its release, as the generator writes it. */
 export function readSchema(file: string): Schema {

@@ -1,18 +1,17 @@
 import { isSecret, kindInfo } from "../../kube/kinds.js";
 import { MemoryStore } from "../../kube/store.js";
 import { objectAt, stringAt, type JsonObject } from "../../lib/json.js";
-import { InvalidObject, withCrdDefaults } from "../../release/crds.js";
+import { InvalidObject, withCrdDefaults, type Crds } from "../../release/crds.js";
 import { readManifests } from "./manifests.js";
-import { loadRelease } from "./releases.js";
 import { InputError, labelOf, readText } from "./text.js";
 import { parseDocuments } from "./yaml.js";
 
 /** The objects of `--resources`, as an API server would hold them. */
-export function readStored(paths: readonly string[]): MemoryStore {
+export function readStored(paths: readonly string[], crds: Crds): MemoryStore {
   const store = new MemoryStore();
   for (const { object, file, lineOf } of readManifests(paths)) {
     try {
-      if (kindInfo(object)) store.put(withCrdDefaults(object, loadRelease().crds, { prune: false }));
+      if (kindInfo(object)) store.put(withCrdDefaults(object, crds, { prune: false }));
       else if (isSecret(object)) store.put(object);
     } catch (cause) {
       throw cause instanceof InvalidObject

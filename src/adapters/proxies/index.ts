@@ -1,6 +1,8 @@
 import { setMaxListeners } from "node:events";
+import { json } from "node:stream/consumers";
 import type { Logger } from "pino";
 import { parseGatewayId, type GatewayId } from "../../kube/gateway-id.js";
+import { stringAt, type Json } from "../../lib/json.js";
 import type { ProxySource } from "../../review/ports.js";
 import type { Proxies } from "../../xds/proxy.js";
 import type { Schema } from "../../xds/schema.js";
@@ -10,7 +12,8 @@ import type { PodAccess } from "./pods.js";
 import { defaultLimits, survey, type SurveyLimits } from "./survey.js";
 
 export interface LiveProxyOptions {
-  readonly schema: Schema;
+  /** Asked for each reading, as Envoy Gateway may be upgraded meanwhile. */
+  readonly schema: () => Schema;
   readonly log: Logger;
   /** Where to find pods and port-forward to them. Leave it out to turn port-forward off. */
   readonly cluster?: PodAccess;
@@ -36,8 +39,8 @@ export function liveProxies({ schema, log, cluster, urls, timing, limits }: Live
   };
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
-  const surveyor = { adminsOf, schema, log, limits: { ...defaultLimits, ...limits }, signal: stop.signal };
-  const cache = new ProxyCache((gateway, earlier) => survey(gateway, surveyor, earlier), {
+  const surveyor = { adminsOf, log, limits: { ...defaultLimits, ...limits }, signal: stop.signal };
+  const cache = new ProxyCache((gateway, earlier) => survey(gateway, { ...surveyor, schema: schema() }, earlier), {
     ...defaultTiming,
     ...timing,
   });
@@ -49,6 +52,16 @@ export function liveProxies({ schema, log, cluster, urls, timing, limits }: Live
       stop.abort();
     },
   };
+}
+
+/** The minor version of the first of these proxies to answer, if any does. */
+export function envoyVersionAt(urls: readonly URL[]): Promise<string | undefined> {
+  const limits = { bytes: defaultLimits.bytes, signal: AbortSignal.timeout(3_000) };
+  const versionAt = async (url: URL): Promise<string | undefined> => {
+    const info = (await json(adminAt(url).get("/server_info", limits))) as Json;
+    return /\/(\d+\.\d+)\./.exec(stringAt(info, "version") ?? "")?.[1];
+  };
+  return Promise.any(urls.map(versionAt)).catch(() => undefined);
 }
 
 /** Reads the values of a flag of the form `GATEWAY=URL`. */

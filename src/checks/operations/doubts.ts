@@ -4,6 +4,7 @@ import { defineCodes } from "../../lib/code.js";
 import type { Environment } from "../../patch/environment.js";
 import { applyPatch, type Failure } from "../../patch/operation.js";
 import { limits, type Step } from "../../patch/replay.js";
+import { minorsBetween } from "../../release/version.js";
 import type { ResourceType } from "../../xds/resource.js";
 import type { Report } from "../check.js";
 import type { Context } from "../context.js";
@@ -31,25 +32,19 @@ export const doubtCodes = defineCodes({
   },
 });
 
-const release = (version: string | undefined): number => {
-  const [, major, minor] = /^v?(\d+)\.(\d+)/.exec(version ?? "") ?? [];
-  return Number(major) * 1000 + Number(minor);
-};
-
-/** Positive when the controller is a later release than the schema, and zero when that is not known. */
-export const versionGap = ({ controller, schema }: Environment): number =>
-  release(controller.version) - release(schema.version) || 0;
+/** Positive when Envoy Gateway is a later release than the schema. */
+export const versionGap = ({ release, schema }: Environment): number => minorsBetween(schema.version, release.version);
 
 /** Says that a name which the schema lacks may be a newer controller's. */
 export function newerSchemaDoubt(failure: Failure, environment: Environment): Remark | undefined {
   const isUnknownName =
     failure.kind === "parse" && ["unknown-field", "unknown-type", "enum"].includes(failure.error.problem.kind);
   if (!isUnknownName || versionGap(environment) <= 0) return undefined;
-  const { controller, schema } = environment;
+  const { release, schema } = environment;
   return {
     code: doubtCodes.PW805,
-    cause: `the controller is ${controller.version}, newer than this schema (${schema.version})`,
-    fix: `load the descriptors of ${controller.version} with --descriptors`,
+    cause: `the controller is ${release.version}, newer than this schema (${schema.version})`,
+    fix: `load the descriptors of ${release.version} with --descriptors`,
   };
 }
 

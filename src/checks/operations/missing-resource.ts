@@ -1,6 +1,7 @@
 import type { Redactor } from "../../findings/redactor.js";
 import { numberAt } from "../../lib/json.js";
 import { byNearness, listed, quoted } from "../../lib/text.js";
+import { isTypoOf } from "../../lib/typo.js";
 import type { Patch } from "../../patch/policy.js";
 import type { Simulation } from "../../patch/simulation.js";
 import { staticNames } from "../../xds/bootstrap.js";
@@ -8,7 +9,6 @@ import { isReadinessListener } from "../../xds/names.js";
 import { resourceTypes, resourceTypeUrl, type ResourceType } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import type { PointerWording } from "./pointer.js";
-import { isTypoOf } from "./typo.js";
 
 /** "use …" with the names that the redactor may see, nearest first. */
 function suggestNames(type: ResourceType, name: string, config: Snapshot, redactor: Redactor): string | undefined {

@@ -9,6 +9,7 @@ import { applyPatch, shapeFailure, type Failure } from "../../patch/operation.js
 import { createsResource, placeOf, policyOf, type Patch, type Policy } from "../../patch/policy.js";
 import { limits } from "../../patch/replay.js";
 import { submittedSteps } from "../../patch/simulation.js";
+import { buildOf } from "../../release/choose-build.js";
 import { normalise } from "../../xds/normalise.js";
 import { ParseError } from "../../xds/parse-error.js";
 import { fieldOf, type Schema } from "../../xds/schema.js";
@@ -100,7 +101,7 @@ function checkPatch(patch: Patch, budget: Budget, context: Context): Report[] {
       patch.jsonPath === undefined && !patch.path?.includes("/") ? malformedPointer(patch.path ?? "") : undefined;
     if (badPointer) return [{ code: failureCodes.PW103, place: placeOf(patch, "operation", "path"), ...badPointer }];
     return fragmentsOf(patch, schema.resource(patch.type), schema).flatMap((fragment) =>
-      faultsIn(fragment, patch, schema, budget),
+      faultsIn(fragment, patch, context, budget),
     );
   } catch (error) {
     if (error instanceof JsonPathError) return failed({ kind: "jsonpath", error });
@@ -110,9 +111,14 @@ function checkPatch(patch: Patch, budget: Budget, context: Context): Report[] {
 }
 
 /** The rest of the message is unknown, so only faults inside the value count, and the field's own constraints. */
-function faultsIn({ message, body, path }: Fragment, patch: Patch, schema: Schema, budget: Budget): Report[] {
+function faultsIn(
+  { message, body, path }: Fragment,
+  patch: Patch,
+  { schema, release }: Context,
+  budget: Budget,
+): Report[] {
   const normal = normalise(body, message, schema, { budget });
-  return inspect(normal, message, { schema, budget, bootstrap: undefined })
+  return inspect(normal, message, { schema, budget, build: buildOf(release), bootstrap: undefined })
     .filter((fault) => refusalCodes[fault.code].bySchema && path.every((key, depth) => fault.path[depth] === key))
     .map(({ code, cause, fix }) => ({
       code: refusalCodes[code],

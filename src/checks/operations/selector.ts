@@ -1,11 +1,11 @@
 import type { Redactor } from "../../findings/redactor.js";
 import { isList, isObject, type Json, type JsonObject, type Path } from "../../lib/json.js";
 import { nearest, quoted } from "../../lib/text.js";
+import { isTypoOf } from "../../lib/typo.js";
 import { addressOf } from "../../xds/address.js";
 import type { ResourceType } from "../../xds/resource.js";
 import { snakeCase } from "../../xds/schema.js";
 import type { PointerWording } from "./pointer.js";
-import { isTypoOf } from "./typo.js";
 
 /** The search is for a message only, so it stops early in a large route table. */
 const mostNames = 2_000;

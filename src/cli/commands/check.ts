@@ -1,7 +1,14 @@
 import { Command, Option } from "commander";
 import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
-import { openSources } from "../../app/sources.js";
-import { readSubmissions, reviewSubmissions, standsAlone, type Result } from "../../app/submissions.js";
+import type { ChosenRelease } from "../../app/release.js";
+import { openSources, type Sources } from "../../app/sources.js";
+import {
+  readSubmissions,
+  reviewSubmissions,
+  standsAlone,
+  type Result,
+  type Submission,
+} from "../../app/submissions.js";
 import { deadline } from "../../lib/deadline.js";
 import { policyKind } from "../../patch/policy.js";
 import { worldsAfter } from "../../review/commit.js";
@@ -11,7 +18,10 @@ import { withSourceOptions } from "../options/sources.js";
 import { junitReport, sarifReport } from "../reporters/ci-formats.js";
 import { jsonReport, textReport } from "../reporters/verdicts.js";
 
-const formats = { text: textReport, json: jsonReport, junit: junitReport, sarif: sarifReport };
+const checkText = (results: readonly Result[], { note }: ChosenRelease): string =>
+  textReport(results) + (note ? `${note}.\n` : "");
+
+const formats = { text: checkText, json: jsonReport, junit: junitReport, sarif: sarifReport };
 
 interface CheckFlags extends SourceFlags, ChangeFlags {
   readonly output: keyof typeof formats;
@@ -28,28 +38,31 @@ export function checkCommand(): Command {
   return withSourceOptions(command).action(async (files: string[], flags: CheckFlags) => {
     if (files.length === 0 && !flags.delete && !flags.all)
       command.error("error: give a file to check, --delete or --all");
-    const results = await check(files, flags);
-    process.stdout.write(formats[flags.output](results));
-    process.exitCode = results.every(({ verdict }) => verdict.allowed) ? 0 : 1;
+    const submissions = readSubmissions(files, flags);
+    const sources = await openSources(flags, {
+      offline: files.length > 0 && standsAlone(flags),
+      reportsRelease: flags.output === "text" || flags.output === "json",
+    });
+    try {
+      const results = await check(submissions, flags, sources);
+      process.stdout.write(formats[flags.output](results, sources.release()));
+      process.exitCode = results.every(({ verdict }) => verdict.allowed) ? 0 : 1;
+    } finally {
+      await sources.close();
+    }
   });
 }
 
-async function check(files: readonly string[], flags: CheckFlags): Promise<Result[]> {
-  const submissions = readSubmissions(files, flags);
-  const sources = await openSources(flags, { offline: files.length > 0 && standsAlone(flags) });
-  try {
-    const results = await reviewSubmissions(submissions, flags, sources.world());
-    if (!flags.all) return results;
-    const world = worldsAfter(
-      results.map(({ change }) => change),
-      sources.world(),
-    )();
-    const submitted = new Set(results.map(({ change }) => change.after));
-    for (const policy of world.objects.list(policyKind).filter((stored) => !submitted.has(stored))) {
-      results.push({ change: { after: policy }, verdict: await reviewStored(policy, world, deadline()) });
-    }
-    return results;
-  } finally {
-    await sources.close();
+async function check(submissions: readonly Submission[], flags: CheckFlags, sources: Sources): Promise<Result[]> {
+  const results = await reviewSubmissions(submissions, flags, sources.world());
+  if (!flags.all) return results;
+  const world = worldsAfter(
+    results.map(({ change }) => change),
+    sources.world(),
+  )();
+  const submitted = new Set(results.map(({ change }) => change.after));
+  for (const policy of world.objects.list(policyKind).filter((stored) => !submitted.has(stored))) {
+    results.push({ change: { after: policy }, verdict: await reviewStored(policy, world, deadline()) });
   }
+  return results;
 }

@@ -10,6 +10,7 @@ import { subjectOf, type Change } from "../../kube/object.js";
 import { withChanges } from "../../kube/store.js";
 import { deadline } from "../../lib/deadline.js";
 import { oneLine } from "../../lib/text.js";
+import { gatewayBuild } from "../../patch/environment.js";
 import { policyKind, policyOf } from "../../patch/policy.js";
 import { bootstrapOf } from "../../review/replay.js";
 import { asDumped, configAfter } from "../../review/result.js";
@@ -59,7 +60,8 @@ async function render(results: readonly Result[], flags: RenderFlags, sources: S
   if (flags.toFiles !== undefined) {
     const warned = results.filter(({ verdict }) => verdict.findings.some((finding) => finding.severity !== "info"));
     process.stderr.write(textReport(warned));
-    return toFiles(flags.toFiles, { gateway, config, base, proxies, schema: world.schema });
+    const build = gatewayBuild(gateway, world, bootstrapOf(base, proxies));
+    return toFiles(flags.toFiles, { gateway, config, base, proxies, build, schema: world.schema });
   }
   const shown = asDumped(config, bootstrapOf(base, proxies), world.schema);
   process.stdout.write(`${JSON.stringify(renderDump(shown, base.unlisted), null, 2)}\n`);

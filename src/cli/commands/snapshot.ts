@@ -2,7 +2,7 @@ import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from "node:fs/promises
 import { dirname, join, resolve } from "node:path";
 import { Command } from "commander";
 import { unlessMissing } from "../../adapters/files/disk.js";
-import { snapshotFormat } from "../../adapters/files/dumps.js";
+import { snapshotFormat, snapshotKey } from "../../adapters/files/dumps.js";
 import { InputError } from "../../adapters/files/text.js";
 import type { SourceFlags } from "../../app/flags.js";
 import { openSources, type Sources } from "../../app/sources.js";
@@ -12,8 +12,9 @@ import { observe } from "../../features/status/gateway.js";
 import { isExact, type Observation } from "../../features/status/policy.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { deadline } from "../../lib/deadline.js";
-import type { Json, JsonObject } from "../../lib/json.js";
+import { objectAt, type Json, type JsonObject } from "../../lib/json.js";
 import { listed, oneLine, quoted } from "../../lib/text.js";
+import type { ReleaseChoice } from "../../release/choose-release.js";
 import type { World } from "../../review/ports.js";
 import { collect, withSourceOptions } from "../options/sources.js";
 
@@ -40,7 +41,7 @@ export function snapshotCommand(): Command {
     const sources = await openSources(flags);
     try {
       const observations = await observeAll(flags.gateway ?? sources.gateways(), sources);
-      const parts = await partsOf(observations, sources.world());
+      const parts = await partsOf(observations, sources.world(), sources.release());
       await writeWhole(resolve(directory), [...parts, indexOf(parts, observations, sources.world())]);
       for (const gap of observations.flatMap(gapsIn)) process.stderr.write(`patchwarden: ${oneLine(gap)}\n`);
       const usage = parts.map(
@@ -86,17 +87,26 @@ function gapsIn({ gateway, lookup, proxies, problems }: Observation): string[] {
 const asText = (json: Json): string => `${JSON.stringify(json, null, 1)}\n`;
 
 /** Dumps are filed two levels down, as egctl files them. */
-async function partsOf(observations: readonly Observation[], { schema, objects, controller }: World): Promise<Part[]> {
+async function partsOf(
+  observations: readonly Observation[],
+  { schema, objects, controller }: World,
+  { version, source }: ReleaseChoice,
+): Promise<Part[]> {
+  // A guess must not come back as a fact.
+  const noted = (dump: JsonObject): JsonObject =>
+    source === "assumed" || source === "proxy"
+      ? dump
+      : { ...dump, [snapshotKey]: { ...objectAt(dump, snapshotKey), release: version } };
   const bases: [string, JsonObject][] = [];
   const dumps: [string, JsonObject][] = [];
   const stats: Part[] = [];
   for (const { gateway, lookup, proxies } of observations) {
     if (lookup.kind === "found" && isExact(lookup))
-      bases.push([gateway, { base: await baseDump(gateway, lookup.base, proxies, schema) }]);
+      bases.push([gateway, { base: noted(await baseDump(gateway, lookup.base, proxies, schema)) }]);
     const byProxy: Record<string, Json> = {};
     // A stats file goes to the next dump of its gateway, so the dumps that have one come first.
     for (const [index, proxy] of proxies.toSorted((a, b) => Number(!a.stats) - Number(!b.stats)).entries()) {
-      byProxy[`proxy-${index + 1}`] = await proxyDump(gateway, proxy, schema);
+      byProxy[`proxy-${index + 1}`] = noted(await proxyDump(gateway, proxy, schema));
       const text = [...(proxy.stats ?? [])].map(([name, value]) => `${name}: ${value}\n`).join("");
       if (text) stats.push({ flag: "--stats", gateway, file: `stats-${stats.length + 1}.txt`, text });
     }

@@ -3,6 +3,7 @@ import type { Result } from "../../app/submissions.js";
 import { explain, messageOf, type Finding } from "../../findings/finding.js";
 import { nameOf, subjectOf, type Change } from "../../kube/object.js";
 import { oneLine } from "../../lib/text.js";
+import type { ReleaseChoice } from "../../release/choose-release.js";
 
 const paint = { error: colors.red, warning: colors.yellow, info: colors.dim };
 
@@ -20,7 +21,7 @@ export const textReport = (results: readonly Result[]): string =>
     })
     .join("");
 
-export function jsonReport(results: readonly Result[]): string {
+export function jsonReport(results: readonly Result[], { version, source, note }: ReleaseChoice): string {
   const report = results.map(({ change, verdict: { allowed, findings, drains } }) => {
     const { kind, metadata } = subjectOf(change);
     return {
@@ -41,5 +42,5 @@ export function jsonReport(results: readonly Result[]): string {
       drains,
     };
   });
-  return `${JSON.stringify({ results: report }, null, 2)}\n`;
+  return `${JSON.stringify({ release: { version, source, note }, results: report }, null, 2)}\n`;
 }

@@ -5,6 +5,7 @@ import {
   atLeastOne,
   atMostOne,
   distinct,
+  exactlyOne,
   fault,
   has,
   inPackage,
@@ -25,6 +26,7 @@ import { content } from "../values/data-source.js";
 import { backOffInOrder } from "../values/duration.js";
 import { format } from "../values/format.js";
 import { jwks } from "../values/jwks.js";
+import { inEnvoy } from "../versions.js";
 import { changeableHeader, currentTransport, nonEmptySource } from "./common.js";
 
 export const absoluteUrl = must(
@@ -92,7 +94,12 @@ const idTokenHeader: Rule = (config, context) => {
 const oauth2 = all(
   idTokenHeader,
   strings("authorization_endpoint", absoluteUrl),
-  strings("redirect_uri|original_request_uri", once("a user signs in", format)),
+  // FilterConfig in source/extensions/filters/http/oauth2/filter.cc has parsed these at load since 1.40.
+  strings(
+    "redirect_uri|original_request_uri",
+    inEnvoy({ before: "1.40" }, once("a user signs in", format)),
+    inEnvoy({ since: "1.40" }, format),
+  ),
   when("end_session_endpoint", strings("post_logout_redirect_uri.uri", format)),
   when((config) => config.auth_type !== "TLS_CLIENT_AUTH", atLeastOne("credentials.token_secret")),
   when(
@@ -127,6 +134,7 @@ export const authRules: Rules = inPackage("envoy.extensions.filters.http", {
   ),
   "jwt_authn.v3.JwtAuthentication": jwt,
   "jwt_authn.v3.JwtProvider": messages("local_jwks", content(jwks)),
+  "jwt_authn.v3.JwtClaimToHeader": inEnvoy({ since: "1.40" }, exactlyOne("claim_name", "claim_path")),
   "jwt_authn.v3.RequirementRule": values("match.filter_state|dynamic_metadata|cookies", notBuilt),
   "jwt_authn.v3.RemoteJwks": all(
     strings("http_uri.uri", absoluteUrl),

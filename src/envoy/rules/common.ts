@@ -1,5 +1,5 @@
 import { numberAt, objectsAt, stringAt } from "../../lib/json.js";
-import { stockBuild } from "../build.js";
+import type { StockBuild } from "../../release/build.js";
 import { all, atMostOne, fault, inPackage, messages, must, repeats, strings, unless, unmodelled } from "../compose.js";
 import { lookUp } from "../lookup.js";
 import type { Rule, Rules } from "../rule.js";
@@ -84,14 +84,16 @@ const dynamicModule: Rule = (config, context) => {
 };
 
 /** The config of a Wasm or dynamic module extension, whose module is named in a message that may be left out. */
-const moduleHolders = stockBuild.extensions.flatMap(({ name, types }): [string, Rule][] => {
-  const field = /dynamic_module/.test(name) ? "dynamic_module_config" : /\.wasm$/.test(name) && "config";
-  return field ? types.map((type) => [type, unless(field, unmodelled("an extension without its module"))]) : [];
-});
+export const moduleRules = ({ extensions }: StockBuild): Rules =>
+  Object.fromEntries(
+    extensions.all.flatMap(({ name, types }): [string, Rule][] => {
+      const field = /dynamic_module/.test(name) ? "dynamic_module_config" : /\.wasm$/.test(name) && "config";
+      return field ? types.map((type) => [type, unless(field, unmodelled("an extension without its module"))]) : [];
+    }),
+  );
 
 /** Messages that occur all over the API. */
 export const commonRules: Rules = {
-  ...Object.fromEntries(moduleHolders),
   ...inPackage("envoy.config.core.v3", {
     BackoffStrategy: backOffInOrder(),
     CidrRange: strings("address_prefix", ipAddress),
@@ -99,6 +101,7 @@ export const commonRules: Rules = {
     HeaderValueOption: headerToAdd,
     Http2ProtocolOptions: http2Settings,
     HttpService: formats("request_headers_to_add.*.header.value"),
+    PathConfigSource: atMostOne("poll_interval", "watched_directory"),
     Pipe: pipe,
     SubstitutionFormatString: all(
       formats("text_format"),

@@ -1,7 +1,6 @@
 import { objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
 import { payloadOf } from "../../xds/payload.js";
-import { buildOf, stockBuild } from "../build.js";
 import { extensionType } from "../lookup.js";
 import type { Rule, RuleContext } from "../rule.js";
 
@@ -32,9 +31,9 @@ export const networkChain: Chain = {
 };
 
 /** Undefined for a filter that Envoy skips or has yet to be sent, and for one that the stock image lacks. */
-function ends(filter: JsonObject, chain: Chain, { schema, budget, bootstrap }: RuleContext): boolean | undefined {
+function ends(filter: JsonObject, chain: Chain, { schema, budget, build }: RuleContext): boolean | undefined {
   const type = extensionType(filter);
-  const extension = buildOf(bootstrap).find(chain.category, type) && stockBuild.find(chain.category, type);
+  const extension = build.extensions.find(chain.category, type) && build.stock.extensions.find(chain.category, type);
   if (!extension) return undefined;
   if (!extension.name.endsWith(".dynamic_modules")) return chain.terminal.test(extension.name);
   return payloadOf(objectAt(filter, "typed_config") ?? {}, schema, budget)?.body?.terminal_filter === true;

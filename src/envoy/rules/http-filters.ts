@@ -1,6 +1,5 @@
 import { stringAt, type JsonObject } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
-import { buildOf } from "../build.js";
 import {
   all,
   atLeastOne,
@@ -22,7 +21,6 @@ import {
 import type { Rule, Rules } from "../rule.js";
 import { celExpression } from "../values/cel.js";
 import { content } from "../values/data-source.js";
-import { format } from "../values/format.js";
 import { luaScript } from "../values/lua.js";
 import { absoluteUrl } from "./auth.js";
 import { endsWithTerminal, upstreamHttpChain } from "./filter-order.js";
@@ -66,19 +64,16 @@ const valueToMetadata = all(
   messages("on_missing|on_error", atLeastOne("value")),
 );
 
-const queryMutation = all(
-  exactlyOne("append", "remove"),
-  messages("append", atLeastOne("record")),
-  messages(
-    "append.record",
-    must((record) => typeof record.value === "string", "a query parameter's value must be a string", "quote it"),
-    strings("value", format),
-  ),
-);
-
-const filterStateValue: Rule = (value, { bootstrap, report }) => {
+const filterStateValue: Rule = (value, { build, report }) => {
   const key = stringAt(value, "factory_key") ?? stringAt(value, "object_key") ?? "";
-  if (buildOf(bootstrap).hasName("filter_state.object", key)) return;
+  if (build.extensions.hasName("filter_state.object", key)) return;
+  if (build.unlisted === "any")
+    return report(
+      "PW832",
+      [],
+      `the stock image has no filter state factory named ${quoted(key)}`,
+      "check the proxy's image",
+    );
   report("PW203", [], `Envoy has no filter state factory named ${quoted(key)}`, "set factory_key to envoy.string");
 };
 
@@ -114,6 +109,9 @@ const doesNotPassThrough = (check: JsonObject): boolean => check.pass_through_mo
 
 /** Filters whose loading reads protobuf descriptors or the file system, or is too new to have been studied. */
 const notModelled = [
+  "ai_protocol_manager.v3.AiProtocolManager",
+  "ai_protocol_manager.v3.AiProtocolManagerPerRoute",
+  "aws_eventstream_parser.v3.AwsEventstreamParser",
   "file_server.v3.FileServerConfig",
   "file_system_buffer.v3.FileSystemBufferFilterConfig",
   "grpc_field_extraction.v3.GrpcFieldExtractionConfig",
@@ -157,7 +155,6 @@ export const httpFilterRules: Rules = {
     ),
     "ext_proc.v3.ExternalProcessor": externalProcessor,
     "geoip.v3.Geoip": atMostOne("xff_config", "custom_header_config"),
-    "header_mutation.v3.Mutations": messages("query_parameter_mutations.*", queryMutation),
     "header_to_metadata.v3.Config.Rule": headerToMetadata,
     "health_check.v3.HealthCheck": when(
       doesNotPassThrough,
@@ -182,10 +179,6 @@ export const httpFilterRules: Rules = {
     "router.v3.Router": endsWithTerminal("upstream_http_filters", upstreamHttpChain),
     "thrift_to_metadata.v3.ThriftToMetadata": atLeastOne("request_rules", "response_rules"),
     "thrift_to_metadata.v3.Rule": valueToMetadata,
-    "transform.v3.TransformConfig": all(
-      atMostOne("clear_cluster_cache", "clear_route_cache"),
-      when("request_transformation|response_transformation", unmodelled("a transformation")),
-    ),
   }),
   ...inPackage("envoy.extensions", {
     "common.matching.v3.ExtensionWithMatcher": messages("matcher|xds_matcher", filterMatcher),

@@ -9,14 +9,17 @@ import {
   inPackage,
   messages,
   must,
+  needs,
   notBuilt,
   unless,
+  unmodelled,
   values,
   when,
 } from "../compose.js";
 import { once } from "../deferred.js";
 import { extensionType, lookUp } from "../lookup.js";
 import type { Rule, Rules } from "../rule.js";
+import { inEnvoy } from "../versions.js";
 import { chainMatches } from "./chain-matches.js";
 import { endsWithTerminal, networkChain } from "./filter-order.js";
 import { matcher, networkInputs } from "./matcher.js";
@@ -81,12 +84,27 @@ const datagram = all(
   when("filter_chains", fault("PW215", "a UDP listener without QUIC takes no filter_chains", "use listener_filters")),
 );
 
+/** ListenerImpl in source/common/listener_manager/listener_impl.cc. */
+const unboundUdp = all(
+  inEnvoy(
+    { before: "1.40" },
+    fault("PW862", "Envoy may crash on a UDP listener that does not bind", "remove bind_to_port"),
+  ),
+  inEnvoy({ since: "1.40" }, fault("PW215", "a UDP listener must bind to its port", "remove bind_to_port")),
+);
+
+/** Earlier versions pass over fcds_config (source/common/listener_manager/listener_impl.cc). */
+const discoveredChains = inEnvoy(
+  { since: "1.40" },
+  needs("fcds_config", "filter_chain_matcher"),
+  when("filter_chain_matcher", values("fcds_config", unmodelled("FCDS, which Envoy Gateway does not serve,"))),
+);
+
 const udp: Rule = (listener, context) => {
   (has(listener, "udp_listener_config.quic_options") ? quic : datagram)(listener, context);
   if (listener.enable_mptcp)
     context.report("PW215", ["enable_mptcp"], "enable_mptcp is for TCP listeners", "remove it");
-  if (!binds(listener))
-    context.report("PW862", [], "Envoy may crash on a UDP listener that does not bind", "remove bind_to_port");
+  if (!binds(listener)) unboundUdp(listener, context);
   if (reusesPort(listener)) return;
   const cause = "Envoy refuses a UDP listener without port reuse unless it has only one worker";
   context.report("PW831", ["enable_reuse_port"], cause, "remove enable_reuse_port");
@@ -124,6 +142,7 @@ const listenerRule: Rule = (listener, context) => {
 export const listenerRules: Rules = inPackage("envoy.config.listener.v3", {
   Listener: all(
     listenerRule,
+    discoveredChains,
     messages(
       "api_listener",
       fault(

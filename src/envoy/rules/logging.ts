@@ -21,6 +21,7 @@ import { staticCluster } from "../upstream/sources.js";
 import { celExpression } from "../values/cel.js";
 import { proxyFile } from "../values/data-source.js";
 import { format, jsonFormats, withFormatters } from "../values/format.js";
+import { inEnvoy } from "../versions.js";
 import { changeableHeader, currentTransport } from "./common.js";
 import { resolvable } from "./sockets.js";
 
@@ -105,7 +106,12 @@ export const loggingRules: Rules = {
   }),
   ...inPackage("envoy.config.trace.v3", {
     DatadogConfig: strings("collector_cluster", existingCluster),
-    OpenTelemetryConfig: all(eagerClient, atMostOne("grpc_service", "http_service")),
+    OpenTelemetryConfig: all(
+      eagerClient,
+      atMostOne("grpc_service", "http_service", "exporter"),
+      // OpenTelemetry::Driver in source/extensions/tracers/opentelemetry/opentelemetry_tracer_impl.cc.
+      inEnvoy({ since: "1.40" }, atLeastOne("grpc_service", "http_service", "exporter")),
+    ),
     XRayConfig: all(atLeastOne("daemon_endpoint"), xray),
     ZipkinConfig: zipkin,
   }),

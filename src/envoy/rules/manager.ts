@@ -1,5 +1,5 @@
 import { numberAt } from "../../lib/json.js";
-import { runtimeValue } from "../build.js";
+import { runtimeValue } from "../../xds/bootstrap.js";
 import {
   all,
   anyCase,

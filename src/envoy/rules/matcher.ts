@@ -1,7 +1,6 @@
 import { objectAt, stringAt, type JsonObject } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
 import { payloadOf } from "../../xds/payload.js";
-import { buildOf } from "../build.js";
 import {
   all,
   distinct,
@@ -40,7 +39,7 @@ const input =
   ({ category, only }: Inputs): Rule =>
   (entry, context) => {
     const type = extensionType(entry);
-    if (buildOf(context.bootstrap).find("envoy.matching.common_inputs", type)) return;
+    if (context.build.extensions.find("envoy.matching.common_inputs", type)) return;
     if (lookUp(category, entry, context) && only && !only.test(type))
       context.report("PW203", [], `this matcher may not read ${quoted(type)}`, "match on something else");
   };
@@ -54,7 +53,7 @@ const action =
     const type = extensionType(entry);
     if (types.includes(type)) return;
     context.unread();
-    if (buildOf(context.bootstrap).find(sharedActions, type)) unmodelled("another matcher's action")(entry, context);
+    if (context.build.extensions.find(sharedActions, type)) unmodelled("another matcher's action")(entry, context);
     else context.report("PW203", [], "this matcher cannot take an action of this type", `use ${joined(types, "or")}`);
   };
 

@@ -1,7 +1,7 @@
 import { numberAt, objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
+import { runtimeValue } from "../../xds/bootstrap.js";
 import { payloadOf } from "../../xds/payload.js";
-import { buildOf, runtimeValue } from "../build.js";
 import {
   all,
   anyCase,
@@ -15,6 +15,7 @@ import {
   must,
   needs,
   notBuilt,
+  opaque,
   strings,
   unmodelled,
   when,
@@ -61,7 +62,7 @@ const pathTemplates = all(
 
 /** An action's extension may also be an input of the matcher API. */
 const descriptorExtension: Rule = (entry, context) => {
-  if (!buildOf(context.bootstrap).find(httpInputs.category, extensionType(entry)))
+  if (!context.build.extensions.find(httpInputs.category, extensionType(entry)))
     lookUp("envoy.rate_limit_descriptors", entry, context);
 };
 
@@ -115,6 +116,8 @@ export const routeRules: Rules = {
       strings("text", celExpression(false)),
       when("parsed", unmodelled("a parsed CEL expression")),
     ),
+    "rate_limit_descriptors.jwt_claim.v3.Descriptor": exactlyOne("header_name", "cookie"),
+    "router.cluster_specifiers.priority_group.v3.PriorityGroupClusterSpecifier": opaque("priority groups"),
     "router.cluster_specifiers.lua.v3.LuaConfig": messages(
       "source_code",
       nonEmptySource,

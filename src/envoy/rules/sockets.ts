@@ -1,6 +1,5 @@
 import { numberAt, objectAt, stringAt, valueAt, type JsonObject } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
-import { buildOf } from "../build.js";
 import {
   all,
   fault,
@@ -37,7 +36,7 @@ const needsHost = (what: string): Check<unknown> =>
 /** A SocketAddress that Envoy turns into an IP address and a port. */
 export const resolvable: Rule = (socket, context) => {
   const resolver = stringAt(socket, "resolver_name") ?? "envoy.ip";
-  if (!buildOf(context.bootstrap).hasName("envoy.resolvers", resolver))
+  if (!context.build.extensions.hasName("envoy.resolvers", resolver))
     return context.report("PW203", ["resolver_name"], `Envoy has no resolver named ${quoted(resolver)}`, "remove it");
   if (resolver !== "envoy.ip") return needsHost("that resolver takes the address")(socket, context);
   strings("address", ipAddress)(socket, context);

@@ -1,5 +1,5 @@
 import { numberAt, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from "../../lib/json.js";
-import { buildOf } from "../build.js";
+import { mayHaveExtension } from "../../release/build.js";
 import { all, atMostOne, exactlyOne, fault, has, messages, must, needs, unless, when } from "../compose.js";
 import { extensionType } from "../lookup.js";
 import type { Rule, RuleContext, Rules } from "../rule.js";
@@ -51,9 +51,12 @@ const subsets: Rule = messages(
 const typeOfPolicy = (policy: JsonObject | undefined): string => extensionType(policy?.typed_extension_config);
 
 /** Envoy takes the first policy that its build has, and does not read the others. */
-export const chosenPolicy = (list: JsonObject | undefined, { bootstrap }: RuleContext): JsonObject | undefined =>
-  objectsAt(list, "policies").find((policy) =>
-    buildOf(bootstrap).find("envoy.load_balancing_policies", typeOfPolicy(policy)),
+export const chosenPolicy = (list: JsonObject | undefined, { build, schema }: RuleContext): JsonObject | undefined =>
+  objectsAt(list, "policies").find(
+    (policy) =>
+      build.extensions.find("envoy.load_balancing_policies", typeOfPolicy(policy)) ??
+      (build.extensions.withType(typeOfPolicy(policy)).length === 0 &&
+        mayHaveExtension(build, schema.find(typeOfPolicy(policy)))),
   );
 
 const chooses = (name: string, list: JsonObject | undefined, context: RuleContext): boolean =>

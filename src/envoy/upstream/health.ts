@@ -1,9 +1,10 @@
-import { listAt, numberAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
-import { all, fault, messages, must, strings, unmodelled, when, within } from "../compose.js";
+import { listAt, numberAt, objectAt, stringAt, type JsonObject } from "../../lib/json.js";
+import { all, distinct, fault, messages, must, strings, unless, unmodelled, values, when } from "../compose.js";
 import { extensionType } from "../lookup.js";
 import type { Rule, Rules } from "../rule.js";
 import { headersToRemove } from "../rules/common.js";
 import { millisecondsAt } from "../values/duration.js";
+import { inEnvoy } from "../versions.js";
 import { isQuic, speaksHttp2 } from "./protocols.js";
 
 const hexPayload: Rule = strings(
@@ -22,6 +23,12 @@ function isStatusRange(range: JsonObject): boolean {
 
 const httpCheck: Rule = all(
   headersToRemove,
+  must(
+    (check) => !(check.use_alpn_protocol === true && check.codec_client_type === "HTTP3"),
+    "Envoy does not take use_alpn_protocol with the codec HTTP3",
+    "remove one of them",
+    "PW215",
+  ),
   messages(
     "expected_statuses|retriable_statuses.*",
     must(isStatusRange, "the range of statuses is empty or not within 100 to 600", "note that end is exclusive"),
@@ -43,28 +50,41 @@ const logFile = fault(
   "check that the proxy's pod can write there",
 );
 
+const fitsCluster =
+  (cluster: JsonObject): Rule =>
+  (check, context) => {
+    const refuse = (cause: string, fix: string): void => context.report("PW254", [], cause, fix);
+    const http = objectAt(check, "http_health_check");
+    if (http?.codec_client_type === "HTTP3" && !isQuic(cluster.transport_socket, context))
+      refuse("an HTTP/3 health check crashes Envoy unless the transport socket is QUIC", "change codec_client_type");
+    if (extensionType(check.custom_health_check).startsWith("envoy.config.core.v3.HealthCheck."))
+      unmodelled("a built-in checker chosen as a custom one")(check, context);
+    if (check.grpc_health_check && !speaksHttp2(cluster, context))
+      refuse(
+        "a gRPC health check needs HTTP/2, which the cluster does not speak",
+        "set explicit_http_config.http2_protocol_options in the cluster's HttpProtocolOptions",
+      );
+  };
+
+/** ClusterFactoryImplBase::create in source/common/upstream/cluster_factory_impl.cc. */
+const severalChecks: Rule = all(
+  inEnvoy(
+    { before: "1.40" },
+    values("health_checks", fault("PW217", "a cluster has more than one health check", "keep one")),
+  ),
+  inEnvoy(
+    { since: "1.40" },
+    messages(
+      "health_checks.*",
+      unless("name", fault("PW216", "each of several health checks needs a name", "give it one")),
+    ),
+    distinct("health_checks.*.name"),
+  ),
+);
+
 export const clusterHealth: Rule = (cluster, context) => {
-  if (listAt(cluster, "health_checks").length > 1)
-    context.report("PW217", ["health_checks"], "a cluster has more than one health check", "keep one");
-  const [check] = objectsAt(cluster, "health_checks");
-  if (
-    stringAt(check, "http_health_check", "codec_client_type") === "HTTP3" &&
-    !isQuic(cluster.transport_socket, context)
-  ) {
-    const cause = "an HTTP/3 health check crashes Envoy unless the transport socket is QUIC";
-    context.report("PW254", ["health_checks", 0], cause, "change codec_client_type");
-  }
-  if (extensionType(check?.custom_health_check).startsWith("envoy.config.core.v3.HealthCheck."))
-    unmodelled("a built-in checker chosen as a custom one")(check, within(context, "health_checks", 0));
-  if (check?.grpc_health_check && !speaksHttp2(cluster, context)) {
-    const fix = "set explicit_http_config.http2_protocol_options in the cluster's HttpProtocolOptions";
-    context.report(
-      "PW254",
-      ["health_checks", 0],
-      "a gRPC health check needs HTTP/2, which the cluster does not speak",
-      fix,
-    );
-  }
+  if (listAt(cluster, "health_checks").length > 1) severalChecks(cluster, context);
+  messages("health_checks.*", fitsCluster(cluster))(cluster, context);
 };
 
 const outliers: Rule = must(

@@ -1,7 +1,7 @@
 import { objectAt } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
 import { payloadType } from "../../xds/payload.js";
-import { buildOf } from "../build.js";
+import { unmodelled } from "../compose.js";
 import { extensionNamed, extensionOf, extensionType, read, unread, type Reading, type Slot } from "../lookup.js";
 import { chosenPolicy } from "./balancers.js";
 import { httpOptions, httpOptionsOf } from "./protocols.js";
@@ -22,7 +22,7 @@ const byTypeOrName =
 /** Chosen in this way, a built-in checker runs with its defaults. */
 const customCheck: Slot = (entry, check, context) =>
   extensionType(entry).startsWith("envoy.config.core.v3.HealthCheck.") &&
-  buildOf(context.bootstrap).find("envoy.health_checkers", extensionType(entry))
+  context.build.extensions.find("envoy.health_checkers", extensionType(entry))
     ? unread
     : byTypeOrName("envoy.health_checkers")(entry, check, context);
 
@@ -38,7 +38,7 @@ const protocolOptions: Slot = (any, cluster, context) => {
     Object.entries(objectAt(cluster, "typed_extension_protocol_options") ?? {}).find(
       ([, value]) => value === any,
     )?.[0] ?? "";
-  const extension = buildOf(context.bootstrap).extensions.find(
+  const extension = context.build.extensions.all.find(
     ({ category, name }) => category === "envoy.upstream_options" && name === key,
   );
   const wanted = Object.hasOwn(filterOptions, key) ? filterOptions[key] : extension?.types[0];
@@ -46,6 +46,10 @@ const protocolOptions: Slot = (any, cluster, context) => {
     context.report("PW216", [], "the HTTP options are empty", 'give them an "@type" and explicit_http_config');
   if (wanted) return wanted === payloadType(any) ? read : { as: wanted };
   if (extension) return read;
+  if (context.build.unlisted === "any") {
+    unmodelled("options for an extension that the stock image lacks")(any, context);
+    return unread;
+  }
   const fix =
     "use the full name of the options' type as the key, such as envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
   context.report("PW203", [], `no extension of this build of Envoy takes options under the key ${quoted(key)}`, fix);
@@ -72,6 +76,7 @@ export const upstreamSlots: Readonly<Record<string, Slot>> = {
   "Cluster.transport_socket": upstreamSocket,
   "TransportSocketMatch.transport_socket": upstreamSocket,
   "Cluster.filters": extensionOf("envoy.filters.upstream_network"),
+  pending_rq_policy: extensionOf("envoy.queue_policy"),
   "Cluster.stats_matcher": ignored,
   // The slot of the policy that holds it has looked it up.
   "Policy.typed_extension_config": () => unvalidated,

@@ -1,3 +1,4 @@
+import type { VersionRange } from "../../release/version.js";
 import { joined } from "../compose.js";
 
 /** Why Envoy refuses a command's parameter, if it does. */
@@ -8,6 +9,8 @@ export interface Command {
   /** Whether it takes `:length`. */
   readonly truncates: boolean;
   readonly refuses?: Parameter;
+  /** The versions of Envoy that have it, where not all do. */
+  readonly envoy?: VersionRange;
 }
 
 const choice =
@@ -68,10 +71,10 @@ const plain = `ACCESS_LOG_TYPE BYTES_{RECEIVED,SENT,RETRANSMITTED} CONNECTION_{I
   {REQUEST,RESPONSE}_{DURATION,TX_DURATION,HEADERS_BYTES} RESPONSE_{CODE,FLAGS,FLAGS_LONG,TRAILERS_BYTES}
   ROUNDTRIP_DURATION ROUTE_NAME {SPAN,STREAM,TRACE,UNIQUE}_ID TLS_{JA3,JA4}_FINGERPRINT VIRTUAL_CLUSTER_NAME
   {UP,DOWN}STREAM_{WIRE,HEADER,DECOMPRESSED_HEADER}_BYTES_{RECEIVED,SENT} {UP,DOWN}STREAM_{LOCAL,REMOTE}_{ADDRESS,PORT}
-  {UP,DOWN}STREAM_TLS_{CIPHER,GROUP,VERSION,SESSION_ID} {UP,DOWN}STREAM_PEER_{ISSUER,CERT,SUBJECT}
+  {UP,DOWN}STREAM_TLS_{CIPHER,VERSION,SESSION_ID} {UP,DOWN}STREAM_PEER_{ISSUER,CERT,SUBJECT}
   {UP,DOWN}STREAM_{PEER,LOCAL}_{URI,DNS,IP}_SAN
   {UP,DOWN}STREAM_{DETECTED_CLOSE_TYPE,LOCAL_CLOSE_REASON,TRANSPORT_FAILURE_REASON}
-  UPSTREAM_{PROTOCOL,HOST,CLUSTER,CLUSTER_RAW,REMOTE_ADDRESS_ENDPOINT_ID,REQUEST_ATTEMPT_COUNT,SERVER_NAME}
+  UPSTREAM_{PROTOCOL,HOST,CLUSTER,CLUSTER_RAW,REMOTE_ADDRESS_ENDPOINT_ID,REQUEST_ATTEMPT_COUNT}
   UPSTREAM_{HOST_NAME,HOSTS_ATTEMPTED,HOST_NAMES_ATTEMPTED}{,_WITHOUT_PORT}
   UPSTREAM_CONNECTION_{ID,IDS_ATTEMPTED,POOL_READY_DURATION}
   DOWNSTREAM_{HANDSHAKE_DURATION,LOCAL_SUBJECT} DOWNSTREAM_DIRECT_{LOCAL,REMOTE}_{ADDRESS,PORT}
@@ -79,9 +82,14 @@ const plain = `ACCESS_LOG_TYPE BYTES_{RECEIVED,SENT,RETRANSMITTED} CONNECTION_{I
   DOWNSTREAM_PEER_{FINGERPRINT,CHAIN_FINGERPRINTS}_{1,256}
   DOWNSTREAM_PEER_{SERIAL,CHAIN_SERIALS,ISSUER_FINGERPRINT_256,ISSUER_SERIAL}`;
 
-/** The commands of Envoy 1.39 that need no formatter extension. */
+const since = (version: string, names: string): [string, Command][] =>
+  commands(names, "none", false).map(([name, command]) => [name, { ...command, envoy: { since: version } }]);
+
+/** The commands that need no formatter extension (source/common/formatter/stream_info_formatter.cc and its siblings). */
 export const builtInCommands: ReadonlyMap<string, Command> = new Map([
   ...commands(plain, "none", false),
+  ...since("1.39", "{UP,DOWN}STREAM_TLS_GROUP UPSTREAM_SERVER_NAME"),
+  ...since("1.40", "DOWNSTREAM_CX_RTT LISTENER_NAME ROUTE_RESOLUTION_{COUNT,TIME_US}"),
   ...commands("REQ RESP TRAILER {REQUEST,RESPONSE}_HEADER RESPONSE_TRAILER", "required", true, headerNames),
   ...commands("STREAM_INFO_REQ", "required", true, headerNames),
   ...commands("QUERY_PARAM DYNAMIC_METADATA ENVIRONMENT COALESCE {,TYPED_}CEL", "required", true),
@@ -113,3 +121,8 @@ export const addedCommands: ReadonlyMap<string, readonly [string, Command][]> = 
   ["envoy.extensions.formatter.file_content.v3.FileContent", commands("FILE_CONTENT", "required", false)],
   ["envoy.extensions.formatter.generic_secret.v3.GenericSecret", commands("SECRET", "required", true)],
 ]);
+
+/** BodyFormatterCommandParser, which only the transform filter has. */
+export const bodyCommands: ReadonlyMap<string, Command> = new Map(
+  commands("{REQUEST,RESPONSE}_BODY", "optional", true),
+);

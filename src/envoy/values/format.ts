@@ -1,5 +1,8 @@
 import { child, isList, isObject, listAt, objectsAt, stringAt, type Json, type JsonList } from "../../lib/json.js";
 import { nearest, quoted } from "../../lib/text.js";
+import { isTypoOf } from "../../lib/typo.js";
+import { isNewerThanKnown } from "../../release/build.js";
+import { inRange } from "../../release/version.js";
 import { payloadOf, payloadType } from "../../xds/payload.js";
 import { strings, values, within, type Check } from "../compose.js";
 import type { Rule, RuleContext } from "../rule.js";
@@ -14,6 +17,8 @@ interface Use {
   readonly truncated: boolean;
 }
 
+type Commands = ReadonlyMap<string, Command>;
+
 /** Commands and the text between them. `%%` is a percent sign, and a `%` that starts nothing is left over. */
 const piece = /(?:[^%]+|%%)|%([A-Z0-9_]+)(?:\(([^\n]*?)\))?(?::0*(\d{1,19}))?%|(%[^]*)/g;
 
@@ -23,6 +28,13 @@ function unknownCommand(name: string, context: RuleContext): void {
   context.budget.spend(builtInCommands.size);
   const provider = [...addedCommands].find(([, added]) => added.some(([known]) => known === name))?.[0];
   const near = nearest(name, [...builtInCommands.keys()]);
+  if (isNewerThanKnown(context.build) && !provider && !(near && isTypoOf(name, near)))
+    return context.report(
+      "PW832",
+      [],
+      `the format command ${quoted(name)} is unknown, and may be new in Envoy ${context.build.version}`,
+      "try the patch on a test proxy first",
+    );
   const hint = near ? `use %${near}%` : "use one of Envoy's command operators";
   const fix = provider ? `list ${provider} under formatters, where there is such a field` : hint;
   refuse(context, `Envoy has no format command ${quoted(name)}`, `${fix}, or write %% for a percent sign`);
@@ -57,15 +69,21 @@ function checkSecretName(name: string, formatters: JsonList, context: RuleContex
     context.report("PW225", [], `%SECRET% names ${quoted(name)}, which is not defined`, "add it to secret_configs");
 }
 
-function checkUse(use: Use, formatters: JsonList, context: RuleContext): void {
+function checkUse(use: Use, formatters: JsonList, context: RuleContext, own?: Commands): void {
   const { name, parameter } = use;
   context.budget.spend(1 + formatters.length);
   const types = formatters.map(payloadType);
   const added = types.flatMap((type) => addedCommands.get(type) ?? []).find(([known]) => known === name);
-  const command = builtInCommands.get(name) ?? added?.[1];
+  const command = own?.get(name) ?? builtInCommands.get(name) ?? added?.[1];
   // A dynamic module, or an extension of a custom build, may add any command.
   if (!command && types.some((type) => !/^envoy\.extensions\.formatter\.(?!dynamic_modules)/.test(type))) return;
   if (!command) return unknownCommand(name, context);
+  if (!inRange(context.build.version, command.envoy ?? {}))
+    return refuse(
+      context,
+      `Envoy ${context.build.version} has no format command ${quoted(name)}`,
+      `use another, or Envoy ${command.envoy?.since} or later`,
+    );
   const problem = misuse(use, command);
   if (problem) refuse(context, `%${name}% ${problem}`, "correct the command");
   else if (name === "CEL" || name === "TYPED_CEL") celExpression(formatters.length > 0)(parameter, context);
@@ -74,14 +92,17 @@ function checkUse(use: Use, formatters: JsonList, context: RuleContext): void {
   else if (name === "SECRET") checkSecretName(parameter, formatters, context);
 }
 
-/** `formatters` holds the typed_config of each formatter extension. A cause never quotes the literal text. */
-const formatWith =
-  (formatters: JsonList): Check<string> =>
+/**
+ * `formatters` holds the typed_config of each formatter extension, and `own` the commands that the filter adds.
+ * A cause never quotes the literal text.
+ */
+export const formatWith =
+  (formatters: JsonList, own?: Commands): Check<string> =>
   (text, context) => {
     if (!text.includes("%")) return;
     for (const [, name, parameter = "", length, stray] of text.matchAll(piece)) {
       context.budget.spend();
-      if (name) checkUse({ name, parameter, truncated: length !== undefined }, formatters, context);
+      if (name) checkUse({ name, parameter, truncated: length !== undefined }, formatters, context, own);
       else if (stray) refuse(context, "a % starts no command", "write %% for a percent sign, or %NAME% in capitals");
     }
   };
@@ -105,9 +126,9 @@ const formattersOf = (message: Json): JsonList =>
 
 /** Runs a rule with the format check that the message's own `formatters` give. */
 export const withFormatters =
-  (rule: (check: Check<string>) => Rule): Rule =>
+  (rule: (check: Check<string>) => Rule, own?: Commands): Rule =>
   (message, context) =>
-    rule(formatWith(formattersOf(message)))(message, context);
+    rule(formatWith(formattersOf(message), own))(message, context);
 
 /** Every string in a Struct. */
 export const eachLeaf =

@@ -1,4 +1,5 @@
-import { repeats, type Check } from "../compose.js";
+import { all, must, repeats, type Check } from "../compose.js";
+import { inEnvoy } from "../versions.js";
 
 // The grammar of source/extensions/path/uri_template_lib/uri_template_internal.cc.
 
@@ -58,10 +59,20 @@ export function capturedBy(template: string): string[] | undefined {
 
 export const usedBy = (rewrite: string): string[] => [...rewrite.matchAll(/\{(\w+)\}/g)].map(([, name = ""]) => name);
 
-export const matchTemplate: Check<string> = (template, { report }) => {
+const wellFormed: Check<string> = (template, { report }) => {
   const parts = parseMatch(template);
   if (typeof parts === "string") report("PW219", [], `the path template is not valid: ${parts}`, "correct it");
 };
+
+/** Text before a variable, or after one in any segment but the last, came with 1.39. */
+const wholeSegments = must(
+  (template: string) => !/[^/]\{|\}[^/]+\//.test(template),
+  "a variable shares its segment with other text",
+  "give it a segment of its own, or use Envoy 1.39 or later",
+  "PW219",
+);
+
+export const matchTemplate: Check<string> = all(wellFormed, inEnvoy({ before: "1.39" }, wholeSegments));
 
 export const rewriteTemplate: Check<string> = (template, { report }) => {
   const text = template.replace(/\{[a-zA-Z]\w*\}/g, "x");

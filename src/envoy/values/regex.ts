@@ -1,7 +1,8 @@
 import { RE2JS, RE2JSSyntaxException, RE2Set } from "re2js";
 import type { JsonObject } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
-import { runtimeValue } from "../build.js";
+import { inRange } from "../../release/version.js";
+import { runtimeValue } from "../../xds/bootstrap.js";
 import type { Check } from "../compose.js";
 import type { RuleContext } from "../rule.js";
 
@@ -16,21 +17,21 @@ const newerClasses = new Set(
 const token =
   /\\Q.*?(?:\\E|$)|\\[pPx]\{[^}]{0,64}\}|\\[0-7]{3}|\\.|\[:\^?[a-z]{1,8}:\]|\[\^?\]?|\]|\(\?P?<\w{1,256}>/gs;
 
-function refusedEscape(text: string): boolean {
+function refusedEscape(text: string, latin1: boolean): boolean {
   if (/^\\[pP]\{/.test(text)) return newerClasses.has(text.slice(3, -1).replace("^", ""));
-  return text.startsWith("\\x{") ? parseInt(text.slice(3), 16) > 0xff : /^\\[4-7][0-7]{2}$/.test(text);
+  return latin1 && (text.startsWith("\\x{") ? parseInt(text.slice(3), 16) > 0xff : /^\\[4-7][0-7]{2}$/.test(text));
 }
 
 /**
- * The pattern that gets from re2js the answer that RE2 gives to the original. Envoy compiles in Latin-1, so each byte
- * is a character. RE2 also has `\C`, and lets groups share a name.
+ * The pattern that gets from re2js the answer that RE2 gives to the original. Since 1.39 Envoy compiles in Latin-1
+ * (source/common/common/regex.cc), so each byte is a character. RE2 also has `\C`, and lets groups share a name.
  */
-function forRe2js(pattern: string): string {
+function forRe2js(pattern: string, latin1: boolean): string {
   let inClass = false;
   return Buffer.from(pattern)
-    .toString("latin1")
+    .toString(latin1 ? "latin1" : "utf8")
     .replace(token, (text) => {
-      if (refusedEscape(text)) throw new RE2JSSyntaxException("RE2 does not support the escape", text);
+      if (refusedEscape(text, latin1)) throw new RE2JSSyntaxException("RE2 does not support the escape", text);
       if (inClass) {
         inClass = text.startsWith("[:") || text.startsWith("\\") || !text.endsWith("]");
         return text;
@@ -78,7 +79,7 @@ export const regexWithin =
     // Parsing expands counted repeats, though it shares what they repeat.
     context.budget.spend(pattern.length + (pattern.split("{").length - 1) * 100);
     try {
-      const translated = forRe2js(pattern);
+      const translated = forRe2js(pattern, inRange(context.build.version, { since: "1.39" }));
       new RE2Set().add(translated);
       checkSize(translated, limit, context);
     } catch (error) {

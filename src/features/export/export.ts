@@ -5,6 +5,7 @@ import type { GatewayId } from "../../kube/gateway-id.js";
 import { equal, isObject, numberAt, objectsAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
 import { mapObjects } from "../../lib/map-objects.js";
 import { listed, quoted } from "../../lib/text.js";
+import type { Build } from "../../release/build.js";
 import type { Base } from "../../review/ports.js";
 import type { Proxy } from "../../xds/proxy.js";
 import { resourceName } from "../../xds/resource.js";
@@ -21,6 +22,7 @@ export interface ExportInput {
   readonly base: Base;
   readonly proxies: readonly Proxy[];
   readonly schema: Schema;
+  readonly build: Build;
 }
 
 export type ExportOutcome =
@@ -166,7 +168,7 @@ export async function exportToFiles(folder: string, input: ExportInput): Promise
     Listener: objectsAt(await readExported(directory, layout.listenersFile), "resources"),
   });
   const faults = [
-    ...faultsOf(config, { schema: input.schema, directory, original, bootstrap, running }),
+    ...faultsOf(config, { schema: input.schema, build: input.build, directory, original, bootstrap, running }),
     ...missingKeys(config, directory),
     ...unusableCertificates(config, directory),
   ];

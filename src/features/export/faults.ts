@@ -6,6 +6,7 @@ import { mark } from "../../findings/redact.js";
 import { unlimited } from "../../lib/budget.js";
 import { toPointer, type JsonObject } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
+import type { Build } from "../../release/build.js";
 import { staticNames } from "../../xds/bootstrap.js";
 import { resourceName, resourceTypes, type ResourceType } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
@@ -14,8 +15,9 @@ import { usesEds, withFileSources, withStaticEndpoints } from "./layout.js";
 
 export interface ExportContext {
   readonly schema: Schema;
+  readonly build: Build;
   readonly directory: string;
-  /** A live proxy's bootstrap, which tells what its build of Envoy has. */
+  /** A live proxy's bootstrap. */
   readonly original: JsonObject | undefined;
   /** The bootstrap of the export. */
   readonly bootstrap: JsonObject;
@@ -28,8 +30,8 @@ const placeholders = [mark, "patchwarden-stand-in"].flatMap((text) => [text, bto
 
 const maxFaults = 20;
 
-function envoyRejections(config: Snapshot, { schema, original, running }: ExportContext): string[] {
-  const context = { schema, bootstrap: original, budget: unlimited() };
+function envoyRejections(config: Snapshot, { schema, build, original, running }: ExportContext): string[] {
+  const context = { schema, build, bootstrap: original, budget: unlimited() };
   const changes = resourceTypes.flatMap((type) =>
     config.all(type).map((after) => {
       const name = resourceName(type, after);

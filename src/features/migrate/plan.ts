@@ -1,4 +1,3 @@
-import { loadRelease } from "../../adapters/files/releases.js";
 import { InputError } from "../../adapters/files/text.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { keyOf, subjectOf, type Change } from "../../kube/object.js";
@@ -6,9 +5,10 @@ import { deadline } from "../../lib/deadline.js";
 import { inApplyOrder, policyKind, policyOf, type Policy } from "../../patch/policy.js";
 import { replay, type Run } from "../../patch/replay.js";
 import { withCrdDefaults } from "../../release/crds.js";
+import type { Release } from "../../release/release.js";
 import { worldsAfter } from "../../review/commit.js";
-import { isOurs } from "../../review/mutate.js";
 import { inputOf } from "../../review/mutate-input.js";
+import { isOurs } from "../../review/mutate.js";
 import type { World } from "../../review/ports.js";
 import type { ResourceChange } from "../../xds/snapshot.js";
 import { certainConfig, gatewaysAltered } from "../diff/configs.js";
@@ -65,12 +65,11 @@ export async function planMigration(given: readonly Change[], stored: World, all
 }
 
 /** One change for each object, from what is stored to what `moves` leave of it. */
-function combineChanges(given: readonly Change[], moves: readonly Change[]): Change[] {
+function combineChanges(given: readonly Change[], moves: readonly Change[], { crds }: Release): Change[] {
   const changes = new Map(given.map((change) => [keyOf(subjectOf(change)), change]));
   for (const move of moves) {
     const { before } = changes.get(keyOf(subjectOf(move))) ?? move;
-    if (move.after)
-      changes.set(keyOf(subjectOf(move)), { before, after: withCrdDefaults(move.after, loadRelease().crds) });
+    if (move.after) changes.set(keyOf(subjectOf(move)), { before, after: withCrdDefaults(move.after, crds) });
     else if (before) changes.set(keyOf(subjectOf(move)), { before });
     else changes.delete(keyOf(subjectOf(move)));
   }
@@ -86,7 +85,10 @@ export async function differencesOf(
   const differences = new Map<GatewayId, ResourceChange[]>();
   for (const gateway of gatewaysAltered(moves, worldsAfter(given, world)())) {
     const patched = await certainConfig(gateway, given, world);
-    differences.set(gateway, realChanges(patched, await certainConfig(gateway, combineChanges(given, moves), world)));
+    differences.set(
+      gateway,
+      realChanges(patched, await certainConfig(gateway, combineChanges(given, moves, world.release), world)),
+    );
   }
   return differences;
 }

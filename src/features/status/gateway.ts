@@ -51,7 +51,7 @@ export async function observe(
 
 /** What a proxy is proven to refuse now. */
 export const provenIn = (proxy: Proxy, { lookup, replay }: Observation, world: World): Named[] =>
-  provenRejections(proxy, isExact(lookup) ? replay : undefined, world.schema);
+  provenRejections(proxy, isExact(lookup) ? replay : undefined, world.release);
 
 /** What a proxy refuses now, by proof or by the look of its config. */
 export function rejectionsIn(

@@ -63,7 +63,7 @@ export interface Observation extends Proxies {
   readonly replay?: Replay;
 }
 
-type Setting = Pick<World, "schema" | "objects" | "controller">;
+type Setting = Pick<World, "release" | "schema" | "objects" | "controller">;
 
 /** The operations of one policy on one resource. */
 interface Target extends Named {
@@ -156,7 +156,7 @@ function resourceStatus(target: Target, proxy: Proxy, context: Context): Resourc
   const displaced = type === "Cluster" && staticNames(proxy.dump.bootstrap, type).includes(name);
   const state = displaced ? "failed" : stateOf(copies, refused || hasRejected(proxy, type, name), context.programmed);
   const inferred = (): string =>
-    predictedRefusals(proxy, target, context.replay.config, context.schema)[0]?.cause ??
+    predictedRefusals(proxy, target, context.replay.config, context.release)[0]?.cause ??
     "the proxy does not keep the reason, but Envoy Gateway logs it";
   const rejection = details === undefined ? (state === "rejected" ? inferred() : undefined) : briefly(details);
   return { type, name, state, ...copies, rejection, ...countersOf(proxy, type, name) };

@@ -1,4 +1,7 @@
+import { execFile } from "node:child_process";
 import { createReadStream } from "node:fs";
+import { resolve } from "node:path";
+import { promisify } from "node:util";
 
 const mainModule = "\nmod\tgithub.com/envoyproxy/gateway\t";
 const overlap = 100;
@@ -14,4 +17,19 @@ export async function moduleVersionOf(binary: string): Promise<string | undefine
     tail = bytes.subarray(-overlap);
   }
   return undefined;
+}
+
+/** A binary that was built from a checkout has no module version, but prints the one that it was linked with. */
+async function printedVersionOf(binary: string): Promise<string | undefined> {
+  const { stdout } = await promisify(execFile)(resolve(binary), ["version"], { timeout: 30_000 });
+  return /^ENVOY_GATEWAY_VERSION:\s*(v\d+\.\d+\.\d+)/m.exec(stdout)?.[1];
+}
+
+/** Undefined too for a file that cannot be read or run: starting it as a twin gives the better error. */
+export async function binaryVersionOf(binary: string): Promise<string | undefined> {
+  try {
+    return (await moduleVersionOf(binary)) ?? (await printedVersionOf(binary));
+  } catch {
+    return undefined;
+  }
 }

@@ -71,6 +71,10 @@ const client: Rule = all(
     hasSelector,
     must((context) => certificateCount(context) < 2, "a client has more than one certificate", "keep one", "PW215"),
   ),
+  values(
+    "common_tls_context.tls_certificates.*.tls_params",
+    fault("PW215", "a client's certificate takes no tls_params", "set them on the context"),
+  ),
   when(hasSelector, unmodelled("a client's certificate selector")),
 );
 
