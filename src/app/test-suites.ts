@@ -3,8 +3,9 @@ import { dirname, isAbsolute, join } from "node:path";
 import { filesAt, parseManifests, readManifests } from "../adapters/files/manifests.js";
 import { InputError, readText } from "../adapters/files/text.js";
 import { parseDocuments, type ParsedDocument } from "../adapters/files/yaml.js";
-import { misfits, type Shape } from "../guardrails/shape.js";
+import { schemaFaults, type JsonSchema } from "../lib/json-schema.js";
 import { objectAt, objectsAt, stringAt, stringsAt, valueAt, type JsonObject } from "../lib/json.js";
+import { fieldPath } from "../lib/text.js";
 import { catalogue } from "../review/catalogue.js";
 import type { ChangeFlags, SourceFlags } from "./flags.js";
 import type { Submission } from "./submissions.js";
@@ -30,10 +31,10 @@ export interface Suite {
 
 const sourceKeys = ["resources", "base", "configDump", "stats"] as const;
 
-const text: Shape = { type: "string", minLength: 1 };
-const texts: Shape = { type: "array", items: text };
+const text: JsonSchema = { type: "string", minLength: 1 };
+const texts: JsonSchema = { type: "array", items: text };
 
-const caseShape: Shape = {
+const caseSchema: JsonSchema = {
   type: "object",
   required: ["name", "expect"],
   properties: {
@@ -50,13 +51,13 @@ const caseShape: Shape = {
   },
 };
 
-const suiteShape: Shape = {
+const suiteSchema: JsonSchema = {
   type: "object",
   required: ["version", "cases"],
   properties: {
     version: { type: "integer" },
     ...Object.fromEntries(sourceKeys.map((key) => [key, texts])),
-    cases: { type: "array", items: caseShape },
+    cases: { type: "array", items: caseSchema },
   },
 };
 
@@ -98,11 +99,10 @@ function caseOf(written: JsonObject, file: string, line: number): Case {
 function suiteOf({ value, lineOf }: ParsedDocument, file: string): Suite {
   if (valueAt(value, "version") !== 1)
     throw new InputError(`${file}:${lineOf(["version"])}: this release reads only test files with "version: 1"`);
-  const [fault] = misfits(value, suiteShape, "");
+  const [fault] = schemaFaults(value, suiteSchema);
   if (fault) {
-    const path = (fault.place.match(/[^.[\]]+/g) ?? []).map((key) => (/^\d+$/.test(key) ? Number(key) : key));
     throw new InputError(
-      `${file}:${lineOf(path)}: ${fault.place.slice(1)}: ${fault.cause}${fault.fix ? `. Fix: ${fault.fix}` : ""}`,
+      `${file}:${lineOf(fault.path)}: ${fieldPath(fault.path)}: ${fault.cause}${fault.fix ? `. Fix: ${fault.fix}` : ""}`,
     );
   }
   const sources = sourceKeys.map((key) => [

@@ -112,10 +112,10 @@ function unexpanded(policy: KubeObject, { kind }: Impact): Report {
 }
 
 /** Whether the operations of a policy with a merge or template are what those stand for. */
-async function expansionReport(policy: KubeObject, impact: Impact, context: Context): Promise<Report | undefined> {
+function expansionReport(policy: KubeObject, impact: Impact, context: Context): Report | undefined {
   const simulation = simulationOf(impact);
   const run = simulation && submittedRun(simulation);
-  const outcome = run ? await shortfallOf(run, context) : await orProblem(() => planOf(policy, context));
+  const outcome = run ? shortfallOf(run, context) : orProblem(() => planOf(policy, context));
   if (outcome instanceof ExpansionError) return cannotExpand(outcome, impact, context);
   if (!outcome) return undefined;
   if (!isExpanded(policy)) return unexpanded(policy, impact);
@@ -128,8 +128,8 @@ async function expansionReport(policy: KubeObject, impact: Impact, context: Cont
 const sourceOf = (policy: KubeObject): string =>
   `${policyOf(policy).gateway} ${sourceDigest(policy)} ${isExpanded(policy)}`;
 
-async function submittedExpansion({ object, id }: Policy, impact: Impact, context: Context): Promise<Report[]> {
-  const report = await expansionReport(object, impact, context);
+function submittedExpansion({ object, id }: Policy, impact: Impact, context: Context): Report[] {
+  const report = expansionReport(object, impact, context);
   if (!report) return [];
   const { before } = context.change;
   const wasStored = alreadyStored(before ? [before] : [], sourceOf)(object);
@@ -153,17 +153,17 @@ function unknownModes({ object, id }: Policy): Report[] {
 }
 
 /** The stored merges and templates that a change to another kind leaves behind, such as by adding a listener. */
-async function outdatedExpansions(simulation: Simulation, context: Context): Promise<Report[]> {
+function outdatedExpansions(simulation: Simulation, context: Context): Report[] {
   const changed = { ...context, objects: withChanges(context.objects, [context.change]) };
   const reports: Report[] = [];
   for (const run of simulation.after.runs) {
     const { object, id } = run.policy;
     if (!asksForExpansion(object) || followsListeners(object)) continue;
-    const shortfall = await shortfallOf(run, changed);
+    const shortfall = shortfallOf(run, changed);
     // Operations that lose their target are reported like anybody's.
     if (!shortfall || shortfall instanceof ExpansionError || shortfall.changes.length === 0) continue;
     const earlier = simulation.before.runs.find(({ policy }) => policy === run.policy);
-    const known = earlier && (await shortfallOf(earlier, context));
+    const known = earlier && shortfallOf(earlier, context);
     if (known && "entries" in known && equal(known.entries, shortfall.entries)) continue;
     const place = `EnvoyPatchPolicy ${id} ${expansionPlace(object)}`;
     reports.push({ code: codes.PW734, owner: id, place, cause: missed(shortfall, simulation), fix: applyAgain });
@@ -180,7 +180,7 @@ export const expansionCheck: Check = {
     if (submitted) {
       const unknown = unknownModes(submitted);
       return asksForExpansion(submitted.object)
-        ? submittedExpansion(submitted, impact, context).then((reports) => [...unknown, ...reports])
+        ? [...unknown, ...submittedExpansion(submitted, impact, context)]
         : unknown;
     }
     const simulation = subjectOf(context.change).kind === policyKind ? undefined : simulationOf(impact);

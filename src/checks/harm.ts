@@ -17,6 +17,7 @@ import {
 import { counted, shown } from "../lib/text.js";
 import type { Simulation } from "../patch/simulation.js";
 import { freshShadows, matchesDiffer } from "../traffic/shadowing.js";
+import { managerType, routesOf } from "../traffic/walk.js";
 import { addressOf, resolve } from "../xds/address.js";
 import { adminPort } from "../xds/bootstrap.js";
 import { walk } from "../xds/walk.js";
@@ -182,11 +183,11 @@ const emptied =
         ];
 
 function shadowedRoutes({ node, previous, unpatched, spot, redactor }: Element): Harm[] {
-  if (!matchesDiffer(listAt(node, "routes"), listAt(previous, "routes"))) return [];
+  if (!matchesDiffer(routesOf(node), routesOf(previous))) return [];
   const [first, ...more] = freshShadows(node, [previous, unpatched()]);
   if (!first) return [];
   const name = (index: number): string =>
-    (stringAt(node, "routes", index, "name") ? redactor.element(spot("routes", index)) : undefined) ??
+    (routesOf(node)[index]?.name ? redactor.element(spot("routes", index)) : undefined) ??
     `the route at position ${index}`;
   const others = more.length > 0 ? `; ${counted(more.length, "more route")} cannot be reached either` : "";
   return [
@@ -204,9 +205,7 @@ const httpOptions = ["typed_extension_protocol_options", "envoy.extensions.upstr
 const harms: Readonly<Record<string, readonly ((element: Element) => Harm[])[]>> = {
   "envoy.config.listener.v3.Listener": [unreachableListener, unboundListener],
   "envoy.config.listener.v3.FilterChain": [emptied("filters", "its connections are closed at once")],
-  "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager": [
-    emptied("http_filters", "no request is ever answered"),
-  ],
+  [managerType]: [emptied("http_filters", "no request is ever answered")],
   "envoy.config.route.v3.VirtualHost": [shadowedRoutes],
   "envoy.config.route.v3.RouteAction": [adminRoute, overridden(["retry_policy_typed_config"], "retry_policy")],
   "envoy.config.endpoint.v3.Endpoint": [adminEndpoint],

@@ -8,6 +8,7 @@ import type { Applied } from "../patch/operation.js";
 import { isApplied, type Step } from "../patch/replay.js";
 import type { Simulation } from "../patch/simulation.js";
 import { elementsOf, keyOf, pathOf, resolve, type Address } from "../xds/address.js";
+import { parseRouteName, rulePrefix } from "../xds/names.js";
 import type { Check, Report } from "./check.js";
 import type { Simulated } from "./impact.js";
 
@@ -102,7 +103,8 @@ function hasTradedName(address: Address, old: Applied, now: Applied): boolean {
   const route = elementsOf(address).findLast(({ list }) => list === "routes");
   const match = route && child(resolve(old.before, route.address), "match");
   if (!route || !match || equal(match, child(resolve(now.before, route.address), "match"))) return false;
-  const family = route.name.slice(0, route.name.indexOf("/rule/") + 1);
+  const source = parseRouteName(route.name);
+  const family = source ? rulePrefix(source) : "";
   const heir = listAt(resolve(now.before, route.address.slice(0, -1))).find(
     (other) => stringAt(other, "name")?.startsWith(family) && equal(child(other, "match"), match),
   );

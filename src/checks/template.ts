@@ -41,10 +41,10 @@ function templateInUse(change: Change, { objects }: Environment): Report[] {
 }
 
 /** The review of a PatchTemplate. */
-async function reviewTemplate(context: Context): Promise<Report[]> {
+function reviewTemplate(context: Context): Report[] {
   const { change } = context;
   const { after } = change;
-  const problem = after && (await orProblem(() => checkTemplate(after, context.schema)));
+  const problem = after && orProblem(() => checkTemplate(after, context.schema));
   if (!(problem instanceof ExpansionError)) return templateInUse(change, context);
   const place = problem.place.replace(/^PatchTemplate \S+ /, "");
   return [{ code: codes.PW733, place, cause: problem.message, fix: problem.fix }];

@@ -4,6 +4,7 @@ import { clip, quoted, shown, sortOf } from "../lib/text.js";
 import type { Simulation } from "../patch/simulation.js";
 import { elementsOf, pathOf, type Address } from "../xds/address.js";
 import { follow, isSensitive } from "../xds/fields.js";
+import { hasParts, mentionsNamespace } from "../xds/names.js";
 import { ownerOf, type Owner, type ResourceType } from "../xds/resource.js";
 
 /** A place in a named resource. */
@@ -34,7 +35,7 @@ export class Redactor {
     const { namespace } = this.simulation;
     return (
       this.seesAll ||
-      (owner ? owner.namespace === namespace : !name.includes("/") || name.split("/").includes(namespace ?? ""))
+      (owner ? owner.namespace === namespace : !hasParts(name) || mentionsNamespace(name, namespace ?? ""))
     );
   }
 
@@ -44,7 +45,7 @@ export class Redactor {
     if (submitted?.patches.some((patch) => patch.name === name)) return true;
     const owner = ownerOf(after.base.get(type, name) ?? before.base.get(type, name));
     // A cluster without an owner may be named for somebody's URL.
-    return (owner !== undefined || type !== "Cluster" || name.includes("/")) && this.mayName(name, owner);
+    return (owner !== undefined || type !== "Cluster" || hasParts(name)) && this.mayName(name, owner);
   }
 
   /** The innermost element with an owner decides: a route is its own namespace's, whoever owns the virtual host. */
@@ -57,7 +58,7 @@ export class Redactor {
     const shared = type === "Listener" || type === "RouteConfiguration";
     const resource = after.base.get(type, name) ?? before.base.get(type, name);
     return (
-      (shared || !resource || (name.includes("/") && this.mayName(name, ownerOf(resource)))) &&
+      (shared || !resource || (hasParts(name) && this.mayName(name, ownerOf(resource)))) &&
       elements.slice(Math.max(owned, 0)).every((element) => this.mayName(element.name, element.owner)) &&
       keys.every((key) => this.mayName(key, undefined))
     );

@@ -1,4 +1,5 @@
 import type { Codes } from "../lib/code.js";
+import { unknownName } from "../lib/json-schema.js";
 import { objectsAt, stringsAt } from "../lib/json.js";
 import { PairMemo } from "../lib/memo.js";
 import { ParseError } from "../xds/parse-error.js";
@@ -6,11 +7,10 @@ import { describeParseProblem } from "../xds/parse-wording.js";
 import type { Schema } from "../xds/schema.js";
 import { patternFault } from "./field-patterns.js";
 import { fitsAny } from "./glob.js";
-import type { Guardrail } from "./guardrail.js";
+import type { Fault, Guardrail } from "./guardrail.js";
 import { requirementOf } from "./require/requirement.js";
 import { rules as allRules } from "./rules/index.js";
 import { programOf } from "./rules/validations.js";
-import { unknown, type Fault } from "./shape.js";
 import type { Spec } from "./spec.js";
 
 type Problem = Omit<Fault, "place">;
@@ -69,13 +69,13 @@ function nameFaults({ validations = [], require, exceptions = [], severities = {
       ...each(
         `spec.exceptions[${index}].rules`,
         exception.rules,
-        (rule) => !rules.includes(rule) && unknown("rule", rule, rules),
+        (rule) => !rules.includes(rule) && unknownName("rule", rule, rules),
       ),
       ...each(`spec.exceptions[${index}].policies`, exception.policies, notQualified),
     ]),
     ...Object.keys(severities)
       .filter((code) => !Object.hasOwn(catalogue, code))
-      .map((code) => ({ place: `spec.severities.${code}`, ...unknown("finding code", code, []) })),
+      .map((code) => ({ place: `spec.severities.${code}`, ...unknownName("finding code", code, []) })),
   ];
 }
 
@@ -118,7 +118,7 @@ function expressionFaults({ validations = [] }: Spec, schema: Schema): Fault[] {
 
 const known = new PairMemo<Guardrail, Schema, readonly Fault[]>();
 
-/** All that is wrong with a guardrail: its shape, and what only Envoy's schema or CEL can tell. */
+/** All that is wrong with a guardrail: what the CRD's schema tells, and what only Envoy's schema or CEL can tell. */
 export function faultsOf(guardrail: Guardrail, schema: Schema, catalogue: Codes): readonly Fault[] {
   const { spec } = guardrail;
   const faults = known.get(guardrail, schema) ?? [

@@ -1,8 +1,10 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
+import { unknownName } from "../lib/json-schema.js";
+import { memoised } from "../lib/memo.js";
 import { fieldOf, type Schema } from "../xds/schema.js";
 import { anyType } from "../xds/well-known.js";
 import type { Difference } from "./difference.js";
-import { unknown, type Fault } from "./shape.js";
+import type { Fault } from "./guardrail.js";
 
 /** `RouteAction.retry_policy.num_retries`: the end of a message's full name, then fields. It covers all below it. */
 interface Pattern {
@@ -46,17 +48,15 @@ function faultBelow(
   const field = message && fieldOf(message, name);
   return field
     ? faultBelow(field.message, rest)
-    : unknown("field", name, message?.fields.map(({ name }) => name) ?? []);
+    : unknownName("field", name, message?.fields.map(({ name }) => name) ?? []);
 }
 
-const messageNames = new WeakMap<Schema, readonly string[]>();
+const messageNames = memoised((schema: Schema) => schema.messageNames());
 
 /** Why a pattern can match nothing. */
 export function patternFault(text: string, schema: Schema): Omit<Fault, "place"> | undefined {
   const pattern = patternOf(text);
-  const names = messageNames.get(schema) ?? schema.messageNames();
-  messageNames.set(schema, names);
-  const faults = names
+  const faults = messageNames(schema)
     .filter((name) => name === pattern.type || name.endsWith(`.${pattern.type}`))
     .sort((a, b) => Number(b.startsWith("envoy.config.")) - Number(a.startsWith("envoy.config.")))
     .map((name) => faultBelow(schema.message(name), pattern.fields));

@@ -1,11 +1,19 @@
 import type { KubeObject } from "../kube/object.js";
 import type { ObjectStore } from "../kube/store.js";
-import { isList, isObject, objectAt, type Json } from "../lib/json.js";
+import { schemaFaults } from "../lib/json-schema.js";
+import { objectAt, withoutNulls } from "../lib/json.js";
 import { memoised } from "../lib/memo.js";
-import { misfits, type Fault } from "./shape.js";
-import { specShape, type Spec } from "./spec.js";
+import { fieldPath } from "../lib/text.js";
+import { specSchema, type Spec } from "./spec.js";
 
 export const guardrailKind = "PatchGuardrail";
+
+/** Something wrong with a guardrail. */
+export interface Fault {
+  readonly place: string;
+  readonly cause: string;
+  readonly fix?: string;
+}
 
 export interface Guardrail {
   readonly name: string;
@@ -14,20 +22,16 @@ export interface Guardrail {
   readonly faults: readonly Fault[];
 }
 
-/** The API server drops null members. */
-function withoutNulls(value: Json): Json {
-  if (isList(value)) return value.map(withoutNulls);
-  if (!isObject(value)) return value;
-  const members = Object.entries(value).filter(([, member]) => member !== null);
-  return Object.fromEntries(members.map(([key, member]) => [key, withoutNulls(member)]));
-}
-
 function read(object: KubeObject): Guardrail {
   const written = withoutNulls(object.spec ?? {});
-  const faults = misfits(written, specShape, "spec");
-  const faulty = new Set(faults.map(({ place }) => place.split(/[.[]/)[1]));
+  const faults = schemaFaults(written, specSchema);
+  const faulty = new Set(faults.map(({ path }) => path[0]));
   const sound = Object.entries(objectAt(written) ?? {}).filter(([key]) => !faulty.has(key));
-  return { name: object.metadata.name, spec: Object.fromEntries(sound), faults };
+  return {
+    name: object.metadata.name,
+    spec: Object.fromEntries(sound),
+    faults: faults.map(({ path, ...wording }) => ({ place: fieldPath(["spec", ...path]), ...wording })),
+  };
 }
 
 export const guardrailOf = memoised(read);

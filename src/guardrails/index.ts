@@ -37,12 +37,7 @@ export const isGuarded = (gateway: GatewayId, objects: ObjectStore): boolean =>
       hasGatewayRules(guardrail) && (isMergedClass(gateway) || selectsGateway(guardrail, gateway, objects)),
   );
 
-async function policyViolations(
-  { spec }: Guardrail,
-  policy: Policy,
-  impact: Impact,
-  context: Context,
-): Promise<Violation[]> {
+function policyViolations({ spec }: Guardrail, policy: Policy, impact: Impact, context: Context): Violation[] {
   const simulation = simulationOf(impact);
   const policyRun = policyRunOf(simulation, "after", policy.id, context);
   const storedRun = policyRunOf(simulation, "before", policy.id, context);
@@ -51,10 +46,10 @@ async function policyViolations(
   const submission = { policy, policyRun, storedRun, isRequired, judgedByEffect };
   const steps = policyRun?.run.steps.filter(({ patch }) => !isRequired(patch)) ?? [];
   const found: (readonly Violation[] | undefined)[] = [
-    policyRun ? await operationViolations(spec, steps, policyRun, storedRun) : [],
+    policyRun ? operationViolations(spec, steps, policyRun, storedRun) : [],
   ];
   for (const { policy: judge } of rulesOf(spec))
-    if (judge) found.push(await withinLimits(() => judge(submission, spec, context)));
+    if (judge) found.push(withinLimits(() => judge(submission, spec, context)));
   return found
     .flatMap((violations) => violations ?? tooLargeToJudge(context.change))
     .map((violation) => ({ ...violation, owner: policy.id }));
@@ -94,7 +89,7 @@ async function factsOf(guardrail: Guardrail, impact: Impact, context: Context): 
   const judgesPolicy = submitted !== undefined && selectsChange(guardrail, gateway, context);
   const judgesGateway = guardsGateway(guardrail, gateway, context, objects);
   const ofPolicy = [
-    ...(judgesPolicy ? await policyViolations(guardrail, submitted, impact, context) : []),
+    ...(judgesPolicy ? policyViolations(guardrail, submitted, impact, context) : []),
     ...(submitted && !judgesPolicy ? unknownLabels(guardrail, submitted, context) : []),
     ...(judgesPolicy || judgesGateway ? brokenGuardrail(guardrail, judgesPolicy, context) : []),
   ];

@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import { objectsAt, stringAt, stringsAt } from "../lib/json.js";
+import { itemsOf } from "../kube/types.js";
 import { memoised } from "../lib/memo.js";
 import type { Cluster } from "../rewrite/trial.js";
 
@@ -39,11 +39,10 @@ function addressesOf(name: string, namespace: string, { objects }: Cluster): str
     .filter(
       ({ metadata }) => metadata.namespace === namespace && metadata.labels?.["kubernetes.io/service-name"] === name,
     );
-  return [
-    stringAt(service, "spec", "clusterIP") ?? [],
-    stringsAt(service, "spec", "clusterIPs"),
-    slices.flatMap((slice) => objectsAt(slice, "endpoints")).flatMap((endpoint) => stringsAt(endpoint, "addresses")),
-  ].flat();
+  const endpoints = slices.flatMap((slice) => itemsOf(slice.endpoints));
+  return [service?.spec?.clusterIP, service?.spec?.clusterIPs, ...endpoints.map(({ addresses }) => addresses)]
+    .flat()
+    .filter((address) => typeof address === "string");
 }
 
 const controlPlaneAddresses = memoised((cluster: Cluster): ReadonlySet<string> => {

@@ -47,9 +47,9 @@ export function requiredOn(impact: Impact, { objects, schema }: Environment): (p
 }
 
 /** Work that is past the limits gives `undefined`. */
-export async function withinLimits<T>(work: () => T | Promise<T>): Promise<T | undefined> {
+export function withinLimits<T>(work: () => T): T | undefined {
   try {
-    return await work();
+    return work();
   } catch (error) {
     if (error instanceof LimitExceeded) return undefined;
     throw error;
@@ -85,15 +85,15 @@ const contentOf = ({ code, step: { patch }, address, after }: StepViolation): st
   ]);
 
 /** What the rules have against some steps of a run, with what `storedRun` has too marked as stored. Undefined past the limits. */
-export async function operationViolations(
+export function operationViolations(
   spec: Spec,
   steps: readonly Step[],
   policyRun: PolicyRun,
   storedRun?: PolicyRun,
-): Promise<StepViolation[] | undefined> {
-  const violations = await withinLimits(() => violationsIn(spec, policyRun, steps));
+): StepViolation[] | undefined {
+  const violations = withinLimits(() => violationsIn(spec, policyRun, steps));
   if (!violations?.length || !storedRun) return violations;
-  const stored = await withinLimits(() => violationsIn(spec, storedRun, storedRun.run.steps));
+  const stored = withinLimits(() => violationsIn(spec, storedRun, storedRun.run.steps));
   const wasStored = alreadyStored(stored ?? [], contentOf);
   return violations.map((violation) => (wasStored(violation) ? asStored(violation) : violation));
 }

@@ -67,11 +67,7 @@ export interface Rule {
   /** Its `step` and `edit` speak only of the value that an operation writes. */
   readonly judgesValueAlone?: boolean;
   /** For the submitted policy. It may throw LimitExceeded. */
-  readonly policy?: (
-    submission: Submission,
-    spec: Spec,
-    context: Context,
-  ) => readonly Violation[] | Promise<readonly Violation[]>;
+  readonly policy?: (submission: Submission, spec: Spec, context: Context) => readonly Violation[];
   /** Whether `policy` needs the policy's run. */
   readonly needsRun?: (spec: Spec, schema: Schema) => boolean;
   /** For a change of any kind to a gateway that the guardrail selects. */

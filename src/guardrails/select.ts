@@ -1,10 +1,11 @@
 import type { Context } from "../checks/context.js";
-import { isMergedClass, type GatewayId } from "../kube/gateway-id.js";
-import { nameOf, subjectOf, type KubeObject } from "../kube/object.js";
+import { targetOfGateway, type GatewayId } from "../kube/gateway-id.js";
+import { gatewaysOfClass } from "../kube/gateways.js";
+import { qualifiedName, subjectOf, type KubeObject, type ObjectMeta } from "../kube/object.js";
 import type { Requester } from "../kube/requester.js";
 import { selects } from "../kube/selector.js";
 import type { ObjectStore } from "../kube/store.js";
-import { objectAt, objectsAt, stringAt } from "../lib/json.js";
+import { objectAt, objectsAt } from "../lib/json.js";
 import { policyOf } from "../patch/policy.js";
 import { fitsAny } from "./glob.js";
 import { guardrailsIn, type Guardrail } from "./guardrail.js";
@@ -38,20 +39,17 @@ export const isNamed = ({ users, groups }: Requesters, requester: Requester | un
 export const selectsRequester = ({ spec }: Guardrail, requester: Requester | undefined): boolean =>
   !spec.requesters || isNamed(spec.requesters, requester);
 
-/** `namespace/name` of each Gateway that is served under this name. */
-export const membersOf = (gateway: GatewayId, objects: ObjectStore): string[] =>
-  isMergedClass(gateway)
-    ? objects
-        .list("Gateway")
-        .filter((member) => stringAt(member, "spec", "gatewayClassName") === gateway)
-        .map(nameOf)
-    : [gateway];
-
-export const namespaceOf = (id: string): string => id.slice(0, id.indexOf("/"));
+/** The Gateways that are served under this name. */
+function membersOf(gateway: GatewayId, objects: ObjectStore): Pick<ObjectMeta, "namespace" | "name">[] {
+  const target = targetOfGateway(gateway);
+  return target.kind === "Gateway" ? [target] : gatewaysOfClass(target.name, objects).map(({ metadata }) => metadata);
+}
 
 /** A policy on a merged class reaches all of its Gateways, so naming one of them selects it. */
 export const namesGateway = ({ spec: { gateways } }: Guardrail, gateway: GatewayId, objects: ObjectStore): boolean =>
-  !gateways || fitsAny(gateways, gateway) || membersOf(gateway, objects).some((member) => fitsAny(gateways, member));
+  !gateways ||
+  fitsAny(gateways, gateway) ||
+  membersOf(gateway, objects).some(({ namespace, name }) => fitsAny(gateways, qualifiedName(namespace, name)));
 
 export function selectsPolicy(
   guardrail: Guardrail,
@@ -71,7 +69,7 @@ export function selectsPolicy(
 export const selectsGateway = (guardrail: Guardrail, gateway: GatewayId, objects: ObjectStore): boolean =>
   namesGateway(guardrail, gateway, objects) &&
   (!guardrail.spec.namespaceSelector ||
-    membersOf(gateway, objects).some((member) => selectsNamespace(guardrail, namespaceOf(member), objects)));
+    membersOf(gateway, objects).some(({ namespace = "" }) => selectsNamespace(guardrail, namespace, objects)));
 
 /** The rewrites that guardrails opt a policy in to, whatever their action. */
 export const rewritesAskedFor = (policy: KubeObject, objects: ObjectStore, requester?: Requester): string[] =>

@@ -1,7 +1,7 @@
 import type { Severity } from "../lib/code.js";
+import type { JsonSchema } from "../lib/json-schema.js";
 import type { JsonObject } from "../lib/json.js";
 import { rewriteModes } from "../rewrite/annotations.js";
-import type { Shape } from "./shape.js";
 
 export interface Lists {
   readonly allow?: readonly string[];
@@ -55,33 +55,37 @@ export interface Spec {
 
 export const longestExpression = 4096;
 
-const word: Shape = { type: "string", minLength: 1, maxLength: 512 };
-const text = (description: string, maxLength = 512): Shape => ({ ...word, maxLength, description });
-const choice = (description: string, ...values: string[]): Shape => ({ type: "string", description, enum: values });
-const count = (description: string): Shape => ({ type: "integer", description, minimum: 0 });
-const list = (description: string, items = word, maxItems = 256): Shape => ({
+const word: JsonSchema = { type: "string", minLength: 1, maxLength: 512 };
+const text = (description: string, maxLength = 512): JsonSchema => ({ ...word, maxLength, description });
+const choice = (description: string, ...values: string[]): JsonSchema => ({
+  type: "string",
+  description,
+  enum: values,
+});
+const count = (description: string): JsonSchema => ({ type: "integer", description, minimum: 0 });
+const list = (description: string, items = word, maxItems = 256): JsonSchema => ({
   type: "array",
   description,
   maxItems,
   items,
 });
-const record = (properties: Record<string, Shape>, ...required: string[]): Shape => ({
+const record = (properties: Record<string, JsonSchema>, ...required: string[]): JsonSchema => ({
   type: "object",
   ...(required.length > 0 && { required }),
   properties,
 });
-const about = (description: string, shape: Shape): Shape => ({ description, ...shape });
+const about = (description: string, schema: JsonSchema): JsonSchema => ({ description, ...schema });
 
 const requesters = {
   users: list("User names. * stands for any text."),
   groups: list("Group names. * stands for any text."),
 };
 
-const lists = (what: string): Shape =>
+const lists = (what: string): JsonSchema =>
   record({ allow: list(`When given, the only ${what} allowed.`), forbid: list(`The ${what} that are never allowed.`) });
 
 /** The source of the CRD in manifests/chart/crds; a test holds the two together. */
-export const specShape: Shape = record({
+export const specSchema: JsonSchema = record({
   namespaceSelector: about(
     "The namespaces of the policies to judge; for require and drains, of the Gateways. All by default.",
     record({

@@ -44,7 +44,7 @@ export async function storedPolicyViolations(
       cause,
       fix: own ? "change or delete that policy first" : "tell its owner or the cluster's operator",
     });
-    const found = await operationViolations(guardrail.spec, moved, policyRun, storedRun);
+    const found = operationViolations(guardrail.spec, moved, policyRun, storedRun);
     if (!found)
       violations.push(violation("dormant", "spec", `the effect of policy ${policy.id} would be too large to judge`));
     for (const { code, step, cause, excuse } of found ?? [])

@@ -35,6 +35,12 @@ export const isKubeObject = (value: JsonObject): value is KubeObject =>
 export const qualifiedName = (namespace: string | undefined, name: string): string =>
   namespace ? `${namespace}/${name}` : name;
 
+/** The reverse of `qualifiedName`. */
+export function parseQualifiedName(text: string): { readonly namespace?: string; readonly name: string } {
+  const slash = text.indexOf("/");
+  return slash < 0 ? { name: text } : { namespace: text.slice(0, slash), name: text.slice(slash + 1) };
+}
+
 export const nameOf = ({ metadata }: KubeObject): string => qualifiedName(metadata.namespace, metadata.name);
 
 /** Identifies an object among those of all kinds, as in `Gateway shop/edge`. */

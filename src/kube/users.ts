@@ -1,22 +1,19 @@
-import { objectsAt, stringAt } from "../lib/json.js";
 import { memoised } from "../lib/memo.js";
 import { listenerRelatedKinds } from "./kinds.js";
-import { qualifiedName, type KubeObject } from "./object.js";
+import { objectKey, type KubeObject } from "./object.js";
 import { referencesOf } from "./references.js";
 import type { ObjectStore } from "./store.js";
+import { isKind, itemsOf } from "./types.js";
 
 /** The kinds whose objects can name others. */
 const referringKinds = [...listenerRelatedKinds, "HTTPRouteFilter", "Backend", "BackendTLSPolicy"];
-
-const keyOfTarget = (kind: string, namespace: string | undefined, name: string): string =>
-  `${kind} ${qualifiedName(namespace, name)}`;
 
 /** The objects of one list, by what they name. */
 const indexOf = memoised((list: readonly KubeObject[]): ReadonlyMap<string, readonly KubeObject[]> => {
   const index = new Map<string, KubeObject[]>();
   for (const object of list) {
     for (const { kind, namespace, name } of referencesOf(object)) {
-      const key = keyOfTarget(kind, kind === "ClusterTrustBundle" ? undefined : namespace, name);
+      const key = objectKey(kind, kind === "ClusterTrustBundle" ? undefined : namespace, name);
       const referrers = index.get(key) ?? [];
       referrers.push(object);
       index.set(key, referrers);
@@ -26,7 +23,7 @@ const indexOf = memoised((list: readonly KubeObject[]): ReadonlyMap<string, read
 });
 
 const referrersOf = (kind: string, namespace: string | undefined, name: string, objects: ObjectStore): KubeObject[] =>
-  referringKinds.flatMap((referring) => indexOf(objects.list(referring)).get(keyOfTarget(kind, namespace, name)) ?? []);
+  referringKinds.flatMap((referring) => indexOf(objects.list(referring)).get(objectKey(kind, namespace, name)) ?? []);
 
 /** The objects whose translation an object has a direct part in. */
 function directUsersOf(object: KubeObject, objects: ObjectStore): readonly KubeObject[] {
@@ -38,13 +35,13 @@ function directUsersOf(object: KubeObject, objects: ObjectStore): readonly KubeO
     return listenerRelatedKinds.flatMap((each) =>
       objects.list(each).filter(({ metadata }) => metadata.namespace === name),
     );
-  if (kind === "BackendTLSPolicy")
-    return objectsAt(object, "spec", "targetRefs").flatMap((ref) =>
-      referrersOf(stringAt(ref, "kind") ?? "", namespace, stringAt(ref, "name") ?? "", objects),
+  if (isKind(object, "BackendTLSPolicy"))
+    return itemsOf(object.spec?.targetRefs).flatMap((ref) =>
+      referrersOf(ref.kind ?? "", namespace, ref.name ?? "", objects),
     );
-  if (kind === "ReferenceGrant")
-    return objectsAt(object, "spec", "from").flatMap((from) =>
-      objects.list(stringAt(from, "kind") ?? "").filter(({ metadata }) => metadata.namespace === from.namespace),
+  if (isKind(object, "ReferenceGrant"))
+    return itemsOf(object.spec?.from).flatMap((from) =>
+      objects.list(from.kind ?? "").filter(({ metadata }) => metadata.namespace === from.namespace),
     );
   return referrersOf(kind, namespace, name, objects);
 }

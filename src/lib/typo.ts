@@ -1,5 +1,4 @@
-/** Words that Envoy Gateway itself puts in names. Nobody can make an object whose name has a near miss in their place. */
-const fixedWords = new Set(["httproute", "grpcroute", "tlsroute", "tcproute", "udproute", "rule", "match"]);
+import { fixedWords } from "../../xds/names.js";
 
 const wordsOf = (name: string): string[] => name.split(/[/._-]/);
 

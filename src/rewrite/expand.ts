@@ -42,8 +42,8 @@ function checkedEntry(entry: Json, place: string): Json {
   throw new ExpansionError(place, "it is not an entry of an EnvoyPatchPolicy's jsonPatches", fix);
 }
 
-export async function planTemplate(template: KubeObject, given: Json, place: string, schema: Schema): Promise<Plan> {
-  const values = await valuesFor(template, given, place);
+export function planTemplate(template: KubeObject, given: Json, place: string, schema: Schema): Plan {
+  const values = valuesFor(template, given, place);
   const budget = new Budget(limits.stepsPerOperation);
   const filled = (key: string): readonly Json[] => listAt(substitute(valueAt(template, "spec", key), values, budget));
   return withinLimits(place, () => ({
@@ -74,12 +74,12 @@ function planOwnMerges(policy: KubeObject, schema: Schema): Merge[] {
 }
 
 /** Throws ExpansionError. */
-export async function planOf(policy: KubeObject, cluster: Cluster): Promise<Plan> {
+export function planOf(policy: KubeObject, cluster: Cluster): Plan {
   const merges = planOwnMerges(policy, cluster.schema);
   const name = templateUsedBy(policy);
   if (name === undefined) return { jsonPatches: [], merges };
   const given = yamlAnnotation(policy, "parameters");
-  const plan = await planTemplate(templateNamed(name, cluster), given, annotationPlace("parameters"), cluster.schema);
+  const plan = planTemplate(templateNamed(name, cluster), given, annotationPlace("parameters"), cluster.schema);
   return { ...plan, merges: [...plan.merges, ...merges] };
 }
 
@@ -109,5 +109,5 @@ export const expansionOn = (
   own: readonly Json[],
   config: Snapshot,
   cluster: Cluster,
-): Promise<Json[] | ExpansionError> =>
-  orProblem(async () => expand(policy, await planOf(policy, cluster), own, benchFor(policy, config, cluster)));
+): Json[] | ExpansionError =>
+  orProblem(() => expand(policy, planOf(policy, cluster), own, benchFor(policy, config, cluster)));

@@ -8,8 +8,8 @@ import { ExpansionError } from "./problem.js";
 import type { Cluster } from "./trial.js";
 
 /** Whether a policy's operations are exactly what its template gives. Nothing that the mutator recorded is trusted. */
-export async function isFaithfulExpansion({ policy: { object }, input }: Run, cluster: Cluster): Promise<boolean> {
+export function isFaithfulExpansion({ policy: { object }, input }: Run, cluster: Cluster): boolean {
   if (templateUsedBy(object) === undefined || annotation(object, "merge") !== undefined) return false;
-  const expected = await expansionOn(object, [], input, cluster);
+  const expected = expansionOn(object, [], input, cluster);
   return !(expected instanceof ExpansionError) && equal(expected, entriesOf(object));
 }

@@ -15,10 +15,10 @@ export interface Shortfall {
 }
 
 /** Undefined when a policy's operations all apply, and do what its merges and template now stand for. */
-export async function shortfallOf(run: Run, cluster: Cluster): Promise<Shortfall | ExpansionError | undefined> {
+export function shortfallOf(run: Run, cluster: Cluster): Shortfall | ExpansionError | undefined {
   const { object } = run.policy;
   const own = ownEntries(object);
-  const generated = await expansionOn(object, own, run.input, cluster);
+  const generated = expansionOn(object, own, run.input, cluster);
   if (generated instanceof ExpansionError) return generated;
   const entries = [...own, ...generated];
   if (equal(entries, entriesOf(object))) return undefined;

@@ -112,18 +112,18 @@ function reviseOwn(
 }
 
 /** While a merge cannot be expanded, or only on old config, what it gave before stays in force. */
-async function generate(
+function generate(
   { object, stored, input, caveat }: RewriteRequest,
   own: readonly Json[],
   cluster: Cluster,
-): Promise<Generated> {
+): Generated {
   if (!asksForExpansion(object)) return { entries: [] };
   const source = sourceDigest(object);
   // A file that `fix` has expanded brings its own entries.
   const earlier = isExpanded(object) ? object : (stored ?? object);
   const { expansion } = recordOf(earlier);
   const isHeld = typeof input === "string" || (caveat !== undefined && expansion?.source === source);
-  const entries = isHeld ? undefined : await expansionOn(object, own, input, cluster);
+  const entries = isHeld ? undefined : expansionOn(object, own, input, cluster);
   if (entries && !(entries instanceof ExpansionError))
     return { entries, expansion: { source, digests: entries.map(digestOf) } };
   return { entries: splitEntries(entriesOf(earlier), expansion).generated, expansion };
@@ -166,14 +166,14 @@ const revisionFacts = (revised: readonly Revised[]): Fact[] =>
       : [],
   );
 
-async function rewrite(request: RewriteRequest, cluster: Cluster): Promise<Mutation> {
+function rewrite(request: RewriteRequest, cluster: Cluster): Mutation {
   const { object, stored, modes } = request;
   // `kubectl replace` drops the record. Without a merge either, the entries have been adopted by the author.
   const earlier = recordOf(object).expansion ?? (asksForExpansion(object) ? recordOf(stored).expansion : undefined);
   const { own, generated } = splitEntries(entriesOf(object), earlier);
   const { revised, skipped } = reviseOwn(request, own, cluster);
   const revisedEntries = revised.map(({ entry }) => entry);
-  const { entries, expansion } = await generate(request, revisedEntries, cluster);
+  const { entries, expansion } = generate(request, revisedEntries, cluster);
   const rewritten = revised.flatMap(({ original, entry }, index) =>
     request.dropsOriginals || equal(original, entry) ? [] : [{ index, original, digest: digestOf(entry) }],
   );
@@ -197,16 +197,16 @@ async function rewrite(request: RewriteRequest, cluster: Cluster): Promise<Mutat
   };
 }
 
-async function rewriteWithinLimits(request: RewriteRequest, cluster: Cluster): Promise<Mutation> {
+function rewriteWithinLimits(request: RewriteRequest, cluster: Cluster): Mutation {
   const { object, modes } = request;
   if (entriesOf(object).length > limits.operations) return { object, facts: [] };
   if (hasNewerRecord(object)) {
     const fact = notMade("a later release of patchwarden rewrote this policy", "upgrade patchwarden");
     return { object, facts: [{ ...fact, place: annotationPlace("original") }] };
   }
-  const mutation = await rewrite(request, cluster);
+  const mutation = rewrite(request, cluster);
   if (annotationsFit(mutation.object)) return mutation;
-  const plain = modes.length > 0 ? await rewrite({ ...request, modes: [] }, cluster) : undefined;
+  const plain = modes.length > 0 ? rewrite({ ...request, modes: [] }, cluster) : undefined;
   const fallback = plain && annotationsFit(plain.object) ? plain : { object, facts: [] };
   const fact = notMade(
     "the original would not fit in the 256 KiB allowed for annotations",
@@ -216,8 +216,8 @@ async function rewriteWithinLimits(request: RewriteRequest, cluster: Cluster): P
 }
 
 /** A policy with the author's entries repaired and pinned, followed by those that its merges and template stand for. */
-export async function rewritePolicy(request: RewriteRequest, cluster: Cluster): Promise<Mutation> {
-  const { object, facts } = await rewriteWithinLimits(request, cluster);
+export function rewritePolicy(request: RewriteRequest, cluster: Cluster): Mutation {
+  const { object, facts } = rewriteWithinLimits(request, cluster);
   const { id, gateway } = policyOf(object);
   return { object, facts: facts.map((fact) => ({ ...fact, gateway, owner: id })) };
 }

@@ -19,9 +19,9 @@ export class ExpansionError extends Error {
 export class MissingTarget extends ExpansionError {}
 
 /** Hands an ExpansionError back as a value. */
-export async function orProblem<T>(work: () => T | Promise<T>): Promise<T | ExpansionError> {
+export function orProblem<T>(work: () => T): T | ExpansionError {
   try {
-    return await work();
+    return work();
   } catch (error) {
     if (error instanceof ExpansionError) return error;
     throw error;

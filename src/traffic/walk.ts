@@ -1,5 +1,6 @@
 import { listAt, numberAt, objectAt, stringAt, type Json, type JsonObject, type Path } from "../lib/json.js";
 import { eachFreshItem } from "../lib/lists.js";
+import { resolve, type Address, type Item } from "../xds/address.js";
 import { isReadinessListener } from "../xds/names.js";
 import { payloadType } from "../xds/payload.js";
 import { resourceName } from "../xds/resource.js";
@@ -15,6 +16,7 @@ import type { Snapshot } from "../xds/snapshot.js";
 
 export const managerFilter = "envoy.filters.network.http_connection_manager";
 export const managerType = "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager";
+export const httpFilterType = "envoy.extensions.filters.network.http_connection_manager.v3.HttpFilter";
 export const routerFilter = "envoy.filters.http.router";
 export const routerType = "envoy.extensions.filters.http.router.v3.Router";
 
@@ -143,6 +145,18 @@ export const routesOf = (host: Json | undefined): readonly Route[] => itemsAt(ho
 export const hostPath = (host: number): Path => ["virtual_hosts", host];
 
 export const routePath = (host: number, route: number): Path => ["virtual_hosts", host, "routes", route];
+
+/** The virtual host and the route that an address in a route table lies in. */
+export function elementsAt([hosts, host, routes, route]: Address): { host?: Item; route?: Item } {
+  if (hosts !== "virtual_hosts" || typeof host !== "object") return {};
+  return routes === "routes" && typeof route === "object" ? { host, route } : { host };
+}
+
+export const hostIn = (config: Snapshot, table: string, host: Item): VirtualHost | undefined =>
+  objectAt(resolve(config.get("RouteConfiguration", table), ["virtual_hosts", host]));
+
+export const routeIn = (host: VirtualHost | undefined, route: Item): Route | undefined =>
+  objectAt(resolve(host, ["routes", route]));
 
 /** Every route of a table, in order. */
 export function* walkRoutes(table: Json | undefined): Generator<HostedRoute> {

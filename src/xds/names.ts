@@ -97,6 +97,19 @@ export function parseSource(text: string): (Source & { readonly rest: readonly s
 export const isSourceKind = (kind: string): boolean =>
   /^(\w+route|\w+policy|service|serviceimport|backend|envoyproxy)$/i.test(kind);
 
+/** Whether a name is made of parts, as are all that Envoy Gateway derives from a namespaced object. */
+export const hasParts = (name: string): boolean => name.includes("/");
+
+/** For a name of unknown form, in which any part may be the namespace. */
+export const mentionsNamespace = (name: string, namespace: string): boolean => name.split("/").includes(namespace);
+
+/** The parts that are the same in every route's name. No object can have a near miss in their place. */
+export const fixedWords: ReadonlySet<string> = new Set([
+  ...["http", "grpc", "tls", "tcp", "udp"].map((protocol) => `${protocol}route`),
+  "rule",
+  "match",
+]);
+
 /** What the routes of one rule start with, or without `rule`, those of every rule. */
 export const rulePrefix = (route: Source, rule?: number | string): string =>
   `${sourcePrefix(route)}/rule/${rule === undefined ? "" : `${rule}/`}`;

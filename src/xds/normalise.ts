@@ -164,7 +164,7 @@ class Reader {
   }
 
   private scalar(value: Json, type: ScalarType): Json {
-    this.weigh(value);
+    this.chargeForSize(value);
     if (this.dialect === "envoy" && type === ScalarType.BOOL && (value === "true" || value === "false"))
       return value === "true";
     const read = scalarKinds[type].read(value);
@@ -217,7 +217,7 @@ class Reader {
 
   /** Any JSON is a valid Value, but its size and depth still count. */
   private free(value: Json, old: Json | undefined): Json {
-    this.weigh(value);
+    this.chargeForSize(value);
     if (isList(value)) return this.list(value, old, (item, was) => this.free(item, was));
     return isObject(value) ? this.map(value, old, (entry, was) => this.free(entry, was)) : value;
   }
@@ -255,14 +255,14 @@ class Reader {
   }
 
   /** Text costs us nothing to repeat, but Envoy Gateway and Envoy hold each copy. */
-  private weigh(value: Json): void {
+  private chargeForSize(value: Json): void {
     if (typeof value === "string" && value.length >= bytesPerStep)
       this.options.budget.spend(Math.floor(value.length / bytesPerStep));
   }
 
   private enter(key: string | number): void {
     this.options.budget.spend();
-    this.weigh(key);
+    this.chargeForSize(key);
     if (this.path.push(key) > maxDepth) throw new LimitExceeded(`it nests more than ${maxDepth} levels deep`);
   }
 

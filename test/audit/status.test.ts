@@ -72,7 +72,7 @@ describe("a freeze", () => {
   const freezes = async (change, world = frozen, request = {}) =>
     (await verdictOn(change, world, request)).codes.filter((code) => code.endsWith("PW910"));
 
-  test("denies a change that mends nothing, even to the rejected resource", async () => {
+  test("denies a change that fixes nothing, even to the rejected resource", async () => {
     expect(await freezes(unrelated)).toEqual(["error PW910"]);
     expect(await freezes(policy(good.spec.jsonPatches))).toEqual(["error PW910"]);
     const routes = worldWith([badRoutes], [proxyWith([], refusingRoutes)], { options });
@@ -93,9 +93,7 @@ describe("a freeze", () => {
   test("needs the option, and a rejection that still stands", async () => {
     expect(await freezes(unrelated, { ...frozen, options: {} })).toEqual([]);
     expect(await freezes(unrelated, frozen, { stored: true })).toEqual([]);
-    const mended = named("bad", onRoutes(header("x-a", "1")));
-    expect(await freezes(unrelated, worldWith([mended], [proxyWith([mended], refusingRoutes)], { options }))).toEqual(
-      [],
-    );
+    const fixed = named("bad", onRoutes(header("x-a", "1")));
+    expect(await freezes(unrelated, worldWith([fixed], [proxyWith([fixed], refusingRoutes)], { options }))).toEqual([]);
   });
 });

@@ -35,11 +35,11 @@ ${operation}
 # The end.
 `;
 
-const slipped = `      op: replace # why
+const mistaken = `      op: replace # why
       path: /defaultFilterChain/filters/0/typedConfig/streamIdleTimeout # where
       value: 5m # how long`;
 
-const mended = `      op: add # why
+const repaired = `      op: add # why
       jsonPath: $.default_filter_chain.filters[?(@.name == 'envoy.filters.network.http_connection_manager')]
       path: /typed_config/stream_idle_timeout # where
       value: 300s # how long`;
@@ -47,31 +47,31 @@ const mended = `      op: add # why
 test.each(["\n", "\r\n"])(
   "repairs and pins in place, keeps all else, and has nothing to do the second time: %j",
   async (newline) => {
-    const path = file(manifest(slipped).replaceAll("\n", newline));
+    const path = file(manifest(mistaken).replaceAll("\n", newline));
     const first = await fix(path);
     expect(first).toMatchObject({
       status: 0,
       stdout: "",
       stderr: expect.stringMatching(/:6: EnvoyPatchPolicy shop\/idle: rewritten\n.*PW720/),
     });
-    expect(read(path)).toBe(manifest(mended).replaceAll("\n", newline));
+    expect(read(path)).toBe(manifest(repaired).replaceAll("\n", newline));
     expect(await fix(path, "--check")).toMatchObject({ status: 0, stderr: expect.stringContaining("unchanged") });
     expect((await check(path, ...sources)).map(({ allowed }) => allowed)).toEqual([true, true]);
   },
 );
 
 test("--check writes nothing and exits 1", async () => {
-  const path = file(manifest(slipped));
+  const path = file(manifest(mistaken));
   expect(await fix(path, "--check")).toMatchObject({
     status: 1,
     stderr: expect.stringContaining("would be rewritten"),
   });
-  expect(read(path)).toBe(manifest(slipped));
+  expect(read(path)).toBe(manifest(mistaken));
 });
 
 test("the flag, and else the policy's annotation, chooses the rewrites", async () => {
-  const asking = manifest(slipped, "\n  annotations: {patchwarden.dev/rewrite: repair}");
-  for (const [text, ...flags] of [[asking], [manifest(slipped), "--rewrite", "repair"]]) {
+  const asking = manifest(mistaken, "\n  annotations: {patchwarden.dev/rewrite: repair}");
+  for (const [text, ...flags] of [[asking], [manifest(mistaken), "--rewrite", "repair"]]) {
     const path = file(text);
     await fix(path, ...flags);
     expect(read(path)).toContain(`path: ${hcm}/stream_idle_timeout # where`);
@@ -86,7 +86,7 @@ test("the flag, and else the policy's annotation, chooses the rewrites", async (
 test("expands a merge, and again when it is edited, so that the mutator has nothing to do", async () => {
   const merge =
     "\n  annotations:\n    patchwarden.dev/merge: |\n      version: 1\n      merges: [{scope: listener, merge: {tcp_backlog_size: 512}}] # busy";
-  const path = file(manifest(mended, merge));
+  const path = file(manifest(repaired, merge));
   await fix(path);
   writeFileSync(path, read(path).replace("tcp_backlog_size: 512", "tcp_backlog_size: 1024"));
   await fix(path);
@@ -102,11 +102,11 @@ test("expands a merge, and again when it is edited, so that the mutator has noth
 });
 
 test("exits 1 for what it cannot do, and says why", async () => {
-  const unknown = file(manifest(mended, "\n  annotations: {patchwarden.dev/template: none}"));
+  const unknown = file(manifest(repaired, "\n  annotations: {patchwarden.dev/template: none}"));
   expect(await fix(unknown)).toMatchObject({ status: 1, stderr: expect.stringContaining("PW732") });
-  const elsewhere = file(manifest(slipped).replace("name: edge", "name: later"));
+  const elsewhere = file(manifest(mistaken).replace("name: edge", "name: later"));
   expect(await fix(elsewhere)).toMatchObject({ status: 1, stderr: expect.stringContaining("PW722") });
-  const failing = file(manifest(slipped.replace("5m", "soon")));
+  const failing = file(manifest(mistaken.replace("5m", "soon")));
   expect(await fix(failing)).toMatchObject({ status: 1, stderr: expect.stringContaining("spec.jsonPatches[0]") });
 });
 
@@ -122,13 +122,13 @@ test("each policy is pinned on what the earlier ones leave, in JSON and in lists
 });
 
 test("follows a link, and keeps the mode and a byte order mark", async () => {
-  const path = file(`\uFEFF${manifest(slipped)}`);
+  const path = file(`\uFEFF${manifest(mistaken)}`);
   const link = join(folder(), "link.yaml");
   chmodSync(path, 0o640);
   symlinkSync(path, link);
   await fix(link);
   expect([read(path), statSync(path).mode & 0o777, lstatSync(link).isSymbolicLink()]).toEqual([
-    `\uFEFF${manifest(mended)}`,
+    `\uFEFF${manifest(repaired)}`,
     0o640,
     true,
   ]);
@@ -138,10 +138,10 @@ test("an edit that an alias would spread is refused, and then no file changes", 
   const operation = add(`${hcm}/via`, "x");
   const shared = policy(onListener(operation), { name: "aliased" });
   const text = stringify({ ...shared, notes: operation });
-  const [good, bad] = [file(manifest(slipped)), join(folder(), "bad.yaml")];
+  const [good, bad] = [file(manifest(mistaken)), join(folder(), "bad.yaml")];
   writeFileSync(bad, text);
   expect(await fix(dirname(good), bad)).toMatchObject({ status: 2, stderr: expect.stringContaining("alias") });
-  expect([read(good), read(bad)]).toEqual([manifest(slipped), text]);
+  expect([read(good), read(bad)]).toEqual([manifest(mistaken), text]);
 });
 
 test("any document can be edited into any other, in every style", () => {

@@ -52,8 +52,8 @@ test("--wait gives up at its timeout", async () => {
 });
 
 test.each([
-  ["esrp/slip", "there is no stored patch policy esrp/slip"],
-  ["--gateway=esrp/slip", "those known are: esrp/couchdb"],
+  ["esrp/typo", "there is no stored patch policy esrp/typo"],
+  ["--gateway=esrp/typo", "those known are: esrp/couchdb"],
   ["--wait", "--wait needs live proxies"],
 ])("status %s cannot run", async (argument, message) => {
   const result = await patchwarden("status", argument, ...stored, ...recording("rejected"));

@@ -106,7 +106,7 @@ test("later passes write nothing, and the policy's status stays Envoy Gateway's"
 test("the gateway is frozen to all but a cure", async () => {
   const dryRun = (object) => api.apply(object, "--dry-run=server");
   await eventually(async () => expect((await dryRun(header("two"))).stderr).toMatch(/denied.*\[PW910\]/s));
-  succeeded(await dryRun(policy("bad", { op: "replace", path: `${hcm}/stat_prefix`, value: "mended" })));
+  succeeded(await dryRun(policy("bad", { op: "replace", path: `${hcm}/stat_prefix`, value: "fixed" })));
 });
 
 test("rollback brings Envoy back to accepting, and lifts the freeze", async () => {

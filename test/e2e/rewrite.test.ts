@@ -94,9 +94,9 @@ describe("the recorded policies that address by position, once pinned", () => {
 });
 
 test("a policy that is denied as written is repaired, and reaches Envoy", async () => {
-  const slipped = [{ op: "replace", path: "/filterChains/0/filters/-1/typedConfig/streamIdleTimeout", value: "7m" }];
-  expectDenied(await api.apply(policy({}, slipped, { name: "idle" })), /PW1\d\d/);
-  const { warnings } = await api.mustApply(policy({ rewrite: "repair" }, slipped, { name: "idle" }));
+  const mistaken = [{ op: "replace", path: "/filterChains/0/filters/-1/typedConfig/streamIdleTimeout", value: "7m" }];
+  expectDenied(await api.apply(policy({}, mistaken, { name: "idle" })), /PW1\d\d/);
+  const { warnings } = await api.mustApply(policy({ rewrite: "repair" }, mistaken, { name: "idle" }));
   expect(codesIn(warnings)).toContain("PW720");
   await eventually(async () => expect(managerIn(await served(envoy)).stream_idle_timeout).toBe("420s"));
 });

@@ -41,7 +41,7 @@ describe("restricted", () => {
     for (const [name, patches] of ordinary) expect((await judged(byRed(patches), world)).allowed, name).toBe(true);
   });
 
-  test("admits a position in the shared table, and warns that it can slip", async () => {
+  test("admits a position in the shared table, and warns that it can shift", async () => {
     const verdict = await judged(byRed(table(add("/virtual_hosts/1/routes/0/route/timeout", "1s"))), restricted);
     expect(verdict).toMatchObject({ allowed: true, codes: ["warning PW616"] });
   });
@@ -100,7 +100,7 @@ describe("a stored policy", () => {
   });
 });
 
-describe("a position that slips onto another's route", async () => {
+describe("a position that shifts onto another's route", async () => {
   const { base } = await merged.bases.current("shared", signal);
   const hosts = base.config.get("RouteConfiguration", shared);
   const swapped = { ...hosts, virtual_hosts: hosts.virtual_hosts.toReversed() };

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
+import { metricsSinkCheck } from "../../src/checks/metrics-sink.js";
 import { controllerOf } from "../../src/kube/controller.js";
 import { gatewaysReachedBy } from "../../src/kube/reach.js";
 import { attachmentsOf } from "../../src/kube/references.js";
 import { MemoryStore } from "../../src/kube/store.js";
 import { isList, isObject } from "../../src/lib/json.js";
-import { discardedSinkSettings } from "../../src/rewrite/native/metrics-sink.js";
 import { declaredSections } from "../../src/traffic/sections.js";
 
 const controller = controllerOf();
@@ -34,7 +34,7 @@ function read(all) {
     reached: all.map((one) => gatewaysReachedBy(one, store, controller).join()),
     attachments: all.flatMap(attachmentsOf),
     sections: declaredSections("shop/edge", { objects: store, controller }).map(({ id }) => id),
-    advice: all.flatMap(discardedSinkSettings).map(({ code }) => code),
+    advice: all.flatMap((after) => metricsSinkCheck.object({ change: { after } })).map(({ code }) => code.id),
   };
 }
 

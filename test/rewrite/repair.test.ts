@@ -48,7 +48,7 @@ test.each([
     { path: `${hcm}/http_filters/-2` },
   ],
   [
-    "several slips at once",
+    "several typos at once",
     { op: "replace", path: "/filterChains/0/filters/0/typedConfig/requestTimeout", value: "1m" },
     { op: "add", path: `${hcm}/request_timeout`, value: "60s" },
   ],
@@ -78,7 +78,7 @@ test.each([
   ["a replace of an absent list item", { op: "replace", path: `${hcm}/http_filters/3`, value: httpFilter("cors") }],
   ["a misspelt listener", add("/tcp_backlog_size", 5, { name: "shop/edge/htp" })],
   ["a port that nothing listens on", add("/tcp_backlog_size", 5, { name: "tcp-81" })],
-  ["one slip beside a fault", add("/defaultFilterChain/filters/0/typedConfig/streamIdleTimeout", "soon")],
+  ["one typo beside a fault", add("/defaultFilterChain/filters/0/typedConfig/streamIdleTimeout", "soon")],
 ])("leaves %s as written, to be denied", async (_slip, operation) => {
   const written = policy({ rewrite: "repair" }, [operation]);
   const { object, allowed } = await admit(written);

@@ -173,7 +173,7 @@ test("only a template's own operations count as its expansion", async () => {
   const isFaithful = ({ object }) =>
     isFaithfulExpansion(replay(shop.config, [policyOf(object)], schema).runs[0], worldOf());
   const slashes = using("escaped-slashes");
-  expect(await isFaithful(await admit(policy(slashes)))).toBe(true);
-  expect(await isFaithful(await admit(policy(slashes, [{ op: "add", path: `${hcm}/via`, value: "x" }])))).toBe(false);
-  expect(await isFaithful(await admit(policy({ ...slashes, ...merging(...setting({ via: "x" })) })))).toBe(false);
+  expect(isFaithful(await admit(policy(slashes)))).toBe(true);
+  expect(isFaithful(await admit(policy(slashes, [{ op: "add", path: `${hcm}/via`, value: "x" }])))).toBe(false);
+  expect(isFaithful(await admit(policy({ ...slashes, ...merging(...setting({ via: "x" })) })))).toBe(false);
 });

@@ -92,7 +92,7 @@ describe("hostile objects get a verdict", () => {
     expect(await answer({ object: good, dryRun: true })).toMatchObject({ allowed: true });
   });
 
-  test("a policy that was stored too deep to review can be mended", async () => {
+  test("a policy that was stored too deep to review can be fixed", async () => {
     const request = { operation: "UPDATE", oldObject: patching([metadata("$DEEP")]), object: good };
     expect(await answer(request)).toMatchObject({ allowed: true });
   });

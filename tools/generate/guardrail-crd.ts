@@ -1,5 +1,5 @@
 import { stringify } from "yaml";
-import { specShape } from "../../src/guardrails/spec.js";
+import { specSchema } from "../../src/guardrails/spec.js";
 
 /* To update the CRD: npx tsx tools/generate/guardrail-crd.ts > manifests/chart/crds/patchguardrails.yaml */
 
@@ -38,7 +38,7 @@ export const crd = {
               apiVersion: { type: "string" },
               kind: { type: "string" },
               metadata: { type: "object" },
-              spec: specShape,
+              spec: specSchema,
             },
           },
         },

@@ -1,11 +1,11 @@
 import type { Redactor } from "../../findings/redactor.js";
-import { numberAt } from "../../lib/json.js";
 import { byNearness, listed, quoted } from "../../lib/text.js";
 import { isTypoOf } from "../../lib/typo.js";
 import type { Patch } from "../../patch/policy.js";
 import type { Simulation } from "../../patch/simulation.js";
+import { bindsPort } from "../../traffic/sections.js";
 import { staticNames } from "../../xds/bootstrap.js";
-import { isReadinessListener } from "../../xds/names.js";
+import { hasParts, isReadinessListener, parsePortName, parseQuicName } from "../../xds/names.js";
 import { resourceTypes, resourceTypeUrl, type ResourceType } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import type { PointerWording } from "./pointer.js";
@@ -53,22 +53,18 @@ export function describeMissingResource(
 function schemeHint(name: string, type: ResourceType, config: Snapshot, redactor: Redactor): string | undefined {
   if (type !== "Listener" && type !== "RouteConfiguration") return undefined;
   const listeners = config.names("Listener");
-  const byPort = listeners.filter((known) => /^(tcp|udp)-\d+$/.test(known));
-  if (name.endsWith("-quic") && byPort.length === 0)
+  const byPort = listeners.filter((known) => parsePortName(known));
+  if (parseQuicName(name) !== undefined && byPort.length === 0)
     return "enable http3 in a ClientTrafficPolicy first, or drop the operation";
-  if (name.includes("/") && byPort.length > 0) {
+  if (hasParts(name) && byPort.length > 0) {
     const names = config
       .names(type)
       .filter((known) => redactor.mayNameResource(type, known) && !isReadinessListener(known));
     return `this controller names by port (XDSNameSchemeV2): use one of ${listed(names.map(quoted))}`;
   }
-  const port = Number(/^(?:tcp|udp|https?)-(\d+)$/.exec(name)?.[1]);
-  // Envoy Gateway binds a port below 1024 at 10000 more.
-  const meant = listeners.find((known) =>
-    [port, port + 10_000].includes(
-      numberAt(config.get("Listener", known), "address", "socket_address", "port_value") ?? 0,
-    ),
-  );
+  // No scheme has `https-443`, but people write it.
+  const port = parsePortName(name.replace(/^https-/, "http-"))?.port;
+  const meant = listeners.find((known) => bindsPort(config.get("Listener", known) ?? {}, port));
   if (!meant || byPort.length > 0 || !redactor.mayNameResource("Listener", meant)) return undefined;
   return `this controller does not name by port (XDSNameSchemeV2 is off): use ${quoted(meant)}`;
 }

@@ -1,8 +1,9 @@
 import type { DescMessage } from "@bufbuild/protobuf";
-import { child, isObject, listAt, objectAt, toPointer, type JsonObject } from "../../lib/json.js";
+import { child, isObject, listAt, toPointer, type JsonObject } from "../../lib/json.js";
 import { clip, counted, nearest, quoted, sortOf } from "../../lib/text.js";
 import type { PointerError } from "../../patch/draft.js";
 import type { Patch } from "../../patch/policy.js";
+import { chainsOf } from "../../traffic/walk.js";
 import { pathOf } from "../../xds/address.js";
 import { follow } from "../../xds/fields.js";
 import { unknownField, type Wording } from "../../xds/parse-wording.js";
@@ -105,11 +106,11 @@ function badIndex({ patch, error, done }: PointerCase, where: string): PointerWo
 function wrongChain({ patch, type, target, error }: PointerCase, where: string): PointerWording | undefined {
   if (type !== "Listener" || error.reached.length > 0) return undefined;
   const written = patch[error.source] ?? "";
-  const chains = listAt(target, "filter_chains").length;
+  const chains = chainsOf(target).filter(({ isDefault }) => !isDefault).length;
   let meant: string | undefined;
   if (error.token === "default_filter_chain" && chains > 0)
     meant = written.replace("/default_filter_chain", "/filter_chains/0");
-  if (error.token === "filter_chains" && objectAt(target, "default_filter_chain"))
+  if (error.token === "filter_chains" && chainsOf(target).some(({ isDefault }) => isDefault))
     meant = written.replace(/^\/filter_chains\/[^/]*/, "/default_filter_chain");
   if (meant === undefined) return undefined;
   const more = chains > 1 ? `, and likewise for its other ${counted(chains - 1, "chain")}` : "";

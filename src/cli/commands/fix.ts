@@ -106,8 +106,8 @@ async function fixAll(manifests: readonly Manifest[], flags: FixFlags, stored: W
     // The author reads the result before it is stored, so a caveat on the config holds nothing back.
     const { input } = await inputOf(aged, before, world, deadline(), pending);
     const request = { object: manifest.object, stored: before, modes, input, dropsOriginals: true };
-    const { object, facts } = await rewritePolicy(request, world);
-    fixes.set(manifest, { object, findings: gradeAll([...facts, ...(await unexpandable(object, input, world))]) });
+    const { object, facts } = rewritePolicy(request, world);
+    fixes.set(manifest, { object, findings: gradeAll([...facts, ...unexpandable(object, input, world)]) });
     pending[index] = { before, after: { ...object, metadata: aged.metadata } };
   }
   return fixes;
@@ -126,10 +126,10 @@ async function withFaultsLeft(fixes: Fixes, manifests: readonly Manifest[], worl
   );
 }
 
-async function unexpandable(policy: KubeObject, input: Snapshot | string, world: World): Promise<Fact[]> {
+function unexpandable(policy: KubeObject, input: Snapshot | string, world: World): Fact[] {
   if (!asksForExpansion(policy)) return [];
   if (typeof input === "string") return [unexpandableFact(policy, input)];
-  const problem = await expansionOn(policy, ownEntries(policy), input, world);
+  const problem = expansionOn(policy, ownEntries(policy), input, world);
   return problem instanceof ExpansionError ? [expansionErrorFact(problem)] : [];
 }
 

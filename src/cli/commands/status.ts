@@ -55,7 +55,7 @@ const inEffect = (statuses: readonly PolicyStatus[], { ignoreDraining }: StatusF
     ({ state }) => state === "applied" || state === "probable" || (ignoreDraining && state === "draining"),
   );
 
-/** A name that matches nothing is an error, or a pipeline with a slip in it would pass. */
+/** A name that matches nothing is an error, or a pipeline with a typo in it would pass. */
 function chosen(
   names: readonly string[],
   { namespace, gateway }: StatusFlags,

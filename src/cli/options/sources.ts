@@ -30,7 +30,7 @@ export const withSourceOptions = (command: Command): Command =>
     .option("--descriptors <file>", "the schema of an Envoy Gateway release that patchwarden does not ship")
     .optionsGroup("Strictness:")
     .option("--fail-closed", "deny a patch policy that cannot be verified")
-    .option("--freeze-rejected", "on a gateway whose proxies reject its config, admit only what mends it")
+    .option("--freeze-rejected", "on a gateway whose proxies reject its config, admit only what fixes it")
     .option(
       "--any-order-requester <name>",
       "a user, group or fieldManager:NAME, such as Flux, whose policies may await their targets; repeatable",

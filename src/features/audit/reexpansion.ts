@@ -26,7 +26,7 @@ export async function reexpansionsOn(gateway: GatewayId, world: World, signal: A
   if (current.kind !== "found" || current.base.caveat) return [];
   const due: Reexpansion[] = [];
   for (const run of current.replay.runs.filter(({ policy }) => follows(policy))) {
-    const shortfall = await shortfallOf(run, world);
+    const shortfall = shortfallOf(run, world);
     if (!shortfall || shortfall instanceof ExpansionError) continue;
     const before = run.policy.object;
     const { object: after } = await mutate({ change: { before, after: before } }, world, signal);

@@ -10,7 +10,7 @@ export type Action =
   | { readonly verb: "create"; readonly stored?: undefined; readonly wanted: KubeObject };
 
 export interface Plan {
-  /** Deletes first, since they mend the most and are always admitted, then the rest in apply order. */
+  /** Deletes first, since they fix the most and are always admitted, then the rest in apply order. */
   readonly actions: readonly Action[];
   /** Policies that differ from the record, which lacks their secret values. */
   readonly unrestorable: readonly string[];

@@ -84,7 +84,7 @@ function hasCaughtUp(proxy: Proxy, { gateway, lookup }: Observation, replay: Rep
 }
 
 /** Envoy Gateway leaves out an operation that fails, and the proxies accept the rest. */
-const atRest: readonly State[] = ["applied", "probable", "draining", "failed"];
+const finalStates: readonly State[] = ["applied", "probable", "draining", "failed"];
 
 /** Whether every proxy that is staying is known to run the gateway's current config. */
 export function isAccepted(observation: Observation, statuses: readonly PolicyStatus[], world: World): boolean {
@@ -94,7 +94,7 @@ export function isAccepted(observation: Observation, statuses: readonly PolicySt
   return (
     staying.length > 0 &&
     problems.length === 0 &&
-    statuses.every(({ state }) => atRest.includes(state)) &&
+    statuses.every(({ state }) => finalStates.includes(state)) &&
     staying.every(
       (proxy) => provenIn(proxy, observation, world).length === 0 && hasCaughtUp(proxy, observation, replay, world),
     )

@@ -1,5 +1,5 @@
 import type { CelEnv, CelType, parse } from "@bufbuild/cel";
-import { unknown } from "../shape.js";
+import { unknownName } from "../../lib/json-schema.js";
 import { bool, dyn, listOf, mapOf, string, type Type } from "./types.js";
 
 /* The library's own checker handles only constants and names. This one follows CEL's rules, with the library's overloads. */
@@ -18,7 +18,7 @@ export class CelTypeError extends Error {
 }
 
 function refuseName(noun: string, name: string, known: Iterable<string>): never {
-  const { cause, fix } = unknown(noun, name, [...known]);
+  const { cause, fix } = unknownName(noun, name, [...known]);
   throw new CelTypeError(cause, fix);
 }
 

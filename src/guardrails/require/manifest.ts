@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { isMergedClass, targetOfGateway, type GatewayId } from "../../kube/gateway-id.js";
+import { targetOfGateway, type GatewayId } from "../../kube/gateway-id.js";
 import { apiGroup } from "../../kube/object.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { equal, toPointer, type JsonObject } from "../../lib/json.js";
@@ -8,7 +8,7 @@ import { policyKind, type Patch } from "../../patch/policy.js";
 import { resourceTypeUrl } from "../../xds/resource.js";
 import type { Site } from "../rules/builtin.js";
 import { guardrailsIn } from "../guardrail.js";
-import { namesGateway, namespaceOf, selectsNamespace } from "../select.js";
+import { namesGateway, selectsNamespace } from "../select.js";
 import { concerns, managersIn, type Part, type Requirement } from "./requirement.js";
 import type { Want } from "./wants.js";
 
@@ -45,8 +45,7 @@ export function manifestFor(
   const digest = createHash("sha256")
     .update([...distinct.keys()].join())
     .digest("hex");
-  const merged = isMergedClass(gateway);
-  const namespace = merged ? author : namespaceOf(gateway);
+  const { kind, name, namespace = author } = targetOfGateway(gateway);
   const priority = priorityIn(namespace, gateway, objects);
   return {
     apiVersion: "gateway.envoyproxy.io/v1alpha1",
@@ -59,11 +58,7 @@ export function manifestFor(
     spec: {
       type: "JSONPatch",
       ...(priority !== 0 && { priority }),
-      targetRef: {
-        group: "gateway.networking.k8s.io",
-        kind: merged ? "GatewayClass" : "Gateway",
-        name: targetOfGateway(gateway).name,
-      },
+      targetRef: { group: "gateway.networking.k8s.io", kind, name },
       jsonPatches: [...distinct.values()],
     },
   };

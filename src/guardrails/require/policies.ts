@@ -1,11 +1,11 @@
 import { isInNamespace, isMergedClass } from "../../kube/gateway-id.js";
+import { parseQualifiedName } from "../../kube/object.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { policyKind } from "../../patch/policy.js";
 import { isApplied, type Run } from "../../patch/replay.js";
 import type { Simulation } from "../../patch/simulation.js";
 import { fitsAny } from "../glob.js";
 import type { Violation } from "../rule.js";
-import { namespaceOf } from "../select.js";
 import { requireCodes } from "./codes.js";
 
 const applied = (run: Run | undefined): number => run?.steps.filter(isApplied).length ?? 0;
@@ -44,12 +44,11 @@ export function policyViolations(
         : "take it out of the guardrail's require.policies first";
       return stopsApplying(run, next) ? violation(id, "would stop applying", fix) : [];
     });
-  const absent = patterns.filter(
-    (id) =>
-      !id.includes("*") &&
-      (isMergedClass(gateway) || isInNamespace(gateway, namespaceOf(id))) &&
-      !objects.get(policyKind, namespaceOf(id), id.slice(id.indexOf("/") + 1)),
-  );
+  const absent = patterns.filter((id) => {
+    const { namespace = "", name } = parseQualifiedName(id);
+    const mayTarget = isMergedClass(gateway) || isInNamespace(gateway, namespace);
+    return mayTarget && !id.includes("*") && !objects.get(policyKind, namespace, name);
+  });
   return [
     ...absent.map((id) => violation(id, "does not exist", "apply it first")),
     ...required(after.runs)

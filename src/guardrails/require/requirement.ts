@@ -1,9 +1,9 @@
 import { unlimited } from "../../lib/budget.js";
-import { objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
+import type { JsonObject } from "../../lib/json.js";
 import { memoisedWith } from "../../lib/memo.js";
-import { managerFilter } from "../../traffic/walk.js";
+import { managerFilter, managersOf, managerType } from "../../traffic/walk.js";
 import { ParseError } from "../../xds/parse-error.js";
-import { payloadOf, payloadType } from "../../xds/payload.js";
+import { payloadOf } from "../../xds/payload.js";
 import { resourceTypeNames } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
 import { isBuiltIn, type Site } from "../rules/builtin.js";
@@ -13,7 +13,7 @@ import { gapsIn, wantOf, type Gap, type Want } from "./wants.js";
 
 const scopeTypes = {
   listener: resourceTypeNames.Listener,
-  connectionManager: "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager",
+  connectionManager: managerType,
   cluster: resourceTypeNames.Cluster,
 } as const;
 
@@ -64,15 +64,11 @@ export function partsOf(
 ): Part[] {
   if (!resource) return [];
   if (scope !== "connectionManager") return [{ name, gaps: gapsIn(want, resource, schema) }];
-  const fallback = objectAt(resource, "default_filter_chain");
-  return [...(fallback ? [fallback] : []), ...objectsAt(resource, "filter_chains")].flatMap((chain) =>
-    objectsAt(chain, "filters").flatMap((filter) => {
-      const config = objectAt(filter, "typed_config");
-      if (!config || payloadType(config) !== scopeTypes.connectionManager) return [];
-      const gaps = gapsIn(want, payloadOf(config, schema, unlimited())?.body, schema);
-      return { name, chain: chain === fallback ? undefined : (stringAt(chain, "name") ?? ""), gaps };
-    }),
-  );
+  return managersOf(resource).map(({ chain, typedConfig }) => ({
+    name,
+    chain: chain.isDefault ? undefined : (chain.node.name ?? ""),
+    gaps: gapsIn(want, payloadOf(typedConfig, schema, unlimited())?.body, schema),
+  }));
 }
 
 export const fallsShort = ({ gaps }: Part): boolean => gaps.length > 0;

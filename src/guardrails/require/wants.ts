@@ -51,7 +51,7 @@ function fieldWant(written: Json, normal: Json | undefined, field: DescField, sc
 export const wantOf = (fragment: JsonObject, type: DescMessage, schema: Schema): Want =>
   messageWant(fragment, normalise(fragment, type, schema, { budget: unlimited() }), type, schema);
 
-/** A place that falls short, with the value whose `add` there mends it. */
+/** A place that falls short, with the value whose `add` there fixes it. */
 export interface Gap {
   readonly path: Path;
   readonly value: Json;

@@ -3,9 +3,9 @@ import { child, isList, type Json, type JsonObject, type Path } from "../../lib/
 import type { Touch } from "../../patch/draft.js";
 import { dialectOf, locate } from "../../patch/jsonpath/index.js";
 import { limits, type Step } from "../../patch/replay.js";
+import { elementsAt } from "../../traffic/walk.js";
 import { addressOf, resolve } from "../../xds/address.js";
 import type { Schema } from "../../xds/schema.js";
-import { elementsAt } from "./owners.js";
 
 /* An operation that fails still reads: its error can show a value, or tell a right guess from a wrong one. */
 

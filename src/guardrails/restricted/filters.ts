@@ -1,16 +1,18 @@
 import { unlimited } from "../../lib/budget.js";
 import { child, objectAt, stringAt, valueAt, type JsonObject } from "../../lib/json.js";
 import { memoisedWith } from "../../lib/memo.js";
+import { elementsAt, hostIn } from "../../traffic/walk.js";
 import { resolve } from "../../xds/address.js";
 import { durationNanos } from "../../xds/duration.js";
+import { parseFilterName } from "../../xds/names.js";
 import type { Schema } from "../../xds/schema.js";
 import { walk } from "../../xds/walk.js";
 import type { Edit, PolicyRun } from "../rule.js";
 import { nameOfField, type Difference } from "../difference.js";
-import { elementsAt, hostIn, isOthersName } from "./owners.js";
+import { isOthersName } from "./owners.js";
 import { claim, notOpen, weakening, type Decision } from "./violations.js";
 import { filterWrapper, usesOpenExtensions } from "./open-settings.js";
-import { familyOf, filterProtection, harmlessFamilies, hostProtections } from "./protections.js";
+import { filterProtection, harmlessFamilies, hostProtections } from "./protections.js";
 
 const perFilter = "typed_per_filter_config";
 
@@ -67,12 +69,12 @@ export function judgeFilter(difference: Difference, edit: Edit, policyRun: Polic
   // A new route takes the protections of its neighbours, whoever set them.
   if (!before && unpatched && hostProtections(unpatched).all.has(filterProtection(filter, config))) return "allowed";
 
-  const family = familyOf(filter);
-  const isOthers = isOthersName(filter.slice(filter.indexOf("/") + 1), policyRun);
+  const { family, instance } = parseFilterName(filter);
+  const isOthers = instance !== undefined && isOthersName(instance, policyRun);
   const existed = child(child(before, perFilter), filter) !== undefined;
   if (isOthers && !existed) return claim("it configures a filter of another namespace's policy");
   if (harmlessFamilies.includes(family)) return usesOpenExtensions(difference) ? "allowed" : notOpen(difference);
-  if (family === "ext_authz" && filter.includes("/") && !isOthers && informsAuth(difference)) return "allowed";
+  if (family === "ext_authz" && instance !== undefined && !isOthers && informsAuth(difference)) return "allowed";
   const payload = extensions.find((type) => type !== filterWrapper);
   const isOfFamily = payload
     ? payload.startsWith(`envoy.extensions.filters.http.${family}.`)

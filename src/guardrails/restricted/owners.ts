@@ -1,24 +1,17 @@
-import { listAt, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
+import type { Json, JsonObject } from "../../lib/json.js";
 import { memoised } from "../../lib/memo.js";
-import { resolve, type Address, type Item } from "../../xds/address.js";
+import { hostIn, hostsOf, routeIn, routesOf } from "../../traffic/walk.js";
+import type { Item } from "../../xds/address.js";
+import { isSourceKind, parseSource } from "../../xds/names.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import type { PolicyRun } from "../rule.js";
 
 /* What the policy's namespace owns. The answers come from the unpatched config, which no policy can forge. */
 
-/** The virtual host and the route that an address in a route table lies in. */
-export function elementsAt([hosts, host, routes, route]: Address): { host?: Item; route?: Item } {
-  if (hosts !== "virtual_hosts" || typeof host !== "object") return {};
-  return routes === "routes" && typeof route === "object" ? { host, route } : { host };
-}
-
-export const hostIn = (config: Snapshot, table: string, host: Item): JsonObject | undefined =>
-  objectAt(resolve(config.get("RouteConfiguration", table), ["virtual_hosts", host]));
-
 const tenantsOf = memoised(
   (host: JsonObject): ReadonlySet<string> =>
-    new Set([host, ...objectsAt(host, "routes")].flatMap((part) => ownerOf(part)?.namespace ?? [])),
+    new Set([host, ...routesOf(host)].flatMap((part) => ownerOf(part)?.namespace ?? [])),
 );
 
 const isOwn = (element: Json | undefined, { run }: PolicyRun): boolean =>
@@ -33,7 +26,7 @@ export function ownsHost(table: string, host: Item, policyRun: PolicyRun): boole
 /** Also no other namespace's policy has put a route in it, which a new or moved route could get ahead of. */
 export function ownsRouteList(table: string, host: Item, policyRun: PolicyRun): boolean {
   const { replay, run } = policyRun;
-  const size = (config: Snapshot): number => listAt(hostIn(config, table, host), "routes").length;
+  const size = (config: Snapshot): number => routesOf(hostIn(config, table, host)).length;
   return (
     ownsHost(table, host, policyRun) &&
     replay.runs
@@ -43,39 +36,31 @@ export function ownsRouteList(table: string, host: Item, policyRun: PolicyRun): 
 }
 
 export function ownsRoute(table: string, host: Item, route: Item, policyRun: PolicyRun): boolean {
-  const unpatched =
-    route.name === undefined ? undefined : resolve(hostIn(policyRun.replay.base, table, host), ["routes", route]);
+  const unpatched = route.name === undefined ? undefined : routeIn(hostIn(policyRun.replay.base, table, host), route);
   return unpatched ? isOwn(unpatched, policyRun) : ownsRouteList(table, host, policyRun);
 }
 
 export const ownsCluster = (name: string, policyRun: PolicyRun): boolean =>
   isOwn(policyRun.replay.base.get("Cluster", name), policyRun);
 
-/** Envoy Gateway names routes and clusters `kind/namespace/name/…`, and puts the same after the name of a filter. */
-export const isOthersName = (name: string, { run }: PolicyRun): boolean =>
-  name.split("/").length > 2 && name.split("/")[1] !== run.policy.namespace;
+/** Whether a route, a cluster or the instance of a filter is named after an object of another namespace. */
+export function isOthersName(name: string, { run }: PolicyRun): boolean {
+  const source = parseSource(name);
+  return source !== undefined && source.namespace !== run.policy.namespace;
+}
 
 /** For a name that the tenant makes up, where slashes alone mean nothing. */
 export const imitatesOthersName = (name: string, policyRun: PolicyRun): boolean =>
-  /^(\w+route|\w+policy|service|serviceimport|backend|envoyproxy)\//i.test(name) && isOthersName(name, policyRun);
+  isSourceKind(parseSource(name)?.kind ?? "") && isOthersName(name, policyRun);
 
-const domainIndexes = new WeakMap<JsonObject, ReadonlyMap<Json, Json>>();
+const hostsByDomain = memoised(
+  (table: JsonObject) => new Map(hostsOf(table).flatMap((host) => (host.domains ?? []).map((name) => [name, host]))),
+);
 
 export function isOthersDomain(written: string, policyRun: PolicyRun): boolean {
   const domain = written.toLowerCase().replace(/\.?(:\d+)?$/, "");
   return policyRun.replay.base.all("RouteConfiguration").some((table) => {
-    const index =
-      domainIndexes.get(table) ??
-      new Map(objectsAt(table, "virtual_hosts").flatMap((host) => listAt(host, "domains").map((name) => [name, host])));
-    domainIndexes.set(table, index);
-    const host = objectAt(index.get(domain));
+    const host = hostsByDomain(table).get(domain);
     return host !== undefined && !tenantsOf(host).has(policyRun.run.policy.namespace);
   });
 }
-
-/** The clusters that a route forwards to. */
-export const clustersOf = (route: Json | undefined): string[] =>
-  [
-    stringAt(route, "route", "cluster"),
-    ...objectsAt(route, "route", "weighted_clusters", "clusters").map((weighted) => stringAt(weighted, "name")),
-  ].filter((name) => name !== undefined);

@@ -1,25 +1,28 @@
-import { child, numberAt, objectAt, objectsAt, stringAt, valueAt, type Json, type JsonObject } from "../../lib/json.js";
+import {
+  canonicalText,
+  child,
+  numberAt,
+  objectAt,
+  objectsAt,
+  stringAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from "../../lib/json.js";
 import { memoised } from "../../lib/memo.js";
+import { clustersOf, hostsOf, routesOf, type Route } from "../../traffic/walk.js";
+import { parseFilterName } from "../../xds/names.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
-import { clustersOf } from "./owners.js";
 
 /* What stands between a request and a backend, so that traffic is never steered round it. */
-
-/** `cors` for `envoy.filters.http.cors`, and `ext_authz` for `envoy.filters.http.ext_authz/securitypolicy/shop/auth`. */
-export const familyOf = (filter: string): string => /^envoy\.filters\.http\.(\w+)/.exec(filter)?.[1] ?? "";
 
 /** Filters that guard nothing. Any other may. */
 export const harmlessFamilies =
   "buffer compressor cors decompressor fault grpc_stats grpc_web header_mutation stateful_session".split(" ");
 
-/** Member order depends on who wrote the config. */
-const canonical = (value: Json | undefined): string =>
-  JSON.stringify(value, (_, inner: Json) =>
-    objectAt(inner) ? Object.fromEntries(Object.entries(inner ?? {}).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
-  );
-
-export const filterProtection = (filter: string, config: Json | undefined): string => `${filter} ${canonical(config)}`;
+export const filterProtection = (filter: string, config: Json | undefined): string =>
+  `${filter} ${canonicalText(config)}`;
 
 export const redirectsToHttps = (route: Json | undefined): boolean =>
   valueAt(route, "redirect", "https_redirect") === true || stringAt(route, "redirect", "scheme_redirect") === "https";
@@ -28,9 +31,9 @@ export function protectionsOf(route: Json | undefined): string[] {
   const filters = Object.entries(objectAt(route, "typed_per_filter_config") ?? {});
   return [
     ...filters.flatMap(([filter, config]) =>
-      harmlessFamilies.includes(familyOf(filter)) ? [] : filterProtection(filter, config),
+      harmlessFamilies.includes(parseFilterName(filter).family) ? [] : filterProtection(filter, config),
     ),
-    ...objectsAt(route, "route", "rate_limits").map(canonical),
+    ...objectsAt(route, "route", "rate_limits").map(canonicalText),
     ...(redirectsToHttps(route) ? ["https"] : []),
     // Envoy Gateway answers 500 in place of a route whose SecurityPolicy is invalid.
     ...((numberAt(route, "direct_response", "status") ?? 0) >= 400 ? ["refusal"] : []),
@@ -52,7 +55,7 @@ export interface HostProtections {
 }
 
 export const hostProtections = memoised((host: JsonObject): HostProtections => {
-  const routes = objectsAt(host, "routes");
+  const routes = routesOf(host);
   const all = new Set(routes.flatMap(protectionsOf));
   return { all, uniform: routes.every((route) => !forwards(route) || hasAll(route, all)) };
 });
@@ -61,25 +64,21 @@ export const hasRateLimits = memoised((host: JsonObject): boolean => {
   const has = (element: JsonObject): boolean =>
     (child(element, "rate_limits") ?? valueAt(element, "route", "rate_limits")) !== undefined ||
     Object.keys(objectAt(element, "typed_per_filter_config") ?? {}).some((filter) =>
-      familyOf(filter).endsWith("ratelimit"),
+      parseFilterName(filter).family.endsWith("ratelimit"),
     );
-  return [host, ...objectsAt(host, "routes")].some(has);
+  return [host, ...routesOf(host)].some(has);
 });
 
-const ofTables = new WeakMap<JsonObject, ReadonlyMap<string, JsonObject[]>>();
+const routesByCluster = memoised((table: JsonObject): ReadonlyMap<string, readonly Route[]> => {
+  const index = new Map<string, Route[]>();
+  for (const route of hostsOf(table).flatMap(routesOf))
+    for (const name of clustersOf(route)) if (!index.get(name)?.push(route)) index.set(name, [route]);
+  return index;
+});
 
-/** The routes that forward to a cluster. Each table is indexed once. */
-export function routesTo(cluster: string, base: Snapshot): JsonObject[] {
-  return base.all("RouteConfiguration").flatMap((table) => {
-    const known = ofTables.get(table);
-    if (known) return known.get(cluster) ?? [];
-    const index = new Map<string, JsonObject[]>();
-    for (const route of objectsAt(table, "virtual_hosts").flatMap((host) => objectsAt(host, "routes")))
-      for (const name of clustersOf(route)) if (!index.get(name)?.push(route)) index.set(name, [route]);
-    ofTables.set(table, index);
-    return index.get(cluster) ?? [];
-  });
-}
+/** The routes that forward to a cluster. */
+export const routesTo = (cluster: string, base: Snapshot): Route[] =>
+  base.all("RouteConfiguration").flatMap((table) => routesByCluster(table).get(cluster) ?? []);
 
 /** Under mergeBackends a cluster is its Service's, and routes of several namespaces may share it. */
 export function servesOthers(cluster: string, namespace: string, base: Snapshot): boolean {

@@ -1,16 +1,9 @@
-import { objectsAt, type Json } from "../../lib/json.js";
+import type { Json } from "../../lib/json.js";
+import { clustersOf, elementsAt, hostIn, routesOf } from "../../traffic/walk.js";
 import { namesCluster } from "../rules/upstreams.js";
 import type { Edit, PolicyRun } from "../rule.js";
 import { nameOfField, type Difference } from "../difference.js";
-import {
-  clustersOf,
-  elementsAt,
-  hostIn,
-  imitatesOthersName,
-  isOthersDomain,
-  ownsCluster,
-  ownsRouteList,
-} from "./owners.js";
+import { imitatesOthersName, isOthersDomain, ownsCluster, ownsRouteList } from "./owners.js";
 import { addition, claim, notOpen, weakening, type Decision } from "./violations.js";
 import {
   forwards,
@@ -103,8 +96,7 @@ const mayNameCounter = ({ trail, after }: Difference): boolean =>
 function renamesAddedRoute({ address, holders, before }: Difference, { step }: Edit, policyRun: PolicyRun): boolean {
   const { host } = elementsAt(address);
   if (!host || !ownsRouteList(step.patch.name, host, policyRun)) return false;
-  const hasName = (holder: Json | undefined): boolean =>
-    objectsAt(holder, "routes").some(({ name }) => name === before);
+  const hasName = (holder: Json | undefined): boolean => routesOf(holder).some(({ name }) => name === before);
   return !hasName(hostIn(policyRun.replay.base, step.patch.name, host)) || hasName(holders[hostDepth]?.after);
 }
 

@@ -1,5 +1,6 @@
 import { defineCodes } from "../../lib/code.js";
 import { staticNames } from "../../xds/bootstrap.js";
+import { isBuiltInName } from "../../xds/names.js";
 import { ownerOf, type ResourceType } from "../../xds/resource.js";
 import type { Difference } from "../difference.js";
 import { askOperator, violationsAmong, type Edit, type PolicyRun, type Rule, type Violation } from "../rule.js";
@@ -14,16 +15,13 @@ const codes = defineCodes({
   },
 });
 
-const ownNames =
-  /^(envoy-gateway-proxy-|(xds_cluster|prometheus_stats|ratelimit_cluster|wasm_cluster|EmptyCluster)$|otel_metric_sink_)/;
-
 export type Site = Pick<PolicyRun, "gateway" | "bootstrap">;
 
 /** The cluster that bears the gateway's name holds the proxies themselves, for zone-aware routing. */
 export function isBuiltIn(type: ResourceType, name: string, { bootstrap, gateway }: Site): boolean {
   const family = type === "ClusterLoadAssignment" ? "Cluster" : type;
   return (
-    ownNames.test(name) || (family === "Cluster" && name === gateway) || staticNames(bootstrap, family).includes(name)
+    isBuiltInName(name) || (family === "Cluster" && name === gateway) || staticNames(bootstrap, family).includes(name)
   );
 }
 

@@ -2,8 +2,10 @@ import { defineCodes } from "../../lib/code.js";
 import type { Touch } from "../../patch/draft.js";
 import { createsResource } from "../../patch/policy.js";
 import type { Step } from "../../patch/replay.js";
+import { elementsAt } from "../../traffic/walk.js";
+import { parseSource } from "../../xds/names.js";
 import { attemptedTouches } from "../restricted/attempts.js";
-import { elementsAt, ownsCluster, ownsHost, ownsRoute, ownsRouteList } from "../restricted/owners.js";
+import { ownsCluster, ownsHost, ownsRoute, ownsRouteList } from "../restricted/owners.js";
 import { servesOthers } from "../restricted/protections.js";
 import type { PolicyRun, Rule, Violation } from "../rule.js";
 
@@ -46,7 +48,7 @@ function ownershipViolations(step: Step, policyRun: PolicyRun): Violation[] {
   if (patch.type !== "RouteConfiguration") {
     const own = ownsCluster(patch.name, policyRun) && !servesOthers(patch.name, namespace, policyRun.replay.base);
     // A typo in one's own name is for the check of names to explain.
-    if (own || (!input.first(patch.type, patch.name) && patch.name.split("/")[1] === namespace)) return [];
+    if (own || (!input.first(patch.type, patch.name) && parseSource(patch.name)?.namespace === namespace)) return [];
     return violation(
       `that ${patch.type} is not the namespace ${namespace}'s alone`,
       "patch one that your routes or policies made",

@@ -3,6 +3,7 @@ import { isInNamespace } from "../../kube/gateway-id.js";
 import { defineCodes } from "../../lib/code.js";
 import { reservedSecret } from "../../patch/operation.js";
 import type { Step } from "../../patch/replay.js";
+import { isBackendCaOf, namespaceOfSecret } from "../../xds/names.js";
 import { nameOfField, type Difference } from "../difference.js";
 import { violationsAmong, type Edit, type PolicyRun, type Rule, type Violation } from "../rule.js";
 
@@ -30,18 +31,11 @@ const patchedSecret = ({ patch: { type, value } }: Step): Violation[] =>
       ]
     : [];
 
-/** The namespace in one of Envoy Gateway's names for a secret. */
-function namespaceOfSecret(name: string): string | undefined {
-  const parts = name.split("/");
-  return parts.length < 2 ? undefined : parts[0] === "oauth2" && parts.length > 3 ? parts.at(-2) : parts[0];
-}
-
 function secretViolation({ trail, after }: Difference, { step }: Edit, policyRun: PolicyRun): Violation | undefined {
   if (nameOfField(trail.at(-1)) !== "SdsSecretConfig.name" || typeof after !== "string") return undefined;
   const { namespace } = policyRun.run.policy;
-  // A BackendTLSPolicy's is named `policy/namespace-ca`.
   const isOwnAuthority =
-    trail.at(-2)?.name === "validation_context_sds_secret_config" && after.endsWith(`/${namespace}-ca`);
+    trail.at(-2)?.name === "validation_context_sds_secret_config" && isBackendCaOf(after, namespace);
   if (after === reservedSecret || namespaceOfSecret(after) === namespace || isOwnAuthority) return undefined;
   // A namespace's own Gateway may hold another's certificate through a ReferenceGrant.
   const unpatched =

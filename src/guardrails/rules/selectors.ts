@@ -1,14 +1,15 @@
 import { isMergedClass } from "../../kube/gateway-id.js";
+import { isKind, itemsOf } from "../../kube/types.js";
 import { defineCodes } from "../../lib/code.js";
-import { objectsAt, stringAt, stringsAt, valueAt } from "../../lib/json.js";
 import { dialectOf } from "../../patch/jsonpath/index.js";
 import { operators } from "../../patch/jsonpath/operators.js";
 import { parse } from "../../patch/jsonpath/parse.js";
 import type { Query, Script, Segment } from "../../patch/jsonpath/syntax.js";
 import { ListLiteral, RegexLiteral, type Value } from "../../patch/jsonpath/value.js";
+import { elementsAt, hostIn } from "../../traffic/walk.js";
 import type { Item } from "../../xds/address.js";
+import { parseSource, parseVirtualHostName } from "../../xds/names.js";
 import { ownerOf } from "../../xds/resource.js";
-import { elementsAt, hostIn } from "../restricted/owners.js";
 import type { Edit, PolicyRun, Rule, Violation } from "../rule.js";
 
 const codes = defineCodes({
@@ -57,8 +58,9 @@ const weakest = (holds: readonly Hold[]): Hold => holds.reduce((a, b) => combine
 function equalityHold(key: string, value: Value, { namespace, hostNames, routeNames }: Identity): Hold {
   if (typeof value !== "string") return none;
   if (key === "namespace") return value === namespace ? { ...none, route: tied } : none;
-  if (hostNames.has(value) || value.startsWith(`${namespace}/`)) return { ...none, host: tied };
-  return routeNames.has(value) || value.split("/")[1] === namespace ? { ...none, route: tied } : none;
+  if (hostNames.has(value) || parseVirtualHostName(value).section?.gateway.namespace === namespace)
+    return { ...none, host: tied };
+  return routeNames.has(value) || parseSource(value)?.namespace === namespace ? { ...none, route: tied } : none;
 }
 
 /** Only the text that every match must have counts: none that is in a group or a class, or optional. */
@@ -174,14 +176,14 @@ function admitsOthers(
 ): { host: boolean; gateway: boolean } {
   const owner = ownerOf(hostIn(replay.base, table, host));
   if (owner?.namespace !== run.policy.namespace) return { host: true, gateway: true };
-  const spec = valueAt(objects.get(owner.kind, owner.namespace, owner.name), "spec");
+  const parent = objects.get(owner.kind, owner.namespace, owner.name);
+  const gateway = isKind(parent, "Gateway") ? parent : undefined;
+  const listeners = isKind(parent, "Gateway", "ListenerSet") ? parent.spec?.listeners : undefined;
   const isOpen = (from: string | undefined): boolean => from === "All" || from === "Selector";
-  const open = objectsAt(spec, "listeners").filter((listener) =>
-    isOpen(stringAt(listener, "allowedRoutes", "namespaces", "from")),
-  );
+  const open = itemsOf(listeners).filter(({ allowedRoutes }) => isOpen(allowedRoutes?.namespaces?.from));
   return {
     host: open.some(({ name }) => name === owner.sectionName),
-    gateway: open.length > 0 || isOpen(stringAt(spec, "allowedListeners", "namespaces", "from")),
+    gateway: open.length > 0 || isOpen(gateway?.spec?.allowedListeners?.namespaces?.from),
   };
 }
 
@@ -199,10 +201,7 @@ function selectorViolations({ step: { patch, outcome } }: Edit, policyRun: Polic
   const identity: Identity = {
     namespace,
     hostNames: new Set(
-      hosts.flatMap((host) => [
-        host.name ?? "",
-        ...stringsAt(hostIn(policyRun.replay.base, patch.name, host), "domains"),
-      ]),
+      hosts.flatMap((host) => [host.name ?? "", ...(hostIn(policyRun.replay.base, patch.name, host)?.domains ?? [])]),
     ),
     hostCount: hosts.length,
     routeNames: new Set(reached.flatMap(({ route }) => route?.name ?? [])),

@@ -20,11 +20,11 @@ const codes = defineCodes({
   },
 });
 
-async function templateViolations(
+function templateViolations(
   { policy, policyRun, isRequired }: Submission,
   { templates }: Spec,
   context: Context,
-): Promise<Violation[]> {
+): Violation[] {
   if (!templates || (policy.patches.length > 0 && policy.patches.every(isRequired))) return [];
   const name = templateUsedBy(policy.object);
   const about = { code: codes.PW624, excuse: keepsSpec(context.change) ? "already-stored" : undefined } as const;
@@ -40,7 +40,7 @@ async function templateViolations(
       },
     ];
   }
-  if (!policyRun || (await isFaithfulExpansion(policyRun.run, context))) return [];
+  if (!policyRun || isFaithfulExpansion(policyRun.run, context)) return [];
   const cause = "its operations are not exactly what its template gives";
   return [
     { ...about, place: "spec.jsonPatches", cause, fix: "remove its own operations and merges, and apply it again" },

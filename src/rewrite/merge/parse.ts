@@ -12,7 +12,7 @@ import {
   type JsonObject,
 } from "../../lib/json.js";
 import { nearest, quoted, sortOf } from "../../lib/text.js";
-import { managerType } from "../../traffic/walk.js";
+import { httpFilterType, managerType } from "../../traffic/walk.js";
 import { normalise } from "../../xds/normalise.js";
 import { ParseError } from "../../xds/parse-error.js";
 import { describeParseProblem } from "../../xds/parse-wording.js";
@@ -20,14 +20,13 @@ import { resourceTypeNames } from "../../xds/resource.js";
 import { fieldOf, type Schema } from "../../xds/schema.js";
 import { ExpansionError } from "../problem.js";
 
-const managerPackage = "envoy.extensions.filters.network.http_connection_manager.v3";
 const byTraffic = ["listener", "hostname", "httpRoute"] as const;
 
 /** Each scope's message, and the selectors that it takes for a merge and for an add. */
 const scopes = {
   listener: { type: resourceTypeNames.Listener, merge: byTraffic, add: [] },
   connectionManager: { type: managerType, merge: byTraffic, add: undefined },
-  httpFilter: { type: `${managerPackage}.HttpFilter`, merge: [...byTraffic, "filter"], add: byTraffic },
+  httpFilter: { type: httpFilterType, merge: [...byTraffic, "filter"], add: byTraffic },
   virtualHost: { type: "envoy.config.route.v3.VirtualHost", merge: byTraffic, add: ["listener"] },
   route: { type: "envoy.config.route.v3.Route", merge: [...byTraffic, "rule"], add: byTraffic },
   cluster: { type: resourceTypeNames.Cluster, merge: [...byTraffic, "rule", "backend", "policy", "cluster"], add: [] },

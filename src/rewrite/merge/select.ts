@@ -1,3 +1,4 @@
+import { parseQualifiedName } from "../../kube/object.js";
 import { objectAt, type JsonObject, type Path } from "../../lib/json.js";
 import { dialectOf, locate, quote } from "../../patch/jsonpath/index.js";
 import { declaredSections, listenerServes, managerServes, sectionNamed, type Section } from "../../traffic/sections.js";
@@ -74,8 +75,8 @@ function ownedBy({ id }: Section): string {
 }
 
 function routePrefix({ httpRoute = "", rule = "" }: Query): string {
-  const [namespace = "", ...name] = httpRoute.split("/");
-  const route = { kind: "HTTPRoute", namespace, name: name.join("/") };
+  const { namespace = "", name } = parseQualifiedName(httpRoute);
+  const route = { kind: "HTTPRoute", namespace, name };
   return startsWith(rulePrefix(route, /^\d+$/.test(rule) ? rule : undefined));
 }
 

@@ -1,6 +1,6 @@
 import type { ObjectStore } from "../../kube/store.js";
 import { stringAt, type JsonObject, type Path } from "../../lib/json.js";
-import { managerType } from "../../traffic/walk.js";
+import { httpFilterType, managerType } from "../../traffic/walk.js";
 import { parseClusterName, parseFilterName, parsePolicyPart, type PolicyPart } from "../../xds/names.js";
 import { ownerOf } from "../../xds/resource.js";
 import { clusterSettings, extAuthSettings, extProcSettings, routeSettings } from "./backend.js";
@@ -73,8 +73,6 @@ function filterHome(filter: JsonObject): Home | undefined {
   return { kind: owner.kind, owner, path: ["extProc", made.index], settings: extProcSettings };
 }
 
-const managerPackage = "envoy.extensions.filters.network.http_connection_manager.v3";
-
 /** `element` is a message of this type that Envoy Gateway made. */
 export function homeOf(typeName: string, element: JsonObject, objects: ObjectStore): Home | undefined {
   switch (typeName) {
@@ -84,7 +82,7 @@ export function homeOf(typeName: string, element: JsonObject, objects: ObjectSto
       return client(chainSettings);
     case managerType:
       return client(managerSettings);
-    case `${managerPackage}.HttpFilter`:
+    case httpFilterType:
       return filterHome(element);
     case "envoy.config.route.v3.Route":
       return routeHome(element, routeSettings);

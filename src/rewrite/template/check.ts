@@ -40,12 +40,12 @@ function checkNode(node: Json | undefined, names: readonly string[], place: stri
 }
 
 /** Tries the template on its schema's `examples`, and on no parameters if it takes that. Throws ExpansionError. */
-export async function checkTemplate(template: KubeObject, schema: Schema): Promise<void> {
-  const needsParameters = (await faultIn({}, template)) !== undefined;
+export function checkTemplate(template: KubeObject, schema: Schema): void {
+  const needsParameters = faultIn({}, template) !== undefined;
   const bodies = ["merges", "jsonPatches"].filter((key) => listAt(template, "spec", key).length > 0);
   if (bodies.length === 0) throw new ExpansionError("spec", "the template is empty", "give merges or jsonPatches");
   for (const key of bodies) checkNode(valueAt(template, "spec", key), parameterNames(template), `spec.${key}`);
   for (const [index, example] of listAt(template, "spec", "parameters", "examples").entries())
-    await planTemplate(template, example, `spec.parameters.examples[${index}]`, schema);
-  if (!needsParameters) await planTemplate(template, {}, "spec.parameters", schema);
+    planTemplate(template, example, `spec.parameters.examples[${index}]`, schema);
+  if (!needsParameters) planTemplate(template, {}, "spec.parameters", schema);
 }

@@ -1,14 +1,14 @@
-import type { ErrorObject, ValidateFunction } from "ajv";
+import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
+import formats from "ajv-formats";
+import { RE2JS } from "re2js";
 import type { KubeObject } from "../../kube/object.js";
 import { messageOf } from "../../lib/errors.js";
 import { objectAt, stringAt, stringsAt, type Json, type JsonObject } from "../../lib/json.js";
+import { memoised } from "../../lib/memo.js";
 import { clip, listed, quoted } from "../../lib/text.js";
 import { ExpansionError } from "../problem.js";
 
-const validators = new WeakMap<KubeObject, Promise<ValidateFunction>>();
-
-async function compile(template: KubeObject): Promise<ValidateFunction> {
-  const [{ Ajv }, formats, { RE2JS }] = await Promise.all([import("ajv"), import("ajv-formats"), import("re2js")]);
+function compile(template: KubeObject): ValidateFunction {
   // Tenants choose the text that a pattern runs on, so matching must take linear time.
   const regExp = (pattern: string): { test(text: string): boolean; toString(): string } => {
     const compiled = RE2JS.compile(pattern);
@@ -20,7 +20,7 @@ async function compile(template: KubeObject): Promise<ValidateFunction> {
     logger: false,
     code: { regExp: Object.assign(regExp, { code: "re2js" }) },
   });
-  formats.default.default(ajv);
+  formats.default(ajv);
   try {
     const schema = objectAt(template, "spec", "parameters");
     // It would make the validator answer with a promise.
@@ -30,6 +30,8 @@ async function compile(template: KubeObject): Promise<ValidateFunction> {
     throw unusable(template, error);
   }
 }
+
+const validatorOf = memoised(compile);
 
 function unusable(template: KubeObject, error: unknown): ExpansionError {
   const cause = `its parameters are not a usable JSON Schema: ${clip(messageOf(error), 300)}`;
@@ -42,10 +44,8 @@ export const parameterNames = (template: KubeObject): string[] =>
   Object.keys(objectAt(template, "spec", "parameters", "properties") ?? {}).sort();
 
 /** The first thing wrong with `values`, which get their defaults. Throws ExpansionError for a fault of the schema's. */
-export async function faultIn(values: Json, template: KubeObject): Promise<ErrorObject | undefined> {
-  const validator = validators.get(template) ?? compile(template);
-  validators.set(template, validator);
-  const validate = await validator;
+export function faultIn(values: Json, template: KubeObject): ErrorObject | undefined {
+  const validate = validatorOf(template);
   try {
     return validate(values) ? undefined : validate.errors?.[0];
   } catch (error) {
@@ -66,9 +66,9 @@ function describe({ instancePath, message, params, keyword }: ErrorObject, templ
 }
 
 /** The values that `given` stands for, with the template's defaults filled in. */
-export async function valuesFor(template: KubeObject, given: Json, place: string): Promise<JsonObject> {
+export function valuesFor(template: KubeObject, given: Json, place: string): JsonObject {
   const values = structuredClone(given ?? {});
-  const error = await faultIn(values, template);
+  const error = faultIn(values, template);
   if (error) throw new ExpansionError(place, ...describe(error, template));
   return objectAt(values) ?? {};
 }
