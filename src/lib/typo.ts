@@ -1,4 +1,5 @@
-import { fixedWords } from "../../xds/names.js";
+/** Words that Envoy Gateway itself puts in names. Nobody can make an object whose name has a near miss in their place. */
+const fixedWords = new Set(["httproute", "grpcroute", "tlsroute", "tcproute", "udproute", "rule", "match"]);
 
 const wordsOf = (name: string): string[] => name.split(/[/._-]/);
 

@@ -103,13 +103,6 @@ export const hasParts = (name: string): boolean => name.includes("/");
 /** For a name of unknown form, in which any part may be the namespace. */
 export const mentionsNamespace = (name: string, namespace: string): boolean => name.split("/").includes(namespace);
 
-/** The parts that are the same in every route's name. No object can have a near miss in their place. */
-export const fixedWords: ReadonlySet<string> = new Set([
-  ...["http", "grpc", "tls", "tcp", "udp"].map((protocol) => `${protocol}route`),
-  "rule",
-  "match",
-]);
-
 /** What the routes of one rule start with, or without `rule`, those of every rule. */
 export const rulePrefix = (route: Source, rule?: number | string): string =>
   `${sourcePrefix(route)}/rule/${rule === undefined ? "" : `${rule}/`}`;
