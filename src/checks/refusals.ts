@@ -3,6 +3,7 @@ import { envoyCatalogue, isRefusal } from "../envoy/catalogue.js";
 import { inspect } from "../envoy/inspect.js";
 import type { Named } from "../envoy/rejections.js";
 import type { Fault } from "../envoy/rule.js";
+import { judgedText } from "../envoy/same-fault.js";
 import { blame, lastToChange, locationOf } from "../findings/blame.js";
 import type { Remark } from "../findings/fact.js";
 import { objectAlone, premisesAt, wholeConfig, type Premise } from "../findings/premises.js";
@@ -24,17 +25,18 @@ import { isRequested } from "./references.js";
 
 export const refusalCodes = defineCodes(envoyCatalogue);
 
-type Located = Fault & Spot;
+type Located = Fault & Spot & { readonly judged: string };
 
 /** Positions are left out, so that a fault is still the same one after its list has shifted. */
-const contentOf = ({ code, cause, address }: Located): string =>
-  `${code} ${cause} ${keyOf(address.filter((part) => typeof part === "string" || part.name !== undefined))}`;
+const contentOf = ({ code, cause, address, judged }: Located): string =>
+  `${code} ${cause} ${keyOf(address.filter((part) => typeof part === "string" || part.name !== undefined))} ${judged}`;
 
 const locate = (fault: Fault, type: ResourceType, name: string, resource: JsonObject | undefined): Located => ({
   ...fault,
   type,
   name,
   address: addressOf(resource, fault.path),
+  judged: judgedText(fault, resource),
 });
 
 interface FaultyResource extends Named {

@@ -26,7 +26,9 @@ export interface Violation {
 
 /** Gives the demand that a value fails. */
 type Test = (value: Json) => string | undefined;
-type Check = (node: JsonObject) => Violation | undefined;
+type Check = (node: JsonObject) => readonly Violation[];
+
+const none: readonly Violation[] = [];
 
 /** The `validate.rules` option of a field, as JSON. */
 export function rulesOf(field: DescField, schema: Schema): JsonObject | undefined {
@@ -174,15 +176,16 @@ function fieldCheck(field: DescField, rules: JsonObject): Check {
 
   return (node) => {
     const value = child(node, field.name) ?? unset;
-    if (value === undefined) return required ? broken("is required") : undefined;
+    if (value === undefined) return required ? [broken("is required")] : none;
     const failed = whole(value);
-    if (failed) return broken(failed);
-    if (!inner && !keys) return undefined;
+    if (!inner && !keys) return failed ? [broken(failed)] : none;
+    const violations = failed ? [broken(failed)] : [];
     for (const [key, entry] of isList(value) ? value.entries() : Object.entries(objectAt(value) ?? {})) {
       const [badKey, badEntry] = [keyTest(key), innerTest(entry)];
-      if (badKey ?? badEntry) return broken(badKey ? `has a key that ${badKey}` : `has an entry that ${badEntry}`, key);
+      if (badKey ?? badEntry)
+        violations.push(broken(badKey ? `has a key that ${badKey}` : `has an entry that ${badEntry}`, key));
     }
-    return undefined;
+    return violations;
   };
 }
 
@@ -191,7 +194,7 @@ function oneofCheck(oneof: DescOneof, schema: Schema): Check[] {
   if (!option || getOption(oneof, option) !== true) return [];
   const names = oneof.fields.map((field) => field.name);
   const violation = { path: [], field: `one of ${names.join(", ")}`, demand: "is required" };
-  return [(node) => (names.some((name) => name in node) ? undefined : violation)];
+  return [(node) => (names.some((name) => name in node) ? none : [violation])];
 }
 
 interface Compiled {
@@ -215,10 +218,7 @@ const compile = memoised((message: DescMessage, schema: Schema): Compiled => {
 /** The rules that one message breaks, those of nested messages aside. */
 export function violationsOf(node: JsonObject, message: DescMessage, schema: Schema): Violation[] {
   const violations: Violation[] = [];
-  for (const check of compile(message, schema).checks) {
-    const violation = check(node);
-    if (violation) violations.push(violation);
-  }
+  for (const check of compile(message, schema).checks) for (const violation of check(node)) violations.push(violation);
   return violations;
 }
 

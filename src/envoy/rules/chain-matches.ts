@@ -1,4 +1,5 @@
 import { listAt, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from "../../lib/json.js";
+import { quoted } from "../../lib/text.js";
 import { all, distinct, fault, has, messages, must, repeats, strings, unless, when } from "../compose.js";
 import type { Rule } from "../rule.js";
 import { canonicalRange } from "../values/address.js";
@@ -29,9 +30,9 @@ const noOverlap: Rule = (listener, { report, budget }) => {
     const rivals = names.flatMap((name) => byServerName.get(name) ?? []);
     budget.spend(1 + Math.ceil((rivals.length * keys.flat().length) / 8));
     const path = ["filter_chains", index];
-    if (keys.some((list) => repeats(list, String).length > 0))
-      report("PW212", path, "the filter chain's match lists one value twice", "list it once");
-    else if (rivals.some((rival) => rest.every((list, at) => list.some((key) => rival[at]?.has(key)))))
+    for (const value of keys.flatMap((list) => repeats(list, String)))
+      report("PW212", path, `the filter chain's match lists ${quoted(value)} twice`, "list it once");
+    if (rivals.some((rival) => rest.every((list, at) => list.some((key) => rival[at]?.has(key)))))
       report("PW212", path, "another filter chain matches the same connections", "give each chain a match of its own");
     const filed = rest.map((list) => new Set(list));
     for (const name of names) (byServerName.get(name) ?? byServerName.set(name, []).get(name))?.push(filed);

@@ -64,5 +64,5 @@ export const endsWithTerminal =
       });
     } else if (terminals[last] === false)
       refuse(last, "the last filter is not one that can end a chain", `end it with ${chain.usual}`);
-    else if (filters[last]?.disabled === true) refuse(last, "the last filter may not be disabled", "remove disabled");
+    if (filters[last]?.disabled === true) refuse(last, "the last filter may not be disabled", "remove disabled");
   };

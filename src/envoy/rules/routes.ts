@@ -48,10 +48,11 @@ const rewriteUsesCaptures: Rule = (route, context) => {
   const match = stringAt(configOf(objectAt(route, "match", "path_match_policy"), context), "path_template");
   const rewrite = stringAt(configOf(objectAt(route, "route", "path_rewrite_policy"), context), "path_template_rewrite");
   const captured = match === undefined ? undefined : capturedBy(match);
-  const unknown = captured && usedBy(rewrite ?? "").find((name) => !captured.includes(name));
-  if (!unknown) return;
-  const cause = `the rewrite uses the variable ${quoted(unknown)}, which the match does not capture`;
-  context.report("PW219", ["route", "path_rewrite_policy"], cause, "add it to the path template");
+  if (!captured) return;
+  for (const unknown of usedBy(rewrite ?? "").filter((name) => !captured.includes(name))) {
+    const cause = `the rewrite uses the variable ${quoted(unknown)}, which the match does not capture`;
+    context.report("PW219", ["route", "path_rewrite_policy"], cause, "add it to the path template");
+  }
 };
 
 const pathTemplates = all(

@@ -32,7 +32,8 @@ const supportsAlpn = (socket: Json | undefined, context: RuleContext): boolean =
 
 const transport: Rule = (cluster, context) => {
   const options = httpOptionsOf(cluster, context) ?? {};
-  if (options.auto_config && !socketsOf(cluster).every((socket) => supportsAlpn(socket, context))) {
+  for (const socket of options.auto_config ? socketsOf(cluster) : []) {
+    if (supportsAlpn(socket, context)) continue;
     const cause = "auto_config negotiates by ALPN, and a transport socket of the cluster is not TLS";
     context.report("PW254", optionsPath, cause, "add a TLS transport_socket, or use explicit_http_config");
   }

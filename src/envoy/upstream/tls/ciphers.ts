@@ -61,24 +61,26 @@ function selectedBy(selector: string, adding: boolean): readonly string[] | unde
 const rule = /:+|@STRENGTH[^:]*|\[([^\]]*)\]|([-+!]?)([\w.-]+(?:\+[\w.-]+)*)/gy;
 
 /** Why BoringSSL refuses a list whose entries are joined by colons. */
-export function cipherListFault(list: string): string | undefined {
+export function cipherListFaults(list: string): string[] {
+  const faults: string[] = [];
   const text = list.replace(/^DEFAULT/, "ALL:");
   const [enabled, banned] = [new Set<string>(), new Set<string>()];
   let [end, grouped] = [0, false];
   for (const [whole, group, operator = "", selector] of text.matchAll(rule)) {
     end += whole.length;
     grouped ||= group !== undefined;
-    if (grouped && (operator || whole.startsWith("@"))) return `${quoted(whole)} may not follow a [group]`;
+    if (grouped && (operator || whole.startsWith("@"))) faults.push(`${quoted(whole)} may not follow a [group]`);
     for (const name of group?.split("|").filter(Boolean) ?? (selector ? [selector] : [])) {
       const selected = selectedBy(name, !operator);
-      if (!selected) return `Envoy does not know the cipher suite ${quoted(name)}`;
-      for (const suite of selected) {
+      if (!selected) faults.push(`Envoy does not know the cipher suite ${quoted(name)}`);
+      for (const suite of selected ?? []) {
         if (operator === "!") banned.add(suite);
         if (operator === "" && !banned.has(suite)) enabled.add(suite);
         else if (operator !== "+") enabled.delete(suite);
       }
     }
   }
-  if (end < text.length) return `the cipher list is malformed at ${quoted(text.slice(end))}`;
-  return enabled.size > 0 ? undefined : "the list selects no cipher suite for TLS 1.2, and those of TLS 1.3 are fixed";
+  if (end < text.length) faults.push(`the cipher list is malformed at ${quoted(text.slice(end))}`);
+  if (faults.length > 0 || enabled.size > 0) return faults;
+  return ["the list selects no cipher suite for TLS 1.2, and those of TLS 1.3 are fixed"];
 }

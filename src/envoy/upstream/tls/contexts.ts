@@ -18,7 +18,7 @@ import type { Rule, Rules } from "../../rule.js";
 import { proxyFile } from "../../values/data-source.js";
 import { inlineCertificate, isBlank, secretCertificate, servesSomeName, ticketKeys } from "./certificates.js";
 import { tlsParameters } from "./parameters.js";
-import { spiffeValidator, unanchoredSetting, validationContext } from "./validation.js";
+import { spiffeValidator, unanchoredSettings, validationContext } from "./validation.js";
 
 const tls = "envoy.extensions.transport_sockets.tls.v3";
 
@@ -28,12 +28,12 @@ export const trustFix = "set trusted_ca, for instance to the file /etc/ssl/certs
 const anchored: Rule = (tlsContext, context) => {
   const common = objectAt(tlsContext, "common_tls_context") ?? {};
   if (has(common, "validation_context_sds_secret_config|combined_validation_context")) return;
-  const setting = unanchoredSetting([objectAt(common, "validation_context") ?? {}], tlsContext);
-  if (!setting) return;
-  const refuse = fault("PW252", `${setting} is set without a trusted CA`, trustFix);
-  const waits = setting === "auto_sni_san_validation" && has(common, "tls_certificate_sds_secret_configs");
   const place = has(common, "validation_context") ? ["common_tls_context", "validation_context"] : [];
-  (waits ? once("the certificate arrives", refuse) : refuse)(tlsContext, within(context, ...place));
+  for (const setting of unanchoredSettings([objectAt(common, "validation_context") ?? {}], tlsContext)) {
+    const refuse = fault("PW252", `${setting} is set without a trusted CA`, trustFix);
+    const waits = setting === "auto_sni_san_validation" && has(common, "tls_certificate_sds_secret_configs");
+    (waits ? once("the certificate arrives", refuse) : refuse)(tlsContext, within(context, ...place));
+  }
 };
 
 const commonContext: Rule = all(

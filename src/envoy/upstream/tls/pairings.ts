@@ -9,7 +9,7 @@ import { notesOn, type InspectContext } from "../../inspect.js";
 import type { Fault } from "../../rule.js";
 import { isInert } from "../../slots.js";
 import { trustFix } from "./contexts.js";
-import { unanchoredSetting } from "./validation.js";
+import { unanchoredSettings } from "./validation.js";
 
 const users = ["Listener", "Cluster"] as const;
 
@@ -98,8 +98,10 @@ function* pairingFaults(tlsContext: JsonObject, config: Snapshot): Generator<Fau
     `${holder}.validation_context_sds_secret_config`,
     config,
   )) {
-    const setting = unanchoredSetting([defaults ?? {}, objectAt(secret, "validation_context") ?? {}], tlsContext);
-    if (setting)
+    for (const setting of unanchoredSettings(
+      [defaults ?? {}, objectAt(secret, "validation_context") ?? {}],
+      tlsContext,
+    ))
       yield {
         code: "PW252",
         path,

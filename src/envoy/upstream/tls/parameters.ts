@@ -2,7 +2,7 @@ import { stringsAt } from "../../../lib/json.js";
 import { quoted } from "../../../lib/text.js";
 import { all, repeats } from "../../compose.js";
 import type { Rule } from "../../rule.js";
-import { cipherListFault } from "./ciphers.js";
+import { cipherListFaults } from "./ciphers.js";
 
 /** Each group holds the names of one algorithm. */
 const namesOf = (groups: string): ReadonlyMap<string, string> =>
@@ -18,28 +18,32 @@ const signatureAlgorithms = namesOf(
   mldsa44 mldsa65 mldsa87`,
 );
 
-const nameListFault =
+const nameListFaults =
   (known: ReadonlyMap<string, string>, what: string) =>
-  (list: string): string | undefined => {
+  (list: string): string[] => {
     const names = list.split(":");
-    const unknown = names.find((name) => !known.has(name));
-    if (unknown !== undefined) return `Envoy does not know the ${what} ${quoted(unknown)}`;
-    const [repeated] = repeats(names, (name) => known.get(name) ?? name);
-    return repeated && `the ${what} ${quoted(repeated)} is listed twice`;
+    const repeated = repeats(
+      names.filter((name) => known.has(name)),
+      (name) => known.get(name) ?? name,
+    );
+    return [
+      ...names.filter((name) => !known.has(name)).map((name) => `Envoy does not know the ${what} ${quoted(name)}`),
+      ...repeated.map((name) => `the ${what} ${quoted(name)} is listed twice`),
+    ];
   };
 
 /** Envoy joins a list with colons, and takes its default when that gives nothing. */
 const joined =
-  (field: string, faultOf: (list: string) => string | undefined, examples: string): Rule =>
+  (field: string, faultsOf: (list: string) => string[], examples: string): Rule =>
   (parameters, { report, budget }) => {
     const list = stringsAt(parameters, field).join(":");
     budget.spend(list.length);
-    const cause = list && faultOf(list);
-    if (cause) report("PW250", [field], cause, `use BoringSSL's names, such as ${examples}`);
+    for (const cause of list ? faultsOf(list) : [])
+      report("PW250", [field], cause, `use BoringSSL's names, such as ${examples}`);
   };
 
 export const tlsParameters: Rule = all(
-  joined("cipher_suites", cipherListFault, "ECDHE-ECDSA-AES128-GCM-SHA256 and ECDHE-RSA-AES256-GCM-SHA384"),
-  joined("ecdh_curves", nameListFault(curves, "curve"), "X25519, P-256 and P-384"),
-  joined("signature_algorithms", nameListFault(signatureAlgorithms, "signature algorithm"), "rsa_pss_rsae_sha256"),
+  joined("cipher_suites", cipherListFaults, "ECDHE-ECDSA-AES128-GCM-SHA256 and ECDHE-RSA-AES256-GCM-SHA384"),
+  joined("ecdh_curves", nameListFaults(curves, "curve"), "X25519, P-256 and P-384"),
+  joined("signature_algorithms", nameListFaults(signatureAlgorithms, "signature algorithm"), "rsa_pss_rsae_sha256"),
 );

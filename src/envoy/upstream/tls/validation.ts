@@ -52,14 +52,15 @@ export const validationContext: Rule = unless(
 const isGiven = (source: JsonObject | undefined): boolean =>
   source !== undefined && Object.keys(source).some((key) => key !== "watched_directory") && inlineText(source) !== "";
 
-/** The setting that makes Envoy demand a CA which none of the merged validation contexts has. */
-export function unanchoredSetting(merged: readonly JsonObject[], tlsContext: JsonObject): string | undefined {
-  if (merged.some((part) => isGiven(objectAt(part, "trusted_ca")) || has(part, "custom_validator_config")))
-    return undefined;
-  if (tlsContext.auto_sni_san_validation === true) return "auto_sni_san_validation";
-  if (merged.some((part) => isGiven(objectAt(part, "crl")))) return "crl";
+/** The settings that make Envoy demand a CA which none of the merged validation contexts has. */
+export function unanchoredSettings(merged: readonly JsonObject[], tlsContext: JsonObject): string[] {
+  if (merged.some((part) => isGiven(objectAt(part, "trusted_ca")) || has(part, "custom_validator_config"))) return [];
   const settings = ["match_typed_subject_alt_names", "match_subject_alt_names", "allow_expired_certificate"];
-  return settings.find((setting) => merged.some((part) => has(part, setting)));
+  return [
+    ...(tlsContext.auto_sni_san_validation === true ? ["auto_sni_san_validation"] : []),
+    ...(merged.some((part) => isGiven(objectAt(part, "crl"))) ? ["crl"] : []),
+    ...settings.filter((setting) => merged.some((part) => has(part, setting))),
+  ];
 }
 
 export const spiffeValidator: Rule = unless(
