@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { readManifests, type Manifest } from "../adapters/files/manifests.js";
 import { InputError, labelOf } from "../adapters/files/text.js";
 import type { ReviewRequest } from "../checks/context.js";
-import { invalidObjectFact } from "../checks/crd.js";
+import { invalidObjectFact, unknownFieldFacts } from "../checks/crd.js";
 import { isReadFromFiles } from "../kube/kinds.js";
 import { creationTimes, nameOf, type Change, type KubeObject } from "../kube/object.js";
 import { deadline } from "../lib/deadline.js";
@@ -69,6 +69,16 @@ function changeOf({ object, deleted }: Submission, { objects, release }: World):
   return { before, after: withCrdDefaults(after, release.crds, { prune: !isNewerThanBundled(release) }) };
 }
 
+/** The review saw the object as the API server would store it, so what was pruned is reported here. */
+function withUnknownFields(
+  { change, verdict }: Reviewed,
+  { object, deleted }: Submission,
+  { release }: World,
+): Reviewed {
+  const findings = deleted ? [] : gradeAll(unknownFieldFacts(object, release));
+  return { change, verdict: { ...verdict, findings: [...verdict.findings, ...findings] } };
+}
+
 /** Mutates and reviews the submissions as one commit. */
 export async function reviewSubmissions(
   submissions: readonly Submission[],
@@ -93,7 +103,10 @@ export async function reviewSubmissions(
     }
   }
   const reviewed = await reviewCommit([...requests.values()], world, deadline);
-  [...requests.keys()].forEach((submission, index) => reviewed[index] && results.set(submission, reviewed[index]));
+  [...requests.keys()].forEach(
+    (submission, index) =>
+      reviewed[index] && results.set(submission, withUnknownFields(reviewed[index], submission, world)),
+  );
   return submissions.flatMap((manifest) => {
     const result = results.get(manifest);
     return result ? { ...result, manifest } : [];

@@ -13,6 +13,7 @@ import { overwritesCheck } from "./overwrites.js";
 import { proxiesCheck } from "./proxies.js";
 import { referencesCheck } from "./references.js";
 import { refusalsCheck } from "./refusals.js";
+import { releaseCheck } from "./release.js";
 import { storedTargetsCheck } from "./stored-targets.js";
 import { targetCheck } from "./target.js";
 import { templateCheck } from "./template.js";
@@ -31,6 +32,7 @@ export const checks: readonly Check[] = [
   drainsCheck,
   proxiesCheck,
   coverageCheck,
+  releaseCheck,
   expansionCheck,
   templateCheck,
   nativeSettingCheck,

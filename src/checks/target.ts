@@ -5,7 +5,6 @@ import type { Policy } from "../patch/policy.js";
 import type { Targeting } from "../patch/targets.js";
 import type { Check, Report } from "./check.js";
 import type { Context } from "./context.js";
-import { versionGap } from "./operations/doubts.js";
 
 const codes = defineCodes({
   PW114: {
@@ -27,12 +26,6 @@ const codes = defineCodes({
     title: "target does not exist yet",
     detail:
       "The policy was checked against the schema only, and is judged again when its Gateway arrives. Failing closed does not deny it.",
-  },
-  PW807: {
-    severity: "info",
-    category: "advice",
-    title: "controller is older than the schema",
-    detail: "It may refuse fields and types that the schema allows.",
   },
 });
 
@@ -75,7 +68,6 @@ const absentTarget = ({ target, gateway }: Policy): Report => ({
 
 function controllerReports(context: Context): Report[] {
   const { patchPoliciesEnabled } = context.controller;
-  const { version } = context.release;
   const reports: Report[] = [];
   if (!patchPoliciesEnabled) {
     reports.push({
@@ -83,15 +75,6 @@ function controllerReports(context: Context): Report[] {
       place: "spec",
       cause: "patch policies are disabled, so Envoy Gateway will ignore this one",
       fix: "set extensionApis.enableEnvoyPatchPolicy in the controller's settings",
-    });
-  }
-  if (versionGap(context) < 0) {
-    const cause = `the controller is ${version}, and may refuse fields that this schema (${context.schema.version}) allows`;
-    reports.push({
-      code: codes.PW807,
-      place: "spec",
-      cause,
-      fix: `load the descriptors of ${version} with --descriptors`,
     });
   }
   return reports;

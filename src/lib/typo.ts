@@ -35,3 +35,21 @@ export function isTypoOf(name: string, known: string): boolean {
   const [index = 0] = differing;
   return words.length === meant.length && differing.length === 1 && isMistyped(words[index] ?? "", meant[index] ?? "");
 }
+
+const folded = (name: string): string => name.toLowerCase().replaceAll("_", "");
+
+/**
+ * Whether a name is a plain misspelling of an API's field, value or type, rather than a later release's new one: the same
+ * but for case and underscores, or with one letter wrong, two swapped, or in a long name two lost or added together.
+ * New names differ from old ones in other ways, such as `min` and `max`, or `http2` and `http3`.
+ */
+export function isMisspeltName(name: string, known: string): boolean {
+  if (name === known) return false;
+  const meant = folded(known);
+  const { written, known: lost } = differingPart(folded(name), meant);
+  const size = Math.max(written.length, lost.length);
+  if (size === 0) return true;
+  if (size > 2 || meant.length < 5 || /\d/.test(written + lost)) return false;
+  if (size === 1 || written === [...lost].reverse().join("")) return true;
+  return meant.length > 11 && (written === "" || lost === "");
+}

@@ -1,6 +1,6 @@
 import { groupOf } from "../kube/kinds.js";
 import { nameOf, type KubeObject } from "../kube/object.js";
-import { isList, isObject, setMember, type Json, type JsonList, type JsonObject } from "../lib/json.js";
+import { isList, isObject, setMember, type Json, type JsonList, type JsonObject, type Path } from "../lib/json.js";
 import { fieldPath, isRfc3339 } from "../lib/text.js";
 
 /** An object that the API server would refuse to store. The message names the object and the field. */
@@ -47,7 +47,22 @@ const types = {
  * change are shared. Throws InvalidObject for a value of the wrong type; other rules of the CRDs are not checked.
  * An object of an unknown kind is returned as it is. `prune: false` keeps the fields of a newer release.
  */
-export function withCrdDefaults(object: KubeObject, { kinds, shapes }: Crds, { prune = true } = {}): KubeObject {
+export const withCrdDefaults = (object: KubeObject, crds: Crds, { prune = true } = {}): KubeObject =>
+  read(object, crds, () => !prune);
+
+export interface UnknownField {
+  readonly path: Path;
+  /** The fields that the CRD has in that place. */
+  readonly known: readonly string[];
+}
+
+export function unknownFields(object: KubeObject, crds: Crds): UnknownField[] {
+  const found: UnknownField[] = [];
+  read(object, crds, (field) => found.push(field) > 0);
+  return found;
+}
+
+function read(object: KubeObject, { kinds, shapes }: Crds, keeps: (field: UnknownField) => boolean): KubeObject {
   const root = kinds[`${groupOf(object.apiVersion)}/${object.kind}`];
   if (root === undefined) return object;
   const path: (string | number)[] = [];
@@ -68,7 +83,8 @@ export function withCrdDefaults(object: KubeObject, { kinds, shapes }: Crds, { p
     const members: Record<string, Json> = {};
     for (const [key, member] of Object.entries(value)) {
       const index = Object.hasOwn(fields, key) ? fields[key] : each;
-      if (index === undefined && (open || !prune)) setMember(members, key, member);
+      if (index === undefined && (open || keeps({ path: [...path, key], known: Object.keys(fields) })))
+        setMember(members, key, member);
       else if (index !== undefined && member !== null) setMember(members, key, visitAt(key, member, index));
     }
     for (const [key, index] of Object.entries(fields)) {

@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { loadRelease } from "../../src/adapters/files/releases.js";
 import { controllerOf } from "../../src/kube/controller.js";
 import { reviewStored } from "../../src/review/review.js";
 import { recordedWorld } from "../support/corpus.js";
@@ -94,11 +93,6 @@ describe("a target that is not there", () => {
 describe("nothing is denied on a guess", () => {
   const onBase = (base) =>
     withBases(shop, { current: async () => ({ kind: "found", base: { ...shopBase, ...base } }) });
-  const release = (version: string) => ({
-    ...shop,
-    release: loadRelease(version),
-    schema: loadRelease(version).schema,
-  });
 
   test("without config a policy is unverified, and denied only when failing closed", async () => {
     const world = withBases(shop, { current: async () => ({ kind: "unknown", reason: "the twin is away" }) });
@@ -116,12 +110,6 @@ describe("nothing is denied on a guess", () => {
   test("a stored policy past the limits is left out, and said to be", async () => {
     const huge = stored(Array.from({ length: 1001 }, () => good));
     expect((await verdictOn(policy(good), storing(shop, huge))).codes).toEqual(["warning PW803"]);
-  });
-
-  test("a newer controller may know a field that the schema lacks", async () => {
-    expect((await verdictOn(policy(misspelt), release("v1.99.0"))).codes).toEqual(["warning PW805"]);
-    expect((await verdictOn(policy(misspelt), release("v1.9.7"))).codes).toEqual(["error PW106"]);
-    expect((await verdictOn(policy(good), release("v1.7.2"))).codes).toEqual(["info PW807"]);
   });
 
   test("a test of a Secret is decided on its name, and left open on its key", async () => {

@@ -1,15 +1,14 @@
 import type { Remark } from "../../findings/fact.js";
 import { Budget } from "../../lib/budget.js";
 import { defineCodes } from "../../lib/code.js";
-import type { Environment } from "../../patch/environment.js";
 import { applyPatch, type Failure } from "../../patch/operation.js";
 import { limits, type Step } from "../../patch/replay.js";
-import { minorsBetween } from "../../release/version.js";
 import type { ResourceType } from "../../xds/resource.js";
 import type { Report } from "../check.js";
 import type { Context } from "../context.js";
 import type { Simulated } from "../impact.js";
 import { driftedCopies, expectedCopy, proxyCodes } from "../proxies.js";
+import { newerSchemaDoubt } from "./newer-schema.js";
 
 export const doubtCodes = defineCodes({
   PW116: {
@@ -18,12 +17,6 @@ export const doubtCodes = defineCodes({
     title: "only an extension server adds the target",
     detail: "The hook that adds resources runs after all patches, so no policy can reach them.",
   },
-  PW805: {
-    severity: "warning",
-    category: "unverified",
-    title: "unknown to this schema",
-    detail: "The controller is newer than patchwarden's schema and may know the field, value or type.",
-  },
   PW806: {
     severity: "warning",
     category: "unverified",
@@ -31,22 +24,6 @@ export const doubtCodes = defineCodes({
     detail: "The operation depends on contents that patchwarden replaces by stand-ins or that the dump leaves out.",
   },
 });
-
-/** Positive when Envoy Gateway is a later release than the schema. */
-export const versionGap = ({ release, schema }: Environment): number => minorsBetween(schema.version, release.version);
-
-/** Says that a name which the schema lacks may be a newer controller's. */
-export function newerSchemaDoubt(failure: Failure, environment: Environment): Remark | undefined {
-  const isUnknownName =
-    failure.kind === "parse" && ["unknown-field", "unknown-type", "enum"].includes(failure.error.problem.kind);
-  if (!isUnknownName || versionGap(environment) <= 0) return undefined;
-  const { release, schema } = environment;
-  return {
-    code: doubtCodes.PW805,
-    cause: `the controller is ${release.version}, newer than this schema (${schema.version})`,
-    fix: `load the descriptors of ${release.version} with --descriptors`,
-  };
-}
 
 /** The twin has one endpoint for each Service and made-up secrets; a dump hides secret values and drops endpoint metadata. */
 function dependsOnStandIn(type: ResourceType, failure: Failure, { realEndpoints }: Simulated): boolean {
@@ -62,11 +39,15 @@ function dependsOnStandIn(type: ResourceType, failure: Failure, { realEndpoints 
 const watchStatus = "watch the policy's status once it is stored";
 
 /** Says why a simulated failure may not be a real one, or has another cause than it seems to. */
-export function doubtAbout({ patch, outcome }: Step<Failure>, impact: Simulated, context: Context): Remark | undefined {
+export function doubtAbout(
+  { patch, outcome, input }: Step<Failure>,
+  impact: Simulated,
+  context: Context,
+): Remark | undefined {
   const { type, name } = patch;
   if (!type || outcome.kind === "limit" || outcome.kind === "shape" || outcome.kind === "reserved-secret")
     return undefined;
-  const newer = newerSchemaDoubt(outcome, context);
+  const newer = newerSchemaDoubt(patch, outcome, context, input.first(type, name));
   if (newer) return newer;
   if (impact.simulation.unlisted.includes(type) && outcome.kind === "not-found")
     return {

@@ -11,6 +11,7 @@ import { coverageCodes } from "../coverage.js";
 import type { Simulated } from "../impact.js";
 import { doubtAbout, doubtCodes, overriddenBy } from "./doubts.js";
 import { describeFailure, failureCodes, type FailureWording } from "./failure.js";
+import { newerSchemaCodes } from "./newer-schema.js";
 
 const codes = defineCodes({
   PW113: {
@@ -122,7 +123,7 @@ const orphanedPolicies = ({ gateway, simulation, removed }: Simulated): Report[]
   }));
 
 export const operationsCheck: Check = {
-  codes: { ...codes, ...failureCodes, ...doubtCodes },
+  codes: { ...codes, ...failureCodes, ...doubtCodes, ...newerSchemaCodes },
   restsOn: wholeConfig,
   simulated: (impact, context) => [...orphanedPolicies(impact), ...failingOperations(impact, context)],
 };

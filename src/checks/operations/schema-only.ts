@@ -19,8 +19,9 @@ import type { Check, Report } from "../check.js";
 import type { Context } from "../context.js";
 import type { Impact } from "../impact.js";
 import { refusalCodes } from "../refusals.js";
-import { newerSchemaDoubt, overriddenBy } from "./doubts.js";
+import { overriddenBy } from "./doubts.js";
 import { describeOwnFailure, failureCodes } from "./failure.js";
+import { newerSchemaDoubt } from "./newer-schema.js";
 import { malformedPointer } from "./pointer.js";
 
 /** What is wrong with some of a policy's operations on any config. */
@@ -80,7 +81,7 @@ function failureReports(patch: Patch, failure: Failure, context: Context): Repor
   if (!wording) return [];
   const { code, part, cause, fix } = wording;
   const report = { code, place: placeOf(patch, ...part), cause, fix, restsOn: objectAlone };
-  const doubt = newerSchemaDoubt(failure, context);
+  const doubt = newerSchemaDoubt(patch, failure, context);
   return [doubt ? overriddenBy(report, doubt) : report];
 }
 
