@@ -10,7 +10,7 @@ import { creationTimes, nameOf, type Change, type KubeObject } from "../kube/obj
 import { deadline } from "../lib/deadline.js";
 import { InvalidObject, withCrdDefaults } from "../release/crds.js";
 import { isNewerThanBundled } from "../release/release.js";
-import { reviewCommit, type Reviewed } from "../review/commit.js";
+import { reviewCommit, type Reviewed } from "../review/commit/index.js";
 import { gradeAll } from "../review/grade.js";
 import type { World } from "../review/ports.js";
 import { review, verdictOf } from "../review/review.js";

@@ -1,8 +1,18 @@
+import type { Fact } from "../findings/fact.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import type { Change } from "../kube/object.js";
 import type { Requester } from "../kube/requester.js";
 import type { ObjectStore } from "../kube/store.js";
 import type { Codes } from "../lib/code.js";
 import type { Environment } from "../patch/environment.js";
+
+/** One change's part in the effect of a whole commit. */
+export interface Share {
+  /** Whether it is to blame for anything on that gateway. */
+  readonly hasPartIn: (gateway: GatewayId) => boolean;
+  /** Whether the fact is put on another change. */
+  readonly isOthers: (fact: Fact) => boolean;
+}
 
 export interface ReviewRequest {
   readonly change: Change;
@@ -11,6 +21,7 @@ export interface ReviewRequest {
   readonly dryRun?: boolean;
   /** The objects whose faults count as already stored, where those are not the world's. */
   readonly settled?: ObjectStore;
+  readonly share?: Share;
   /** The object is already stored, and is judged as if it were new. */
   readonly audit?: boolean;
 }

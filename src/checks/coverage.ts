@@ -1,6 +1,6 @@
 import type { Fact } from "../findings/fact.js";
 import { objectAlone } from "../findings/premises.js";
-import { groupOf, isSecret, kindInfo, listenerRelatedKinds } from "../kube/kinds.js";
+import { groupOf, isSimulated, kindInfo } from "../kube/kinds.js";
 import { apiGroup, nameOf, subjectOf } from "../kube/object.js";
 import { altersTranslation } from "../kube/reach.js";
 import { isWatched } from "../kube/watched.js";
@@ -80,16 +80,14 @@ function unreviewed({ change, objects, controller }: Context, impacts: readonly 
   const isOurKind = kindInfo(subject) !== undefined;
   if (impacts.length > 0 || (isOurKind && groupOf(apiVersion) === apiGroup)) return [];
   const note = (cause: string): Report[] => [{ code: coverageCodes.PW821, place: "kind", cause }];
-  if (!isSecret(subject) && (!isOurKind || (kind !== policyKind && !listenerRelatedKinds.includes(kind))))
+  if (!isSimulated(subject) && !(isOurKind && kind === policyKind))
     return note(`patchwarden does not review a ${clip(kind)} of ${clip(apiVersion)}`);
   const unwatched = isWatched(subject, objects, controller)
     ? undefined
     : `this Envoy Gateway does not watch the namespace ${metadata.namespace}`;
   if (kind !== policyKind)
     return altersTranslation(change)
-      ? note(
-          `it was not reviewed, as ${unwatched ?? "it has no part in any patched gateway that this Envoy Gateway serves"}`,
-        )
+      ? note(`it was not reviewed, as ${unwatched ?? "it has no part in any gateway that this Envoy Gateway serves"}`)
       : [];
   if (!change.after) return [];
   return [

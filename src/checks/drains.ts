@@ -69,11 +69,12 @@ function shortOf({ setting, wanted, found }: Record<"setting" | "wanted" | "foun
 }
 
 function describeDrain(
-  { listener, scope, chains, connections }: Drain,
+  drain: Drain,
   proxies: readonly LiveListeners[],
   simulation: Simulation,
   redactor: Redactor,
 ): Report {
+  const { listener, scope, chains, connections } = drain;
   const whole = redactor.resource("Listener", listener);
   const named = redactor.seesAll ? ` (${listed(chains.map(quoted), 3)})` : "";
   const what = scope === "listener" ? whole : `${counted(chains.length, "filter chain")}${named} of ${whole}`;
@@ -85,6 +86,8 @@ function describeDrain(
   const keeps = lacking ? `, and until then the draining copy ${shortOf(lacking)}` : "";
   return {
     code: codes.PW501,
+    identity: listener,
+    drain,
     place: (lacking ?? locationOf(undefined, simulation)).place,
     owner: simulation.submitted?.id,
     ...(connections === 0

@@ -1,10 +1,12 @@
 import { overlap, type Premise } from "../findings/premises.js";
 import { Redactor } from "../findings/redactor.js";
+import type { FalseCondition } from "../kube/condition.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import type { Policy } from "../patch/policy.js";
 import type { Simulation } from "../patch/simulation.js";
 import type { Targeting } from "../patch/targets.js";
 import type { Proxies } from "../xds/proxy.js";
+import type { Snapshot } from "../xds/snapshot.js";
 
 /** A reason to think that some of what a review was given is not what the cluster has. */
 export interface Doubt {
@@ -31,11 +33,26 @@ export interface Simulated extends OnGateway {
   readonly proxiesMayLag: boolean;
   /** Envoy Gateway serves the gateway no more after the change. */
   readonly removed?: boolean;
+  /** Those that the change newly causes. */
+  readonly conditions?: readonly FalseCondition[];
+}
+
+/** Envoy Gateway publishes no config for the gateway after the change. */
+interface Stopped {
+  readonly kind: "stopped";
+  /** In Envoy Gateway's words, which can name other tenants' objects. */
+  readonly reason: string;
+  /** The object that it lacks, if that is all. */
+  readonly missing?: string;
+  readonly wasStopped: boolean;
+  /** The base that it last published. */
+  readonly running?: Snapshot;
 }
 
 export type Unsimulated = OnGateway &
   (
     | { readonly kind: "absent" }
+    | Stopped
     | { readonly kind: "unknown"; readonly reason: string; readonly fix?: string }
     | { readonly kind: "over-limit"; readonly reason: string }
     | { readonly kind: "unpatchable"; readonly targeting: Targeting }

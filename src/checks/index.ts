@@ -1,4 +1,5 @@
 import type { Check } from "./check.js";
+import { conditionsCheck } from "./conditions.js";
 import { coverageCheck } from "./coverage.js";
 import { drainsCheck } from "./drains.js";
 import { expansionCheck } from "./expansion.js";
@@ -10,10 +11,13 @@ import { noEffectCheck } from "./no-effect.js";
 import { operationsCheck } from "./operations/index.js";
 import { schemaOnlyCheck } from "./operations/schema-only.js";
 import { overwritesCheck } from "./overwrites.js";
+import { positionsCheck } from "./positions.js";
 import { proxiesCheck } from "./proxies.js";
 import { referencesCheck } from "./references.js";
 import { refusalsCheck } from "./refusals.js";
 import { releaseCheck } from "./release.js";
+import { renumberedClustersCheck } from "./renumbered-clusters.js";
+import { stoppedCheck } from "./stopped.js";
 import { storedTargetsCheck } from "./stored-targets.js";
 import { targetCheck } from "./target.js";
 import { templateCheck } from "./template.js";
@@ -23,9 +27,13 @@ export const checks: readonly Check[] = [
   operationsCheck,
   schemaOnlyCheck,
   targetCheck,
+  stoppedCheck,
   refusalsCheck,
+  conditionsCheck,
   referencesCheck,
   storedTargetsCheck,
+  renumberedClustersCheck,
+  positionsCheck,
   overwritesCheck,
   noEffectCheck,
   harmCheck,

@@ -165,6 +165,7 @@ function describe(use: Use, simulation: Simulation, redactor: Redactor): Report 
     return {
       code: codes.PW302,
       ...location,
+      deniesDelete: true,
       cause: `${missing}, so the ${use.type} would warm for ever and never take effect`,
       fix,
     };

@@ -5,21 +5,25 @@ import type { Named } from "../envoy/rejections.js";
 import type { Fault } from "../envoy/rule.js";
 import { judgedText } from "../envoy/same-fault.js";
 import { blame, lastToChange, locationOf } from "../findings/blame.js";
-import type { Remark } from "../findings/fact.js";
+import type { Clue, Remark } from "../findings/fact.js";
 import { objectAlone, premisesAt, wholeConfig, type Premise } from "../findings/premises.js";
 import type { Redactor, Spot } from "../findings/redactor.js";
 import { alreadyStored } from "../findings/stored.js";
+import { harmToOthers } from "../findings/tenants.js";
+import { keyOf as keyOfObject, objectKey, subjectOf } from "../kube/object.js";
 import { unlimited } from "../lib/budget.js";
 import { defineCodes } from "../lib/code.js";
-import { valueAt, type JsonObject } from "../lib/json.js";
+import { isObject, stringAt, valueAt, type JsonObject } from "../lib/json.js";
 import { memoised } from "../lib/memo.js";
 import type { Applied } from "../patch/operation.js";
 import { isApplied, stepsOf, type Step } from "../patch/replay.js";
 import { submittedSteps, type Simulation } from "../patch/simulation.js";
-import { addressOf, keyOf, pathOf } from "../xds/address.js";
-import type { ResourceType } from "../xds/resource.js";
+import { namespacesServedBy } from "../traffic/namespaces.js";
+import { addressOf, elementsOf, keyOf, pathOf } from "../xds/address.js";
+import { ownerOf, type ResourceType } from "../xds/resource.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import type { Check, Report } from "./check.js";
+import type { Context } from "./context.js";
 import type { Simulated } from "./impact.js";
 import { isRequested } from "./references.js";
 
@@ -105,31 +109,33 @@ function premisesOf(fault: Located, simulation: Simulation): readonly Premise[] 
   return fault.depth === undefined ? wholeConfig : premisesAt(fault.type, fault.path);
 }
 
+function faultsIn(config: Snapshot, { type, name }: Named, { schema, build, bootstrap }: Simulation): Located[] {
+  const resource = config.get(type, name);
+  const found = resource
+    ? inspect(resource, schema.resource(type), { schema, build, bootstrap, budget: unlimited() })
+    : [];
+  return found.map((fault) => locate(fault, type, name, resource));
+}
+
+/** Whether the fault is there before any patch. One that several resources decide is, unless a patch edits its resource. */
+const isInBase = (fault: Located, simulation: Simulation): boolean =>
+  lastToChange(fault, stepsOf(simulation.after)) === undefined ||
+  faultsIn(simulation.after.base, fault, simulation).some((other) => contentOf(other) === contentOf(fault));
+
 /** The faults that the change brings about, refusals first, and the refusals that were there before it. */
-function freshAndStored(
-  { type, name, faults }: FaultyResource,
-  simulation: Simulation,
-): Record<"fresh" | "stored", Located[]> {
-  const { before, after, settled = before.config, schema, build, bootstrap } = simulation;
-  const knownIn = (config: Snapshot): ((fault: Located) => boolean) => {
-    const resource = config.get(type, name);
-    const found = resource
-      ? inspect(resource, schema.resource(type), { schema, build, bootstrap, budget: unlimited() })
-      : [];
-    return alreadyStored(
-      found.map((fault) => locate(fault, type, name, resource)),
-      contentOf,
-    );
-  };
-  const [isInBefore, isInSettled, isInBase] = [knownIn(before.config), knownIn(settled), knownIn(after.base)];
+function freshAndStored(resource: FaultyResource, simulation: Simulation): Record<"fresh" | "stored", Located[]> {
+  const { before, after, settled = before.config, submitted } = simulation;
+  const knownIn = (config: Snapshot): ((fault: Located) => boolean) =>
+    alreadyStored(faultsIn(config, resource, simulation), contentOf);
+  const [isInBefore, isInSettled, isUnpatched] = [knownIn(before.config), knownIn(settled), knownIn(after.base)];
   const fresh: Located[] = [];
   const stored: Located[] = [];
-  for (const fault of faults) {
-    const [inBefore, inSettled, inBase] = [isInBefore(fault), isInSettled(fault), isInBase(fault)];
+  for (const fault of resource.faults) {
+    const [inBefore, inSettled, inBase] = [isInBefore(fault), isInSettled(fault), isUnpatched(fault)];
     if (!isRefusal(fault) && (inBefore || inBase)) continue;
-    if (inBefore && inSettled) stored.push(fault);
+    if (inSettled && (inBefore || !submitted)) stored.push(fault);
     // Another object of the same commit may have the same fault; it goes to whichever wrote it.
-    else if (!inBefore || lastToChange(fault, stepsOf(after))?.policy === simulation.submitted) fresh.push(fault);
+    else if (!inBefore || lastToChange(fault, stepsOf(after))?.policy === submitted) fresh.push(fault);
   }
   return { fresh: fresh.sort((a, b) => Number(isRefusal(b)) - Number(isRefusal(a))), stored };
 }
@@ -145,27 +151,73 @@ function describe(fault: Located, verb: string, redactor: Redactor): Remark {
     : { code, cause: `${lead}: ${code.title}` };
 }
 
+/** The text at a fault's place, which may be the one member of a DataSource or a matcher. */
+function offendingText({ type, name, path }: Located, config: Snapshot): string | undefined {
+  const value = valueAt(config.get(type, name), ...path);
+  const [member, other] = isObject(value) ? Object.keys(value) : [];
+  const text = member !== undefined && other === undefined ? stringAt(value, member) : stringAt(value);
+  const isBytes = (member ?? path.at(-1)) === "inline_bytes";
+  return text !== undefined && isBytes ? Buffer.from(text, "base64").toString() : text;
+}
+
+/** For a fault that Envoy Gateway's own config has. Its author wrote no xDS, so Envoy's path comes second. */
+function describeNative(
+  fault: Located,
+  { simulation, redactor }: Simulated,
+  { change }: Context,
+): Remark & { clue: Clue } {
+  const { type, name, address } = fault;
+  const code = refusalCodes[fault.code];
+  const visible = redactor.maySee(fault);
+  const owner =
+    elementsOf(address).findLast((element) => element.owner)?.owner ?? ownerOf(simulation.after.base.get(type, name));
+  const source = owner && visible ? objectKey(owner.kind, owner.namespace, owner.name) : undefined;
+  const madeFor = source && source !== keyOfObject(subjectOf(change)) ? `, made for ${source}` : "";
+  const where = `${isRefusal(fault) ? "so Envoy would refuse" : "in"} ${redactor.spot(fault)}${madeFor}`;
+  const content = `${fault.cause} ${address.filter((part) => typeof part === "string").join()}`;
+  return {
+    code,
+    cause: `${visible ? fault.cause : code.title}, ${where}`,
+    clue: { content, value: offendingText(fault, simulation.after.config), fix: visible ? fault.fix : undefined },
+  };
+}
+
+function freshReport(fault: Located, impact: Simulated, context: Context): Report {
+  const { simulation, redactor } = impact;
+  const { type, name } = fault;
+  const { after, schema } = simulation;
+  const identity = `${type} ${name} ${contentOf(fault)}`;
+  const report = { ...blame(fault, simulation), restsOn: premisesOf(fault, simulation), identity };
+  if (isRefusal(fault) && !isRequested(type, name, after.config, schema))
+    return {
+      ...report,
+      ...describe(fault, "would, once something refers to it, refuse", redactor),
+      excuse: "not-loaded",
+    };
+  const isNative = !simulation.submitted && isInBase(fault, simulation);
+  const remark = isNative ? describeNative(fault, impact, context) : describe(fault, "would refuse", redactor);
+  const others = isRefusal(fault) ? harmToOthers(namespacesServedBy(type, name, after.config), simulation) : "";
+  return {
+    ...report,
+    ...(isNative && locationOf(undefined, simulation)),
+    ...remark,
+    cause: `${remark.cause}${others}`,
+    deniesDelete: true,
+  };
+}
+
 /** Enough to show the kind of fault; a selector can make ten thousand. */
 const mostForResource = 10;
 
-function reportsOn(resource: FaultyResource, { simulation, redactor }: Simulated): Report[] {
-  const { after, schema } = simulation;
+function reportsOn(resource: FaultyResource, impact: Simulated, context: Context): Report[] {
+  const { simulation, redactor } = impact;
   const { fresh, stored } = freshAndStored(resource, simulation);
-  const loaded = isRequested(resource.type, resource.name, after.config, schema);
   return [
-    ...fresh.slice(0, mostForResource).map((fault): Report => {
-      const report = { ...blame(fault, simulation), restsOn: premisesOf(fault, simulation) };
-      return loaded || !isRefusal(fault)
-        ? { ...report, ...describe(fault, "would refuse", redactor) }
-        : {
-            ...report,
-            ...describe(fault, "would, once something refers to it, refuse", redactor),
-            excuse: "not-loaded",
-          };
-    }),
+    ...fresh.slice(0, mostForResource).map((fault) => freshReport(fault, impact, context)),
     ...stored.slice(0, mostForResource).map((fault): Report => ({
       ...describe(fault, "already refuses", redactor),
-      ...locationOf(lastToChange(fault, stepsOf(after)), simulation),
+      ...locationOf(lastToChange(fault, stepsOf(simulation.after)), simulation),
+      identity: `${fault.type} ${fault.name} ${contentOf(fault)} stored`,
       excuse: "already-stored",
     })),
   ];
@@ -175,5 +227,6 @@ function reportsOn(resource: FaultyResource, { simulation, redactor }: Simulated
 export const refusalsCheck: Check = {
   codes: refusalCodes,
   restsOn: wholeConfig,
-  simulated: (impact) => faultyResources(impact.simulation).flatMap((resource) => reportsOn(resource, impact)),
+  simulated: (impact, context) =>
+    faultyResources(impact.simulation).flatMap((resource) => reportsOn(resource, impact, context)),
 };

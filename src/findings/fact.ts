@@ -1,3 +1,4 @@
+import type { Drain } from "../envoy/drains.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import { apiGroup } from "../kube/object.js";
 import type { Code, Severity } from "../lib/code.js";
@@ -26,6 +27,16 @@ export interface Enforcement {
   readonly strict?: boolean;
 }
 
+/** What helps to trace a fault in translated config back to a field of the object under review. */
+export interface Clue {
+  /** Equal for faults of one sort, wherever they are. */
+  readonly content: string;
+  /** The offending text. It can be a secret, and is never shown. */
+  readonly value?: string;
+  /** In Envoy's terms, so it helps only where the author wrote `value` themselves. */
+  readonly fix?: string;
+}
+
 /** What a check or a guardrail rule has found to be so. It has no severity until `grade` gives it one. */
 export interface Fact {
   readonly code: Code;
@@ -52,7 +63,18 @@ export interface Fact {
   /** It adds nothing to an error at the same place that waiting cannot cure. */
   readonly secondary?: boolean;
   readonly guardrail?: Enforcement;
+  /** Tells it from others of its code on its gateway, whoever reads it, where `place` does not. */
+  readonly identity?: string;
+  /** The key of the object that it is about, such as `HTTPRoute shop/cart`. */
+  readonly about?: string;
+  readonly clue?: Clue;
+  /** The drain that it announces. */
+  readonly drain?: Drain;
 }
+
+/** The same for one fact in two simulations. */
+export const keyOfFact = ({ gateway, code, guardrail, identity, place }: Fact): string =>
+  JSON.stringify([gateway, code.id, guardrail?.name, identity ?? place]);
 
 /** What is said, without where. */
 export type Remark = Pick<Fact, "code" | "cause" | "fix">;

@@ -1,4 +1,3 @@
-import { isInNamespace } from "../kube/gateway-id.js";
 import { stringAt, toPointer, type Json, type JsonObject } from "../lib/json.js";
 import { clip, quoted, shown, sortOf } from "../lib/text.js";
 import type { Simulation } from "../patch/simulation.js";
@@ -6,6 +5,7 @@ import { elementsOf, pathOf, type Address } from "../xds/address.js";
 import { follow, isSensitive } from "../xds/fields.js";
 import { hasParts, mentionsNamespace } from "../xds/names.js";
 import { ownerOf, type Owner, type ResourceType } from "../xds/resource.js";
+import { seesWholeGateway } from "./tenants.js";
 
 /** A place in a named resource. */
 export interface Spot {
@@ -26,8 +26,7 @@ export class Redactor {
   readonly seesAll: boolean;
 
   constructor(private readonly simulation: Simulation) {
-    const { namespace, gateway } = simulation;
-    this.seesAll = namespace === undefined || isInNamespace(gateway, namespace);
+    this.seesAll = seesWholeGateway(simulation);
   }
 
   /** Envoy Gateway puts the owner's namespace in the names that it makes, between slashes. */

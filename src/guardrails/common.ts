@@ -35,7 +35,7 @@ export const commonCodes = defineCodes({
 
 /** For a rule about a whole gateway. Failing open, the finding that says why there is no simulation says enough. */
 export function unchecked(rule: string, { kind, gateway }: Impact, { failurePolicy }: Spec): Violation[] {
-  if (failurePolicy !== "Fail" || (kind !== "unknown" && kind !== "over-limit")) return [];
+  if (failurePolicy !== "Fail" || (kind !== "unknown" && kind !== "over-limit" && kind !== "stopped")) return [];
   const cause = `its rules for ${gateway} could not be checked, and it fails closed`;
   return [{ code: commonCodes.PW690, rules: [rule], cause, fix: "try again", commitMayFix: true }];
 }

@@ -2,7 +2,7 @@ import type { Context, ReviewRequest } from "../checks/context.js";
 import { simulationOf, type Impact } from "../checks/impact.js";
 import type { Fact } from "../findings/fact.js";
 import { objectAlone } from "../findings/premises.js";
-import { isMergedClass, type GatewayId } from "../kube/gateway-id.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import { nameOf, subjectOf } from "../kube/object.js";
 import { withChanges, type ObjectStore } from "../kube/store.js";
 import { policyKind, type Policy } from "../patch/policy.js";
@@ -29,13 +29,6 @@ export const guardsGateway = (
   hasGatewayRules(guardrail) &&
   selectsRequester(guardrail, requester) &&
   [objects, withChanges(objects, [change])].some((store) => selectsGateway(guardrail, gateway, store));
-
-/** Whether a change to this gateway must be simulated even when it has no patch policy. A merged class may be gaining a Gateway. */
-export const isGuarded = (gateway: GatewayId, objects: ObjectStore): boolean =>
-  guardrailsIn(objects).some(
-    (guardrail) =>
-      hasGatewayRules(guardrail) && (isMergedClass(gateway) || selectsGateway(guardrail, gateway, objects)),
-  );
 
 function policyViolations({ spec }: Guardrail, policy: Policy, impact: Impact, context: Context): Violation[] {
   const simulation = simulationOf(impact);

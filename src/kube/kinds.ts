@@ -20,7 +20,7 @@ export const attachedPolicyKinds: readonly string[] = [
   "EnvoyExtensionPolicy",
 ];
 
-/** The kinds besides EnvoyPatchPolicy whose changes are reviewed, because they reshape what patches apply to. */
+/** The kinds that make a gateway, or attach to one. */
 export const listenerRelatedKinds: readonly string[] = [
   "GatewayClass",
   "Gateway",
@@ -28,6 +28,15 @@ export const listenerRelatedKinds: readonly string[] = [
   ...routeKinds,
   ...attachedPolicyKinds,
   "EnvoyProxy",
+];
+
+/** The kinds whose changes are reviewed wherever an object of the kinds above uses them. */
+export const referencedKinds: readonly string[] = [
+  "Backend",
+  "BackendTLSPolicy",
+  "HTTPRouteFilter",
+  "ReferenceGrant",
+  "ConfigMap",
 ];
 
 /** What Envoy Gateway translates into the unpatched config. Secrets are left out: none is read from a cluster. */
@@ -70,3 +79,8 @@ export const isSecret = ({ apiVersion, kind }: { apiVersion: string; kind: strin
 /** Whether an object from a file can have a part in a review. */
 export const isReadFromFiles = (type: { apiVersion: string; kind: string }): boolean =>
   kindInfo(type) !== undefined || isSecret(type);
+
+/** Whether a change to the object is put to the twin. */
+export const isSimulated = (object: { apiVersion: string; kind: string }): boolean =>
+  isSecret(object) ||
+  (kindInfo(object) !== undefined && [...listenerRelatedKinds, ...referencedKinds].includes(object.kind));

@@ -13,7 +13,8 @@ export interface Reference {
   readonly dataKey?: string;
 }
 
-const upwardFields = new Set(["parentRef", "parentRefs", "targetRef", "targetRefs"]);
+/** The fields by which an object attaches to others. */
+export const upwardFields = new Set(["parentRef", "parentRefs", "targetRef", "targetRefs", "targetSelectors"]);
 
 /** What an object uses. After defaulting, every reference has a `kind` and a `name`, so no list of fields is needed. */
 export const referencesOf = memoised((object: KubeObject): readonly Reference[] => {

@@ -1,5 +1,6 @@
 import type { ReviewOptions } from "../checks/context.js";
 import type { Premise } from "../findings/premises.js";
+import type { FalseCondition } from "../kube/condition.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import type { Change, KubeObject } from "../kube/object.js";
 import type { JsonObject } from "../lib/json.js";
@@ -42,18 +43,6 @@ export type BaseLookup =
   | { readonly kind: "absent" }
   | Stopped
   | { readonly kind: "unknown"; readonly reason: string };
-
-/** A condition that Envoy Gateway sets to False: on an object, or on one of its listeners, parents or ancestors. */
-export interface FalseCondition {
-  readonly kind: string;
-  readonly namespace?: string;
-  readonly name: string;
-  /** The listener that it is about, for a Gateway or ListenerSet. */
-  readonly listener?: string;
-  readonly type: "Accepted" | "ResolvedRefs";
-  readonly reason: string;
-  readonly message: string;
-}
 
 export interface WhatIf {
   readonly before: BaseLookup;

@@ -7,7 +7,7 @@ import { appliedPoliciesOn, policiesOn } from "../patch/targets.js";
 import { staticNames } from "../xds/bootstrap.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
-import { worldsAfter } from "./commit.js";
+import { worldsAfter } from "./commit/worlds.js";
 import type { Base, BaseLookup, World } from "./ports.js";
 import { patchedAhead, replayOn } from "./replay.js";
 

@@ -1,6 +1,5 @@
 import type { Context, ReviewRequest } from "../checks/context.js";
-import { drainsIn } from "../checks/drains.js";
-import { isInDoubt, type Impact } from "../checks/impact.js";
+import { isInDoubt, simulationOf, type Impact } from "../checks/impact.js";
 import { runChecks } from "../checks/run.js";
 import type { Drain } from "../envoy/drains.js";
 import type { Fact } from "../findings/fact.js";
@@ -9,20 +8,22 @@ import type { Premise } from "../findings/premises.js";
 import { guardrailKind, guardrailsIn } from "../guardrails/guardrail.js";
 import { guardrailFacts } from "../guardrails/index.js";
 import { selectsChange } from "../guardrails/select.js";
+import type { GatewayId } from "../kube/gateway-id.js";
 import { kindInfo } from "../kube/kinds.js";
-import { annotation, apiGroup, subjectOf, type KubeObject } from "../kube/object.js";
+import { annotation, apiGroup, subjectOf, type Change, type KubeObject } from "../kube/object.js";
 import { leavesAlone } from "../kube/reach.js";
-import { appliesInAnyOrder } from "../kube/requester.js";
+import { appliesInAnyOrder, isAmong } from "../kube/requester.js";
 import { MemoryStore } from "../kube/store.js";
 import { policyKind } from "../patch/policy.js";
 import { catalogue } from "./catalogue.js";
 import { doubtFacts, driftedFacts } from "./doubts.js";
+import { withFieldsAtFault, type Trial } from "./fields-at-fault.js";
 import { grade, type Circumstances } from "./grade.js";
 import { reviewGuardrail } from "./guardrail-review.js";
 import { kindsInfluencing } from "./influence.js";
 import type { World } from "./ports.js";
 import { findingsToShow, type Graded } from "./shown.js";
-import { simulate } from "./simulate.js";
+import { simulate, simulateTranslated } from "./simulate.js";
 
 export interface Verdict {
   readonly allowed: boolean;
@@ -40,10 +41,69 @@ export const verdictOf = (findings: readonly Finding[], drains: readonly Drain[]
 export const isGitOps = ({ requester }: ReviewRequest, { options }: World): boolean =>
   appliesInAnyOrder(requester, options.anyOrderRequesters ?? []);
 
-function operationOf({ change }: ReviewRequest, { objects }: World): Circumstances["operation"] {
+/** Kubernetes' own controllers delete what has lost its owner or its namespace, and would try for ever. */
+const collectors = [
+  "system:serviceaccount:kube-system:generic-garbage-collector",
+  "system:serviceaccount:kube-system:namespace-controller",
+  "system:kube-controller-manager",
+];
+
+function operationOf({ change, requester }: ReviewRequest, { objects }: World): Circumstances["operation"] {
   if (change.after) return leavesAlone(change, `${apiGroup}/`) ? "unchanged" : "write";
-  const namespace = objects.get("Namespace", undefined, change.before.metadata.namespace ?? "");
-  return namespace?.metadata.deletionTimestamp ? "cleanup" : "delete";
+  const { kind, metadata } = change.before;
+  const isEnding = [metadata, objects.get("Namespace", undefined, metadata.namespace ?? "")?.metadata].some(
+    (each) => each?.deletionTimestamp,
+  );
+  return isEnding || kind === "Gateway" || isAmong(requester, collectors) ? "cleanup" : "delete";
+}
+
+function contextOf(request: ReviewRequest, world: World): Context {
+  const subject = subjectOf(request.change);
+  const mayWait =
+    subject.kind === policyKind && (annotation(subject, "await-target") === "true" || isGitOps(request, world));
+  return { ...world, ...request, mayWait, catalogue };
+}
+
+async function factsOf(given: readonly Impact[], context: Context): Promise<{ impacts: Impact[]; facts: Fact[] }> {
+  const { impacts, facts } = await runChecks(given, context);
+  facts.push(...(await guardrailFacts(impacts, context)));
+  return { impacts, facts: facts.filter((fact) => !context.share?.isOthers(fact)) };
+}
+
+const withoutAnnotations = (object: KubeObject): KubeObject => ({
+  ...object,
+  metadata: { ...object.metadata, annotations: {} },
+});
+
+/**
+ * What a change to a translated kind brings about on one gateway, whatever its annotations acknowledge. Undefined
+ * where that could not be simulated.
+ */
+export async function factsOnGateway(
+  gateway: GatewayId,
+  request: ReviewRequest,
+  world: World,
+  signal: AbortSignal,
+): Promise<Fact[] | undefined> {
+  const { before, after } = request.change;
+  const change: Change = after ? { before, after: withoutAnnotations(after) } : request.change;
+  const impacts = await simulateTranslated(request, [gateway], world, signal);
+  if (impacts.some(({ kind }) => kind === "unknown")) return undefined;
+  const { facts } = await factsOf(impacts, contextOf({ ...request, change }, world));
+  return facts.filter((fact) => fact.gateway);
+}
+
+/** Each trial is a translation that others wait for, so a large gateway gets fewer. */
+function trialsFor(request: ReviewRequest, impacts: readonly Impact[], world: World, signal: AbortSignal): Trial {
+  const sizeOf = (impact: Impact): number =>
+    (impact.kind === "stopped" ? impact.running : simulationOf(impact)?.after.base)?.names("Cluster").length ?? 0;
+  let left: number | undefined;
+  return async (after, { gateway }) => {
+    left ??= Math.max(3, Math.min(24, Math.floor(3000 / Math.max(1, ...impacts.map(sizeOf)))));
+    return gateway && left-- > 0
+      ? factsOnGateway(gateway, { ...request, change: { before: request.change.before, after } }, world, signal)
+      : undefined;
+  };
 }
 
 async function gradeFacts(
@@ -74,22 +134,18 @@ async function reviewOnce(request: ReviewRequest, world: World, signal: AbortSig
   const subject = subjectOf(request.change);
   if (subject.kind === guardrailKind && kindInfo(subject))
     return verdictOf(await reviewGuardrail(request.change, world, signal));
-  const { audit, dryRun } = request;
-  const isPolicy = subject.kind === policyKind;
-  const mayWait = isPolicy && (annotation(subject, "await-target") === "true" || isGitOps(request, world));
-  const context: Context = { ...world, ...request, mayWait, catalogue };
-
-  const { impacts, facts } = await runChecks(await simulate(request, world, signal), context);
-  facts.push(...(await guardrailFacts(impacts, context)));
+  const { change, audit, dryRun } = request;
+  const context = contextOf(request, world);
+  const { impacts, facts: found } = await factsOf(await simulate(request, world, signal), context);
+  const facts = await withFieldsAtFault(found, change, world.objects, trialsFor(request, impacts, world, signal));
   const graded = await gradeFacts(facts, impacts, context, {
     operation: operationOf(request, world),
-    mayWait,
+    mayWait: context.mayWait,
     gitOpsDryRun: dryRun && isGitOps(request, world),
-    failClosed: world.options.failClosed && isPolicy,
+    failClosed: world.options.failClosed && subject.kind === policyKind,
     audit,
   });
-  const drains = audit ? [] : impacts.flatMap((impact) => (impact.kind === "simulated" ? drainsIn(impact) : []));
-  return verdictOf(findingsToShow(graded, audit), drains);
+  return verdictOf(findingsToShow(graded, audit), audit ? [] : facts.flatMap(({ drain }) => drain ?? []));
 }
 
 /** The world once the stored objects that can alter these parts are sure to be current, if they were not. */

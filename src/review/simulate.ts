@@ -1,9 +1,8 @@
 import type { ReviewRequest } from "../checks/context.js";
 import type { Impact, Simulated } from "../checks/impact.js";
 import { Redactor } from "../findings/redactor.js";
-import { isGuarded } from "../guardrails/index.js";
-import type { GatewayId } from "../kube/gateway-id.js";
-import { isReadFromFiles, isSecret, listenerRelatedKinds } from "../kube/kinds.js";
+import { targetOfGateway, type GatewayId } from "../kube/gateway-id.js";
+import { isSimulated, kindInfo } from "../kube/kinds.js";
 import { subjectOf, type Change } from "../kube/object.js";
 import { isWatched } from "../kube/watched.js";
 import { Budget } from "../lib/budget.js";
@@ -22,6 +21,8 @@ import { proxiesMayLag } from "./recent-changes.js";
 import { bootstrapOf, patchedAhead, replayOn, replayOnce } from "./replay.js";
 
 type Replays = Pick<Simulation, "gateway" | "before" | "after" | "settled" | "running" | "submitted" | "namespace">;
+
+const noProxies: Proxies = { proxies: [], problems: [] };
 
 export function simulated(replays: Replays, base: Base, live: Proxies, world: World): Simulated {
   const { gateway, before, after, submitted } = replays;
@@ -52,11 +53,28 @@ export function simulated(replays: Replays, base: Base, live: Proxies, world: Wo
 /** What a change does to each gateway that it reaches. */
 export async function simulate(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Impact[]> {
   const subject = subjectOf(request.change);
-  if (!isReadFromFiles(subject) || !isWatched(subject, world.objects, world.controller)) return [];
-  if (subject.kind === policyKind) return simulatePolicy(request, world, signal);
-  return listenerRelatedKinds.includes(subject.kind) || isSecret(subject)
-    ? simulateTranslated(request.change, world, signal)
+  if (subject.kind !== policyKind)
+    return simulateTranslated(request, gatewaysToSimulate(request.change, world), world, signal);
+  return kindInfo(subject) && isWatched(subject, world.objects, world.controller)
+    ? simulatePolicy(request, world, signal)
     : [];
+}
+
+/** For a change to any kind but a patch policy. A status or an unchanged spec reaches none. */
+export function gatewaysToSimulate(change: Change, world: World): GatewayId[] {
+  const subject = subjectOf(change);
+  return isSimulated(subject) && isWatched(subject, world.objects, world.controller)
+    ? [...influenceOf(change, world).keys()]
+    : [];
+}
+
+/** No proxy runs yet for a gateway that the same commit creates, so nothing drains there. */
+function proxiesOf(gateway: GatewayId, world: World, signal: AbortSignal): Promise<Proxies> {
+  const { kind, namespace, name } = targetOfGateway(gateway);
+  const object = world.objects.get(kind, namespace, name);
+  return object && world.pending?.has(object)
+    ? Promise.resolve({ ...noProxies, readAt: world.now })
+    : world.proxies.current(gateway, signal);
 }
 
 /** On the gateway that the policy names, and on the one that it leaves, if that is another. */
@@ -76,7 +94,7 @@ async function simulatePolicy(request: ReviewRequest, world: World, signal: Abor
         targeting,
         gateway,
         submitted,
-        live: { proxies: [], problems: [] },
+        live: noProxies,
         doubts: doubtsAbout(gateway, undefined, world),
       });
   }
@@ -104,13 +122,11 @@ async function replayPolicy(
   signal: AbortSignal,
 ): Promise<Impact> {
   const { gateway, id, namespace } = policy;
-  const [lookup, live] = await Promise.all([
-    world.bases.current(gateway, signal),
-    world.proxies.current(gateway, signal),
-  ]);
+  const [lookup, live] = await Promise.all([world.bases.current(gateway, signal), proxiesOf(gateway, world, signal)]);
   const unsimulated = { gateway, submitted, live, doubts: [] };
   if (lookup.kind === "absent") return { ...unsimulated, kind: "absent" };
-  if (lookup.kind !== "found") return { ...unsimulated, kind: "unknown", reason: lookup.reason };
+  if (lookup.kind === "stopped") return { ...unsimulated, ...lookup, wasStopped: true };
+  if (lookup.kind === "unknown") return { ...unsimulated, kind: "unknown", reason: lookup.reason };
 
   const { base } = lookup;
   const stored = storedBefore(gateway, request, world);
@@ -142,39 +158,61 @@ async function replayPolicy(
 }
 
 /** A Gateway, a route or another object that Envoy Gateway translates. */
-async function simulateTranslated(change: Change, world: World, signal: AbortSignal): Promise<Impact[]> {
-  const gateways = [...influenceOf(change, world).keys()].filter(
-    (gateway) => appliedPoliciesOn(gateway, world).length > 0 || isGuarded(gateway, world.objects),
-  );
+export async function simulateTranslated(
+  request: ReviewRequest,
+  gateways: readonly GatewayId[],
+  world: World,
+  signal: AbortSignal,
+): Promise<Impact[]> {
   if (gateways.length === 0) return [];
-  const answers = await world.bases.whatIf([change], gateways, signal);
-  return Promise.all(gateways.map((gateway) => replayOnBoth(gateway, answers.get(gateway), change, world, signal)));
+  const answers = await world.bases.whatIf([request.change], gateways, signal);
+  const { namespace } = subjectOf(request.change).metadata;
+  const impacts = gateways.map((gateway) => {
+    const answer = answers.get(gateway) ?? { before: unanswered, after: unanswered };
+    const isBystander = request.share?.hasPartIn(gateway) === false && answer.before.kind !== "unknown";
+    return replayOnBoth(
+      gateway,
+      isBystander ? { before: answer.after, after: answer.after } : answer,
+      namespace,
+      world,
+      signal,
+    );
+  });
+  return Promise.all(impacts);
 }
 
+const unanswered: BaseLookup = { kind: "unknown", reason: "there was no answer" };
 const nothing: Base = { config: Snapshot.of({}), origin: "twin" };
 const baseOf = (lookup: BaseLookup): Base => (lookup.kind === "found" ? lookup.base : nothing);
 
 /** The same stored policies, on the base without and with the change. */
 async function replayOnBoth(
   gateway: GatewayId,
-  answer: WhatIf | undefined,
-  change: Change,
+  answer: WhatIf,
+  namespace: string | undefined,
   world: World,
   signal: AbortSignal,
 ): Promise<Impact> {
-  const live = await world.proxies.current(gateway, signal);
-  const unknown = [answer?.before, answer?.after].find(
-    (lookup) => lookup?.kind !== "found" && lookup?.kind !== "absent",
-  );
-  if (!answer || unknown)
-    return { kind: "unknown", reason: unknown?.reason ?? "there was no answer", gateway, live, doubts: [] };
+  const unsimulated = { gateway, live: noProxies, doubts: [] };
+  for (const lookup of [answer.before, answer.after])
+    if (lookup.kind === "unknown") return { ...unsimulated, ...lookup };
+  // A gateway that only waits for its EnvoyProxy has yet to be judged, so what that brings is new.
+  const wasBroken = answer.before.kind === "stopped" && answer.before.missing === undefined;
+  if (answer.after.kind === "stopped") {
+    const wasStopped = wasBroken || (answer.before.kind === "stopped" && answer.after.missing !== undefined);
+    const running = answer.before.kind === "found" ? answer.before.base.config : undefined;
+    return { ...unsimulated, ...answer.after, wasStopped, running, doubts: doubtsAbout(gateway, undefined, world) };
+  }
+  const live = await proxiesOf(gateway, world, signal);
   const replayed = (lookup: BaseLookup): Promise<Replay> =>
     replayOn(baseOf(lookup), lookup.kind === "found" ? appliedPoliciesOn(gateway, world) : [], world);
   const before = await replayed(answer.before);
   const after = await replayed(answer.after);
-  const { namespace } = subjectOf(change).metadata;
+  // Faults that gathered while nothing was published must not hold up the cure.
+  const settled = wasBroken ? after.config : undefined;
   return {
-    ...simulated({ gateway, before, after, namespace }, baseOf(answer.after), live, world),
+    ...simulated({ gateway, before, after, settled, namespace }, baseOf(answer.after), live, world),
     removed: answer.after.kind === "absent",
+    conditions: answer.conditions,
   };
 }

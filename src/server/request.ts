@@ -1,6 +1,6 @@
 import { Ajv, type ValidateFunction } from "ajv";
 import type { ReviewRequest } from "../checks/context.js";
-import { groupOf, kindInfo, listenerRelatedKinds } from "../kube/kinds.js";
+import { groupOf, kindInfo, listenerRelatedKinds, referencedKinds } from "../kube/kinds.js";
 import { apiGroup, type Change, type KubeObject } from "../kube/object.js";
 import { objectAt, stringAt, type JsonObject } from "../lib/json.js";
 import { oneLine } from "../lib/text.js";
@@ -86,7 +86,6 @@ function checked<T>(validate: ValidateFunction<T>, value: unknown, place: string
 
 export const admissionRequestOf = (body: unknown): AdmissionRequest => checked(isReview, body, "body").request;
 
-const referencedKinds = ["Backend", "BackendTLSPolicy", "HTTPRouteFilter", "ReferenceGrant", "ConfigMap"];
 const reviewedKinds = new Set(["EnvoyPatchPolicy", ...listenerRelatedKinds, ...referencedKinds]);
 
 export function isReviewedKind(object: JsonObject): boolean {

@@ -92,7 +92,7 @@ describe("a freeze", () => {
 
   test("needs the option, and a rejection that still stands", async () => {
     expect(await freezes(unrelated, { ...frozen, options: {} })).toEqual([]);
-    expect(await freezes(unrelated, frozen, { stored: true })).toEqual([]);
+    expect(await freezes(unrelated, frozen, { audit: true })).toEqual([]);
     const fixed = named("bad", onRoutes(header("x-a", "1")));
     expect(await freezes(unrelated, worldWith([fixed], [proxyWith([fixed], refusingRoutes)], { options }))).toEqual([]);
   });

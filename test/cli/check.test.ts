@@ -34,6 +34,7 @@ test("JSON output has the documented shape", async () => {
         {
           code: "PW106",
           severity: "error",
+          reason: "default",
           category: "gateway",
           gateway: "shop/edge",
           policy: "shop/bad",

@@ -64,11 +64,12 @@ test("a change is denied when a stored patch makes Envoy refuse its result", asy
   expect(verdict.findings[0].policy).toBe("shop/stored");
 });
 
-test("the twin is not asked about a Gateway without patches, or a change that translates to nothing", async () => {
+test("the twin is asked about a Gateway without patches, but not about a change that translates to nothing", async () => {
   const [unpatched, patched] = [translating([]), translating([], timeout)];
   await verdictOn(edited, unpatched);
   await verdictOn({ before: route, after: { ...route, status: {} } }, patched);
-  expect(unpatched.bases.whatIf).not.toHaveBeenCalled();
+  await verdictOn({ before: route, after: structuredClone(route) }, patched, { dryRun: true });
+  expect(unpatched.bases.whatIf).toHaveBeenCalledOnce();
   expect(patched.bases.whatIf).not.toHaveBeenCalled();
 });
 

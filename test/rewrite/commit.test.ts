@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { explain, isError } from "../../src/findings/finding.js";
-import { reviewCommit } from "../../src/review/commit.js";
+import { reviewCommit } from "../../src/review/commit/index.js";
 import { merging, never, policy, worldOf } from "./world.js";
 
 const [cors, grpcWeb, router] = ["cors", "grpc_web", "router"].map((name) => `envoy.filters.http.${name}`);

@@ -48,7 +48,9 @@ test("backendSettings on a metrics sink get the bootstrap change that works", as
     metadata: { name: "proxy", namespace: "shop" },
     spec: { telemetry: { metrics: { sinks: [sink(), sink(), sink({ port: 1, backendSettings })] } } },
   });
-  expect(findings).toMatchObject([{ code: "PW741", place: expect.stringContaining("sinks[2]") }]);
+  expect(findings.filter(({ category }) => category === "advice")).toMatchObject([
+    { code: "PW741", place: expect.stringContaining("sinks[2]") },
+  ]);
   const jsonPath = "$.static_resources.clusters[?(@.name == 'otel_metric_sink_1')]";
   expect(JSON.parse(/\{.*/.exec(findings[0].fix)[0]).jsonPatches).toEqual([
     add("/static_resources/clusters/-", { name: "otel_metric_sink_1" }),

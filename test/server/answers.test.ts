@@ -5,7 +5,14 @@ import { warningRoom } from "../../src/server/warnings.js";
 import { harness, policy } from "./harness.js";
 
 const codeOf = (category) => Object.keys(catalogue).find((code) => catalogue[code].category === category);
-const finding = (category, severity, cause, fix?) => ({ code: codeOf(category), severity, place: "spec", cause, fix });
+const finding = (category, severity, cause, fix?) => ({
+  code: codeOf(category),
+  category,
+  severity,
+  place: "spec",
+  cause,
+  fix,
+});
 const finds = (...findings) => ({
   validate: async () => ({ allowed: findings.every(({ severity }) => severity !== "error"), findings, drains: [] }),
 });

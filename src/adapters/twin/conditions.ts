@@ -1,6 +1,6 @@
 import { keyOf, objectKey, type KubeObject } from "../../kube/object.js";
 import { objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
-import type { FalseCondition } from "../../review/ports.js";
+import type { FalseCondition } from "../../kube/condition.js";
 import { facadeUrl } from "./addresses.js";
 
 import { standIn } from "./view/secrets.js";

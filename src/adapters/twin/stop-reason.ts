@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { BaseLookup, FalseCondition } from "../../review/ports.js";
+import type { FalseCondition } from "../../kube/condition.js";
+import type { BaseLookup } from "../../review/ports.js";
 import { mentionsStandIn, missingParameters, subjectKeyOf } from "./conditions.js";
 import type { Connection } from "./connection.js";
 import { stopReasonIn } from "./process/log.js";

@@ -2,7 +2,7 @@ import type { GatewayId } from "../../kube/gateway-id.js";
 import type { KubeObject } from "../../kube/object.js";
 import { messageOf } from "../../lib/errors.js";
 import { equal } from "../../lib/json.js";
-import type { FalseCondition } from "../../review/ports.js";
+import type { FalseCondition } from "../../kube/condition.js";
 import type { RoundResult } from "./barrier/rounds.js";
 import { conditionsIn } from "./conditions.js";
 import type { Connection } from "./connection.js";

@@ -11,7 +11,7 @@ import {
 } from "../../app/submissions.js";
 import { deadline } from "../../lib/deadline.js";
 import { policyKind } from "../../patch/policy.js";
-import { worldsAfter } from "../../review/commit.js";
+import { worldsAfter } from "../../review/commit/worlds.js";
 import { reviewStored } from "../../review/review.js";
 import { withChangeOptions } from "../options/changes.js";
 import { withSourceOptions } from "../options/sources.js";

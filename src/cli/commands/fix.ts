@@ -15,7 +15,7 @@ import { deadline } from "../../lib/deadline.js";
 import { child, equal, isList, isObject, objectAt, stringAt, type Json } from "../../lib/json.js";
 import { oneLine } from "../../lib/text.js";
 import { inApplyOrder, policyKind, policyOf } from "../../patch/policy.js";
-import { worldsAfter } from "../../review/commit.js";
+import { worldsAfter } from "../../review/commit/worlds.js";
 import { gradeAll } from "../../review/grade.js";
 import { isOurs, modesFor, type Mutated } from "../../review/mutate.js";
 import { inputOf } from "../../review/mutate-input.js";

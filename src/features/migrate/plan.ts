@@ -6,7 +6,7 @@ import { inApplyOrder, policyKind, policyOf, type Policy } from "../../patch/pol
 import { replay, type Run } from "../../patch/replay.js";
 import { withCrdDefaults } from "../../release/crds.js";
 import type { Release } from "../../release/release.js";
-import { worldsAfter } from "../../review/commit.js";
+import { worldsAfter } from "../../review/commit/worlds.js";
 import { inputOf } from "../../review/mutate-input.js";
 import { isOurs } from "../../review/mutate.js";
 import type { World } from "../../review/ports.js";

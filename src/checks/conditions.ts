@@ -1,0 +1,41 @@
+import { wholeConfig } from "../findings/premises.js";
+import { seesWholeGateway, withoutOthersNames, type Reader } from "../findings/tenants.js";
+import type { FalseCondition } from "../kube/condition.js";
+import { keyOf, objectKey, subjectOf } from "../kube/object.js";
+import { defineCodes } from "../lib/code.js";
+import { clip } from "../lib/text.js";
+import type { Check, Report } from "./check.js";
+import type { Context } from "./context.js";
+import type { Impact } from "./impact.js";
+
+const codes = defineCodes({
+  PW121: {
+    severity: "warning",
+    category: "gateway",
+    title: "Envoy Gateway would not accept an object",
+    detail:
+      "It would newly set `Accepted=False` or `ResolvedRefs=False`, on this object or another, and go on publishing the rest. That is usual while objects are applied in any order.",
+    admissionOnly: true,
+  },
+});
+
+function describe(condition: FalseCondition, reader: Reader, { change, objects }: Context): Report {
+  const { kind, namespace, name, listener, type, reason, message } = condition;
+  const about = objectKey(kind, namespace, name);
+  const report = { code: codes.PW121, place: "spec", about, identity: JSON.stringify(condition) };
+  const sets = `Envoy Gateway would set ${type}=False (${reason}) on`;
+  if (namespace !== reader.namespace && !seesWholeGateway(reader))
+    return { ...report, cause: `${sets} another namespace's ${kind}` };
+  const object = about === keyOf(subjectOf(change)) ? `this ${kind}` : about;
+  const words = clip(withoutOthersNames(message, reader, objects), 600).replace(/\.$/, "");
+  return { ...report, cause: `${sets} ${listener ? `the listener ${listener} of ` : ""}${object}: ${words}` };
+}
+
+/** When a Gateway goes, that its routes lose their parent is no news. */
+function falseConditions(impact: Impact, context: Context): Report[] {
+  if (impact.kind !== "simulated" || impact.removed) return [];
+  const reader = { gateway: impact.gateway, namespace: subjectOf(context.change).metadata.namespace };
+  return (impact.conditions ?? []).map((condition) => describe(condition, reader, context));
+}
+
+export const conditionsCheck: Check = { codes, restsOn: wholeConfig, gateway: falseConditions };
