@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
+import type { KubeApi } from "../adapters/cluster/api.js";
 import type { Cluster } from "../adapters/cluster/index.js";
 import { withConfigMaps } from "../adapters/cluster/referenced.js";
 import { loadDumps, readDumps, withStats } from "../adapters/files/dumps.js";
@@ -54,6 +55,8 @@ export interface SourceUse {
   readonly twinLog?: (cluster: Cluster) => LogReader | undefined;
   /** The command's own output says how the release was chosen, so standard error need not. */
   readonly reportsRelease?: boolean;
+  /** The cluster, for a command that needs it for more than its sources. */
+  readonly connect?: () => Promise<KubeApi>;
   /** Start from no stored objects rather than from the cluster. */
   readonly offline?: boolean;
   /** Where the history is when the source is a cluster and no flag says. */
@@ -221,7 +224,8 @@ async function openObjects(
     import("../adapters/cluster/recent.js"),
   ]);
   const log = await logOf(use);
-  const cluster = await openCluster({ log, kubeconfig, context, controllerNamespace, controllerConfig });
+  const api = await use.connect?.();
+  const cluster = await openCluster({ log, api, kubeconfig, context, controllerNamespace, controllerConfig });
   const objects = new RecentStore(cluster.objects);
   closers.push(
     () => cluster.close(),
@@ -244,6 +248,7 @@ async function openLiveProxies(
     schema,
     log: await logOf(use),
     cluster: flags.portForward === false ? undefined : cluster,
+    watch: use.serving,
     urls: adminUrls(flags.adminUrl ?? []),
     timing,
   });

@@ -56,10 +56,14 @@ function connectionsOn(listener: JsonObject, proxies: readonly LiveListeners[]):
   const host = stringAt(socket, "address") ?? "";
   const prefix =
     stringAt(listener, "stat_prefix") ?? `${host.includes(":") ? `[${host}]` : host}_${numberAt(socket, "port_value")}`;
-  const counts = proxies.flatMap(({ stats }) =>
-    stats ? (stats.get(`listener.${prefix.replaceAll(":", "_")}.downstream_cx_active`) ?? 0) : [],
+  const gauge = `listener.${prefix.replaceAll(":", "_")}.downstream_cx_active`;
+  const name = stringAt(listener, "name") ?? "";
+  // A proxy that serves the listener and lacks the gauge has had it filtered away.
+  const counts = proxies.flatMap(({ stats, dump }) =>
+    stats ? [stats.get(gauge) ?? (dump.listeners.get(name)?.active ? NaN : 0)] : [],
   );
-  return counts.length > 0 ? counts.reduce((sum, count) => sum + count) : null;
+  const total = counts.reduce((sum, count) => sum + count, 0);
+  return counts.length === 0 || Number.isNaN(total) ? null : total;
 }
 
 export function drainsOf({ gateway, changes, schema }: Simulation, proxies: readonly LiveListeners[]): Drain[] {

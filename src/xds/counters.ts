@@ -41,6 +41,13 @@ export function countersOf({ stats }: Proxy, type: ResourceType, name: string): 
 export const hasRejected = (proxy: Proxy, type: ResourceType, name: string): boolean =>
   (countersOf(proxy, type, name).updateRejected ?? 0) > 0;
 
+/** True also where the proxy's stats were read and the counter is filtered away. */
+export const mayHaveRejected = (proxy: Proxy, type: ResourceType, name: string): boolean =>
+  proxy.stats !== undefined && countersOf(proxy, type, name).updateRejected !== 0;
+
+export const countsDrains = ({ stats }: Pick<Proxy, "stats">): boolean =>
+  ["listeners", "filter_chains"].every((what) => stats?.has(`listener_manager.total_${what}_draining`));
+
 /** Old filter chains, and every draining listener but the newest of each name, are counted and never dumped. */
 export function hiddenDrains({ stats, dump }: Proxy): number {
   const dumped = [...dump.listeners.values()].filter(({ draining }) => draining).length;

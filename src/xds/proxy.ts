@@ -6,7 +6,9 @@ export interface Proxy {
   readonly name: string;
   readonly terminating?: boolean;
   readonly dump: ConfigDump;
-  /** Counters and gauges from `/stats`. */
+  /** When a live proxy gave that dump, in milliseconds since the epoch. */
+  readonly dumpedAt?: number;
+  /** Counters and gauges from `/stats`. One that is missing is unknown, since an EnvoyProxy can filter any away. */
   readonly stats?: ReadonlyMap<string, number>;
   /** `--drain-time-s`. */
   readonly drainSeconds?: number;

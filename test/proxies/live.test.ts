@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { KubeApi } from "../../src/adapters/cluster/api.js";
 import { loadKubeConfig } from "../../src/adapters/cluster/kubeconfig.js";
 import { loadRelease } from "../../src/adapters/files/releases.js";
@@ -67,9 +67,23 @@ describe("from a URL", () => {
     expect(third.dump.config.all("Cluster")[0]).toBe(first.dump.config.all("Cluster")[0]);
   });
 
-  test("the dump is always fetched from a proxy whose stats are filtered away", async () => {
+  test("a dump is not kept for more than five minutes", async () => {
     const admin = await fakeAdmin();
-    admin.answers["/stats"] = "";
+    const read = byUrl([admin]);
+    await read();
+    vi.setSystemTime(Date.now() + 301_000);
+    onTestFinished(() => void vi.useRealTimers());
+    await read();
+    expect(admin.requests.filter((request) => request === "GET /config_dump")).toHaveLength(2);
+  });
+
+  test.each([
+    ["all stats", /.*/g],
+    ["all but those that Envoy Gateway recommends", /^(?!cluster_manager\.warming_clusters|http\.).*/gm],
+    ["those of route tables", /^http\..*/gm],
+  ])("the dump is always fetched from a proxy that filters away %s", async (_, filter) => {
+    const admin = await fakeAdmin();
+    admin.answers["/stats"] = admin.answers["/stats"].replace(filter, "");
     const read = byUrl([admin]);
     await read();
     await read();
@@ -150,6 +164,16 @@ describe("by port-forward", () => {
     });
   });
 
+  test("a server lists a namespace's pods once, and then follows a watch", async () => {
+    const { api, cluster } = await clusterWith([pod("first"), pod("other", { labels: { [`${owning}class`]: "eg" } })]);
+    const read = reader({ cluster, watch: true });
+    expect((await read()).proxies).toMatchObject([{ name: "first", drainSeconds: 45 }]);
+    api.put(pod("second"));
+    api.delete(pod("first"));
+    await vi.waitFor(async () => expect(namesIn(await read())).toEqual(["second"]), 10_000);
+    expect(api.requests.filter(({ plural, watch }) => plural === "pods" && !watch)).toHaveLength(1);
+  });
+
   test("a merged class has the pods of the class", async () => {
     const { cluster } = await clusterWith([pod("single"), pod("merged", { labels: { [`${owning}class`]: "eg" } })]);
     expect(namesIn(await reader({ cluster }, "eg")())).toEqual(["merged"]);
@@ -173,10 +197,13 @@ describe("by port-forward", () => {
     expect(await reader({})()).toMatchObject({ proxies: [], problems: [] });
   });
 
-  test("having no right to list pods is a problem", async () => {
+  test.each([false, true])("having no right to list pods is a problem (watched: %s)", async (watch) => {
     const { api, cluster } = await clusterWith([pod("a")]);
     api.refused.set("pods", 403);
-    expect((await reader({ cluster })()).problems).toEqual(["cannot find the proxies: patchwarden may not list pods"]);
+    const read = reader({ cluster, watch });
+    expect((await read()).problems).toEqual(["cannot find the proxies: patchwarden may not list pods"]);
+    api.refused.clear();
+    expect(namesIn(await read())).toEqual(["a"]);
   });
 
   const refuse = (status) => (_request, socket) => socket.end(`HTTP/1.1 ${status} No\r\ncontent-length: 0\r\n\r\n`);

@@ -69,7 +69,7 @@ kind: Role
 rules:
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list]
+    verbs: [list, watch]
   # This is admin access to Envoy. RBAC cannot narrow it to one port or to reading.
   - apiGroups: [""]
     resources: [pods/portforward]

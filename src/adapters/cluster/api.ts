@@ -80,8 +80,8 @@ export class KubeApi {
     return unlessMissing(this.call<KubeObject>("GET", pathOf(resource, namespace, name)));
   }
 
-  async list(resource: Resource, selection?: Selection): Promise<KubeObject[]> {
-    return (await this.listing(resource, selection, (item) => item)).items;
+  async list(resource: Resource, selection?: Selection, options?: ListOptions): Promise<KubeObject[]> {
+    return (await this.listing(resource, selection, (item) => item, options)).items;
   }
 
   /** One consistent list. It is read in pages, of which only what `keep` gives stays in memory. */

@@ -1,6 +1,9 @@
 /** The cluster cannot be used as it is set up. The message is for the operator. */
 export class ClusterError extends Error {}
 
+/** The account may not read all that Envoy Gateway translates. */
+export class MissingRights extends ClusterError {}
+
 /** The API server answered with a status other than 2xx. */
 export class ApiError extends Error {
   constructor(

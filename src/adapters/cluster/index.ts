@@ -11,7 +11,7 @@ import type { JsonObject } from "../../lib/json.js";
 import { KubeApi } from "./api.js";
 import { ConfigMapLoader } from "./config-maps.js";
 import { deploymentIn, imageOf, readController, rolledOut, settingsIn } from "./controller.js";
-import { ClusterError, hasStatus } from "./errors.js";
+import { ClusterError, hasStatus, MissingRights } from "./errors.js";
 import { defaultTiming, Informer, type Timing } from "./informer.js";
 import { loadKubeConfig } from "./kubeconfig.js";
 import { Scope, type ScopedStore } from "./scope.js";
@@ -22,6 +22,8 @@ export interface ClusterOptions {
   /** A file. By default, what kubectl would use, or else the pod's service account. */
   readonly kubeconfig?: string;
   readonly context?: string;
+  /** In place of those two, for a caller that has already connected. */
+  readonly api?: KubeApi;
   readonly controllerNamespace?: string;
   /** An `EnvoyGateway` document to use in place of the controller's ConfigMap. */
   readonly controllerConfig?: JsonObject;
@@ -64,7 +66,7 @@ export interface Cluster {
 /** Resolves once every kind is listed. Rejects with a `ClusterError` if there is no cluster, or no right to read it. */
 export async function openCluster(options: ClusterOptions): Promise<Cluster> {
   const { log, timing = defaultTiming, controllerNamespace: namespace = controllerOf().namespace } = options;
-  const api = new KubeApi(loadKubeConfig(options.kubeconfig, options.context));
+  const api = options.api ?? new KubeApi(loadKubeConfig(options.kubeconfig, options.context));
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
   const context = { api, log, timing, signal: stop.signal };
@@ -147,9 +149,9 @@ async function listAll(informers: readonly Informer[], api: KubeApi): Promise<Se
   return forbidden;
 }
 
-function missingRights(forbidden: readonly Informer[], { server }: KubeApi): ClusterError {
+function missingRights(forbidden: readonly Informer[], { server }: KubeApi): MissingRights {
   const plurals = [...new Set(forbidden.map(({ subject }) => subject.plural))].sort();
-  return new ClusterError(
+  return new MissingRights(
     `this account may not list ${plurals.join(", ")} in all namespaces of the cluster at ${server}. ` +
       "Grant it list and watch on them, as patchwarden's ClusterRole does",
   );

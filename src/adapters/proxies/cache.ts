@@ -1,4 +1,5 @@
 import type { GatewayId } from "../../kube/gateway-id.js";
+import { mapConcurrently } from "../../lib/concurrency.js";
 import { within } from "../../lib/deadline.js";
 import type { ProxySource } from "../../review/ports.js";
 import type { Proxies } from "../../xds/proxy.js";
@@ -27,6 +28,8 @@ export const defaultTiming: CacheTiming = {
 
 interface Entry {
   askedAt: number;
+  /** When `fresh` last asked. */
+  freshAt: number;
   /** `readAt` is when its survey began. */
   reading?: Proxies & { readonly readAt: number };
   /** How long that survey took. Nobody waits for one that is unlikely to end in time. */
@@ -39,6 +42,8 @@ interface Entry {
  * So surveys back off to take a quarter of its time at most.
  */
 const backOffFactor = 4;
+
+const parallelRenewals = 2;
 
 const notYet: Proxies = { proxies: [], problems: ["the proxies have not answered yet"] };
 
@@ -69,6 +74,7 @@ export class ProxyCache implements ProxySource {
   /** A reading that began after this call, however long it takes, unless `signal` fires first. Never rejects. */
   async fresh(gateway: GatewayId, signal: AbortSignal): Promise<Proxies> {
     const entry = this.#asked(gateway);
+    entry.freshAt = Date.now();
     const next = Promise.resolve(entry.renewal).then(() => this.#renew(gateway, entry));
     return (await within(next, signal)) ?? notYet;
   }
@@ -79,7 +85,7 @@ export class ProxyCache implements ProxySource {
   }
 
   #asked(gateway: GatewayId): Entry {
-    const entry = this.#entries.get(gateway) ?? { askedAt: 0 };
+    const entry = this.#entries.get(gateway) ?? { askedAt: 0, freshAt: -Infinity };
     this.#entries.set(gateway, entry);
     entry.askedAt = Date.now();
     return entry;
@@ -94,14 +100,18 @@ export class ProxyCache implements ProxySource {
     }));
   }
 
-  /** One gateway at a time, so that a cluster with many does not meet all their port-forwards at once. */
+  /** A few gateways at a time, so that a cluster with many does not meet all their port-forwards at once. */
   async #sweep(): Promise<void> {
     if (this.#sweeping) return;
     this.#sweeping = true;
-    for (const [gateway, entry] of this.#entries) {
-      if (Date.now() - entry.askedAt > this.timing.idle) this.#entries.delete(gateway);
-      else if (entry.reading?.proxies.length) await this.#renew(gateway, entry);
-    }
+    const { idle, background, firstTimeout } = this.timing;
+    await mapConcurrently([...this.#entries], parallelRenewals, async ([gateway, entry]) => {
+      const { askedAt, reading } = entry;
+      if (Date.now() - askedAt > idle) this.#entries.delete(gateway);
+      // One that the audit keeps reading needs no more, and one that hangs must not hold up the rest.
+      else if (reading?.proxies.length && Date.now() - entry.freshAt >= 2 * background)
+        await within(this.#renew(gateway, entry), new AbortController().signal, firstTimeout);
+    });
     this.#sweeping = false;
   }
 }

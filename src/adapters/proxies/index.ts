@@ -8,6 +8,7 @@ import type { Proxies } from "../../xds/proxy.js";
 import type { Schema } from "../../xds/schema.js";
 import { adminAt, type Admin } from "./admin.js";
 import { defaultTiming, ProxyCache, type CacheTiming } from "./cache.js";
+import type { PodFinder } from "./pod-watch.js";
 import type { PodAccess } from "./pods.js";
 import { defaultLimits, survey, type SurveyLimits } from "./survey.js";
 
@@ -17,6 +18,8 @@ export interface LiveProxyOptions {
   readonly log: Logger;
   /** Where to find pods and port-forward to them. Leave it out to turn port-forward off. */
   readonly cluster?: PodAccess;
+  /** Watch the pods, where a command lists them each time. */
+  readonly watch?: boolean;
   /** Admin ports by gateway. A gateway that is listed here is never read by port-forward. */
   readonly urls?: ReadonlyMap<GatewayId, readonly URL[]>;
   readonly timing?: Partial<CacheTiming>;
@@ -30,15 +33,21 @@ export interface LiveProxies extends ProxySource {
 }
 
 /** A gateway that has no running pod, or that there is no way to read, has no proxies and no problems. */
-export function liveProxies({ schema, log, cluster, urls, timing, limits }: LiveProxyOptions): LiveProxies {
+export function liveProxies({ schema, log, cluster, watch, urls, timing, limits }: LiveProxyOptions): LiveProxies {
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  let find: PodFinder | undefined;
   const adminsOf = async (gateway: GatewayId): Promise<readonly Admin[]> => {
     const configured = urls?.get(gateway);
     if (configured || !cluster) return configured?.map(adminAt) ?? [];
     // URLs alone should not cost the second that the Kubernetes client takes to load.
-    return (await import("./pods.js")).podsOf(gateway, cluster);
+    const [{ podsOf }, { listedPods, watchedPods }] = await Promise.all([
+      import("./pods.js"),
+      import("./pod-watch.js"),
+    ]);
+    find ??= watch ? watchedPods(cluster.api, log, stop.signal) : listedPods(cluster.api);
+    return podsOf(gateway, cluster, find);
   };
-  const stop = new AbortController();
-  setMaxListeners(0, stop.signal);
   const surveyor = { adminsOf, log, limits: { ...defaultLimits, ...limits }, signal: stop.signal };
   const cache = new ProxyCache((gateway, earlier) => survey(gateway, { ...surveyor, schema: schema() }, earlier), {
     ...defaultTiming,

@@ -1,26 +1,24 @@
 import type { Controller } from "../../kube/controller.js";
 import { targetOfGateway, type GatewayId } from "../../kube/gateway-id.js";
-import type { KubeObject } from "../../kube/object.js";
+import type { KubeObject, Labels } from "../../kube/object.js";
 import { objectsAt, stringAt, stringsAt } from "../../lib/json.js";
 import { hasStatus } from "../cluster/errors.js";
 import type { Cluster } from "../cluster/index.js";
 import { getBody, Unreadable, type Admin } from "./admin.js";
+import type { PodFinder } from "./pod-watch.js";
 import { portForward } from "./port-forward.js";
 
 /** Envoy Gateway's shutdown manager depends on this port, so a bootstrap cannot move it. */
 const adminPort = 19000;
 
-const pods = { apiVersion: "v1", plural: "pods" };
-
-/** The labels are those of internal/gatewayapi/translator.go and internal/infrastructure/kubernetes/proxy. */
-function selectionFor(gateway: GatewayId, controller: Controller): { namespace: string; labelSelector: string } {
-  const { kind, namespace, name } = targetOfGateway(gateway);
+/** The labels are those of internal/gatewayapi/translator.go. */
+function selectionFor(gateway: GatewayId, controller: Controller): { namespace: string; labels: Labels } {
+  const { kind, namespace = "", name } = targetOfGateway(gateway);
   const owning = "gateway.envoyproxy.io/owning-gateway";
-  const owner =
-    kind === "Gateway" ? [`${owning}-namespace=${namespace}`, `${owning}-name=${name}`] : [`${owning}class=${name}`];
+  if (kind !== "Gateway") return { namespace: controller.namespace, labels: { [`${owning}class`]: name } };
   return {
-    namespace: kind === "Gateway" && controller.gatewayNamespaceMode ? namespace : controller.namespace,
-    labelSelector: ["app.kubernetes.io/component=proxy", "app.kubernetes.io/managed-by=envoy-gateway", ...owner].join(),
+    namespace: controller.gatewayNamespaceMode ? namespace : controller.namespace,
+    labels: { [`${owning}-namespace`]: namespace, [`${owning}-name`]: name },
   };
 }
 
@@ -35,9 +33,9 @@ export function drainSecondsOf(pod: KubeObject): number | undefined {
 export type PodAccess = Pick<Cluster, "api" | "controller">;
 
 /** A gateway's running pods. Terminating ones count, because they still hold connections, but they come last. */
-export async function podsOf(gateway: GatewayId, { api, controller }: PodAccess): Promise<Admin[]> {
+export async function podsOf(gateway: GatewayId, { api, controller }: PodAccess, find: PodFinder): Promise<Admin[]> {
   const selection = selectionFor(gateway, controller());
-  const listed = await api.list(pods, selection).catch((cause: unknown) => {
+  const listed = await find(selection.namespace, selection.labels).catch((cause: unknown) => {
     throw hasStatus(cause, 403) ? new Unreadable("patchwarden may not list pods", { cause }) : cause;
   });
   return listed

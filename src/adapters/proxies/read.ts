@@ -1,5 +1,6 @@
 import { text } from "node:stream/consumers";
 import { pauser } from "../../lib/deadline.js";
+import { countersOf, countsDrains } from "../../xds/counters.js";
 import { readDump, type ConfigDump } from "../../xds/dump.js";
 import type { Proxy } from "../../xds/proxy.js";
 import type { Schema } from "../../xds/schema.js";
@@ -17,6 +18,28 @@ const configStats = /^(listener|cluster)_manager\.|\.update_(success|rejected)$/
 const configMark = (stats: ReadonlyMap<string, number> = new Map()): string =>
   [...stats].filter(([name]) => configStats.test(name)).join();
 
+/** `telemetry.metrics.matches` can leave out any stat, and one that is left out never moves. */
+function showsEveryUpdate(proxy: Proxy): boolean {
+  const { config } = proxy.dump;
+  return (
+    countsDrains(proxy) &&
+    (["Listener", "Cluster", "RouteConfiguration"] as const).every((type) =>
+      config.names(type).every((name) => {
+        const { updateSuccess, updateRejected } = countersOf(proxy, type, name);
+        return updateSuccess !== undefined && updateRejected !== undefined;
+      }),
+    )
+  );
+}
+
+/** Bounds the harm of a change that no stat shows, such as one to endpoints. */
+const maxDumpAgeMs = 300_000;
+
+const isCurrent = (previous: Proxy, stats: ReadonlyMap<string, number>): boolean =>
+  Date.now() - (previous.dumpedAt ?? 0) < maxDumpAgeMs &&
+  configMark(stats) === configMark(previous.stats) &&
+  showsEveryUpdate(previous);
+
 export interface ReadOptions {
   readonly schema: Schema;
   readonly limits: Limits;
@@ -29,12 +52,10 @@ export interface ReadOptions {
 export async function readProxy(admin: Admin, { schema, limits, previous, related }: ReadOptions): Promise<Proxy> {
   // Stats come first: an update between the two reads then costs one more dump, and is never missed.
   const stats = parseStats(await text(admin.get(statsPath, limits)));
-  const mark = configMark(stats);
-  const dump =
-    previous && mark !== "" && mark === configMark(previous.stats)
-      ? previous.dump
-      : await parseDump(admin.get("/config_dump?include_eds", limits), schema, previous?.dump ?? related);
-  return { name: admin.name, terminating: admin.terminating, drainSeconds: admin.drainSeconds, stats, dump };
+  const proxy = { name: admin.name, terminating: admin.terminating, drainSeconds: admin.drainSeconds, stats };
+  if (previous && isCurrent(previous, stats)) return { ...proxy, dump: previous.dump, dumpedAt: previous.dumpedAt };
+  const dump = await parseDump(admin.get("/config_dump?include_eds", limits), schema, previous?.dump ?? related);
+  return { ...proxy, dump, dumpedAt: Date.now() };
 }
 
 /** Where a dump has its entries, each with one resource, and where a route table's entry has its routes. */

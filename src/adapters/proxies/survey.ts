@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { GatewayId } from "../../kube/gateway-id.js";
+import { mapConcurrently } from "../../lib/concurrency.js";
 import { withTimeout } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
 import type { Proxies, Proxy } from "../../xds/proxy.js";
@@ -46,17 +47,12 @@ export async function survey(gateway: GatewayId, surveyor: Surveyor, earlier?: P
   const admins = found.slice(0, limits.proxies);
 
   const read = new Map<Admin, Proxy>();
-  const queue = admins.values();
-  const work = async (): Promise<void> => {
-    for (const admin of queue) {
-      const known = [...read.values(), ...(earlier?.proxies ?? [])];
-      await readInTime(admin, known, surveyor).then(
-        (proxy) => read.set(admin, proxy),
-        (error: unknown) => report(`cannot read the proxy ${admin.name}`, error),
-      );
-    }
-  };
-  await Promise.all(Array.from({ length: parallelReads }, work));
+  await mapConcurrently(admins, parallelReads, (admin) =>
+    readInTime(admin, [...read.values(), ...(earlier?.proxies ?? [])], surveyor).then(
+      (proxy) => read.set(admin, proxy),
+      (error: unknown) => report(`cannot read the proxy ${admin.name}`, error),
+    ),
+  );
   return { proxies: admins.flatMap((admin) => read.get(admin) ?? []), problems: problems.sort() };
 }
 

@@ -3,6 +3,7 @@ import type { Drain, LiveListeners } from "../../envoy/drains.js";
 import { annotation, apiGroup, type Change } from "../../kube/object.js";
 import { defineCodes } from "../../lib/code.js";
 import { clip, counted } from "../../lib/text.js";
+import { countsDrains } from "../../xds/counters.js";
 import { commonCodes, unchecked } from "../common.js";
 import type { Rule, Violation } from "../rule.js";
 import type { Spec } from "../spec.js";
@@ -56,7 +57,8 @@ function drainViolations(
     violations.push({ ...about, code: codes.PW641, cause, fix: `wait for that to end, or ${acknowledge}` });
   }
   const uncounted = maxConnections !== undefined && drains.some(({ connections }) => connections === null);
-  if (violations.length === 0 && (uncounted || (forbidOverlap && proxies.length === 0))) {
+  const blind = proxies.length === 0 || proxies.some((proxy) => proxy.stats && !countsDrains(proxy));
+  if (violations.length === 0 && (uncounted || (forbidOverlap && blind))) {
     const cause = `it would drain a listener, and the proxies' ${uncounted ? "connection counts" : "listeners"} are not known`;
     violations.push({
       ...about,
