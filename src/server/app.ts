@@ -33,6 +33,8 @@ export interface AppOptions {
   readonly isStale?: () => boolean;
   /** A warning for every verdict, about patchwarden itself. */
   readonly notice?: () => string | undefined;
+  /** Whether the twin is translating. */
+  readonly twinReady?: () => boolean;
   /** Whether the twin's container should be restarted. */
   readonly twinStuck?: () => boolean;
   readonly log: Logger;
@@ -72,9 +74,9 @@ const errorHandler =
   };
 
 const probe =
-  (problem?: () => string | undefined): RequestHandler =>
-  (_request, response) => {
-    const reason = problem?.();
+  (problem?: (request: Request) => string | undefined): RequestHandler =>
+  (request, response) => {
+    const reason = problem?.(request);
     response.status(reason ? 503 : 200).type("text");
     response.send(`${reason ?? "ok"}\n`);
   };
@@ -107,7 +109,11 @@ export function createApp(options: AppOptions): Express {
   // The API server calls a webhook here until a replica has given it a path, which this refusal has it do at once.
   if (tokens) app.post("/", requirePathToken("validate", tokens));
   app.get("/healthz", probe());
-  app.get("/readyz", probe(options.notReady));
+  const lacksTwin = ({ query }: Request) => ("twin" in query && !options.twinReady?.() ? "no twin" : undefined);
+  app.get(
+    "/readyz",
+    probe((request) => options.notReady() ?? lacksTwin(request)),
+  );
   const twinProblem = () => (options.twinStuck?.() ? "the twin is stuck" : undefined);
   app.get("/twinz", probe(twinProblem));
   app.get("/metrics", async (_request, response) => {

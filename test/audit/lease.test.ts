@@ -10,7 +10,7 @@ afterEach(() => void vi.useRealTimers());
 function replicas() {
   const [api, story] = [memoryApi(), [] as string[]];
   const [first, second] = ["first", "second"].map((identity) => {
-    const own = { ...api };
+    const own = { ...api, abstains: false };
     const election = new Election({
       api: own,
       namespace: "own",
@@ -18,6 +18,7 @@ function replicas() {
       identity,
       timing: defaultLeaseTiming,
       log: { info() {}, warn() {} },
+      abstains: () => own.abstains,
       async lead(signal) {
         story.push(`${identity} begins`);
         await once(signal, "abort");
@@ -34,6 +35,16 @@ test("one of two that start together leads, and goes on leading", async () => {
   const { story } = replicas();
   await vi.advanceTimersByTimeAsync(60_000);
   expect(story).toEqual(["first begins"]);
+});
+
+test("a leader that abstains hands over, and does not take the Lease back", async () => {
+  const { first, story } = replicas();
+  await vi.advanceTimersByTimeAsync(5000);
+  first.own.abstains = true;
+  await vi.advanceTimersByTimeAsync(2 * defaultLeaseTiming.retry);
+  first.own.abstains = false;
+  await vi.advanceTimersByTimeAsync(60_000);
+  expect(story).toEqual(["first begins", "first ends", "second begins"]);
 });
 
 test("a leader that closes hands over before the Lease would expire", async () => {

@@ -155,6 +155,10 @@ test("each review leaves one log line without the object, and is counted", async
 
 test("a replica that is not ready says why, and is still alive", async () => {
   await harness().http.get("/readyz").expect(200, "ok\n");
+  await harness().http.get("/readyz?twin").expect(503, "no twin\n");
+  await harness({ twinReady: () => true })
+    .http.get("/readyz?twin")
+    .expect(200);
   const { http } = harness({ notReady: () => "shutting down" });
   await http.get("/readyz").expect(503, "shutting down\n");
   await http.get("/healthz").expect(200, "ok\n");

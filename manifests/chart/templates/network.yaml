@@ -7,6 +7,8 @@ spec:
   ports:
     - { name: https, port: 443, targetPort: https }
 {{- if .Values.networkPolicy.enabled }}
+{{- /* A replica whose twin is down asks the others about theirs. */}}
+{{- $replicas := dict "podSelector" (dict "matchLabels" (include "patchwarden.selector" . | fromYaml)) }}
 ---
 # Envoy Gateway opens its ports on every address of the pod. This keeps the twin's closed.
 apiVersion: networking.k8s.io/v1
@@ -21,9 +23,9 @@ spec:
     - ports:
         - { protocol: TCP, port: {{ include "patchwarden.port" . }} }
       {{- with .Values.networkPolicy.from }}
-      from: {{ toJson . }}
+      from: {{ append . $replicas | toJson }}
       {{- end }}
   {{- with .Values.networkPolicy.egress }}
-  egress: {{ toJson . }}
+  egress: {{ append . (dict "to" (list $replicas)) | toJson }}
   {{- end }}
 {{- end }}

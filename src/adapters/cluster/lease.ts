@@ -27,6 +27,8 @@ export interface ElectionOptions {
   readonly identity: string;
   readonly timing: LeaseTiming;
   readonly log: Pick<Logger, "info" | "warn">;
+  /** While true, this replica frees the Lease and does not take it. */
+  readonly abstains?: () => boolean;
   /** The leader's work. It ends soon after `signal` fires, and never rejects. */
   readonly lead: (signal: AbortSignal) => Promise<void>;
 }
@@ -66,12 +68,18 @@ export class Election {
   async #run(): Promise<void> {
     const { signal } = this.#stop;
     while (!signal.aborted) {
-      await this.#contend().catch((error: unknown) => this.#complain(error));
+      await (this.options.abstains?.() ? this.#resign() : this.#contend()).catch((error: unknown) =>
+        this.#complain(error),
+      );
       await within(new Promise(() => undefined), signal, this.options.timing.retry);
     }
-    const led = this.#term !== undefined;
+    await this.#resign().catch((error: unknown) => this.#complain(error));
+  }
+
+  async #resign(): Promise<void> {
+    if (!this.#term) return;
     await this.#stepDown();
-    if (led) await this.#release().catch((error: unknown) => this.#complain(error));
+    await this.#release();
   }
 
   async #contend(): Promise<void> {

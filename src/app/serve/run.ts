@@ -15,6 +15,7 @@ import { Readings } from "../../server/readings.js";
 import { Scheduler } from "../../server/scheduler.js";
 import { inTurns } from "../../server/turns.js";
 import { openSources, type Sources } from "../sources.js";
+import { GiveWay, hasTwin, peersBehind } from "./give-way.js";
 import { exposeHealth } from "./health.js";
 import type { ServeFlags } from "./settings.js";
 import { openCertificates, openPathTokens, readClientCa } from "./tls.js";
@@ -22,6 +23,9 @@ import { watchTwinSkew, type TwinSkew } from "./twin-skew.js";
 
 /** A replica waits this long for its twin's first answer. After that, unverified answers are better than none. */
 const twinTimeoutMs = 60_000;
+
+/** As the chart names the replicas' Service. */
+const serviceName = "patchwarden";
 
 /** Lines are written in batches. A log that nobody reads must not stall reviews, so they are dropped once 16 MiB are waiting. */
 const loggerAt = (level: string): Logger =>
@@ -69,12 +73,22 @@ export async function serve(flags: ServeFlags): Promise<void> {
     if (skew) opened.push(skew);
 
     const [registry, scheduler, starting] = [new Registry(), new Scheduler(defaultLimits), twinStarting(sources, skew)];
+    const twinReady = (): boolean => twin?.health().ready ?? false;
+    const peers = cluster && twin && peersBehind(cluster.api, flags.namespace, serviceName);
+    const giveWay = peers && new GiveWay({ twinReady, peers, hasTwin, log });
+    if (giveWay) opened.push(giveWay);
     let stopping = false;
+    const notReady = (): string | undefined => {
+      if (stopping) return "shutting down";
+      if (starting()) return "the twin is starting";
+      return giveWay?.active ? "the twin is down, and another replica has one" : undefined;
+    };
     const app = createApp({
       validate: (request, signal) => review(request, inTurns(sources.world(), request, scheduler), signal),
       mutate: (request, signal) => mutate(request, inTurns(sources.world(), request, scheduler), signal),
       admitted: (change) => sources.admitted(change),
-      notReady: () => (stopping ? "shutting down" : starting() ? "the twin is starting" : undefined),
+      notReady,
+      twinReady,
       isStale: () => cluster?.staleness() !== undefined,
       notice: () => skew?.warning(),
       twinStuck: () => twin?.health().stuck ?? false,
@@ -100,7 +114,8 @@ export async function serve(flags: ServeFlags): Promise<void> {
     exposeHealth(readings, { certificates, cluster, twin, skew, tokens });
     if (flags.audit) {
       const { namespace, auditInterval: intervalSeconds, historyKeep } = flags;
-      opened.push(startAudit({ sources, log, readings, namespace, intervalSeconds, historyKeep }));
+      const abstains = (): boolean => giveWay?.active ?? false;
+      opened.push(startAudit({ sources, log, readings, namespace, intervalSeconds, historyKeep, abstains }));
     }
     log.info({ address: listener.address.address, port: listener.address.port, warnOnly: flags.warnOnly }, "serving");
 

@@ -34,6 +34,8 @@ export interface AuditOptions {
   readonly namespace: string;
   readonly intervalSeconds: number;
   readonly historyKeep: number;
+  /** True while another replica would audit better. */
+  readonly abstains?: () => boolean;
 }
 
 export interface Audit {
@@ -103,6 +105,7 @@ export function startAudit(options: AuditOptions): Audit {
       identity: `${hostname()}_${randomUUID()}`,
       timing: defaultLeaseTiming,
       log,
+      abstains: options.abstains,
       lead: (signal) => lead(options, progress, signal),
     });
   }
