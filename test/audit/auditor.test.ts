@@ -55,6 +55,13 @@ describe("reports and Events", () => {
     expect(reasons()).toEqual([]);
   });
 
+  test("findings last on a cluster without OpenReports", async () => {
+    const { api, pass } = audit(Object.assign(memoryApi(), { unserved: ["reports"] }));
+    await pass([badListener], rejecting);
+    expect(api.all("patchreports")).toMatchObject([{ kind: "PatchReport", scope: { name: "bad" } }]);
+    expect(api.all("patchreports")[0].results).toContainEqual(expect.objectContaining({ policy: "PW900" }));
+  });
+
   test("a rejected one fails, in words that hold none of the config", async () => {
     const { api, pass, results, reasons } = audit();
     expect(await pass([badListener], rejecting)).toMatchObject({ failing: 1, rejections: 1 });
@@ -63,7 +70,7 @@ describe("reports and Events", () => {
     expect(JSON.stringify([api.all("reports"), api.all("events")])).not.toContain("hunter2");
   });
 
-  test.each([[[]], [["reports"]]])(
+  test.each([[[]], [["reports"]], [["reports", "patchreports"]]])(
     "nothing is written twice, even by a new leader (not served: %j)",
     async (unserved) => {
       const { api, pass, reasons } = audit(Object.assign(memoryApi(), { unserved }));

@@ -27,6 +27,12 @@ rules:
   - apiGroups: [openreports.io]
     resources: [reports]
     verbs: [list, create, update, delete]
+  - apiGroups: [patchwarden.dev]
+    resources: [patchreports]
+    verbs: [list, create, update, delete]
+  - apiGroups: [patchwarden.dev]
+    resources: [patchguardrails/status]
+    verbs: [patch]
   {{- if .Values.audit.reexpandMerges }}
   - apiGroups: [gateway.envoyproxy.io]
     resources: [envoypatchpolicies]
@@ -34,6 +40,19 @@ rules:
   {{- end }}
 ---
 {{ include "patchwarden.binding" (list . "patchwarden-audit") }}
+---
+# Whoever may view a namespace may read its reports, which hold no secret and no other tenant's config.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: patchwarden-view
+  labels:
+    {{- include "patchwarden.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [patchwarden.dev]
+    resources: [patchreports]
+    verbs: [get, list, watch]
 {{- if .Values.audit.reexpandMerges }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
