@@ -23,6 +23,14 @@ const configWith = (policies) => replay(unpatched.dump.config, policies.map(poli
 
 export const listenerWith = (...policies) => configWith(policies).get("Listener", "shop/edge/http");
 
+const atRest = {
+  "listener_manager.total_listeners_draining": 0,
+  "listener_manager.total_filter_chains_draining": 0,
+  "listener_manager.lds.update_rejected": 0,
+  "cluster_manager.cds.update_rejected": 0,
+  "http.http-10080.rds.shop/edge/http.update_rejected": 0,
+};
+
 /** A proxy of the corpus's shop that has accepted these policies. `http` gives more states of its HTTP listener. */
 export function proxyWith(policies, { stats = {}, rejections = [], http = {}, ...rest } = {}) {
   const config = configWith(policies);
@@ -30,7 +38,7 @@ export function proxyWith(policies, { stats = {}, rejections = [], http = {}, ..
     config.all("Listener").map((active) => [active.name, { active, ...(active.name === "shop/edge/http" && http) }]),
   );
   const dump = { ...unpatched.dump, config, listeners, rejections };
-  return { name: "pod-1", dump, stats: new Map(Object.entries(stats)), ...rest };
+  return { name: "pod-1", dump, stats: new Map(Object.entries({ ...atRest, ...stats })), ...rest };
 }
 
 export const refusingListener = {

@@ -43,6 +43,16 @@ test("a rejection comes with its reason and counters, and without the config tha
   expect(table.rejection).toContain("NO_SUCH_COMMAND");
 });
 
+test("stats that are filtered away prove nothing", async () => {
+  const filtered = (policies) => ({
+    ...proxyWith(policies),
+    stats: new Map([["cluster_manager.warming_clusters", 0]]),
+  });
+  expect(await look(good, [filtered([good])])).toMatchObject({ state: "probable" });
+  const { drains } = await verdictOn(policy(good.spec.jsonPatches), worldWith([], [filtered([])]));
+  expect(drains).toMatchObject([{ listener: "shop/edge/http", connections: null }]);
+});
+
 test("nothing counts as applied while a proxy cannot be read, or there is none", async () => {
   const problems = ["cannot read the proxy pod-2"];
   const unknown = { state: "unknown", accepted: false };
@@ -55,7 +65,7 @@ test("a generation that Envoy Gateway has not reported on is pending, and an ope
   const edited = { ...good, metadata: { ...good.metadata, generation: 2 }, status: { ancestors: [{ conditions }] } };
   expect(await look(edited, [proxyWith([good])])).toMatchObject({ state: "pending" });
   const stray = named("stray", onListener({ op: "remove", path: "/filter_chains/3" }));
-  expect(await look(stray, [proxyWith([])])).toMatchObject({ state: "failed" });
+  expect(await look(stray, [proxyWith([])])).toMatchObject({ state: "failed", accepted: false });
 });
 
 test("without the base, a removal by position is only probable", async () => {

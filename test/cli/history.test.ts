@@ -22,6 +22,14 @@ test("history lists the states, newest first, and prints the parts of one", asyn
   expect((await patchwarden(...first, "--show=config")).stdout).toContain("httproute/shop/r0/rule/0");
 });
 
+test("history --diff shows what changed in the policies, and names the other objects that changed", async () => {
+  const inputs = [{ "SecurityPolicy shop/cors": "a/1", "Gateway shop/edge": "b/1" }, { "Gateway shop/edge": "b/1" }];
+  const place = await recorded(...inputs.map((inputs, index) => ({ ...stateOf(index + 1), inputs })));
+  const { stdout } = await patchwarden("history", "shop/edge", "--diff=1", ...place);
+  expect(stdout).toMatch(/^EnvoyPatchPolicy shop\/\S+: changed\n[^]*\n- +value: 1\n\+ +value: 2\n/);
+  expect(stdout).toMatch(/\nSecurityPolicy shop\/cors: deleted\n$/);
+});
+
 test("rollback --print gives the policies for git, but none that lacks its secret values", async () => {
   const state = stateOf(1);
   const policies = [
@@ -48,7 +56,15 @@ test("a recorded config can be exported with no other source", async () => {
   const { config } = (await bases.current("esrp/couchdb")).base;
   const place = await recorded({ gateway: "esrp/couchdb", policies: [], config, proxies: 1 });
   const shown = file((await patchwarden("history", "esrp/couchdb", "--show=config", ...place)).stdout);
-  const exported = await patchwarden("render", "--release", "v1.9", "--config-dump", `esrp/couchdb=${shown}`, "--to-files", folder());
+  const exported = await patchwarden(
+    "render",
+    "--release",
+    "v1.9",
+    "--config-dump",
+    `esrp/couchdb=${shown}`,
+    "--to-files",
+    folder(),
+  );
   expect(exported).toMatchObject({ status: 0, stderr: "" });
 });
 

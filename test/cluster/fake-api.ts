@@ -72,6 +72,8 @@ export async function fakeApi(initial = []) {
     kinds: allKinds,
     /** A status to answer with, by plural. */
     refused: new Map(),
+    /** Set for an account that has rights in no other. */
+    onlyNamespace: undefined,
     /** Watches from before this version have expired. */
     compacted: 0,
     requests: [],
@@ -117,6 +119,7 @@ export async function fakeApi(initial = []) {
     const kind = served.find((known) => known.plural === plural)?.kind;
     api.requests.push({ plural, watch: query.has("watch"), fieldSelector: query.get("fieldSelector") });
     if (api.refused.has(plural)) return answer(api.refused.get(plural), { message: `${plural} is refused` });
+    if (plural && (api.onlyNamespace ?? namespace) !== namespace) return answer(403, { message: "forbidden" });
     if (served.length === 0 || (plural && !kind)) return answer(404, { message: "not found" });
     if (!plural) {
       const versions = served.map(({ apiVersion }) => ({ groupVersion: apiVersion }));

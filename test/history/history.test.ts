@@ -56,6 +56,19 @@ test("a write of shards that is refused half-way leaves none behind", async () =
   expect(api.all("secrets")).toEqual([]);
 });
 
+test("a record that has lost a shard is listed as damaged, offers the one before, and is written again", async () => {
+  const api = memoryApi();
+  const history = historyInCluster(api, "own");
+  for (const version of [1, 2]) await history.record(stateOf(version), at);
+  const shard = api.all("secrets").findLast(({ data }) => data.shard);
+  await api.delete({ plural: "secrets" }, "own", shard.metadata.name);
+  expect((await history.list()).map(({ damaged }) => damaged)).toEqual([true, false]);
+  await expect(newest(history)).rejects.toThrow("is damaged, and revision 1 is the last whole one before it");
+  expect(await history.lastGood("shop/edge")).toMatchObject({ revision: 1 });
+  await history.record(stateOf(2), { ...at, keep: 2 });
+  expect(await revisions(history)).toEqual([3, 1]);
+});
+
 describe("a record in a folder", () => {
   async function recorded(routes = 1) {
     const path = folder();
@@ -76,7 +89,7 @@ describe("a record in a folder", () => {
   });
 
   test.each([
-    ["cut short", (file) => truncateSync(file, 300), "cannot be read: unexpected end of file"],
+    ["cut short", (file) => truncateSync(file, 300), "is damaged"],
     ["overwritten", (file) => writeFileSync(file, "x"), "is damaged"],
     [
       "of a later format",

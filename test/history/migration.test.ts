@@ -51,5 +51,5 @@ test("a record that had lost a shard does not hold up the migration", async () =
   const { left, history } = await upgraded(configMapsOfFirstRelease("own").slice(1));
   await history.migrate();
   expect(left()).toEqual(["patchwarden-history"]);
-  await expect(newest(history)).rejects.toThrow("revision 1 of shop/edge in namespace own cannot be read");
+  await expect(newest(history)).rejects.toThrow("revision 1 of shop/edge in namespace own is damaged");
 });

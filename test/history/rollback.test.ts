@@ -33,6 +33,12 @@ test("deletes come first, other gateways are left alone, and a second rollback h
   expect(steps(plan(state))).toEqual([]);
 });
 
+test("one policy can be restored, or deleted, while a later fix to another stays", () => {
+  const [state, now] = [stateOf(limit("a"), limit("b"), limit("c")), [limit("a", 2), limit("c", 2), limit("new")]];
+  expect(planRollback(state, now, ["shop/a"])).toMatchObject({ actions: [{ verb: "update" }], reordered: undefined });
+  expect(steps(planRollback(state, now, ["shop/new", "shop/b"]))).toEqual(["delete shop/new", "create shop/b"]);
+});
+
 test("our annotations go back with the spec, and other tools' metadata stays", async () => {
   const metadata = { labels: { app: "a" }, annotations: { "patchwarden.dev/rewrite": "pin", "flux/sum": "2" } };
   const { api, plan, run } = await cluster(limit("a", 2, metadata));

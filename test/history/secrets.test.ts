@@ -8,7 +8,7 @@ import { add, hcm, onCluster, onListener, onRoutes, patch } from "../support/pol
 async function recordOf(stored) {
   const [world, proxies] = [worldWith([stored], []), [proxyWith([stored])]];
   const observation = await observe(gateway, { proxies, problems: [] }, world, signal);
-  const state = await stateOf(observation, observation.replay, world.schema);
+  const state = await stateOf(observation, observation.replay, world);
   const text = JSON.stringify([state.policies, resourceTypes.map((type) => state.config.all(type))]);
   return { ...state, text, live: proxies[0].dump.config };
 }

@@ -1,5 +1,6 @@
 import { Command, Option } from "commander";
 import { ageOf } from "../../features/history/age.js";
+import { statesDiff } from "../../features/history/difference.js";
 import type { Entry, History } from "../../features/history/history.js";
 import { manifestsText } from "../../features/history/manifests.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
@@ -7,16 +8,18 @@ import { nameOf } from "../../kube/object.js";
 import { oneLine } from "../../lib/text.js";
 import { renderDump } from "../../xds/render.js";
 import { openHistory, positiveInteger, withHistoryOptions, type HistoryFlags } from "../options/history.js";
+import { table } from "../reporters/table.js";
 
 interface ShowFlags extends HistoryFlags {
   readonly revision?: number;
+  readonly diff?: number;
   readonly show?: "policies" | "config" | "base";
   readonly output: "text" | "json";
 }
 
 export function historyCommand(): Command {
   const command = new Command("history")
-    .description("list the last known good states, or print one")
+    .description("list the last known good states, print one, or compare two")
     .argument("[gateway]", "namespace/name, or a merged class; all of them by default")
     .option("--revision <n>", "print this state", positiveInteger)
     .addOption(
@@ -26,15 +29,22 @@ export function historyCommand(): Command {
         "base",
       ]),
     )
+    .addOption(
+      new Option("--diff <n>", "show what changed from this state to --revision, by default the newest")
+        .argParser(positiveInteger)
+        .conflicts("show"),
+    )
     .addOption(new Option("-o, --output <format>", "of the list").choices(["text", "json"]).default("text"));
   return withHistoryOptions(command).action(async (gateway: GatewayId | undefined, flags: ShowFlags) => {
-    const showing = flags.revision !== undefined || flags.show !== undefined;
+    const showing = flags.revision !== undefined || flags.show !== undefined || flags.diff !== undefined;
     if (showing && gateway === undefined) command.error("error: name the gateway whose state to print");
     const history = await openHistory(flags);
+    if (flags.diff !== undefined && gateway !== undefined)
+      return void process.stdout.write(await diff(history, gateway, flags.diff, flags.revision));
     if (showing && gateway !== undefined) return void process.stdout.write(await show(history, gateway, flags));
     const entries = await history.list(gateway);
     const empty = `${oneLine(`There is no recorded state${gateway ? ` of ${gateway}` : ""} in ${history.place}.`)}\n`;
-    process.stdout.write(flags.output === "json" ? json(entries) : entries.length > 0 ? table(entries) : empty);
+    process.stdout.write(flags.output === "json" ? json(entries) : entries.length > 0 ? text(entries) : empty);
   });
 }
 
@@ -56,28 +66,27 @@ async function show(history: History, gateway: GatewayId, { revision, show = "po
   return `${JSON.stringify(renderDump(config), null, 2)}\n`;
 }
 
+async function diff(history: History, gateway: GatewayId, from: number, to: number | undefined): Promise<string> {
+  const [before, after] = [await history.find(gateway, from), await history.find(gateway, to)];
+  const text = statesDiff(await history.read(before), await history.read(after));
+  return text || `Revisions ${before.revision} and ${after.revision} have the same policies.\n`;
+}
+
 function json(entries: readonly Entry[]): string {
-  const states = entries.map(({ key, revision, head }) => ({ revision, ...(head ?? { gateway: key, damaged: true }) }));
+  const states = entries.map(({ key, revision, head, damaged }) => ({
+    revision,
+    ...(head ?? { gateway: key }),
+    ...(damaged && { damaged }),
+  }));
   return `${JSON.stringify({ states }, null, 2)}\n`;
 }
 
-function table(entries: readonly Entry[]): string {
-  const rows = [
+const text = (entries: readonly Entry[]): string =>
+  table([
     ["GATEWAY", "REVISION", "RECORDED", "AGE", "POLICIES", "PROXIES"],
-    ...entries.map(({ key, revision, head }) =>
-      head
+    ...entries.map(({ key, revision, head, damaged }) =>
+      head && !damaged
         ? [head.gateway, revision, head.recordedAt, ageOf(head.recordedAt, Date.now()), head.policies, head.proxies]
-        : [key, revision, "(damaged)"],
+        : [head?.gateway ?? key, revision, "(damaged)"],
     ),
-  ].map((row) => row.map((cell) => oneLine(String(cell))));
-  const widths = rows[0]?.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0))) ?? [];
-  return rows
-    .map(
-      (row) =>
-        `${row
-          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-          .join("  ")
-          .trimEnd()}\n`,
-    )
-    .join("");
-}
+  ]);

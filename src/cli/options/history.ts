@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { KubeApi } from "../../adapters/cluster/api.js";
 import { InputError } from "../../adapters/files/text.js";
-import { historyInCluster, historyInFolder, type History } from "../../features/history/index.js";
+import { defaultNamespace, historyInCluster, historyInFolder, type History } from "../../features/history/index.js";
 
 export interface HistoryFlags {
   readonly kubeconfig?: string;
@@ -18,12 +18,14 @@ export function positiveInteger(text: string): number {
 
 export const withHistoryOptions = (command: Command): Command =>
   command
-    .option("--history-namespace <name>", "patchwarden's namespace, which leads to the records", "patchwarden-system")
+    .option("--history-namespace <name>", "patchwarden's namespace, which leads to the records", defaultNamespace)
     .addOption(new Option("--history-dir <dir>", "the folder that holds them instead").conflicts("historyNamespace"))
     .option("--kubeconfig <file>", "default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
     .option("--context <name>", "the kubeconfig context");
 
-export async function openApi({ kubeconfig, context }: HistoryFlags): Promise<KubeApi> {
+type ClusterFlags = Pick<HistoryFlags, "kubeconfig" | "context">;
+
+export async function openApi({ kubeconfig, context }: ClusterFlags): Promise<KubeApi> {
   // The Kubernetes client takes about a second to load, and a history in a folder does not need it.
   const [{ KubeApi }, { loadKubeConfig }] = await Promise.all([
     import("../../adapters/cluster/api.js"),
@@ -33,7 +35,7 @@ export async function openApi({ kubeconfig, context }: HistoryFlags): Promise<Ku
 }
 
 /** Reads the kubeconfig when it is first needed, and only once: its credential plugin may prompt. */
-export function connector(flags: HistoryFlags): () => Promise<KubeApi> {
+export function connector(flags: ClusterFlags): () => Promise<KubeApi> {
   let api: Promise<KubeApi> | undefined;
   return () => (api ??= openApi(flags));
 }

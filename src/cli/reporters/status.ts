@@ -1,6 +1,11 @@
 import colors from "picocolors";
-import type { PodStatus, PolicyStatus, ResourceStatus, State } from "../../features/status/policy.js";
-import { oneLine, quoted } from "../../lib/text.js";
+import type { Status } from "../../app/status.js";
+import { ageOf } from "../../features/history/age.js";
+import type { PodStatus, ResourceStatus, State } from "../../features/status/policy.js";
+import type { PolicySummary, ReportedFinding } from "../../features/status/summary.js";
+import { listed, oneLine, quoted } from "../../lib/text.js";
+import { rejectionsText } from "./rejections.js";
+import { table } from "./table.js";
 
 function painted(state: State): string {
   if (state === "applied" || state === "probable") return colors.green(state);
@@ -34,13 +39,45 @@ function podLines({ pod, terminating, state, hiddenDrains, resources }: PodStatu
   ];
 }
 
-export function statusText(statuses: readonly PolicyStatus[]): string {
-  const lines = statuses.flatMap(({ policy, gateway, state, notes, pods }) => [
-    `${oneLine(`${policy} on ${gateway}`)}: ${painted(state)}`,
-    ...notes.map((note) => `  ${oneLine(note)}`),
-    ...pods.flatMap(podLines),
-  ]);
-  return `${lines.join("\n") || "There are no patch policies."}\n`;
+/** Notes and advice are left to the JSON. */
+const troublesOf = ({ findings = [] }: PolicySummary): ReportedFinding[] =>
+  findings.filter(({ severity }) => severity !== "info");
+
+const policyLines = (summary: PolicySummary): string[] => [
+  `${oneLine(`${summary.policy} on ${summary.gateway}`)}: ${painted(summary.state)}`,
+  ...summary.notes.map((note) => `  ${oneLine(note)}`),
+  ...troublesOf(summary).map(({ severity, code, message }) => `  ${oneLine(`${severity} [${code}] ${message}`)}`),
+  ...summary.pods.flatMap(podLines),
+];
+
+function rowOf(summary: PolicySummary): string[] {
+  const { policy, gateway, state, fields, writer, findings } = summary;
+  const codes = [...new Set(troublesOf(summary).map(({ code }) => code))];
+  return [
+    policy,
+    gateway,
+    state,
+    listed(fields, 2) || "none",
+    writer ? `${writer.manager}, ${ageOf(writer.time, Date.now())} ago` : "unknown",
+    findings ? listed(codes, 3) || "none" : "unknown",
+  ];
 }
 
-export const statusJson = (policies: readonly PolicyStatus[]): string => `${JSON.stringify({ policies }, null, 2)}\n`;
+export function statusTable({ policies, rejections, problems }: Status): string {
+  const heading = ["POLICY", "GATEWAY", "STATE", "FIELDS", "WRITTEN BY", "FINDINGS"];
+  return [
+    policies.length > 0 ? table([heading, ...policies.map(rowOf)]) : "There are no patch policies.\n",
+    problems.map((problem) => `${oneLine(problem)}\n`).join(""),
+    rejectionsText(rejections),
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** The table and the rejections come last, where a terminal leaves them in view. */
+export function statusText(status: Status): string {
+  const lines = status.policies.flatMap(policyLines);
+  return [...lines, ...(lines.length > 0 ? [""] : []), statusTable(status)].join("\n");
+}
+
+export const statusJson = (status: Status): string => `${JSON.stringify(status, null, 2)}\n`;

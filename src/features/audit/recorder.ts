@@ -30,14 +30,15 @@ export class Recorder {
   }
 
   /** `observation` is of a gateway whose proxies have all accepted its config. */
-  async record(observation: Observation, { schema, now }: World): Promise<void> {
+  async record(observation: Observation, world: World): Promise<void> {
     const { gateway, replay, lookup } = observation;
     if (!replay || lookup.kind !== "found") return;
     const base = lookup.base.config;
     const manifests = replay.runs.map(({ policy }) => manifestOf(policy.object));
     const seen = this.#seen.get(gateway);
     if (seen?.base === base && equal(seen.manifests, manifests)) return;
-    const { head } = await this.history.record(await stateOf(observation, replay, schema), { now, keep: this.keep });
+    const state = await stateOf(observation, replay, world);
+    const { head } = await this.history.record(state, { now: world.now, keep: this.keep });
     this.#seen.set(gateway, { base, manifests });
     if (head) this.#recordedAt.set(gateway, Date.parse(head.recordedAt));
   }

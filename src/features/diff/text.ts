@@ -44,30 +44,24 @@ function hunkText({ oldStart, newStart, lines }: StructuredPatchHunk, before: st
   return [colors.cyan(oneLine(`@@ ${place}`.trimEnd())), ...painted, ""].join("\n");
 }
 
-function changeText(gateway: GatewayId, change: ResourceChange, schema: Schema): string {
-  const textOf = (resource?: JsonObject): string =>
-    resource
-      ? stringify(redacted(resource, change.type, schema), {
-          sortMapEntries: byKey,
-          lineWidth: 0,
-          aliasDuplicateObjects: false,
-        })
-      : "";
-  const [before, after] = [textOf(change.before), textOf(change.after)];
+const yamlOf = (value?: JsonObject): string =>
+  value ? stringify(value, { sortMapEntries: byKey, lineWidth: 0, aliasDuplicateObjects: false }) : "";
+
+/** A coloured diff of the YAML of two versions that differ, and that have had their secret values taken out. */
+export function yamlDiff(title: string, earlier: JsonObject | undefined, later: JsonObject | undefined): string {
+  const [before, after] = [yamlOf(earlier), yamlOf(later)];
   const [old, next] = [linesOf(before), linesOf(after)];
   const lines = (): string[] => [...old.map((line) => `-${line}`), ...next.map((line) => `+${line}`)];
   const hunks = structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength })?.hunks ?? [
     { oldStart: 1, oldLines: old.length, newStart: 1, newLines: next.length, lines: lines() },
   ];
-  const fate = !change.before
-    ? "added"
-    : !change.after
-      ? "removed"
-      : hunks.length > 0
-        ? "changed"
-        : "a secret value changed";
-  const heading = colors.bold(oneLine(`${gateway}: ${change.type} ${change.name}: ${fate}`));
-  return `${heading}\n${hunks.map((hunk) => hunkText(hunk, old, next)).join("")}`;
+  const fate = !earlier ? "added" : !later ? "removed" : hunks.length > 0 ? "changed" : "a secret value changed";
+  return `${colors.bold(oneLine(`${title}: ${fate}`))}\n${hunks.map((hunk) => hunkText(hunk, old, next)).join("")}`;
+}
+
+function changeText(gateway: GatewayId, { type, name, before, after }: ResourceChange, schema: Schema): string {
+  const safe = (resource?: JsonObject): JsonObject | undefined => resource && redacted(resource, type, schema);
+  return yamlDiff(`${gateway}: ${type} ${name}`, safe(before), safe(after));
 }
 
 /** Each resource as a coloured diff of its YAML, without secret values. */

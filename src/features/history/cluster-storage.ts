@@ -1,11 +1,9 @@
 import { stringAt } from "../../lib/json.js";
 import { inConfigMaps, inSecrets, KubeStorage, MissingPart, type StorageApi } from "./kube-storage.js";
-import type { RecordStorage, Slot, StoredRecord } from "./storage.js";
+import { isAt, type RecordStorage, type Slot, type StoredRecord } from "./storage.js";
 
 /** The chart writes this ConfigMap. Its key `namespace` says where the Secrets are. */
 const pointerName = "patchwarden-history";
-
-const isAt = (slot: Slot) => (other: Slot) => slot.key === other.key && slot.revision === other.revision;
 
 /**
  * Records in Secrets, since redaction cannot find every credential. RBAC cannot grant a prefix of names, so the chart
@@ -37,6 +35,10 @@ export class ClusterStorage implements RecordStorage {
     return (isEarlier ? this.#configMaps : secrets).body(slot);
   }
 
+  async damaged(key?: string): Promise<Slot[]> {
+    return [...(await this.#configMaps.damaged(key)), ...(await (await this.#openSecrets()).damaged(key))];
+  }
+
   async add(record: StoredRecord, body: Buffer): Promise<boolean> {
     return (await this.#openSecrets()).add(record, body);
   }
@@ -55,7 +57,7 @@ export class ClusterStorage implements RecordStorage {
   async migrate(): Promise<void> {
     const secrets = await this.#openSecrets();
     for (const record of await this.#configMaps.list()) {
-      // A record that has lost a shard goes on being listed, and on failing to open.
+      // A record that has lost a shard goes on being listed, as damaged.
       const body = await this.#configMaps.body(record).catch((error: unknown) => {
         if (error instanceof MissingPart) return Buffer.alloc(0);
         throw error;

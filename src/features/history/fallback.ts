@@ -35,9 +35,9 @@ export function withHistory(bases: BaseSource, history: History, { now, log }: F
   /** What is in memory outlasts a failure, since the API server may be away together with the twin. */
   async function load(gateway: GatewayId, cached: Cached): Promise<void> {
     try {
-      const [entry] = await history.list(gateway);
+      const entry = await history.lastGood(gateway);
       if (!entry) cache.delete(gateway);
-      else if (!entry.head || entry.head.fingerprint !== cached.loaded?.head.fingerprint) {
+      else if (entry.head?.fingerprint !== cached.loaded?.head.fingerprint) {
         const state = await history.read(entry);
         const base: Base = state.base
           ? { config: state.base, origin: "history" }

@@ -1,6 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { link, mkdir, open, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { Writable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { createGunzip } from "node:zlib";
 import { hasCode, unlessMissing } from "../../adapters/files/disk.js";
 import type { RecordStorage, StoredRecord, Slot } from "./storage.js";
 
@@ -24,6 +27,15 @@ export class FolderStorage implements RecordStorage {
   async body(slot: Slot): Promise<Buffer> {
     const content = await readFile(this.#file(slot));
     return content.subarray(content.indexOf("\n") + 1);
+  }
+
+  async damaged(key?: string): Promise<Slot[]> {
+    const damaged: Slot[] = [];
+    for (const record of await this.list(key)) {
+      const body = await unlessMissing(this.body(record));
+      if (body && !(await passesChecksum(body))) damaged.push(record);
+    }
+    return damaged;
   }
 
   async add(record: StoredRecord, body: Buffer): Promise<boolean> {
@@ -68,6 +80,14 @@ export class FolderStorage implements RecordStorage {
       .filter((name) => /^\d+\./.test(name) && name.endsWith(suffix))
       .map((name) => ({ name, revision: Number.parseInt(name, 10) }));
   }
+}
+
+async function passesChecksum(body: Buffer): Promise<boolean> {
+  const discard = new Writable({ write: (_chunk, _encoding, done) => done() });
+  return pipeline([body], createGunzip(), discard).then(
+    () => body.length > 0,
+    () => false,
+  );
 }
 
 async function headOf(file: string): Promise<string> {

@@ -38,6 +38,9 @@ const base64 = (text: string): string => Buffer.from(text).toString("base64");
 /** The API server allows an object 1 MiB of data. */
 const shardBytes = 1_000_000;
 
+/** Bounds the work that a damaged head can cause. */
+const maxShards = 500;
+
 const label = {
   part: `${apiGroup}/history`,
   key: `${apiGroup}/gateway`,
@@ -47,6 +50,11 @@ const label = {
 };
 
 const labelOf = (object: KubeObject, name: string): string => object.metadata.labels?.[name] ?? "";
+
+const slotOf = (object: KubeObject): Slot => ({
+  key: labelOf(object, label.key),
+  revision: Number(labelOf(object, label.revision)),
+});
 
 const headName = ({ key, revision }: Slot): string => `patchwarden-history-${key}-${revision}`;
 
@@ -69,8 +77,7 @@ export class KubeStorage implements RecordStorage {
 
   async list(key?: string): Promise<StoredRecord[]> {
     return (await this.#find("head", key)).map((head) => ({
-      key: labelOf(head, label.key),
-      revision: Number(labelOf(head, label.revision)),
+      ...slotOf(head),
       head: this.holder.read(head, "head").toString(),
     }));
   }
@@ -82,11 +89,17 @@ export class KubeStorage implements RecordStorage {
   async body(slot: Slot): Promise<Buffer> {
     const head = await this.#get(headName(slot));
     const shards: Buffer[] = [];
-    for (let index = 0; index < Number(this.holder.read(head, "shards").toString()); index++) {
-      const shard = await this.#get(shardName(slot, labelOf(head, label.write), index));
-      shards.push(this.holder.read(shard, "shard"));
-    }
+    for (const name of this.#shardsOf(head)) shards.push(this.holder.read(await this.#get(name), "shard"));
     return Buffer.concat(shards);
+  }
+
+  /** Shards are immutable, so one that exists is whole. */
+  async damaged(key?: string): Promise<Slot[]> {
+    const heads = await this.#find("head", key);
+    if (heads.length === 0) return [];
+    const present = new Set((await this.#find("shard", key)).map(({ metadata }) => metadata.name));
+    const isWhole = (names: readonly string[]): boolean => names.length > 0 && names.every((name) => present.has(name));
+    return heads.filter((head) => !isWhole(this.#shardsOf(head))).map(slotOf);
   }
 
   async add(record: StoredRecord, body: Buffer): Promise<boolean> {
@@ -127,9 +140,14 @@ export class KubeStorage implements RecordStorage {
     await this.#deleteAll(loose.filter((shard) => Number(labelOf(shard, label.revision)) <= revision));
   }
 
+  #shardsOf(head: KubeObject): string[] {
+    const length = Math.min(Number(this.holder.read(head, "shards").toString()), maxShards);
+    return Array.from({ length }, (_, index) => shardName(slotOf(head), labelOf(head, label.write), index));
+  }
+
   #find(part: "head" | "shard", key?: string, more?: string): Promise<KubeObject[]> {
     const labelSelector = [`${label.part}=${part}`, key && `${label.key}=${key}`, more].filter(Boolean).join();
-    return this.api.list(this.holder, { namespace: this.namespace, labelSelector });
+    return this.api.list(this.holder, { namespace: this.namespace, labelSelector }, { metadataOnly: part === "shard" });
   }
 
   async #get(name: string): Promise<KubeObject> {

@@ -44,17 +44,22 @@ function resultingOrder({ policies }: State, stored: ReadonlyMap<string, KubeObj
   return dated.sort(inApplyOrder).map(({ id }) => id);
 }
 
-/** What it takes to get from the policies in a cluster, those of every gateway, to the ones in `state`. */
-export function planRollback(state: State, policies: readonly KubeObject[]): Plan {
+/**
+ * What it takes to get from the policies in a cluster, those of every gateway, to the ones in `state`. With `only`, the
+ * policies of other names are left as they are.
+ */
+export function planRollback(state: State, policies: readonly KubeObject[], only?: readonly string[]): Plan {
+  const isChosen = (name: string): boolean => only?.includes(name) ?? true;
   const byName = new Map(policies.map((policy) => [nameOf(policy), policy]));
   const recorded = state.policies.map(({ manifest }) => nameOf(manifest));
   const actions = policies
     .map(policyOf)
-    .filter(({ gateway, id }) => gateway === state.gateway && !recorded.includes(id))
+    .filter(({ gateway, id }) => gateway === state.gateway && !recorded.includes(id) && isChosen(id))
     .sort((a, b) => inApplyOrder(b, a))
     .map(({ object }): Action => ({ verb: "delete", stored: object }));
   const unrestorable: string[] = [];
   for (const { manifest: wanted, withheld } of state.policies) {
+    if (!isChosen(nameOf(wanted))) continue;
     const stored = byName.get(nameOf(wanted));
     if (withheld) {
       if (!stored || !equal(versionOf(stored), withheld)) unrestorable.push(nameOf(wanted));
@@ -62,6 +67,7 @@ export function planRollback(state: State, policies: readonly KubeObject[]): Pla
     else if (!equal(manifestOf(stored), manifestOf(restored(stored, wanted))))
       actions.push({ verb: "update", stored, wanted });
   }
-  const order = resultingOrder(state, byName);
-  return { actions, unrestorable, reordered: equal(order, recorded) ? undefined : order };
+  const willExist = (name: string): boolean => byName.has(name) || isChosen(name);
+  const order = resultingOrder(state, byName).filter(willExist);
+  return { actions, unrestorable, reordered: equal(order, recorded.filter(willExist)) ? undefined : order };
 }

@@ -18,6 +18,7 @@ import {
 } from "../../lib/json.js";
 import { resourceTypes, type ResourceType } from "../../xds/resource.js";
 import { Snapshot } from "../../xds/snapshot.js";
+import type { Inputs } from "./inputs.js";
 import { piecesOf } from "./routes.js";
 
 /** The layout of a record (docs/history.md). Raise it when an older release could misread what is written. */
@@ -35,6 +36,8 @@ export interface State {
   readonly gateway: GatewayId;
   /** In apply order. */
   readonly policies: readonly RecordedPolicy[];
+  /** The other objects that its config came from. Absent from the records of release 0.1.0. */
+  readonly inputs?: Inputs;
   /** Before any patch. Absent when it was recorded without a twin. */
   readonly base?: Snapshot;
   /** As a proxy ran it. */
@@ -97,7 +100,7 @@ export async function fingerprintOf(state: State): Promise<string> {
 /** A line of JSON for the policies and one for each resource, so that neither end handles the whole text in one go. */
 async function* linesOf(state: State): AsyncGenerator<string> {
   const pause = pauser();
-  let batch = `${JSON.stringify({ policies: state.policies, hasBase: state.base !== undefined })}\n`;
+  let batch = `${JSON.stringify({ policies: state.policies, inputs: state.inputs, hasBase: state.base !== undefined })}\n`;
   for (const part of ["base", "config"] as const) {
     for (const type of resourceTypes) {
       for (const resource of state[part]?.all(type) ?? []) {
@@ -132,7 +135,8 @@ export async function decode(head: Head, body: Buffer): Promise<State> {
   const summary = JSON.parse(first) as Json;
   const policies = objectsAt(summary, "policies").map(recordedPolicy);
   const base = child(summary, "hasBase") === true ? Snapshot.of(parts.base) : undefined;
-  return { gateway: head.gateway, proxies: head.proxies, policies, base, config: Snapshot.of(parts.config) };
+  const inputs = objectAt(summary, "inputs");
+  return { gateway: head.gateway, proxies: head.proxies, policies, inputs, base, config: Snapshot.of(parts.config) };
 }
 
 const emptyResources = (): Record<ResourceType, JsonObject[]> => ({

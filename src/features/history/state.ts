@@ -2,9 +2,11 @@ import { withoutBookkeeping } from "../../adapters/cluster/slim.js";
 import { apiGroup, type KubeObject, type Labels } from "../../kube/object.js";
 import { pauser } from "../../lib/deadline.js";
 import { numberAt } from "../../lib/json.js";
+import type { Environment } from "../../patch/environment.js";
 import type { Replay, Run } from "../../patch/replay.js";
 import type { Schema } from "../../xds/schema.js";
 import { isExact, type Observation } from "../status/policy.js";
+import { inputsOf } from "./inputs.js";
 import type { RecordedPolicy, State } from "./record.js";
 import { safeConfig, safePolicy } from "./secrets.js";
 
@@ -38,8 +40,10 @@ function recordedPolicy({ policy: { object }, steps }: Run, schema: Schema): Rec
 export async function stateOf(
   { gateway, lookup, proxies }: Observation,
   replay: Replay,
-  schema: Schema,
+  environment: Environment,
 ): Promise<State> {
+  const { schema } = environment;
+  const inputs = await inputsOf(gateway, environment);
   const running = proxies.filter(({ terminating }) => !terminating);
   const pause = pauser();
   const policies: RecordedPolicy[] = [];
@@ -50,6 +54,7 @@ export async function stateOf(
   return {
     gateway,
     policies,
+    inputs,
     base: isExact(lookup) ? await safeConfig(replay.base, schema) : undefined,
     config: await safeConfig(running[0]?.dump.config ?? replay.config, schema),
     proxies: running.length,

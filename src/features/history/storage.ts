@@ -4,6 +4,11 @@ export interface Slot {
   readonly revision: number;
 }
 
+export const isAt =
+  (slot: Slot) =>
+  (other: Slot): boolean =>
+    slot.key === other.key && slot.revision === other.revision;
+
 export interface StoredRecord extends Slot {
   /** One line of text, which can be listed without reading the body. */
   readonly head: string;
@@ -15,6 +20,8 @@ export interface RecordStorage {
   readonly place: string;
   list(key?: string): Promise<StoredRecord[]>;
   body(slot: Slot): Promise<Buffer>;
+  /** The records that have lost a part of their body since they were written. */
+  damaged(key?: string): Promise<Slot[]>;
   /** False when another writer took the slot first. */
   add(record: StoredRecord, body: Buffer): Promise<boolean>;
   remove(slot: Slot): Promise<void>;

@@ -7,7 +7,7 @@ import { appliedPoliciesOn, targetingOf } from "../../patch/targets.js";
 import type { World } from "../../review/ports.js";
 import { proxiesMayLag } from "../../review/recent-changes.js";
 import { replayOn } from "../../review/replay.js";
-import { hasRejected } from "../../xds/counters.js";
+import { mayHaveRejected } from "../../xds/counters.js";
 import { driftOf } from "../../xds/drift.js";
 import type { Proxies, Proxy } from "../../xds/proxy.js";
 import { resourceName } from "../../xds/resource.js";
@@ -79,14 +79,14 @@ function hasCaughtUp(proxy: Proxy, { gateway, lookup }: Observation, replay: Rep
   if ([...proxy.dump.listeners.values()].some(({ warming }) => warming)) return false;
   if (!isExact(lookup) || world.controller.extensionServers.length > 0) return !proxiesMayLag(gateway, world);
   return differing(proxy, replay).every(
-    ({ type, name }) => !proxiesMayLag(gateway, world) && !hasRejected(proxy, type, name),
+    ({ type, name }) => !proxiesMayLag(gateway, world) && !mayHaveRejected(proxy, type, name),
   );
 }
 
-/** Envoy Gateway leaves out an operation that fails, and the proxies accept the rest. */
-const finalStates: readonly State[] = ["applied", "probable", "draining", "failed"];
+/** Not `failed`: the proxies accept a config that lacks an operation, but nobody should roll back to it. */
+const finalStates: readonly State[] = ["applied", "probable", "draining"];
 
-/** Whether every proxy that is staying is known to run the gateway's current config. */
+/** Whether every proxy that is staying is known to run the gateway's current config, with every patch. */
 export function isAccepted(observation: Observation, statuses: readonly PolicyStatus[], world: World): boolean {
   const { lookup, replay, proxies, problems } = observation;
   const staying = proxies.filter(({ terminating }) => !terminating);

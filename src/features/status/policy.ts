@@ -6,12 +6,12 @@ import { isApplied, type Replay, type Step } from "../../patch/replay.js";
 import { targetingOf } from "../../patch/targets.js";
 import type { BaseLookup, World } from "../../review/ports.js";
 import { staticNames } from "../../xds/bootstrap.js";
-import { countersOf, hasRejected, hiddenDrains, type Counters } from "../../xds/counters.js";
+import { countersOf, countsDrains, hasRejected, hiddenDrains, type Counters } from "../../xds/counters.js";
 import type { Proxies, Proxy } from "../../xds/proxy.js";
 import { inferredPresence, presenceOf, type Presence } from "./presence.js";
 
 /** Worst first. docs/audit.md says what each means. */
-const states = [
+export const states = [
   "rejected",
   "failed",
   "waiting",
@@ -88,7 +88,7 @@ type Programmed = { readonly kind: "yes" | "not-yet" } | { readonly kind: "no"; 
  * What Envoy Gateway says of this generation of the policy, less its message, which can quote secrets. One that was
  * never stored has nothing to wait for.
  */
-function programmedOf({ object }: Policy): Programmed {
+export function programmedOf({ object }: Policy): Programmed {
   const generation = numberAt(object, "metadata", "generation");
   const conditions = objectsAt(object, "status", "ancestors")
     .flatMap((ancestor) => objectsAt(ancestor, "conditions"))
@@ -164,8 +164,13 @@ function resourceStatus(target: Target, proxy: Proxy, context: Context): Resourc
 
 function podStatus(targets: readonly Target[], proxy: Proxy, context: Context): PodStatus {
   const resources = targets.map((target) => resourceStatus(target, proxy, context));
-  const hidden = targets.some(({ type }) => type === "Listener") ? hiddenDrains(proxy) : 0;
-  const state = worst([...resources.map(({ state }) => state), hidden > 0 ? "draining" : "applied"]);
+  const onListener = targets.some(({ type }) => type === "Listener");
+  const hidden = onListener ? hiddenDrains(proxy) : 0;
+  const uncounted = onListener && proxy.stats !== undefined && !countsDrains(proxy);
+  const state = worst([
+    ...resources.map(({ state }) => state),
+    hidden > 0 ? "draining" : uncounted ? "probable" : "applied",
+  ]);
   return { pod: proxy.name, terminating: proxy.terminating === true, state, hiddenDrains: hidden, resources };
 }
 
