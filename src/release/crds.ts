@@ -50,6 +50,16 @@ const types = {
 export const withCrdDefaults = (object: KubeObject, crds: Crds, { prune = true } = {}): KubeObject =>
   read(object, crds, () => !prune);
 
+/** Whether the CRD of one of Envoy Gateway's own kinds has a field. A key that follows a list is looked up in its items. */
+export function hasField({ kinds, shapes }: Crds, kind: string, path: Path): boolean {
+  const shapeAt = (index: number | undefined): Shape | undefined => (index === undefined ? undefined : shapes[index]);
+  const step = (shape: Shape | undefined, key: string | number): Shape | undefined => {
+    if (shape?.each === undefined) return shapeAt(shape?.fields?.[key]);
+    return shape.type === "array" && typeof key === "string" ? step(shapeAt(shape.each), key) : shapeAt(shape.each);
+  };
+  return path.reduce(step, shapeAt(kinds[`gateway.envoyproxy.io/${kind}`])) !== undefined;
+}
+
 export interface UnknownField {
   readonly path: Path;
   /** The fields that the CRD has in that place. */

@@ -1,6 +1,8 @@
 import { unlimited } from "../../lib/budget.js";
 import { equal, valueAt, type JsonObject, type Path } from "../../lib/json.js";
 import type { Applied } from "../../patch/operation.js";
+import { hasField } from "../../release/crds.js";
+import type { Release } from "../../release/release.js";
 import { isReadinessListener } from "../../xds/names.js";
 import { payloadType } from "../../xds/payload.js";
 import { walk } from "../../xds/walk.js";
@@ -25,8 +27,15 @@ export interface NativeChanges {
 
 const filterLists = new Set(["http_filters", "listener_filters", "filters"]);
 
+/** A native field is advised or written only where the release's CRD has it. */
+export const isInRelease = ({ kind, native }: Setting, home: Pick<Home, "kind" | "path">, { crds }: Release): boolean =>
+  hasField(crds, kind ?? home.kind, ["spec", ...(kind ? [] : home.path), ...native.split(".")]);
+
 /** Needs no budget: it visits only the nodes that the operation changed, which its replay has paid for. */
-export function nativeChanges({ type, name, before, after }: Applied, { schema, objects }: Cluster): NativeChanges {
+export function nativeChanges(
+  { type, name, before, after }: Applied,
+  { release, schema, objects }: Cluster,
+): NativeChanges {
   const settings: SettingChange[] = [];
   const filters: string[] = [];
   if (!before || isReadinessListener(name)) return { settings, filters };
@@ -34,12 +43,17 @@ export function nativeChanges({ type, name, before, after }: Applied, { schema, 
     const { node, previous, message, field } = visit;
     if (!previous) {
       const config = filterLists.has(field?.name ?? "") ? payloadType(node.typed_config).split(".").at(-1) : undefined;
-      filters.push(...[nativeFilters.get(config ?? "") ?? []].flat());
+      const native = nativeFilters.get(config ?? "");
+      const [kind = "", dotted = ""] = native?.split(" ") ?? [];
+      if (native && hasField(release.crds, kind, dotted.split("."))) filters.push(native);
       return false;
     }
     const home = homeOf(message.typeName, previous, objects);
     if (!home) return true;
-    const changed = home.settings.filter(({ xds }) => !equal(valueAt(node, ...xds), valueAt(previous, ...xds)));
+    const changed = home.settings.filter(
+      (setting) =>
+        !equal(valueAt(node, ...setting.xds), valueAt(previous, ...setting.xds)) && isInRelease(setting, home, release),
+    );
     settings.push(...changed.map((setting) => ({ setting, home, element: node, path: [...visit.path] })));
     return true;
   });

@@ -99,6 +99,7 @@ export const managerSettings: readonly Setting[] = [
   exact("http_protocol_options.accept_http_10", "http1.http10", oneOf({ true: {} }), upstreamToo),
   exact("http_protocol_options.header_key_format", "http1.preserveHeaderCase", preservesCase, upstreamToo),
   ...under(["http2_protocol_options"], http2Settings),
+  alike("max_request_headers_kb", "headers.maxRequestHeaderLimit"),
   alike("xff_num_trusted_hops", "clientIPDetection.xForwardedFor.numTrustedHops"),
   alike("original_ip_detection_extensions", "clientIPDetection"),
   alike("skip_xff_append", "clientIPDetection.xForwardedFor.disableXForwardedForAppend"),
