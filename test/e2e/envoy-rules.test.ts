@@ -1,11 +1,7 @@
-import { afterAll, expect, test } from "vitest";
-import { cases } from "../envoy/cases/index.js";
-import { Oracle } from "../envoy/oracle.js";
+import { expect, test } from "vitest";
+import { disagreements } from "../envoy/disagreements.js";
+import { gatewayVersion, versionsOf } from "./stack/tools.js";
 
-const envoy = new Oracle();
-afterAll(() => envoy.close());
-
-test.for(cases)("Envoy $title", async ({ versions, code, loads }) => {
-  const refusal = await envoy.refusal(...versions);
-  expect(refusal !== undefined, refusal).toBe(code !== undefined && !loads);
+test("the real Envoy refuses and takes each rule case as its row says", async () => {
+  expect(await disagreements(versionsOf(gatewayVersion).envoy)).toEqual([]);
 });

@@ -6,8 +6,8 @@ import { slots } from "../../src/envoy/slots.js";
 import { upstreamCodes } from "../../src/envoy/upstream/codes.js";
 import { verdictOn } from "../review/harness.js";
 import { add, hcm, onCluster, onListener, onRoutes, patch, policy, storeCluster } from "../support/policies.js";
-import { cases } from "./cases/index.js";
-import { codesOf, faultsOf, schema } from "./judge.js";
+import { casesFor } from "./cases/index.js";
+import { codesOf, faultsOf } from "./judge.js";
 import { any, bootstrap, cluster, extension, filter, manager, route, router, socket } from "./world.js";
 
 // What the tables cannot show, as it depends on the proxy's bootstrap or on the config that it already runs.
@@ -172,7 +172,7 @@ test("a fault in a new route is blamed on its operation", async () => {
 
 test("every code is in a table or in this file", () => {
   const here = ["PW223", "PW226", "PW229", "PW256", "PW257", "PW700", "PW861"];
-  const covered = new Set([...here, ...cases.flatMap(({ code }) => code ?? [])]);
+  const covered = new Set([...here, ...casesFor(loadRelease().envoy).flatMap(({ code }) => code ?? [])]);
   expect(covered).toEqual(new Set(Object.keys({ ...envoyCodes, ...upstreamCodes })));
 });
 

@@ -10,20 +10,20 @@ import { bootstrap, clusters, typeOf } from "./world.js";
 
 export const schema = loadRelease().schema;
 
-export const normal = (resource) =>
-  normalise(JSON.parse(JSON.stringify(resource)), schema.resource(typeOf(resource)), schema, { budget: unlimited() });
+export const normal = (resource, by = schema) =>
+  normalise(JSON.parse(JSON.stringify(resource)), by.resource(typeOf(resource)), by, { budget: unlimited() });
 
 /** What patchwarden has against the last of these versions of a resource. */
 export function faultsOf(versions, overrides = {}) {
-  const [after, before] = versions.map(normal).reverse();
-  const type = typeOf(after);
   const given = { schema, bootstrap, budget: unlimited(), ...overrides };
   const context = { build: buildOf(loadRelease(), given), ...given };
+  const [after, before] = versions.map((resource) => normal(resource, context.schema)).reverse();
+  const type = typeOf(after);
   const config = Snapshot.of(
     type === "Cluster" ? { Cluster: [...clusters, after] } : { Cluster: clusters, [type]: [after] },
   );
   return [
-    ...inspect(after, schema.resource(type), context),
+    ...inspect(after, context.schema.resource(type), context),
     ...faultsAcross([{ type, name: after.name, before, after }], config, context),
   ];
 }

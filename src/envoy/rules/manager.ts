@@ -1,4 +1,4 @@
-import { numberAt } from "../../lib/json.js";
+import { numberAt, stringAt } from "../../lib/json.js";
 import { runtimeValue } from "../../xds/bootstrap.js";
 import {
   all,
@@ -71,7 +71,8 @@ const manager = all(
   ),
   atMostOne("access_log_options", "access_log_flush_interval"),
   atMostOne("access_log_options", "flush_access_log_on_new_request"),
-  distinct("upgrade_configs.*.upgrade_type", anyCase),
+  // Here a type may be empty, which the normal form leaves out.
+  distinct("upgrade_configs.*", (upgrade) => anyCase(stringAt(upgrade, "upgrade_type") ?? "")),
   unsupported("common_http_protocol_options.max_response_headers_kb", "on a listener"),
   unsupported("typed_header_validation_config", "in a build without the header validator"),
   messages("route_config", inlineRouteTable),

@@ -1,4 +1,5 @@
 import type { Code } from "../../../src/lib/code.js";
+import type { VersionRange } from "../../../src/release/version.js";
 
 /** One resource, or the versions of it that Envoy is sent in turn. With no code, nothing may be held against it. */
 export interface Case {
@@ -7,7 +8,11 @@ export interface Case {
   readonly code?: Code;
   /** Envoy takes it in spite of the code, which is then a warning. */
   readonly loads?: boolean;
+  /** The versions of Envoy that it holds for, where not all. */
+  readonly envoy?: VersionRange;
 }
+
+export const isRefused = ({ code, loads }: Pick<Case, "code" | "loads">): boolean => code !== undefined && !loads;
 
 /** A row of a table: what Envoy refuses, with our code for it, and something close by that it takes. */
 type Row = [title: string, code: Code, refused: unknown, accepted: unknown];
@@ -32,6 +37,9 @@ export const taken = (title: string, resource: object): Case[] => [{ title: `tak
 export const loading = (title: string, code: Code, resource: object): Case[] => [
   { title: `takes the doubtful ${title}`, versions: [resource], code, loads: true },
 ];
+
+export const inEnvoy = (envoy: VersionRange, ...cases: Case[][]): Case[] =>
+  cases.flat().map((one) => ({ ...one, envoy }));
 
 /** Rows that add to settings which Envoy takes as they are. */
 export const over = (build: (part) => object, base: object) => (part) => build({ ...base, ...part });

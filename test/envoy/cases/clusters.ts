@@ -22,7 +22,13 @@ const options = (fields, key = optionsType) => ({
 const http = (version) => ({ explicit_http_config: { [`http${version}_protocol_options`]: {} } });
 const tls = extension("transport_sockets.tls.v3.UpstreamTlsContext");
 const plain = extension("transport_sockets.raw_buffer.v3.RawBuffer");
-const check = (fields) => ({ timeout: "1s", interval: "60s", unhealthy_threshold: 1, healthy_threshold: 1, ...fields });
+export const check = (fields) => ({
+  timeout: "1s",
+  interval: "60s",
+  unhealthy_threshold: 1,
+  healthy_threshold: 1,
+  ...fields,
+});
 const checked = (fields) => ({ health_checks: [check(fields)] });
 const httpCheck = (fields) => checked({ http_health_check: { path: "/", ...fields } });
 const source = (address) => socket(address, 0).socket_address;
@@ -72,7 +78,6 @@ export const clusterCases = [
     ["options for both versions", "PW215", { http_protocol_options: {}, http2_protocol_options: {} }, { http_protocol_options: {}, http2_protocol_options: {}, ...options(http(2)) }],
     ["request limit in two places", "PW215", { max_requests_per_connection: 1, common_http_protocol_options: { max_requests_per_connection: 1 } }, { max_requests_per_connection: 1 }],
     ["gRPC check over HTTP/1", "PW254", checked({ grpc_health_check: {} }), { ...checked({ grpc_health_check: {} }), ...options(http(2)) }],
-    ["second health check", "PW217", { health_checks: [check({ tcp_health_check: {} }), check({ tcp_health_check: {} })] }, checked({ tcp_health_check: {} })],
     ["payload in plain text", "PW217", checked({ tcp_health_check: { send: { text: "PING" } } }), checked({ tcp_health_check: { send: { text: "50494e47" } } })],
     ["status range of one number", "PW217", httpCheck({ expected_statuses: [{ start: 200, end: 200 }] }), httpCheck({ expected_statuses: [{ start: 200, end: 600 }] })],
     ["Host removed from a check", "PW208", httpCheck({ request_headers_to_remove: ["host"] }), httpCheck({ request_headers_to_remove: ["user-agent"] })],

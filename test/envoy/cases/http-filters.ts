@@ -1,7 +1,7 @@
 import { any, extension, filter, grpc, header, inline, manager, range, router } from "../world.js";
 import { each, loading, over, pairs } from "./case.js";
 
-const bucket = (fill_interval, max_tokens = 1) => ({ token_bucket: { max_tokens, fill_interval } });
+export const bucket = (fill_interval, max_tokens = 1) => ({ token_bucket: { max_tokens, fill_interval } });
 const descriptor = (value, interval = "1s") => ({ entries: [{ key: "a", value }], ...bucket(interval) });
 const limit = (more = {}) => ({ rate_limits: [{ actions: [{ remote_address: {} }], ...more }] });
 const uri = { uri: "http://backend", cluster: "backend", timeout: "1s" };
@@ -49,8 +49,8 @@ const secretKey = { kty: "oct", k: "c2VjcmV0" };
 const requires = (requirement) => ({ rules: [{ match: { prefix: "/" }, ...requirement }] });
 const hash = `{SHA}${"a".repeat(27)}=`;
 const secret = (name) => ({ name, sds_config: { ads: {} } });
-const signOut = { post_logout_redirect_uri: { uri: "https://a/%2F" } };
-const oauth = {
+export const signOut = { post_logout_redirect_uri: { uri: "https://a/%2F" } };
+export const oauth = {
   token_endpoint: uri,
   authorization_endpoint: "https://id.example/authorize",
   redirect_uri: "https://%REQ(:authority)%/back",
@@ -63,7 +63,7 @@ const oauth = {
 export const httpFilterCases = [
   ...pairs(
     over(filter("local_ratelimit.v3.LocalRateLimit"), { stat_prefix: "a", ...bucket("1s") }),
-    ["bucket that fills too often", "PW217", bucket("0.049s"), bucket("0.049s", 0)],
+    ["bucket that fills too often", "PW217", bucket("0.049s"), bucket("0.05s")],
     ["descriptor's bucket that fills too often", "PW217", { descriptors: [descriptor("a", "0.01s")] }, { descriptors: [descriptor("a", "1.5s")] }],
     ["descriptor listed twice", "PW218", { descriptors: [descriptor("a"), descriptor("a")] }, { descriptors: [descriptor("a"), descriptor("b")] }],
     ["stage in a filter's own limits", "PW217", limit({ stage: 1 }), limit()],
@@ -116,7 +116,6 @@ export const httpFilterCases = [
   ...pairs(
     over((config) => filter("oauth2.v3.OAuth2")({ config }), oauth),
     ["relative authorisation endpoint", "PW217", { authorization_endpoint: "/authorize" }, {}],
-    ["encoded sign-out URI", "PW207", { ...signOut, end_session_endpoint: "https://a", auth_scopes: ["openid"] }, signOut],
     ["token both forwarded and preserved", "PW215", { forward_bearer_token: true, preserve_authorization_header: true }, { forward_bearer_token: true }],
     ["end of session without OpenID", "PW216", { end_session_endpoint: "https://a" }, { end_session_endpoint: "https://a", auth_scopes: ["openid"] }],
   ),
@@ -199,7 +198,6 @@ export const httpFilterCases = [
     ["upstream filters without the codec", "PW205", [mutation], [mutation, codec]],
     ["downstream filter upstream", "PW203", [extension("filters.http.cors.v3.Cors"), codec], [codec]],
   ),
-  ...loading("percent sign in a redirect URI", "PW862", filter("oauth2.v3.OAuth2")({ config: { ...oauth, redirect_uri: "https://a/%2F" } })),
   ...loading("percent sign in a filter's gRPC metadata", "PW862", filter("ext_authz.v3.ExtAuthz")({ grpc_service: { ...grpc, initial_metadata: [{ key: "a", value: "a%20b" }] } })),
   ...each("module", filter("dynamic_modules.v3.DynamicModuleFilter"), "PW831", [{ dynamic_module_config: { name: "absent" } }]),
 ];

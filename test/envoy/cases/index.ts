@@ -1,3 +1,4 @@
+import { inRange } from "../../../src/release/version.js";
 import { clusterCases } from "./clusters.js";
 import { everydayCases } from "./everyday.js";
 import { httpFilterCases } from "./http-filters.js";
@@ -7,9 +8,10 @@ import { routeCases } from "./routes.js";
 import { telemetryCases } from "./telemetry.js";
 import { tlsCases } from "./tls.js";
 import { valueCases } from "./values.js";
+import { versionCases } from "./versions.js";
 
 /** The unit tests hold our rules to these, and test/e2e/envoy-rules.test.ts holds these to the real Envoy. */
-export const cases = [
+const cases = [
   ...valueCases,
   ...listenerCases,
   ...routeCases,
@@ -19,4 +21,7 @@ export const cases = [
   ...tlsCases,
   ...reachCases,
   ...everydayCases,
+  ...versionCases,
 ];
+
+export const casesFor = (envoy: string) => cases.filter((one) => inRange(envoy, one.envoy ?? {}));

@@ -124,6 +124,7 @@ export const listenerCases = [
     ["two ways to strip the port", "PW215", { strip_any_host_port: true, strip_matching_host_port: true }, { strip_any_host_port: false, strip_matching_host_port: true }],
     ["two flush intervals", "PW215", { access_log_flush_interval: "1s", access_log_options: {} }, { access_log_flush_interval: "1s" }],
     ["manager's upgrade listed twice", "PW218", { upgrade_configs: [{ upgrade_type: "a" }, { upgrade_type: "A" }] }, { upgrade_configs: [{ upgrade_type: "a" }, { upgrade_type: "b" }] }],
+    ["manager's empty upgrade listed twice", "PW218", { upgrade_configs: [{}, { enabled: true }] }, { upgrade_configs: [{}] }],
     ["upgrade's filters without the router", "PW205", { upgrade_configs: [{ upgrade_type: "a", filters: [buffer] }] }, { upgrade_configs: [{ upgrade_type: "a", filters: [buffer, router] }] }],
     ["response header limit on a listener", "PW217", { common_http_protocol_options: { max_response_headers_kb: 1 } }, { common_http_protocol_options: { max_headers_count: 1 } }],
     ["header validator", "PW217", { typed_header_validation_config: extension("http.header_validators.envoy_default.v3.HeaderValidatorConfig") }, {}],

@@ -94,7 +94,6 @@ export const reachCases = [
   ),
   ...taken("UDP settings on TCP", listener({ udp_listener_config: { udp_packet_packet_writer_config: stranger } })),
   ...taken("a bucket of no interval", filter("local_ratelimit.v3.LocalRateLimit")({ stat_prefix: "a", token_bucket: { max_tokens: 1, fill_interval: "0.0001s" } })),
-  ...taken("a source of filter chains", listener({ fcds_config: { config_source: { self: {} } } })),
   ...taken("a regex in a part of a JWT rule that is not read", filter("jwt_authn.v3.JwtAuthentication")({ rules: [{ match: { prefix: "/", filter_state: [{ key: "a", string_match: badRegex }] } }] })),
   ...taken("RBAC rules that a matcher replaces", filter("rbac.v3.RBAC")({ matcher: {}, rules: { policies: { a: { permissions: [{ url_path: { path: badRegex } }], principals: [{ any: true }] } } } })),
   ...loading("priority of a gRPC retry", "PW832", filter("ext_authz.v3.ExtAuthz")({ grpc_service: { ...grpc, retry_policy: { retry_priority: stranger } } })),

@@ -72,7 +72,6 @@ export const routeCases = [
     ["regex in a header match", "PW206", { match: { prefix: "/", headers: [{ name: "a", string_match: { safe_regex: { regex: "*" } } }] } }, { match: { prefix: "/", headers: [{ name: "a", string_match: { exact: "*" } }] } }],
     ["regex in a query match", "PW206", { match: { prefix: "/", query_parameters: [{ name: "a", string_match: { safe_regex: { regex: "(" } } }] } }, { match: { prefix: "/", query_parameters: [{ name: "a", present_match: true }] } }],
     ["regex in a redirect", "PW206", { redirect: { regex_rewrite: { pattern: { regex: "(" } } } }, { redirect: { regex_rewrite: regexRewrite } }],
-    ["format in a redirect", "PW207", { redirect: { path_rewrite: "/%A%" } }, { redirect: { path_redirect: "/a%20b" } }],
     ["format in a direct response", "PW207", { direct_response: { status: 200, body_format: { text_format_source: inline("1%") } } }, { direct_response: { status: 200, body: inline("1%") } }],
     ["format in a span's name", "PW207", { tracing: { operation: "%A%" } }, { tracing: { operation: "%REQ(a)%" } }],
     ["rewrite template without a match template", "PW216", { route: { cluster: "backend", path_rewrite_policy: rewritePolicy } }, { match: template, route: { cluster: "backend", path_rewrite_policy: rewritePolicy } }],

@@ -1,7 +1,7 @@
 import { action, any, extension, header, httpFilter, inline, manager, route } from "../world.js";
 import { each, loading, pairs } from "./case.js";
 
-const regex = (pattern) => route({ match: { safe_regex: { regex: pattern } } });
+export const regex = (pattern) => route({ match: { safe_regex: { regex: pattern } } });
 
 const log = (fields) => manager({ access_log: [extension("access_loggers.stream.v3.StdoutAccessLog", fields)] });
 const logFormat = (text, more = {}) => log({ log_format: { text_format_source: inline(text), ...more } });
@@ -25,7 +25,7 @@ const rewrite = (path_template_rewrite) => ({
   cluster: "backend",
   path_rewrite_policy: extension("path.rewrite.uri_template.v3.UriTemplateRewriteConfig", { path_template_rewrite }),
 });
-const matched = (text) => route({ match: template(text) });
+export const matched = (text) => route({ match: template(text) });
 const rewritten = (text) => route({ match: template("/a/{id}/{rest=**}"), route: rewrite(text) });
 
 const cidr = (address_prefix) => manager({ internal_address_config: { cidr_ranges: [{ address_prefix }] } });
@@ -37,7 +37,7 @@ const nested = (levels) => (levels === 0 ? 1 : { a: nested(levels - 1) });
 export const valueCases = [
   ...each("regex", regex, "PW206", [
     "(?!a)", "(?<=a)b", "(a)\\1", "(a", "a)", "[a", "[z-a]", "*a", "a**", "a{1001}", "(a{100}){100}", "a\\", "\\Z",
-    "\\h", "a++", "(?>a)", "\\p{Nope}", "\\p{Emoji}", "[[:nope:]]", "\\x{100}", "(?#note)", "(?x)a b", "\\u0041",
+    "\\h", "a++", "(?>a)", "\\p{Nope}", "\\p{Emoji}", "[[:nope:]]", "(?#note)", "(?x)a b", "\\u0041",
   ]),
   ...each("regex", regex, undefined, [
     "^/api/v[0-9]+/.*$", "(?i)a|b", "(?P<id>\\d+)", "(?<id>a)(?<id>b)", "a{1000}", "a{,3}", "\\Qa(\\E", "[]a]", "\\C",
@@ -103,7 +103,7 @@ export const valueCases = [
     "a", "/a//b", "/{a", "/{1a}", "/{a}/{a}", "/**/{a}", "/{a=**}/*", "/{a}/{b}/{c}/{d}/{e}/{f}", "/a b", "/{a}{b}",
     "/{abcdefghijklmnopq}", "/a?b", "/{a=}", "/{a-b}",
   ]),
-  ...each("path template", matched, undefined, ["/", "/a/{id}/", "/{a=b/*}/**", "/**.m3u8", "/{a=**}.ts", "/v{a}/b"]),
+  ...each("path template", matched, undefined, ["/", "/a/{id}/", "/{a=b/*}/**", "/**.m3u8", "/{a=**}.ts"]),
   ...each("rewrite template", rewritten, "PW219", ["b", "/{other}", "/{id", "/a//b", "/{id=*}", "/a?b={id}"]),
   ...each("rewrite template", rewritten, undefined, ["/", "/{rest}/x-{id}"]),
 

@@ -1,0 +1,101 @@
+import { cluster, extension, filter, header, host, listener, manager, route, socket } from "../world.js";
+import { each, inEnvoy, loading, over, pairs, taken } from "./case.js";
+import { check } from "./clusters.js";
+import { bucket, oauth, signOut } from "./http-filters.js";
+import { matched, regex } from "./values.js";
+
+const format = (value) => host({ request_headers_to_add: [header("a", value)] });
+const oauth2 = over((config) => filter("oauth2.v3.OAuth2")({ config }), oauth);
+const encodedRedirect = { redirect_uri: "https://a/%2F" };
+const checks = (names) => cluster({ health_checks: names.map((name) => check({ tcp_health_check: {}, name })) });
+const discovered = { fcds_config: { config_source: { self: {} } } };
+const transform = (request_transformation) => filter("transform.v3.TransformConfig")({ request_transformation });
+const appended = (value) => ({ headers_mutations: [{ append: header("a", value) }] });
+const body = (json_format) => ({ body_transformation: { body_format: { json_format } } });
+const traced = (fields) =>
+  manager({
+    tracing: {
+      provider: {
+        name: "a",
+        typed_config: { "@type": "type.googleapis.com/envoy.config.trace.v3.OpenTelemetryConfig", ...fields },
+      },
+    },
+  });
+const udpProxy = extension("filters.udp.udp_proxy.v3.UdpProxyConfig", { stat_prefix: "a", cluster: "backend" });
+const udp = (bind_to_port) => ({
+  name: "web",
+  address: socket("0.0.0.0", 10080, { protocol: "UDP" }),
+  listener_filters: [udpProxy],
+  bind_to_port,
+});
+const since139 = ["%UPSTREAM_TLS_GROUP%", "%DOWNSTREAM_TLS_GROUP%", "%UPSTREAM_SERVER_NAME%"];
+const since140 = ["%LISTENER_NAME%", "%DOWNSTREAM_CX_RTT%", "%ROUTE_RESOLUTION_COUNT%", "%ROUTE_RESOLUTION_TIME_US%"];
+
+/** What the bundled versions of Envoy answer differently, and the commands that one filter alone has. */
+export const versionCases = [
+  ...pairs(
+    transform,
+    ["unknown command in a transformed header", "PW207", appended("%BODY(a)%"), appended("%REQUEST_BODY(a:b)%")],
+    [
+      "unknown command in a transformed body",
+      "PW207",
+      body({ a: "%BODY%" }),
+      body({ a: "%REQUEST_BODY()%", b: "%RESPONSE_BODY(b)%" }),
+    ],
+  ),
+  ...each("command outside its filter", format, "PW207", ["%REQUEST_BODY(a)%"]),
+  ...inEnvoy(
+    { before: "1.39" },
+    each("later command", format, "PW207", since139),
+    each("regex", regex, undefined, ["\\x{100}"]),
+    each("path template", matched, "PW219", ["/v{a}/b", "/{a}x/b"]),
+  ),
+  ...inEnvoy(
+    { since: "1.39" },
+    each("command", format, undefined, since139),
+    each("regex", regex, "PW206", ["\\x{100}"]),
+    each("path template", matched, undefined, ["/v{a}/b", "/{a}x/b"]),
+    taken(
+      "a fast bucket of no tokens",
+      filter("local_ratelimit.v3.LocalRateLimit")({ stat_prefix: "a", ...bucket("0.049s", 0) }),
+    ),
+    pairs(route, [
+      "format in a redirect",
+      "PW207",
+      { redirect: { path_rewrite: "/%A%" } },
+      { redirect: { path_redirect: "/a%20b" } },
+    ]),
+    pairs(oauth2, [
+      "encoded sign-out URI",
+      "PW207",
+      { ...signOut, end_session_endpoint: "https://a", auth_scopes: ["openid"] },
+      signOut,
+    ]),
+  ),
+  ...inEnvoy(
+    { before: "1.40" },
+    each("later command", format, "PW207", since140),
+    pairs(checks, ["second health check", "PW217", [undefined, undefined], [undefined]]),
+    loading("percent sign in a redirect URI", "PW862", oauth2(encodedRedirect)),
+    taken("a source of filter chains", listener(discovered)),
+    taken("a tracer with no exporter", traced({})),
+  ),
+  ...inEnvoy(
+    { since: "1.40" },
+    each("command", format, undefined, since140),
+    pairs(
+      checks,
+      ["second health check without a name", "PW216", ["a", undefined], ["a", "b"]],
+      ["health check's name twice", "PW218", ["a", "a"], ["a"]],
+    ),
+    pairs(oauth2, ["percent sign in a redirect URI", "PW207", encodedRedirect, {}]),
+    pairs(listener, ["source of filter chains without a matcher", "PW216", discovered, {}]),
+    pairs(traced, [
+      "tracer with no exporter",
+      "PW216",
+      {},
+      { grpc_service: { envoy_grpc: { cluster_name: "backend" } } },
+    ]),
+    pairs(udp, ["UDP listener that does not bind", "PW215", false, true]),
+  ),
+];
