@@ -65,8 +65,8 @@ twin:
 descriptors:
   # Any volume source that holds it, such as { configMap: { name: schema } } or { image: { reference: ... } }.
   volume: {}
-  # Its path in that volume.
-  file: descriptors.binpb
+  # Its path in that volume. The name must hold the release's version.
+  file: envoy-gateway-v1.11.0.binpb
 
 audit:
   # Re-judges stored policies, writes reports and Events, and records the last known good states.

@@ -29,7 +29,10 @@ export interface Result extends Case {
   readonly disagreements: readonly Disagreement[];
 }
 
-async function worldOf({ name, objects, base, bootstrapDump }: WorldRecording, release: Release) {
+export async function worldOf(
+  { name, objects, base, bootstrapDump }: Omit<WorldRecording, "gateway" | "cases">,
+  release: Release,
+) {
   const { schema } = release;
   const normal = resourceTypes.map((type) => [
     type,

@@ -1,10 +1,10 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { loadRelease } from "../../src/adapters/files/releases.js";
 import { gatewayVersion } from "../e2e/stack/tools.js";
 import { judge, type Result } from "./judge.js";
 import { record } from "./record.js";
-import type { Recording } from "./recording.js";
+import { readRecording, writeRecording, type Recording } from "./recording.js";
 import { details, disagreements, passes, summary } from "./report.js";
 import { worlds } from "./worlds.js";
 
@@ -33,7 +33,7 @@ const options = new Command("differential")
   .opts();
 
 async function realOutcomes(): Promise<Recording> {
-  if (options.recording && existsSync(options.recording)) return JSON.parse(readFileSync(options.recording, "utf8"));
+  if (options.recording && existsSync(options.recording)) return readRecording(options.recording);
   let done = 0;
   const progress = () => ++done % 100 === 0 && console.error(`recorded ${done} of ${options.count}`);
   const recording = await record(
@@ -41,7 +41,7 @@ async function realOutcomes(): Promise<Recording> {
     options.worlds,
     options.count,
   );
-  if (options.recording) writeFileSync(options.recording, JSON.stringify(recording));
+  if (options.recording) writeRecording(options.recording, recording);
   return recording;
 }
 

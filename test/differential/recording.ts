@@ -1,3 +1,5 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { brotliCompressSync, brotliDecompressSync } from "node:zlib";
 import type { JsonObject } from "../../src/lib/json.js";
 import type { ResourceType } from "../../src/xds/resource.js";
 
@@ -35,4 +37,15 @@ export interface Recording {
   readonly release: string;
   readonly seed: number;
   readonly worlds: readonly WorldRecording[];
+}
+
+/** A file whose name ends in `.br` is compressed. */
+export function readRecording(file: string): Recording {
+  const bytes = readFileSync(file);
+  return JSON.parse((file.endsWith(".br") ? brotliDecompressSync(bytes) : bytes).toString());
+}
+
+export function writeRecording(file: string, recording: Recording): void {
+  const text = JSON.stringify(recording);
+  writeFileSync(file, file.endsWith(".br") ? brotliCompressSync(text) : text);
 }

@@ -89,9 +89,9 @@ export const withSchema = memoisedWith((release: Release, schema: Schema): Relea
 
 /** The schema in a descriptor set that is named for its release, as the generator writes it. */
 export function readSchema(file: string): Schema {
-  const version = /v\d+\.\d+\.\d+/.exec(basename(file))?.[0];
+  const version = /v\d+\.\d+(\.\d+)?/.exec(basename(file))?.[0];
   if (!version)
-    throw new InputError(`${file}: name the descriptor set for its release, such as envoy-gateway-v1.10.0.binpb`);
+    throw new InputError(`${file}: name the descriptor set for its release, such as envoy-gateway-v1.11.0.binpb`);
   try {
     const schema = new Schema(readFileSync(file), version);
     // Decoded in full, so that a damaged file fails now rather than in some review.

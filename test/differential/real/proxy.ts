@@ -9,7 +9,7 @@ import { Relay } from "./relay.js";
 import { changesOf, type Served } from "./xds.js";
 
 /** Envoy's default initial_fetch_timeout is 15 s. Generated config sources give up sooner, or never. */
-const warmingLimit = Number(process.env.PATCHWARDEN_WARMING_LIMIT_MS ?? 17_000);
+const usualWarmingLimit = Number(process.env.PATCHWARDEN_WARMING_LIMIT_MS ?? 17_000);
 const dumpLists = {
   Listener: "dynamic_listeners",
   RouteConfiguration: "dynamic_route_configs",
@@ -41,7 +41,13 @@ const withoutConfig = (refusal: string) =>
   refusal.replace(/goo\.gle\/debug.*: (?=Proto constraint)/s, "").slice(0, 1000);
 
 /** A real Envoy that serves `base`, and sees none of the machine's writable files. */
-export async function startProxy(schema: Schema, bootstrap, base: Served, files: Record<string, string>) {
+export async function startProxy(
+  schema: Schema,
+  bootstrap,
+  base: Served,
+  files: Record<string, string>,
+  warmingLimit = usualWarmingLimit,
+) {
   const relay = new Relay(base);
   const flags = "--concurrency 1 --disable-hot-restart --drain-strategy immediate --drain-time-s 0 --log-level error";
   const identity = ["--service-cluster", "differential", "--service-node", "differential"];

@@ -6,17 +6,19 @@ import { fileURLToPath } from "node:url";
 /** The root of the checkout. */
 export const projectRoot = fileURLToPath(new URL("../../..", import.meta.url));
 
-const { assumed, releases } = JSON.parse(readFileSync(join(projectRoot, "src/release/data/releases.json"), "utf8"));
+export const indexFile = join(projectRoot, "src/release/data/releases.json");
+
+export const readIndex = () => JSON.parse(readFileSync(indexFile, "utf8"));
 
 /** The exact versions of Envoy Gateway and Envoy that stand for a release such as `v1.10`. */
 export function versionsOf(release: string): { gateway: string; envoy: string } {
-  const found = releases.find(({ gateway }) => `${gateway}.`.startsWith(`${release}.`));
+  const found = readIndex().releases.find(({ gateway }) => `${gateway}.`.startsWith(`${release}.`));
   if (!found) throw new Error(`${release} is not in src/release/data/releases.json`);
   return found;
 }
 
 /** The release that the stack runs, which PATCHWARDEN_RELEASE chooses. */
-export const gatewayVersion = versionsOf(process.env.PATCHWARDEN_RELEASE || assumed).gateway;
+export const gatewayVersion = versionsOf(process.env.PATCHWARDEN_RELEASE || readIndex().assumed).gateway;
 
 const locations = ({ gateway, envoy }) => ({
   etcd: "conda/bin/etcd",

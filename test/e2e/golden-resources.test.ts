@@ -1,0 +1,122 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fromJson, toBinary } from "@bufbuild/protobuf";
+import { afterAll, expect, test } from "vitest";
+import { parse } from "yaml";
+import { loadRelease } from "../../src/adapters/files/releases.js";
+import { explain, isError } from "../../src/findings/finding.js";
+import { equal } from "../../src/lib/json.js";
+import { reservedSecret } from "../../src/patch/operation.js";
+import { review } from "../../src/review/review.js";
+import { resourceName, type ResourceType } from "../../src/xds/resource.js";
+import { worldOf } from "../differential/judge.js";
+import { startProxy } from "../differential/real/proxy.js";
+import { jsonOf, keyOf, resourcesOf, type Resource, type Served } from "../differential/real/xds.js";
+import { replaceable } from "../differential/record.js";
+import { bootstrap, cluster, extension, manager, socket } from "../envoy/world.js";
+import { add, patch, policy } from "../support/policies.js";
+import { gatewayClass, httpGateway, stopAll } from "./stack/index.js";
+import { gatewayVersion, tool } from "./stack/tools.js";
+
+// The configs that the release's own tests expect of its translator, read from its module.
+
+afterAll(stopAll);
+
+const release = loadRelease(gatewayVersion);
+const { schema } = release;
+const folder = join(tool("source"), "internal/xds/translator/testdata/out/xds-ir");
+const suffixes: Record<ResourceType, string> = {
+  Listener: "listeners",
+  RouteConfiguration: "routes",
+  Cluster: "clusters",
+  ClusterLoadAssignment: "endpoints",
+  Secret: "secrets",
+};
+
+function resourceOf(type: ResourceType, written): Resource {
+  const message = fromJson(schema.resource(type), written, { registry: schema.registry });
+  const json = jsonOf(schema, type, message);
+  return { type, name: resourceName(type, json), json, bytes: toBinary(schema.resource(type), message) };
+}
+
+function resourcesIn(golden: string, type: ResourceType): Resource[] {
+  const file = join(folder, `${golden}.${suffixes[type]}.yaml`);
+  return (existsSync(file) ? (parse(readFileSync(file, "utf8")) ?? []) : []).map((written) =>
+    resourceOf(type, written),
+  );
+}
+
+const served = (resources: Resource[]): Served => new Map(resources.map((one) => [keyOf(one), one]));
+
+/** Envoy is not ready until it has been sent a cluster and a listener. */
+const idle = served([
+  resourceOf("Cluster", { name: "idle", connect_timeout: "1s" }),
+  resourceOf("Listener", { name: "idle", address: socket("127.0.0.1", 10999), default_filter_chain: {} }),
+]);
+
+const configOf = (golden: string): Served => served(Object.keys(suffixes).flatMap((type) => resourcesIn(golden, type)));
+
+const without = (config: Served, resource: Resource): Served =>
+  new Map([...config].filter(([, one]) => one !== resource));
+
+/**
+ * What to send Envoy with the resource. Its refusal names a listener or a cluster, but not the other types, and
+ * many a golden config has several faulty secrets. So those go alone, with something that asks for them.
+ */
+function companionsOf({ type, name, json }: Resource, rest: Served): Served {
+  const source = { ads: {}, resource_api_version: "V3" };
+  if (type === "RouteConfiguration")
+    return served([resourceOf("Listener", manager({ rds: { route_config_name: name, config_source: source } }))]);
+  const eds_cluster_config = { service_name: name, eds_config: source };
+  if (type === "ClusterLoadAssignment")
+    return served([resourceOf("Cluster", cluster({ type: "EDS", eds_cluster_config }))]);
+  if (type !== "Secret") return rest;
+  const sds = { name, sds_config: source };
+  const common_tls_context = json.tls_certificate
+    ? { tls_certificate_sds_secret_configs: [sds] }
+    : { validation_context_sds_secret_config: sds };
+  const transport_socket = extension("transport_sockets.tls.v3.UpstreamTlsContext", { common_tls_context });
+  return served([resourceOf("Cluster", cluster({ transport_socket }))]);
+}
+
+/** The errors of a policy that adds the resource to the rest of its config. */
+async function errorsOf({ type, name, json }: Resource, rest: Served, bootstrapDump) {
+  const objects = [gatewayClass("eg"), httpGateway("shop", "edge")].flat();
+  const { world } = await worldOf({ name: "golden", objects, base: resourcesOf(rest), bootstrapDump }, release);
+  const after = policy(patch(type, name, add("", json)));
+  const { findings } = await review({ change: { after } }, world, new AbortController().signal);
+  return findings.filter(isError).map(explain);
+}
+
+test(
+  `no golden resource of ${gatewayVersion} is denied, unless Envoy fails on it`,
+  { timeout: 1_800_000 },
+  async () => {
+    const proxy = await replaceable(() => startProxy(schema, { ...bootstrap, node: {} }, idle, {}, 500));
+    const goldens = readdirSync(folder).flatMap((file) => /^(.*)\.listeners\.yaml$/.exec(file)?.[1] ?? []);
+    const falseDenials: string[] = [];
+    let [total, denied] = [0, 0];
+    for (const golden of goldens) {
+      const config = configOf(golden);
+      for (const resource of config.values()) {
+        // Envoy Gateway lets no patch add this one.
+        if (resource.type === "Secret" && resource.name === reservedSecret) continue;
+        const rest = without(config, resource);
+        const errors = await errorsOf(resource, rest, proxy.bootstrapDump);
+        total++;
+        if (errors.length === 0) continue;
+        denied++;
+        const companions = companionsOf(resource, rest);
+        const outcome = await proxy.test(served([...companions.values(), resource]));
+        // A companion may fail too, so a failure counts only if it is not the same without the resource.
+        if (outcome.kind === "applied" || equal(outcome, await proxy.test(companions)))
+          falseDenials.push(`${golden}, ${keyOf(resource)}: ${errors[0]} (Envoy: ${JSON.stringify(outcome)})`);
+      }
+    }
+    console.log(
+      `${gatewayVersion}: ${total} golden resources, ${denied} denied, ${falseDenials.length} of them wrongly`,
+    );
+    expect(total).toBeGreaterThan(1000);
+    expect(falseDenials).toEqual([]);
+  },
+);
