@@ -18,7 +18,8 @@ const witnesses: ReleaseSigns = { controller: "the controller", twin: "the twin"
 export function chooseRelease(signs: ReleaseSigns, assumed: string): ReleaseChoice {
   for (const source of sources) {
     const version = signs[source];
-    if (version === undefined) continue;
+    // A build of the main branch calls itself v0.0.0.
+    if (version === undefined || version === "v0.0.0") continue;
     if (signs.flag === undefined || minorOf(signs.flag) === minorOf(version)) return { version, source };
     const note = `--release ${minorOf(signs.flag)} was not used, as ${witnesses[source]} is of Envoy Gateway ${version}`;
     return { version, source, note };

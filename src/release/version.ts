@@ -10,8 +10,13 @@ export function compareVersions(one: string, other: string): number {
 /** `v1.10` for `v1.10.2`. */
 export const minorOf = (version: string): string => version.split(".", 2).join(".");
 
-/** How many minor releases `to` is ahead of `from`. */
-export const minorsBetween = (from: string, to: string): number => (numbersOf(to)[1] ?? 0) - (numbersOf(from)[1] ?? 0);
+function minorCount(version: string): number {
+  const [major = 0, minor = 0] = numbersOf(version);
+  return major * 1000 + minor;
+}
+
+/** How many minor releases `to` is ahead of `from`. Another major release is far from any. */
+export const minorsBetween = (from: string, to: string): number => minorCount(to) - minorCount(from);
 
 /** The versions in which something holds: from `since` on, and before `before`. */
 export interface VersionRange {

@@ -72,6 +72,16 @@ describe("the release of a server", () => {
     expect(choose({ controller: "v1.10.2" }).release.schema).toBe(loadRelease("v1.10").schema);
   });
 
+  test.each([
+    ["v1.9.2\th1:sum", "v1.9.2"],
+    ["(devel)\t", "v1.8.1"],
+  ])("is read from a binary whose module is %j as %s", async (module, version) => {
+    const info = `\nmod\tgithub.com/envoyproxy/gateway\t${module}\ndep\tcel.dev/expr\tv0.25.3\th1:sum\n`;
+    const envoyGateway = file(`#!/bin/sh\necho ENVOY_GATEWAY_VERSION: v1.8.1\nexit${info}`, "envoy-gateway");
+    chmodSync(envoyGateway, 0o755);
+    expect((await releaseChooser({ envoyGateway }, []))()).toMatchObject({ version, source: "twin" });
+  });
+
   test("takes a mounted schema only once the controller needs it", async () => {
     const bytes = readFileSync(corpus("../../../src/release/data/envoy-gateway-v1.10.0.binpb"));
     const choose = await releaseChooser({ descriptors: file(bytes, "envoy-gateway-v1.99.0.binpb") }, []);

@@ -12,8 +12,10 @@ export async function moduleVersionOf(binary: string): Promise<string | undefine
   for await (const chunk of createReadStream(binary, { highWaterMark: 2 ** 20 })) {
     const bytes = Buffer.concat([tail, chunk as Buffer]);
     const at = bytes.indexOf(mainModule);
-    const version = at < 0 ? undefined : /\tv(\d+\.\d+\.\d+)\t/.exec(bytes.toString("latin1", at, at + overlap))?.[1];
-    if (version) return `v${version}`;
+    // A build from a checkout has `(devel)` here, and the next line has some other module's version.
+    const rest = at < 0 ? "" : bytes.toString("latin1", at + mainModule.length, at + overlap);
+    const version = /^(v\d+\.\d+\.\d+)(?:-rc\.\d+)?(?:\+dirty)?\t/.exec(rest)?.[1];
+    if (version) return version;
     tail = bytes.subarray(-overlap);
   }
   return undefined;
