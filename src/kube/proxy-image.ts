@@ -12,23 +12,23 @@ function imageIn(spec: ProxySpec | undefined): string | undefined {
   return container?.image ?? container?.imageRepository;
 }
 
-/** The EnvoyProxy specs that bear on a gateway, the most specific first. Merged Gateways have none of their own. */
-function proxySpecs(gateway: GatewayId, objects: ObjectStore, controller: Controller): ProxySpec[] {
+const isMerge = (mergeType: ProxySpec["mergeType"]): boolean => mergeType !== undefined && mergeType !== "Replace";
+
+/**
+ * The image, or only its repository, that a gateway's EnvoyProxy names. A Gateway's own replaces its class's, and either
+ * replaces the controller's default, unless it has a mergeType (internal/gatewayapi/envoyproxy_merge.go).
+ */
+export function proxyImageOf(gateway: GatewayId, objects: ObjectStore, controller: Controller): string | undefined {
   const { kind, namespace, name } = targetOfGateway(gateway);
   const stored = kind === "Gateway" ? objects.get("Gateway", namespace, name) : undefined;
   const gatewayClass =
     kind === "Gateway" ? stored && classOf(stored, objects) : objects.get("GatewayClass", undefined, name);
   const ref = stored?.spec?.infrastructure?.parametersRef;
   const own = ref?.kind === "EnvoyProxy" ? objects.get("EnvoyProxy", namespace, ref.name ?? "")?.spec : undefined;
-  return [own, classProxySpec(gatewayClass, objects, controller), defaultProxySpec(controller)].flatMap(
-    (spec) => spec ?? [],
+  const inherited = classProxySpec(gatewayClass, objects, controller);
+  return (
+    imageIn(own) ??
+    (!own || isMerge(own.mergeType) ? imageIn(inherited) : undefined) ??
+    (isMerge(inherited?.mergeType ?? own?.mergeType) ? imageIn(defaultProxySpec(controller)) : undefined)
   );
 }
-
-/** The image, or only its repository, that a gateway's EnvoyProxy names. One with no mergeType replaces those above it. */
-export const proxyImageOf = (gateway: GatewayId, objects: ObjectStore, controller: Controller): string | undefined =>
-  imageIn(
-    proxySpecs(gateway, objects, controller).find(
-      (spec) => imageIn(spec) !== undefined || (spec.mergeType ?? "Replace") === "Replace",
-    ),
-  );

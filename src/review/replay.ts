@@ -72,6 +72,7 @@ export async function currentConfig(gateway: GatewayId, world: World, signal: Ab
   return { ...lookup, replay: await replayOn(lookup.base, stored, world) };
 }
 
-/** A running proxy's bootstrap is the better witness. */
+/** A running proxy's bootstrap is the better witness, unless a rollout is replacing that proxy. */
 export const bootstrapOf = (base: Base, proxies: readonly Proxy[]): JsonObject | undefined =>
-  proxies.find(({ dump }) => dump.bootstrap)?.dump.bootstrap ?? base.bootstrap;
+  [...proxies.filter(({ terminating }) => !terminating), ...proxies].find(({ dump }) => dump.bootstrap)?.dump
+    .bootstrap ?? base.bootstrap;

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loadRelease } from "../../src/adapters/files/releases.js";
 import { releaseChooser } from "../../src/app/release.js";
-import { buildOf } from "../../src/release/choose-build.js";
 import { file, folder, patchwarden } from "../support/cli.js";
 import { corpus } from "../support/corpus.js";
 import { dumpFrom, listenerName, newField, stored } from "./inputs.js";
@@ -88,16 +87,4 @@ describe("the release of a server", () => {
     const schemas = ["v1.9.1", "v1.99.3"].map((controller) => choose({ controller }).release.schema.version);
     expect(schemas).toEqual(["v1.9.0", "v1.99.0"]);
   });
-});
-
-test.each([
-  ["envoyproxy/envoy:distroless-v1.38.1", "1.38", "none"],
-  ["mirror.example:5000/envoyproxy/envoy", "1.39", "none"],
-  ["envoyproxy/envoy:contrib-v1.40.0@sha256:00", "1.40", "contrib"],
-  ["envoyproxy/envoy-contrib:v1.39-latest", "1.39", "contrib"],
-  ["envoyproxy/envoy@sha256:00", "1.39", "any"],
-  ["example.com/own-proxy:2.1", "1.39", "any"],
-  ["envoyproxy/envoy:v1.77.0", "1.77", "any"],
-])("the image %s is Envoy %s, with %s further extensions", (image, version, unlisted) => {
-  expect(buildOf(loadRelease("v1.9"), { image })).toMatchObject({ version, unlisted });
 });

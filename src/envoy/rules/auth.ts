@@ -134,6 +134,7 @@ export const authRules: Rules = inPackage("envoy.extensions.filters.http", {
   ),
   "jwt_authn.v3.JwtAuthentication": jwt,
   "jwt_authn.v3.JwtProvider": messages("local_jwks", content(jwks)),
+  // Since 1.40 a check at load stands in for the constraint on claim_name (api/envoy/extensions/filters/http/jwt_authn/v3/config.proto).
   "jwt_authn.v3.JwtClaimToHeader": inEnvoy({ since: "1.40" }, exactlyOne("claim_name", "claim_path")),
   "jwt_authn.v3.RequirementRule": values("match.filter_state|dynamic_metadata|cookies", notBuilt),
   "jwt_authn.v3.RemoteJwks": all(
