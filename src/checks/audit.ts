@@ -1,15 +1,18 @@
 import type { Fact } from "../findings/fact.js";
 import type { Finding } from "../findings/finding.js";
 import { objectAlone, wholeConfig } from "../findings/premises.js";
-import { annotation, apiGroup } from "../kube/object.js";
+import { annotation, apiGroup, objectKey, qualifiedName, type KubeObject } from "../kube/object.js";
+import type { ObjectStore } from "../kube/store.js";
+import { referencesToKind } from "../kube/users.js";
 import { defineCodes } from "../lib/code.js";
 import { counted, quoted } from "../lib/text.js";
 import { placeOf, type Policy } from "../patch/policy.js";
 import { annotationPlace } from "../rewrite/annotations.js";
+import { isCaOf } from "../xds/names.js";
 import type { Proxy } from "../xds/proxy.js";
 import { brokenConstraint, distinct, rejectionOf, type Named } from "../envoy/rejections.js";
 
-/* What the audit says of a stored policy, beyond its review. Tenants read it, so it holds nobody else's config. */
+/* What the audit says of a stored object, beyond its review. Tenants read it, so it holds nobody else's config. */
 
 export const auditCodes = defineCodes({
   PW900: {
@@ -40,7 +43,40 @@ export const auditCodes = defineCodes({
     detail:
       "Reported by the audit. The policy follows its Gateway's listeners and is out of date, but the API server refused the new expansion.",
   },
+  PW904: {
+    severity: "error",
+    category: "envoy",
+    title: "a proxy rejects a Secret",
+    detail:
+      "Reported by the audit, on each object that names the Secret. Envoy refused its certificate, key or CA, and goes on with the previous one or none.",
+  },
 });
+
+/** What these name is served under the name of the object that names it. */
+const caFields = ["caCertificateRefs", "refs"];
+
+/** For each object that names the Secret from which Envoy Gateway makes the xDS secret `name`. */
+export function rejectedSecretFacts(
+  name: string,
+  rejecting: number,
+  pods: number,
+  objects: ObjectStore,
+): { object: KubeObject; fact: Fact }[] {
+  return referencesToKind("Secret", objects)
+    .filter(({ from, to }) =>
+      caFields.includes(to.field) ? isCaOf(name, from.metadata) : name === qualifiedName(to.namespace, to.name),
+    )
+    .map(({ from, to }) => ({
+      object: from,
+      fact: {
+        code: auditCodes.PW904,
+        restsOn: ["proxies"],
+        place: to.field,
+        cause: `Envoy rejects what ${objectKey("Secret", to.namespace, to.name)} holds, on ${rejecting} of ${counted(pods, "pod")}`,
+        fix: "give the Secret and this object to `patchwarden check`, which says what is wrong with it",
+      },
+    }));
+}
 
 /** `rejected` has a resource once for each of the gateway's `proxies` that refuses it. */
 export function rejectionFacts(policy: Policy, rejected: readonly Named[], proxies: readonly Proxy[]): Fact[] {

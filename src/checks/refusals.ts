@@ -146,6 +146,8 @@ function describe(fault: Located, verb: string, redactor: Redactor): Remark {
   // Envoy loads a resource that only breaks its config dump.
   const refused = isRefusal(fault) && code !== refusalCodes.PW223;
   const lead = refused ? `Envoy ${verb} ${redactor.spot(fault)}` : redactor.spot(fault);
+  if (fault.outage && redactor.maySee(fault))
+    return { code, cause: `${fault.outage}: ${fault.cause} (${lead})`, fix: fault.fix };
   return redactor.maySee(fault)
     ? { code, cause: `${lead}: ${fault.cause}`, fix: fault.fix }
     : { code, cause: `${lead}: ${code.title}` };
@@ -195,6 +197,7 @@ function freshReport(fault: Located, impact: Simulated, context: Context): Repor
       excuse: "not-loaded",
     };
   const isNative = !simulation.submitted && isInBase(fault, simulation);
+  const isStoredPatch = !simulation.submitted && !isNative;
   const remark = isNative ? describeNative(fault, impact, context) : describe(fault, "would refuse", redactor);
   const others = isRefusal(fault) ? harmToOthers(namespacesServedBy(type, name, after.config), simulation) : "";
   return {
@@ -202,6 +205,7 @@ function freshReport(fault: Located, impact: Simulated, context: Context): Repor
     ...(isNative && locationOf(undefined, simulation)),
     ...remark,
     cause: `${remark.cause}${others}`,
+    ...(isStoredPatch && remark.fix && { fix: `first change that policy: ${remark.fix}` }),
     deniesDelete: true,
   };
 }

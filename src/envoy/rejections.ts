@@ -1,11 +1,12 @@
 import { unlimited } from "../lib/budget.js";
+import { memoisedWith } from "../lib/memo.js";
 import { clip } from "../lib/text.js";
 import { isApplied, stepsOf, type Replay } from "../patch/replay.js";
 import { buildOf } from "../release/choose-build.js";
 import type { Release } from "../release/release.js";
 import { hasRejected } from "../xds/counters.js";
 import type { Proxy } from "../xds/proxy.js";
-import type { ResourceType } from "../xds/resource.js";
+import { resourceTypes, type ResourceType } from "../xds/resource.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { faultsAcross } from "./across.js";
 import { isRefusal } from "./catalogue.js";
@@ -42,6 +43,22 @@ export function predictedRefusals(proxy: Proxy, { type, name }: Named, config: S
     isRefusal,
   );
 }
+
+const refusalsByBuild = memoisedWith((config: Snapshot, _build: object, context: InspectContext): readonly string[] => {
+  const changes = resourceTypes.flatMap((type) =>
+    config.names(type).map((name) => ({ type, name, before: undefined, after: config.get(type, name) ?? {} })),
+  );
+  const own = changes.flatMap(({ type, name, after }) =>
+    inspect(after, context.schema.resource(type), context).map((fault) => ({ ...fault, type, name })),
+  );
+  return [...own, ...faultsAcross(changes, config, context)]
+    .filter(isRefusal)
+    .map(({ type, name, cause }) => `${type} ${name}: ${cause}`);
+});
+
+/** What a new proxy would refuse of a whole config, a line for each fault. */
+export const refusalsIn = (config: Snapshot, context: Omit<InspectContext, "budget">): readonly string[] =>
+  refusalsByBuild(config, context.build, { ...context, budget: unlimited() });
 
 export const distinct = (resources: readonly Named[]): Named[] => [
   ...new Map(resources.map(({ type, name }) => [`${type} ${name}`, { type, name }])).values(),

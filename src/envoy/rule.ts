@@ -11,6 +11,8 @@ export interface Fault {
   /** Faults are matched by code, cause and named elements, so a cause holds no list positions. */
   readonly cause: string;
   readonly fix: string;
+  /** What users will meet although Envoy loads the config. It is said first. */
+  readonly outage?: string;
   /** How many of the last keys of `path` lie inside the value that decided it. Absent when several resources did. */
   readonly depth?: number;
   /** The item at `path` has this fault at the end of any list. */

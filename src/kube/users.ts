@@ -1,7 +1,7 @@
 import { memoised } from "../lib/memo.js";
 import { listenerRelatedKinds } from "./kinds.js";
 import { objectKey, type KubeObject } from "./object.js";
-import { referencesOf } from "./references.js";
+import { referencesOf, type Reference } from "./references.js";
 import type { ObjectStore } from "./store.js";
 import { isKind, itemsOf } from "./types.js";
 
@@ -59,7 +59,10 @@ export function usersOf(object: KubeObject, objects: ObjectStore): KubeObject[] 
 
 /** As `usersOf`, for whichever objects of a kind there are or may be, such as ConfigMaps. */
 export const usersOfKind = (kind: string, objects: ObjectStore): KubeObject[] =>
+  [...new Set(referencesToKind(kind, objects).map(({ from }) => from))].flatMap((object) => usersOf(object, objects));
+
+/** Each reference that a stored object makes to one of this kind. */
+export const referencesToKind = (kind: string, objects: ObjectStore): { from: KubeObject; to: Reference }[] =>
   referringKinds
     .flatMap((referring) => objects.list(referring))
-    .filter((object) => referencesOf(object).some((reference) => reference.kind === kind))
-    .flatMap((object) => usersOf(object, objects));
+    .flatMap((from) => referencesOf(from).flatMap((to) => (to.kind === kind ? { from, to } : [])));

@@ -1,5 +1,7 @@
 import type { Fact } from "../findings/fact.js";
 import { isError, type Finding } from "../findings/finding.js";
+import type { GatewayId } from "../kube/gateway-id.js";
+import { listed } from "../lib/text.js";
 
 export interface Graded {
   readonly fact: Fact;
@@ -29,6 +31,25 @@ function isNoise({ fact, finding }: Graded, errors: readonly Graded[]): boolean 
   return (fact.code.shownOnlyIf === "admitted" ? errors : faults).length > 0;
 }
 
+/** An object that many gateways use, such as an EnvoyProxy, would have the same said of it for each. */
+const mostGateways = 5;
+
+/** Beyond the first few gateways with findings of one code and severity, the rest are only named. */
+function withoutRepeats(findings: readonly Finding[]): Finding[] {
+  const sortOf = ({ code, severity }: Finding): string => `${code} ${severity}`;
+  const gateways = new Map<string, Set<GatewayId>>();
+  for (const finding of findings)
+    if (finding.gateway)
+      gateways.set(sortOf(finding), (gateways.get(sortOf(finding)) ?? new Set<GatewayId>()).add(finding.gateway));
+  const repeated = new Map([...gateways].flatMap(([sort, all]) => (all.size > mostGateways ? [[sort, [...all]]] : [])));
+  return findings.flatMap((finding) => {
+    const [first, ...others] = repeated.get(sortOf(finding)) ?? [];
+    if (first === undefined) return finding;
+    const cause = `${finding.cause}; likewise for ${others.length} more gateways: ${listed(others)}`;
+    return finding.gateway === first ? { ...finding, cause } : [];
+  });
+}
+
 /** The findings to show, errors first. Leaving some out never changes the verdict. */
 export function findingsToShow(all: readonly Graded[], audit: boolean | undefined): Finding[] {
   const graded = withoutRevealing(audit ? all.filter(({ fact }) => !fact.code.admissionOnly) : all);
@@ -40,9 +61,10 @@ export function findingsToShow(all: readonly Graded[], audit: boolean | undefine
     counts.set(key, (counts.get(key) ?? 0) + 1);
     return (counts.get(key) ?? 0) <= mostViolations;
   };
-  return graded
+  const shown = graded
     .filter((each) => !(each.fact.secondary ?? each.fact.code.shownOnlyIf) || !isNoise(each, errors))
     .sort((a, b) => ranks[a.finding.severity] - ranks[b.finding.severity])
     .filter(isWithinCount)
     .map(({ finding }) => finding);
+  return withoutRepeats(shown);
 }

@@ -202,6 +202,11 @@ export function namespaceOfSecret(name: string): string | undefined {
 /** The CA of a BackendTLSPolicy or a Backend is named `name/namespace-ca`, which a certificate could be named too. */
 export const isBackendCaOf = (name: string, namespace: string): boolean => name.endsWith(`/${namespace}-ca`);
 
+/** Whether a secret is the CA or the revocation list that this policy, Backend or Gateway names. */
+export const isCaOf = (secret: string, { namespace, name }: Partial<ObjectName>): boolean =>
+  secret === `${name}/${namespace}-ca` ||
+  [`${namespace}/${name}/`, `gateway/${namespace}/${name}/`].some((start) => secret.startsWith(start));
+
 export interface FilterName {
   /** Such as `envoy.filters.http.ext_authz`. */
   readonly type: string;

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Auditor } from "../../src/features/audit/auditor.js";
 import { historyInCluster } from "../../src/features/history/index.js";
+import { onEdge, toyWorld, withHeader } from "../review/toy-twin.js";
 import { onListener } from "../support/policies.js";
 import {
   badListener,
@@ -112,6 +113,15 @@ describe("reports and Events", () => {
     expect(results()).toContain("warn PW901");
   });
 
+  test("one whose target exists, and which changes nothing, is not waiting", async () => {
+    const { pass, results } = audit();
+    const same = onListener({ op: "replace", path: "/name", value: "shop/edge/http" });
+    const idle = named("idle", same, { annotations: { "patchwarden.dev/await-target": "true" } });
+    expect(await pass([idle])).toMatchObject({ unresolved: 0 });
+    expect(results()).toContain("warn PW112");
+    expect(results()).not.toContain("warn PW901");
+  });
+
   test("a verdict stands through a short absence of the config, but not a long one", async () => {
     const { api, pass, results } = audit();
     const bases = { current: async () => ({ kind: "unknown", reason: "the twin is away" }), whatIf() {} };
@@ -200,5 +210,50 @@ describe("a merge that is out of date", () => {
     api.before = (verb) => verb === "patch" && refuse(403, "denied the request");
     await pass([outdated("true")]);
     expect(results()).toContain("warn PW903");
+  });
+});
+
+describe("other objects", () => {
+  const withUid = (each) => ({ ...each, metadata: { ...each.metadata, uid: each.metadata.name } });
+  const sound = ["a", "b", "c"].map((name) => withHeader(`shop/${name}`, "fine"));
+  const bad = withUid(withHeader("shop/bad", "100% sure"));
+  const stopper = withUid(onEdge("BackendTrafficPolicy", "shop/bad", { healthCheck: { active: { interval: "0s" } } }));
+  const storing = (...objects) => (({ objects, bases }) => ({ objects, bases }))(toyWorld(...sound, ...objects));
+  const reported = (api) =>
+    api.all("reports").map(({ scope, results }) => `${scope.kind} ${scope.name} ${results[0].policy}`);
+
+  test("a fault on a gateway without patches goes to its cause, until it is cured", async () => {
+    const { api, pass, reasons } = audit();
+    expect(await pass([], [], storing(bad, stopper))).toMatchObject({ failingObjects: 2, errors: 0 });
+    expect(reported(api)).toEqual(["HTTPRoute bad PW207", "BackendTrafficPolicy bad PW120"]);
+    expect(await pass([], [], storing(withUid(withHeader("shop/bad", "fixed"))))).toMatchObject({ failingObjects: 0 });
+    expect(reported(api)).toEqual([]);
+    expect(reasons()).toEqual(["AuditFailed", "AuditFailed", "AuditPassed"]);
+  });
+
+  test("a sound gateway, and a fault that is known, cost no translation", async () => {
+    const { pass } = audit();
+    const [clean, faulty] = [storing(), storing(bad)];
+    await pass([], [], clean);
+    await pass([], [], faulty);
+    faulty.bases.translations = 0;
+    expect(await pass([], [], faulty)).toMatchObject({ failingObjects: 1 });
+    expect([clean.bases.translations, faulty.bases.translations]).toEqual([0, 0]);
+  });
+
+  test("a rejected Secret is named on its user, until an update is accepted", async () => {
+    const { api, pass } = audit();
+    const counting = (success: number, rejected: number) => [
+      proxyWith([], {
+        stats: { "sds.shop/edge-tls.update_success": success, "sds.shop/edge-tls.update_rejected": rejected },
+      }),
+    ];
+    await pass([], counting(1, 0));
+    await pass([], counting(1, 1));
+    await pass([], counting(1, 1));
+    expect(reported(api)).toEqual(["Gateway edge PW904"]);
+    expect(api.all("reports")[0].results[0].message).toContain("Secret shop/edge-tls");
+    await pass([], counting(2, 1));
+    expect(reported(api)).toEqual([]);
   });
 });

@@ -1,4 +1,4 @@
-import { expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { policyOf } from "../../src/patch/policy.js";
 import { replay } from "../../src/patch/replay.js";
 import { add, hcm, onCluster, onListener, onRoutes, policy, storeCluster, stored } from "../support/policies.js";
@@ -75,4 +75,34 @@ test("the twin is asked about a Gateway without patches, but not about a change 
 
 test("without a twin, a change to a patched Gateway is unverified", async () => {
   expect((await verdictOn(edited, storing(shop, timeout))).codes).toEqual(["warning PW801"]);
+});
+
+describe("rules that trade places", () => {
+  const table = shopBase.config.get("RouteConfiguration", "shop/edge/http");
+  const named = (rule: number, path: string) => ({
+    name: `httproute/shop/store/rule/${rule}/match/0/*`,
+    match: { path },
+    route: { cluster: `httproute/shop/store/rule/${rule}` },
+  });
+  const baseWith = (...paths: string[]) => {
+    const virtual_hosts = [{ name: "all", domains: ["*"], routes: paths.map((path, rule) => named(rule, path)) }];
+    const second = { ...shopBase.config.get("Cluster", storeCluster), name: "httproute/shop/store/rule/1" };
+    const config = shopBase.config.replace("RouteConfiguration", table.name, { ...table, virtual_hosts });
+    return {
+      kind: "found",
+      base: { ...shopBase, config: config.remove("Cluster", second.name).add("Cluster", second) },
+    };
+  };
+  const onRule = (rule: number) => onCluster(add("/connect_timeout", "1s"), `httproute/shop/store/rule/${rule}`);
+
+  test.each([
+    ["are told to move a patch on one cluster", ["/b", "/a"], [onRule(0)], ["warning PW409"]],
+    ["do not move one that is on both", ["/b", "/a"], [onRule(0), onRule(1)], []],
+    ["are not a rule whose match is edited", ["/c", "/b"], [onRule(0)], []],
+    ["are not a rule added at the end", ["/a", "/b", "/c"], [onRule(0)], []],
+  ])("%s", async (_, paths, patches, codes) => {
+    const answer = { before: baseWith("/a", "/b"), after: baseWith(...paths) };
+    const world = withBases(storing(shop, stored(patches)), { whatIf: async () => new Map([["shop/edge", answer]]) });
+    expect((await verdictOn(edited, world)).codes).toEqual(codes);
+  });
 });

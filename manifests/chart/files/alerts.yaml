@@ -82,7 +82,14 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: Proxies of {{ $labels.gateway }} reject their config.
-          description: They keep the old one, and a new pod gets none. Run patchwarden status, then mend the policy or roll back.
+          description: They keep the old one, and a new pod gets none. Run patchwarden status, then fix the policy or roll back.
+      - alert: EnvoyGatewayObjectFailing
+        expr: max by (gateway) (patchwarden_audit_failing_objects) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} stored objects keep config from reaching the proxies of {{ $labels.gateway }}."
+          description: Run kubectl get patchreports -A to see which, and why.
       - alert: EnvoyPatchPolicyFailing
         expr: max by (gateway) (patchwarden_audit_failing_policies) > 0
         for: 10m

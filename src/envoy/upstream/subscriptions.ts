@@ -95,11 +95,16 @@ export function unansweredSubscriptions(
         ? "warms until that changes"
         : "waits out the timeout, then goes without it until it changes";
       const cause = `a running proxy already has the ${made.to} ${quoted(made.name)} from another config source and does not ask again, so this ${type} ${effect}`;
+      const isTls = made.to === "Secret" && made.path.includes("transport_socket");
+      const outage =
+        isTls && !forEver
+          ? `running proxies will ${type === "Listener" ? "reset TLS connections" : "fail TLS to this backend"}`
+          : undefined;
       const fix = `use the same source as Envoy Gateway: ${JSON.stringify(rivals[0].source)}`;
       // Of other users of secrets, some hold nothing up, and a route's has been seen to hang Envoy.
-      const isKnown = made.to === "RouteConfiguration" || made.path.includes("transport_socket");
+      const isKnown = made.to === "RouteConfiguration" || isTls;
       const code = !isKnown ? "PW862" : forEver ? "PW256" : "PW257";
-      return [{ type, name, code, path: made.path, cause, fix }];
+      return [{ type, name, code, path: made.path, outage, cause, fix }];
     });
   });
 }

@@ -12,7 +12,7 @@ import {
 import type { Fact } from "../../findings/fact.js";
 import { explain, isError, type Finding } from "../../findings/finding.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
-import { nameOf } from "../../kube/object.js";
+import { keyOf, nameOf, type KubeObject } from "../../kube/object.js";
 import { withTimeout } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
 import { equal } from "../../lib/json.js";
@@ -28,6 +28,7 @@ import type { History } from "../history/index.js";
 import { patchPolicies } from "../history/rollback.js";
 import { isAccepted, observe, ownPolicies, provenIn, rejectionsIn, staleDrains } from "../status/gateway.js";
 import { policyStatus, type Observation, type PolicyStatus } from "../status/policy.js";
+import { ObjectAudit } from "./objects.js";
 import { Publisher, type PublisherApi } from "./publisher.js";
 import { Recorder } from "./recorder.js";
 import { reexpansionPatch, reexpansionsOn } from "./reexpansion.js";
@@ -46,6 +47,8 @@ export interface AuditorOptions {
 /** What a pass found on one gateway. */
 export interface Tally {
   readonly failing: number;
+  /** Of other kinds than patch policies. Absent when they could not be looked for. */
+  readonly failingObjects?: number;
   readonly unresolved: number;
   readonly breakGlass: number;
   /** Absent when no proxy could be read. */
@@ -78,6 +81,8 @@ const holdMilliseconds = 120_000;
 export class Auditor {
   readonly #publisher?: Publisher;
   readonly #recorder?: Recorder;
+  readonly #objects = new ObjectAudit();
+  #flagged: KubeObject[] = [];
   readonly #judged = new Map<string, Judged>();
   /** By gateway, what has been logged of its unmet requirements. */
   readonly #lacks = new Map<string, readonly string[]>();
@@ -101,12 +106,7 @@ export class Auditor {
     const [served, policies] = [new Set(this.options.gateways()), ownPolicies(world)];
     const ids = new Set(policies.map(({ id }) => id));
     for (const id of this.#judged.keys()) if (!ids.has(id)) this.#judged.delete(id);
-    await this.#try("tidy the reports", () =>
-      this.#publisher?.tidy(
-        policies.map(({ object }) => object),
-        world.now,
-      ),
-    );
+    await this.#try("list the reports", () => this.#publisher?.refresh(world.now));
     await this.#try("tidy the history", () => this.#recorder?.tidy(served, world.now));
 
     const tallies = new Map<GatewayId, Tally>();
@@ -116,7 +116,21 @@ export class Auditor {
       await world.pause?.();
     }
     this.#tallies = tallies;
+    const reported = [...policies.map(({ object }) => object), ...(await this.#reportOnObjects(served, world))];
+    await this.#try("tidy the reports", () => this.#publisher?.keepOnly(reported));
     return { tallies, errors: this.#failures.current.length };
+  }
+
+  /** Only an object with findings keeps a report. Gives those. */
+  async #reportOnObjects(served: ReadonlySet<GatewayId>, { objects, now }: World): Promise<KubeObject[]> {
+    const flagged = this.#objects.flagged(served);
+    const keys = new Set(flagged.map(({ object }) => keyOf(object)));
+    const cured = this.#flagged
+      .filter((object) => !keys.has(keyOf(object)))
+      .flatMap(({ kind, metadata }) => objects.get(kind, metadata.namespace, metadata.name) ?? []);
+    for (const { object, findings } of [...flagged, ...cured.map((object) => ({ object, findings: [] }))])
+      await this.#try(`report on ${keyOf(object)}`, () => this.#publisher?.publish(object, findings, now));
+    return (this.#flagged = flagged.map(({ object }) => object));
   }
 
   async #audit(gateway: GatewayId): Promise<Tally> {
@@ -157,6 +171,9 @@ export class Auditor {
     const recordedAt = this.#recorder?.recordedAt(gateway);
     return {
       ...counts,
+      failingObjects: await this.#try(`find what is at fault on ${gateway}`, () =>
+        this.#inTime((signal) => this.#objects.update(observation, world, () => signal)),
+      ),
       rejections: live.proxies.length > 0 ? rejections : undefined,
       staleDrains: staleDrains(statuses),
       unmet: await this.#try(`check what is required of ${gateway}`, () => this.#unmet(gateway, world)),

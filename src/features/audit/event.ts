@@ -19,15 +19,15 @@ function wordsFor(troubles: readonly JsonObject[]): { type: string; reason: stri
 }
 
 /** Its name follows from what it says, so a new leader that says the same again is refused as a duplicate. */
-export function eventOn(policy: KubeObject, troubles: readonly JsonObject[], now: number): KubeObject {
-  const { name, namespace = "", uid } = policy.metadata;
+export function eventOn(object: KubeObject, troubles: readonly JsonObject[], now: number): KubeObject {
+  const { name, namespace = "", uid } = object.metadata;
   const words = wordsFor(troubles);
   const time = new Date(now).toISOString();
   return {
     apiVersion: events.apiVersion,
     kind: "Event",
     metadata: { name: safeName(`${name} ${uid} ${words.message}`), namespace },
-    involvedObject: { ...referenceTo(policy), namespace },
+    involvedObject: { ...referenceTo(object), namespace },
     ...words,
     source: { component: source },
     firstTimestamp: time,

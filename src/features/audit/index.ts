@@ -92,7 +92,7 @@ async function lead(options: AuditOptions, progress: Progress, signal: AbortSign
   Object.assign(progress, { leading: false, tallies: new Map() });
 }
 
-/** Judges the stored policies in the background, on the one replica that holds the Lease. */
+/** Judges the stored objects in the background, on the one replica that holds the Lease. */
 export function startAudit(options: AuditOptions): Audit {
   const { sources, namespace, log } = options;
   const progress: Progress = { leading: false, passes: 0, errors: 0, tallies: new Map() };

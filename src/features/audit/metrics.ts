@@ -19,6 +19,11 @@ export interface Progress {
 
 const byGateway: readonly (readonly [name: string, member: keyof Tally, help: string])[] = [
   ["audit_failing_policies", "failing", "Stored policies that would be denied, or that a proxy rejects."],
+  [
+    "audit_failing_objects",
+    "failingObjects",
+    "Other objects for which Envoy refuses config, or Envoy Gateway publishes none.",
+  ],
   ["audit_unresolved_policies", "unresolved", "Stored policies that wait for their target."],
   ["audit_break_glass_policies", "breakGlass", "Stored policies with the break-glass annotation."],
   ["audit_unmet_requirements", "unmet", "Findings that the config lacks what a guardrail requires."],

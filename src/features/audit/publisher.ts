@@ -19,7 +19,7 @@ async function allOf(writes: readonly Promise<void>[]): Promise<void> {
 export class Publisher {
   readonly #own: ReportWriter;
   readonly #open: ReportWriter;
-  /** By the policy's uid. */
+  /** By the object's uid. */
   readonly #announced = new Map<string | undefined, readonly JsonObject[]>();
 
   constructor(private readonly api: PublisherApi) {
@@ -27,34 +27,39 @@ export class Publisher {
     this.#open = new ReportWriter(api, { ...reports, kind: "Report" });
   }
 
-  /** Call it before each round of `publish`. It also deletes the reports of policies that are gone. */
-  async tidy(policies: readonly KubeObject[], now: number): Promise<void> {
-    const uids = new Set(policies.map(({ metadata }) => metadata.uid));
-    for (const uid of this.#announced.keys()) if (!uids.has(uid)) this.#announced.delete(uid);
-    await allOf([this.#own.tidy(policies, now), this.#open.tidy(policies, now)]);
+  /** Call it before each round of `publish`. */
+  async refresh(now: number): Promise<void> {
+    await allOf([this.#own.refresh(now), this.#open.refresh(now)]);
   }
 
-  async publish(policy: KubeObject, findings: readonly Finding[], now: number, status?: PolicyStatus): Promise<void> {
+  /** Deletes the reports on all other objects. */
+  async keepOnly(objects: readonly KubeObject[]): Promise<void> {
+    const uids = new Set(objects.map(({ metadata }) => metadata.uid));
+    for (const uid of this.#announced.keys()) if (!uids.has(uid)) this.#announced.delete(uid);
+    await allOf([this.#own.keepOnly(objects), this.#open.keepOnly(objects)]);
+  }
+
+  async publish(object: KubeObject, findings: readonly Finding[], now: number, status?: PolicyStatus): Promise<void> {
     const results = resultsOf(findings);
-    const reported = this.#own.resultsOn(policy) ?? this.#open.resultsOn(policy);
-    const before = this.#announced.get(policy.metadata.uid) ?? (reported && troublesIn(reported));
-    const observedGeneration = numberAt(policy, "metadata", "generation") ?? 0;
+    const reported = this.#own.resultsOn(object) ?? this.#open.resultsOn(object);
+    const before = this.#announced.get(object.metadata.uid) ?? (reported && troublesIn(reported));
+    const observedGeneration = numberAt(object, "metadata", "generation") ?? 0;
     await allOf([
-      this.#announce(policy, troublesIn(results), before, now),
-      this.#own.write(policy, results, now, { observedGeneration, ...(status && { state: status.state }) }),
-      this.#open.write(policy, results, now),
+      this.#announce(object, troublesIn(results), before, now),
+      this.#own.write(object, results, now, { observedGeneration, ...(status && { state: status.state }) }),
+      this.#open.write(object, results, now),
     ]);
   }
 
   /** `before` is absent when nothing tells what an earlier leader announced. */
   async #announce(
-    policy: KubeObject,
+    object: KubeObject,
     troubles: readonly JsonObject[],
     before: readonly JsonObject[] | undefined,
     now: number,
   ): Promise<void> {
     if (!equal(troubles, before ?? [])) {
-      const event = eventOn(policy, troubles, now);
+      const event = eventOn(object, troubles, now);
       await this.api.create(events, event).catch(async (error: unknown) => {
         if (!hasStatus(error, 409)) throw error;
         const metadata = { ...event.metadata, name: `${event.metadata.name}-${now}` };
@@ -62,6 +67,6 @@ export class Publisher {
         if (before) await this.api.create(events, { ...event, metadata });
       });
     }
-    this.#announced.set(policy.metadata.uid, troubles);
+    this.#announced.set(object.metadata.uid, troubles);
   }
 }

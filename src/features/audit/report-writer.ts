@@ -22,9 +22,13 @@ export class ReportWriter {
     private readonly resource: Resource & { readonly kind: string },
   ) {}
 
-  /** Call it before each round of `write`. It deletes the reports of all but `subjects`. */
-  async tidy(subjects: readonly KubeObject[], now: number): Promise<void> {
+  /** Call it before each round of `write`. */
+  async refresh(now: number): Promise<void> {
     if (now - this.#listedAt >= relistMilliseconds) await this.#relist(now);
+  }
+
+  /** Deletes the reports on all other objects. */
+  async keepOnly(subjects: readonly KubeObject[]): Promise<void> {
     const wanted = new Set(subjects.map(reportId));
     for (const [id, { metadata }] of this.#reports ?? []) {
       if (wanted.has(id)) continue;

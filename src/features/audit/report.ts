@@ -3,6 +3,7 @@ import { messageOf, type Finding } from "../../findings/finding.js";
 import type { KubeObject } from "../../kube/object.js";
 import { objectsAt, type JsonObject } from "../../lib/json.js";
 import { oneLine } from "../../lib/text.js";
+import { policyKind } from "../../patch/policy.js";
 import { catalogue } from "../../review/catalogue.js";
 
 export const reports = { apiVersion: "openreports.io/v1alpha1", plural: "reports" };
@@ -51,9 +52,9 @@ export const resultsOf = (findings: readonly Finding[]): JsonObject[] =>
 export const resultsIn = (report: KubeObject): JsonObject[] =>
   objectsAt(report, "results").map(({ timestamp: _timestamp, ...result }) => result);
 
-export function reportName({ metadata }: KubeObject): string {
-  const name = `${source}-${metadata.name}`;
-  return name.length <= 253 ? name : `${source}-${safeName(metadata.name)}`;
+export function reportName({ kind, metadata }: KubeObject): string {
+  const prefix = kind === policyKind ? `${source}-` : `${source}.${kind.toLowerCase()}.`;
+  return prefix + (prefix.length + metadata.name.length <= 253 ? metadata.name : safeName(metadata.name));
 }
 
 export const referenceTo = ({ apiVersion, kind, metadata }: KubeObject): JsonObject => ({
@@ -63,22 +64,22 @@ export const referenceTo = ({ apiVersion, kind, metadata }: KubeObject): JsonObj
   uid: metadata.uid ?? "",
 });
 
-/** The policy owns it, so that it goes with the policy even when patchwarden is not running. */
-export function reportOn(policy: KubeObject, results: readonly JsonObject[], now: number): KubeObject {
-  const namespace = policy.metadata.namespace ?? "";
+/** The object owns it, so that it goes with the object even when patchwarden is not running. */
+export function reportOn(object: KubeObject, results: readonly JsonObject[], now: number): KubeObject {
+  const namespace = object.metadata.namespace ?? "";
   const timestamp = { seconds: Math.floor(now / 1000), nanos: 0 };
   const count = (outcome: string): number => results.filter(({ result }) => result === outcome).length;
   return {
     apiVersion: reports.apiVersion,
     kind: "Report",
     metadata: {
-      name: reportName(policy),
+      name: reportName(object),
       namespace,
       labels: { [managedBy]: source },
-      ownerReferences: [referenceTo(policy)],
+      ownerReferences: [referenceTo(object)],
     },
     source,
-    scope: { ...referenceTo(policy), namespace },
+    scope: { ...referenceTo(object), namespace },
     summary: Object.fromEntries(outcomes.map((outcome) => [outcome, count(outcome)])),
     results: results.map((result) => ({ ...result, timestamp })),
   };
