@@ -5,14 +5,16 @@ import { rmSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import process from "node:process";
-import { pipeline } from "node:stream";
 
 const { binary, directory, served, called } = JSON.parse(process.argv[2]);
 const socketOf = (port) => ({ path: join(directory, `${port}.sock`) });
 const loopback = (port) => ({ host: "127.0.0.1", port, noDelay: true });
 
+// Not one pipeline: it takes a peer's close for an error, and drops what the other side has yet to read.
+const copy = (source, sink) => source.on("error", () => sink.destroy()).pipe(sink);
+
 function relay(from, to) {
-  const forward = (near) => pipeline(near, connect(to), near, () => near.destroy());
+  const forward = (near) => copy(copy(near, connect(to)), near);
   createServer({ noDelay: true }, forward).listen(from);
 }
 
