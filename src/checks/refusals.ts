@@ -132,7 +132,9 @@ function freshAndStored(resource: FaultyResource, simulation: Simulation): Recor
   const stored: Located[] = [];
   for (const fault of resource.faults) {
     const [inBefore, inSettled, inBase] = [isInBefore(fault), isInSettled(fault), isUnpatched(fault)];
-    if (!isRefusal(fault) && (inBefore || inBase)) continue;
+    // Envoy Gateway's own config draws no advice, but an ordinary object's author is told what was not checked.
+    const isUnchecked = !submitted && refusalCodes[fault.code].category === "unverified";
+    if (!isRefusal(fault) && (inBefore || (inBase && !isUnchecked))) continue;
     if (inSettled && (inBefore || !submitted)) stored.push(fault);
     // Another object of the same commit may have the same fault; it goes to whichever wrote it.
     else if (!inBefore || lastToChange(fault, stepsOf(after))?.policy === submitted) fresh.push(fault);

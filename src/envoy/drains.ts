@@ -1,6 +1,7 @@
 import type { GatewayId } from "../kube/gateway-id.js";
-import { equal, numberAt, objectAt, objectsAt, stringAt, valueAt, type JsonObject } from "../lib/json.js";
+import { equal, numberAt, objectAt, stringAt, valueAt, type JsonObject } from "../lib/json.js";
 import type { Simulation } from "../patch/simulation.js";
+import { chainsOf } from "../traffic/walk.js";
 import type { ListenerStates } from "../xds/dump.js";
 import { equivalent } from "../xds/equivalent.js";
 import { isReadinessListener } from "../xds/names.js";
@@ -22,10 +23,7 @@ export interface LiveListeners {
   readonly drainSeconds?: number;
 }
 
-const chainsOf = (listener: JsonObject | undefined): JsonObject[] => {
-  const fallback = objectAt(listener, "default_filter_chain");
-  return [...objectsAt(listener, "filter_chains"), ...(fallback ? [fallback] : [])];
-};
+const chainNodes = (listener: JsonObject | undefined): JsonObject[] => chainsOf(listener).map(({ node }) => node);
 
 /** ListenerImpl::supportUpdateFilterChain: only the chains may differ, and `filter_chains` must not be empty. */
 function updatesInPlace(before: JsonObject, after: JsonObject, schema: Schema): boolean {
@@ -71,8 +69,8 @@ export function drainsOf({ gateway, changes, schema }: Simulation, proxies: read
     if (type !== "Listener" || !before || (!after && isReadinessListener(name))) return [];
     if (after && differsOnlyInUnknowns(before, after)) return [];
     const inPlace = after !== undefined && updatesInPlace(before, after, schema);
-    const kept = new Set(inPlace ? chainsOf(after) : []);
-    const drained = chainsOf(before).filter(
+    const kept = new Set(inPlace ? chainNodes(after) : []);
+    const drained = chainNodes(before).filter(
       (chain) => !kept.has(chain) && ![...kept].some((other) => other.name === chain.name && equal(chain, other)),
     );
     if (inPlace && drained.length === 0) return [];

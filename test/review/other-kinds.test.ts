@@ -106,3 +106,10 @@ describe("rules that trade places", () => {
     expect((await verdictOn(edited, world)).codes).toEqual(codes);
   });
 });
+
+test("a file that Envoy Gateway's own config newly needs is unverified, unless every proxy has it", async () => {
+  const reading = (filename: string) =>
+    translating([onListener(add(`${hcm}/local_reply_config`, { body_format: { text_format_source: { filename } } }))]);
+  expect((await verdictOn(edited, reading("/var/pages/error.html"))).codes).toContain("warning PW830");
+  expect((await verdictOn(edited, reading("/certs/ca.crt"))).codes).not.toContain("warning PW830");
+});

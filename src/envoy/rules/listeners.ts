@@ -1,4 +1,5 @@
-import { objectAt, objectsAt, type JsonObject } from "../../lib/json.js";
+import { objectAt, objectsAt, valueAt, type JsonObject } from "../../lib/json.js";
+import { managerType } from "../../traffic/walk.js";
 import { payloadOf } from "../../xds/payload.js";
 import {
   all,
@@ -25,7 +26,6 @@ import { endsWithTerminal, networkChain } from "./filter-order.js";
 import { matcher, networkInputs } from "./matcher.js";
 import { binds, isUdp, reusesPort, sockets } from "./sockets.js";
 
-const managerType = "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager";
 const quicTransportType = "envoy.extensions.transport_sockets.quic.v3.QuicDownstreamTransport";
 
 const eachChain = (...rules: Rule[]): Rule =>
@@ -54,12 +54,21 @@ const stream = all(
   (listener, context) => eachChain(codec(has(listener, "udp_listener_config.quic_options")))(listener, context),
 );
 
+/** QuicServerTransportSocketConfigFactory in source/common/quic/quic_server_transport_socket_factory.cc. */
+const noClientCertificates = messages("transport_socket.typed_config", (config, context) => {
+  const socket = payloadOf(config, context.schema, context.budget)?.body;
+  if (valueAt(socket, "downstream_tls_context", "require_client_certificate") !== true) return;
+  const path = ["downstream_tls_context", "require_client_certificate"];
+  context.report("PW216", path, "HTTP/3 cannot require client certificates", "turn HTTP/3 off, or make them optional");
+});
+
 const quic = all(
   hasChains,
   listenerFilters("envoy.filters.quic_listener"),
   atMostOne("udp_listener_config.quic_options", "connection_balance_config"),
   eachChain(
     codec(true),
+    noClientCertificates,
     must(
       (chain) => extensionType(chain.transport_socket) === quicTransportType,
       "a QUIC listener's filter chain needs the QUIC transport socket",

@@ -62,6 +62,13 @@ const socketAddress =
     if (binds(listener)) checkBinding(ip, socket, listener)?.(socket, context);
   };
 
+/** Envoy Gateway sets these from a ClientTrafficPolicy's tcpKeepalive. Linux refuses what is not from 1 to `most`. */
+const keepaliveOptions: Readonly<Record<string, { readonly what: string; readonly most: number }>> = {
+  "6 4": { what: "seconds of idle time before a keep-alive probe", most: 32767 }, // TCP_KEEPIDLE
+  "6 5": { what: "seconds between keep-alive probes", most: 32767 }, // TCP_KEEPINTVL
+  "6 6": { what: "keep-alive probes", most: 127 }, // TCP_KEEPCNT
+};
+
 /** Linux options that need no privilege, by level and name, with the range that the kernel takes. */
 const plainOptions: Readonly<Record<string, readonly [number, number]>> = {
   "1 2": [0, 2 ** 31], // SO_REUSEADDR
@@ -70,9 +77,7 @@ const plainOptions: Readonly<Record<string, readonly [number, number]>> = {
   "1 9": [0, 2 ** 31], // SO_KEEPALIVE
   "1 15": [1, 2 ** 31], // SO_REUSEPORT
   "6 1": [0, 2 ** 31], // TCP_NODELAY
-  "6 4": [1, 32767], // TCP_KEEPIDLE
-  "6 5": [1, 32767], // TCP_KEEPINTVL
-  "6 6": [1, 127], // TCP_KEEPCNT
+  ...Object.fromEntries(Object.entries(keepaliveOptions).map(([key, { most }]) => [key, [1, most] as const])),
   "6 18": [0, 2 ** 31 - 1], // TCP_USER_TIMEOUT
 };
 
@@ -83,7 +88,17 @@ const socketOption =
     if (!("int_value" in option || "buf_value" in option)) return;
     const [level = 0, name = 0, value = NaN] = ["level", "name", "int_value"].map((key) => numberAt(option, key));
     const [least = NaN, most = NaN] = udp && level === 6 ? [] : (plainOptions[`${level} ${name}`] ?? []);
-    if (!(value >= least && value <= most)) needsHost("the kernel takes this socket option")(option, context);
+    if (value >= least && value <= most) return;
+    const what = keepaliveOptions[`${level} ${name}`]?.what;
+    // Envoy may skip an option for another state or type of socket.
+    if (what && !udp && "int_value" in option && !("state" in option || "type" in option))
+      context.report(
+        "PW217",
+        ["int_value"],
+        `Linux takes from 1 to ${most} ${what}, not ${value}`,
+        "use a value in that range",
+      );
+    else needsHost("the kernel takes this socket option")(option, context);
   };
 
 const withinKernelLimit = (most: number): Check<unknown> =>

@@ -12,8 +12,12 @@ export function inlineBytes(source: Json | undefined): Buffer | undefined {
 
 export const inlineText = (source: Json | undefined): string | undefined => inlineBytes(source)?.toString();
 
-/** Envoy Gateway counts on its image to have the system's CA bundle. */
-const alwaysThere = new Set(["/etc/ssl/certs/ca-certificates.crt"]);
+/** The system's CA bundle, which Envoy Gateway counts on its image to have, and what it mounts into each proxy. */
+const alwaysThere = new Set([
+  "/etc/ssl/certs/ca-certificates.crt",
+  ...["ca.crt", "tls.crt", "tls.key"].map((file) => `/certs/${file}`),
+  ...["xds-certificate.json", "xds-trusted-ca.json"].map((file) => `/sds/${file}`),
+]);
 
 /** A path that Envoy opens at load. */
 export const proxyFile: Check<string> = (path, { report }) => {

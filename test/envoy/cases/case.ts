@@ -21,7 +21,7 @@ type Row = [title: string, code: Code, refused: unknown, accepted: unknown];
 export const pairs = (build: (part) => object | object[], ...rows: Row[]): Case[] =>
   rows.flatMap(([title, code, refused, accepted]) => [
     { title: `refuses ${title}`, versions: [build(refused)].flat(), code },
-    { title: `takes the mended ${title}`, versions: [build(accepted)].flat() },
+    { title: `takes the fixed ${title}`, versions: [build(accepted)].flat() },
   ]);
 
 /** Many values for one place. */

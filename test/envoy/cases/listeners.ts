@@ -24,6 +24,19 @@ const udpAddress = socket("0.0.0.0", 10080, { protocol: "UDP" });
 const udpProxy = (fields = {}) =>
   extension("filters.udp.udp_proxy.v3.UdpProxyConfig", { stat_prefix: "a", cluster: "backend", ...fields });
 const udp = (fields) => ({ name: "web", address: udpAddress, listener_filters: [udpProxy()], ...fields });
+const quic = (require_client_certificate) => {
+  const common_tls_context = { tls_certificate_sds_secret_configs: [{ name: "a", sds_config: { ads: {} } }] };
+  const transport_socket = extension("transport_sockets.quic.v3.QuicDownstreamTransport", {
+    downstream_tls_context: { common_tls_context, require_client_certificate },
+  });
+  const filters = [managerFilter({ codec_type: "HTTP3" })];
+  return {
+    name: "web",
+    address: udpAddress,
+    udp_listener_config: { quic_options: {} },
+    filter_chains: [{ filters, transport_socket }],
+  };
+};
 const settings = (...given) => ({
   custom_settings_parameters: given.map(([identifier, value]) => ({ identifier, value })),
 });
@@ -46,6 +59,7 @@ const networkRbac = (permission) =>
 
 // prettier-ignore
 export const listenerCases = [
+  ...pairs(quic, ["client certificates over QUIC", "PW216", true, false]),
   ...pairs(
     listener,
     ["listener without an address", "PW216", { address: undefined }, { address: socket("::") }],
@@ -61,6 +75,8 @@ export const listenerCases = [
     ["further address on a taken port", "PW213", { additional_addresses: [{ address: socket("0.0.0.0", 19001) }] }, { additional_addresses: [{ address: socket("::") }] }],
     ["UDP beside TCP", "PW215", { additional_addresses: [{ address: udpAddress }] }, { additional_addresses: [{ address: socket("0.0.0.0", 10081) }] }],
     ["socket option that the kernel lacks", "PW831", { socket_options: [{ level: 6, name: 999, int_value: 1 }] }, { socket_options: [{ level: 1, name: 9, int_value: 1 }, { level: 6, name: 4, int_value: 60 }] }],
+    ["keep-alive interval under a second", "PW217", { socket_options: [{ level: 6, name: 5, int_value: 0 }] }, { socket_options: [{ level: 6, name: 5, int_value: 1 }] }],
+    ["idle time that is too long for Linux", "PW217", { socket_options: [{ level: 6, name: 4, int_value: 32768 }] }, { socket_options: [{ level: 6, name: 4, int_value: 32767 }] }],
     ["too many keep-alive probes", "PW217", { tcp_keepalive: { keepalive_probes: 128 } }, { tcp_keepalive: { keepalive_probes: 127 } }],
     ["listener without chains", "PW216", { default_filter_chain: undefined }, { default_filter_chain: {} }],
     ["internal listener that the bootstrap does not allow", "PW216", { address: undefined, internal_listener: {} }, {}],
