@@ -1,17 +1,13 @@
 import { existsSync } from "node:fs";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import { loadRelease } from "../../src/adapters/files/releases.js";
 import { gatewayVersion } from "../e2e/stack/tools.js";
 import { judge, type Result } from "./judge.js";
+import { whole } from "./options.js";
 import { record } from "./record.js";
 import { readRecording, writeRecording, type Recording } from "./recording.js";
 import { details, disagreements, passes, summary } from "./report.js";
 import { worlds } from "./worlds.js";
-
-function whole(text: string) {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
-  return Number(text);
-}
 
 const options = new Command("differential")
   .description("Compares patchwarden with the real Envoy Gateway and Envoy on generated patches")

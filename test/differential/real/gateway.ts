@@ -14,8 +14,8 @@ const fetchPaths: Record<ResourceType, string> = {
   Secret: "/envoy.service.secret.v3.SecretDiscoveryService/FetchSecrets",
 };
 
-/** Reads what the real controller serves for a gateway, with the client certificate of its proxies. */
-export async function xdsReader(api: ApiServer, schema: Schema, gateway: string) {
+/** Reads what the real controller serves for a gateway, with the client certificate of its proxies. It waits for a first config unless told not to. */
+export async function xdsReader(api: ApiServer, schema: Schema, gateway: string, { wait = true } = {}) {
   const { data } = await api.call("GET", `/api/v1/namespaces/${controllerNamespace}/secrets/envoy`);
   const [ca, key, certificate] = ["ca.crt", "tls.key", "tls.crt"].map((name) => Buffer.from(data[name], "base64"));
   const client = new Client("127.0.0.1:18000", credentials.createSsl(ca, key, certificate), {
@@ -32,19 +32,37 @@ export async function xdsReader(api: ApiServer, schema: Schema, gateway: string)
   );
   const stream = client.makeBidiStreamRequest(ads.path, ads.requestSerialize, ads.responseDeserialize);
   stream.write({ node, typeUrl: resourceTypeUrl("Listener") });
-  await once(stream, "data");
+  if (wait) await once(stream, "data");
   stream.on("error", () => {});
 
   const call = promisify(client.makeUnaryRequest.bind(client));
-  async function fetch(type: ResourceType, base: Served) {
+  async function fetch(type: ResourceType): Promise<Uint8Array[]> {
     const request = { node, typeUrl: resourceTypeUrl(type), versionInfo: "none" };
     const { resources } = await call(fetchPaths[type], ads.requestSerialize, ads.responseDeserialize, request);
-    return resources.map(({ value }) => decode(schema, type, value, base));
+    return resources.map(({ value }) => value);
   }
   return {
     async read(base: Served = new Map()): Promise<Served> {
-      const lists = await Promise.all(resourceTypes.map((type) => fetch(type, base)));
-      return new Map(lists.flat().map((resource) => [keyOf(resource), resource]));
+      const lists = await Promise.all(resourceTypes.map((type) => fetch(type)));
+      const resources = resourceTypes.flatMap((type, at) =>
+        lists[at].map((bytes) => decode(schema, type, bytes, base)),
+      );
+      return new Map(resources.map((resource) => [keyOf(resource), resource]));
+    },
+    /** Whether some route table holds this text. Without a snapshot, none does. */
+    async shows(text: string) {
+      const tables = await fetch("RouteConfiguration").catch(() => []);
+      return tables.some((bytes) => Buffer.from(bytes).includes(text));
+    },
+    /** Calls back with the bytes of the route tables, whenever they change. */
+    follow(onTables: (bytes: Buffer) => void) {
+      const typeUrl = resourceTypeUrl("RouteConfiguration");
+      stream.on("data", ({ typeUrl: type, versionInfo, nonce, resources }) => {
+        if (type !== typeUrl) return;
+        stream.write({ node, typeUrl, versionInfo, responseNonce: nonce });
+        onTables(Buffer.concat(resources.map(({ value }) => value)));
+      });
+      stream.write({ node, typeUrl });
     },
     close: stoppable(() => {
       stream.cancel();

@@ -1,5 +1,6 @@
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
+import { Agent } from "node:https";
 import { join } from "node:path";
 import { scratchDirectory } from "./cleanup.js";
 import { eventually } from "./eventually.js";
@@ -38,7 +39,7 @@ function writeCredentials(directory: string, adminToken: string) {
 }
 
 /** etcd and kube-apiserver, with RBAC on. No controller manager runs, so nothing is garbage-collected. */
-export async function startApiServer({ flags = [] as string[] } = {}) {
+export async function startApiServer({ flags = [] as string[], keepAlive = false } = {}) {
   const advertised = nodeAddress();
   const directory = scratchDirectory("api");
   const [port, adminToken] = [await freePort(), randomUUID()];
@@ -59,10 +60,13 @@ export async function startApiServer({ flags = [] as string[] } = {}) {
     ...flags,
   ];
 
+  const agent = keepAlive && new Agent({ keepAlive });
+
   /** A request as the admin, far quicker than kubectl. It throws unless the status is 2xx. */
   async function call(method: string, path: string, body?: object) {
     const response = await request(url + path, {
       method,
+      agent,
       ca: readFileSync(caFile),
       headers: {
         authorization: `Bearer ${adminToken}`,
