@@ -22,6 +22,8 @@ export interface Finding extends Pick<Fact, "gateway" | "place" | "cause" | "fix
   readonly reason: Reason;
   /** The fact's owner. */
   readonly policy?: string;
+  /** The guardrail that it comes from. */
+  readonly guardrail?: string;
 }
 
 export const isError = ({ severity }: Finding): boolean => severity === "error";

@@ -105,6 +105,7 @@ export function grade(fact: Fact, circumstances: Circumstances): Finding | undef
     reason,
     gateway,
     policy: owner,
+    ...(fact.guardrail && { guardrail: fact.guardrail.name }),
     place,
     cause,
     fix,

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { Auditor } from "../../src/features/audit/auditor.js";
 import { historyInCluster } from "../../src/features/history/index.js";
@@ -59,7 +60,9 @@ describe("reports and Events", () => {
   test("findings last on a cluster without OpenReports", async () => {
     const { api, pass } = audit(Object.assign(memoryApi(), { unserved: ["reports"] }));
     await pass([badListener], rejecting);
-    expect(api.all("patchreports")).toMatchObject([{ kind: "PatchReport", scope: { name: "bad" } }]);
+    expect(api.all("patchreports")).toMatchObject([
+      { kind: "PatchReport", scope: { name: "bad" }, status: { state: "rejected" } },
+    ]);
     expect(api.all("patchreports")[0].results).toContainEqual(expect.objectContaining({ policy: "PW900" }));
   });
 
@@ -148,7 +151,7 @@ test("a draining listener that lacks a patch is counted for each pod", async () 
   expect(await audit().pass([good], proxies)).toMatchObject({ staleDrains: 2 });
 });
 
-test("a required setting that a gateway with no policy lacks is counted, and logged once", async () => {
+test("a required setting that a gateway with no policy lacks is counted, logged once, listed, and not recorded as good", async () => {
   const settings = [{ name: "buffer", scope: "listener", value: { per_connection_buffer_limit_bytes: 4096 } }];
   const guardrail = {
     apiVersion: "patchwarden.dev/v1alpha1",
@@ -156,12 +159,66 @@ test("a required setting that a gateway with no policy lacks is counted, and log
     metadata: { name: "platform" },
     spec: { require: { settings } },
   };
-  const { pass, warnings } = audit();
-  await pass([guardrail], []);
-  const { unmet } = await pass([guardrail], []);
+  const { api, history, pass, warnings } = audit();
+  await pass([guardrail], [proxyWith([])]);
+  expect(api.all("statuses")[0].status.violations[0]).toMatchObject({ gateway, code: "PW632" });
+  const { unmet } = await pass([guardrail], [proxyWith([])]);
+  expect([api.all("statuses")[0].status.totalViolations, api.writes, await history.list()]).toEqual([unmet, [], []]);
   expect(unmet).toBeGreaterThan(0);
   expect(warnings).toEqual(Array(unmet).fill(expect.stringMatching(/^\[PW632\].*per_connection_buffer_limit_bytes/)));
   expect(await pass([])).toMatchObject({ unmet: 0 });
+});
+
+test("a guardrail's status names the stored policies that violate it, until they are gone", async () => {
+  const metadata = { name: "tenants" };
+  const guardrail = {
+    apiVersion: "patchwarden.dev/v1alpha1",
+    kind: "PatchGuardrail",
+    metadata,
+    spec: { profile: "restricted" },
+  };
+  const { api, pass } = audit();
+  await pass([guardrail, badListener], rejecting);
+  expect(api.all("statuses")[0].status.violations).toContainEqual(expect.objectContaining({ policy: "shop/bad" }));
+  await pass([guardrail], [proxyWith([])]);
+  expect(api.all("statuses")[0].status).toMatchObject({ totalViolations: 0, violations: [] });
+});
+
+describe("over several passes on one cluster", () => {
+  function auditorOf(world, freshProxies, gateways = [gateway]) {
+    const log = { info() {}, warn() {} };
+    return new Auditor({ world: () => world, gateways: () => gateways, freshProxies, historyKeep: 0, log }, signal);
+  }
+
+  test("a gateway is judged again only when something that it rests on has changed", async () => {
+    const live = { proxies: [proxyWith([good])], problems: [] };
+    const world = worldWith([good], []);
+    const auditor = auditorOf(world, async () => live);
+    const tally = async () => (await auditor.pass()).tallies.get(gateway);
+    const first = await tally();
+    expect(await tally()).toBe(first);
+    world.objects.put(badListener);
+    expect(await tally()).toMatchObject({ failing: 1, rejections: 0 });
+    live.proxies = [proxyWith([good], refusingListener)];
+    expect(await tally()).toMatchObject({ rejections: 1, unreadable: 0 });
+    live.problems = ["patchwarden may not list pods"];
+    expect(await tally()).toMatchObject({ unreadable: 1 });
+  });
+
+  test("proxies that hang hold up no other gateway, and are audited once they answer", async () => {
+    const live = { proxies: [proxyWith([good])], problems: [] };
+    const hung = ["a", "b", "c", "d"].map((name) => `shop/${name}`);
+    let answer;
+    const late = new Promise((resolve) => (answer = resolve));
+    const auditor = auditorOf(worldWith([good], []), async (name) => (name === gateway ? live : late), [
+      ...hung,
+      gateway,
+    ]);
+    expect([...(await auditor.pass()).tallies.keys()]).toEqual([gateway]);
+    answer({ proxies: [], problems: ["it did not answer in 20 s"] });
+    await setImmediate();
+    expect((await auditor.pass()).tallies.get(hung[0])).toMatchObject({ unreadable: 1 });
+  });
 });
 
 describe("the history", () => {

@@ -42,6 +42,7 @@ export function memoryApi() {
     create: async (resource, object) => write("create", resource, object.metadata, object),
     update: async (resource, object) => write("update", resource, object.metadata, object),
     patch: async (resource, namespace, name, patch) => write("patch", resource, { namespace, name }, patch),
+    call: async (_method, path, { body }) => write("patch", { plural: "statuses" }, { name: path }, body),
     delete: async (resource, namespace, name) => write("delete", resource, { namespace, name }),
   };
   return api;

@@ -5,6 +5,22 @@ import { specSchema } from "../../src/guardrails/spec.js";
 
 const column = (name, jsonPath, type = "string") => ({ name, type, jsonPath });
 
+const text = { type: "string" };
+
+const statusSchema = {
+  description: "What the audit last found.",
+  type: "object",
+  properties: {
+    observedGeneration: { type: "integer", format: "int64" },
+    totalViolations: { type: "integer" },
+    violations: {
+      description: "The first 50. One without a policy is a setting that the gateway lacks.",
+      type: "array",
+      items: { type: "object", properties: { gateway: text, policy: text, code: text, severity: text, message: text } },
+    },
+  },
+};
+
 export const crd = {
   apiVersion: "apiextensions.k8s.io/v1",
   kind: "CustomResourceDefinition",
@@ -24,9 +40,11 @@ export const crd = {
         name: "v1alpha1",
         served: true,
         storage: true,
+        subresources: { status: {} },
         additionalPrinterColumns: [
           column("Profile", ".spec.profile"),
           column("Action", ".spec.action"),
+          column("Violations", ".status.totalViolations", "integer"),
           column("Age", ".metadata.creationTimestamp", "date"),
         ],
         schema: {
@@ -39,6 +57,7 @@ export const crd = {
               kind: { type: "string" },
               metadata: { type: "object" },
               spec: specSchema,
+              status: statusSchema,
             },
           },
         },

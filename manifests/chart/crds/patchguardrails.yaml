@@ -16,6 +16,8 @@ spec:
     - name: v1alpha1
       served: true
       storage: true
+      subresources:
+        status: {}
       additionalPrinterColumns:
         - name: Profile
           type: string
@@ -23,6 +25,9 @@ spec:
         - name: Action
           type: string
           jsonPath: .spec.action
+        - name: Violations
+          type: integer
+          jsonPath: .status.totalViolations
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -345,3 +350,28 @@ spec:
                     enum:
                       - repair
                       - pin
+            status:
+              description: What the audit last found.
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                  format: int64
+                totalViolations:
+                  type: integer
+                violations:
+                  description: The first 50. One without a policy is a setting that the gateway lacks.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      gateway:
+                        type: string
+                      policy:
+                        type: string
+                      code:
+                        type: string
+                      severity:
+                        type: string
+                      message:
+                        type: string

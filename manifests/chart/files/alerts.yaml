@@ -76,6 +76,13 @@ groups:
         annotations:
           summary: Steps of the audit keep failing.
           description: Reports or last known good states may be out of date. Look in the leader's log for "the audit cannot".
+      - alert: PatchwardenCannotReadProxies
+        expr: max by (gateway) (patchwarden_unreadable_proxies) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Proxies of {{ $labels.gateway }} cannot be read.
+          description: Rejections go unseen, and no good state is recorded. In Gateway namespace mode, set portForward.extraNamespaces.
       - alert: EnvoyRejectsConfig
         expr: max by (gateway) (patchwarden_proxy_rejections) > 0
         for: 2m

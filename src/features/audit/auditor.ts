@@ -11,8 +11,11 @@ import {
 } from "../../checks/audit.js";
 import type { Fact } from "../../findings/fact.js";
 import { explain, isError, type Finding } from "../../findings/finding.js";
+import { guardrailKind } from "../../guardrails/guardrail.js";
+import { requireCodes } from "../../guardrails/require/codes.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { keyOf, nameOf, type KubeObject } from "../../kube/object.js";
+import { mapConcurrently } from "../../lib/concurrency.js";
 import { withTimeout } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
 import { equal } from "../../lib/json.js";
@@ -20,7 +23,7 @@ import { clip } from "../../lib/text.js";
 import type { Policy } from "../../patch/policy.js";
 import { gradeAll } from "../../review/grade.js";
 import { unmetRequirements } from "../../review/guardrail-review.js";
-import type { World } from "../../review/ports.js";
+import type { BaseLookup, World } from "../../review/ports.js";
 import { proxiesMayLag } from "../../review/recent-changes.js";
 import { reviewStored } from "../../review/review.js";
 import type { Proxies } from "../../xds/proxy.js";
@@ -28,7 +31,10 @@ import type { History } from "../history/index.js";
 import { patchPolicies } from "../history/rollback.js";
 import { isAccepted, observe, ownPolicies, provenIn, rejectionsIn, staleDrains } from "../status/gateway.js";
 import { policyStatus, type Observation, type PolicyStatus } from "../status/policy.js";
+import { evidenceOf, isSameEvidence, type Evidence } from "./evidence.js";
+import { GuardrailStatuses, isViolation } from "./guardrail-status.js";
 import { ObjectAudit } from "./objects.js";
+import { ProxyReadings, type Reading } from "./proxy-readings.js";
 import { Publisher, type PublisherApi } from "./publisher.js";
 import { Recorder } from "./recorder.js";
 import { reexpansionPatch, reexpansionsOn } from "./reexpansion.js";
@@ -38,7 +44,9 @@ export interface AuditorOptions {
   readonly gateways: () => readonly GatewayId[];
   readonly freshProxies: (gateway: GatewayId, signal: AbortSignal) => Promise<Proxies>;
   /** Without it, findings show in the metrics only. */
-  readonly api?: PublisherApi & Pick<KubeApi, "patch">;
+  readonly api?: PublisherApi & Pick<KubeApi, "patch" | "call">;
+  /** Asks for another pass soon. */
+  readonly wake?: () => void;
   readonly history?: History;
   readonly historyKeep: number;
   readonly log: Pick<Logger, "info" | "warn">;
@@ -53,6 +61,8 @@ export interface Tally {
   readonly breakGlass: number;
   /** Absent when no proxy could be read. */
   readonly rejections?: number;
+  /** Proxies, or lists of them, that could not be read. */
+  readonly unreadable: number;
   readonly staleDrains: number;
   /** Findings on what guardrails require. Absent when they could not be looked for. */
   readonly unmet?: number;
@@ -72,10 +82,52 @@ interface Judged {
   readonly sureAt: number;
 }
 
+/** The audit of one gateway. */
+interface Outcome {
+  readonly tally: Tally;
+  readonly reports: readonly { policy: Policy; findings: readonly Finding[]; status?: PolicyStatus }[];
+  readonly violations: readonly Finding[];
+  /** Milliseconds since the epoch. */
+  readonly at: number;
+  /** What it follows from. Absent if it must not be used again. */
+  readonly evidence?: Evidence;
+}
+
 const stepMilliseconds = 60_000;
+
+/** Gateways whose proxies are read at once. */
+const parallelReadings = 8;
+
+/** A gateway on which nothing has changed is judged again after this long, since exceptions expire. */
+const reuseMilliseconds = 600_000;
 
 /** A verdict stands for this long while its config cannot be had, so that a twin's restart rewrites no report. */
 const holdMilliseconds = 120_000;
+
+/** Asking again for each policy would wait for an absent twin each time, and read the proxies again. */
+const knowing = (known: GatewayId, lookup: BaseLookup, live: Proxies, world: World): World => ({
+  ...world,
+  bases: {
+    whatIf: (changes, gateways, signal) => world.bases.whatIf(changes, gateways, signal),
+    current: (gateway, signal) => (gateway === known ? Promise.resolve(lookup) : world.bases.current(gateway, signal)),
+  },
+  proxies: {
+    current: (gateway, signal) => (gateway === known ? Promise.resolve(live) : world.proxies.current(gateway, signal)),
+  },
+});
+
+/** A draining copy is no part of the state, and an exception is the operator's own choice. */
+const lacksRequired = (finding: Finding): boolean => isViolation(finding) && finding.code !== requireCodes.PW633.id;
+
+/** A rejection that is not yet believed is reported as the patch being on its way. */
+function reportedStatus(
+  { id }: Policy,
+  statuses: readonly PolicyStatus[],
+  believed: boolean,
+): PolicyStatus | undefined {
+  const status = statuses.find(({ policy }) => policy === id);
+  return status?.state === "rejected" && !believed ? { ...status, state: "pending" } : status;
+}
 
 /** The audit's work during one term of leadership. A failure costs one step of one pass, and is counted. */
 export class Auditor {
@@ -86,7 +138,9 @@ export class Auditor {
   readonly #judged = new Map<string, Judged>();
   /** By gateway, what has been logged of its unmet requirements. */
   readonly #lacks = new Map<string, readonly string[]>();
-  #tallies: ReadonlyMap<GatewayId, Tally> = new Map();
+  readonly #outcomes = new Map<GatewayId, Outcome>();
+  readonly #readings: ProxyReadings;
+  readonly #guardrails?: GuardrailStatuses;
   /** Of this pass and of the one before, so that a lasting failure is logged once. */
   #failures = { current: [] as string[], earlier: new Set<string>() };
 
@@ -96,6 +150,12 @@ export class Auditor {
   ) {
     const { api, history, historyKeep } = options;
     this.#publisher = api && new Publisher(api);
+    this.#guardrails = api && new GuardrailStatuses(api);
+    const read = async (gateway: GatewayId): Promise<Reading> => {
+      const { now } = options.world();
+      return { now, live: await this.#inTime((signal) => options.freshProxies(gateway, signal)) };
+    };
+    this.#readings = new ProxyReadings(read, signal, options.wake);
     this.#recorder = history && historyKeep > 0 ? new Recorder(history, historyKeep) : undefined;
   }
 
@@ -109,15 +169,23 @@ export class Auditor {
     await this.#try("list the reports", () => this.#publisher?.refresh(world.now));
     await this.#try("tidy the history", () => this.#recorder?.tidy(served, world.now));
 
-    const tallies = new Map<GatewayId, Tally>();
-    for (const gateway of new Set([...served, ...policies.map((policy) => policy.gateway)])) {
-      const tally = (await this.#try(`audit ${gateway}`, () => this.#audit(gateway))) ?? this.#tallies.get(gateway);
-      if (tally) tallies.set(gateway, tally);
-      await world.pause?.();
-    }
-    this.#tallies = tallies;
+    const gateways = new Set([...served, ...policies.map((policy) => policy.gateway)]);
+    for (const gateway of this.#outcomes.keys()) if (!gateways.has(gateway)) this.#outcomes.delete(gateway);
+    this.#readings.keepOnly(gateways);
+    // Proxies are read side by side, and gateways judged one at a time, so that reviews keep their share of the process.
+    let turn: Promise<unknown> = Promise.resolve();
+    await mapConcurrently([...gateways], parallelReadings, async (gateway) => {
+      const reading = await this.#readings.take(gateway);
+      if (reading) await (turn = turn.then(() => this.#try(`audit ${gateway}`, () => this.#visit(gateway, reading))));
+    });
+
+    const violations = [...gateways].flatMap((gateway) => this.#outcomes.get(gateway)?.violations ?? []);
+    await this.#try("write the guardrails' status", () =>
+      this.#guardrails?.write(world.objects.list(guardrailKind), violations),
+    );
     const reported = [...policies.map(({ object }) => object), ...(await this.#reportOnObjects(served, world))];
     await this.#try("tidy the reports", () => this.#publisher?.keepOnly(reported));
+    const tallies = new Map([...this.#outcomes].map(([gateway, { tally }]) => [gateway, tally]));
     return { tallies, errors: this.#failures.current.length };
   }
 
@@ -133,23 +201,45 @@ export class Auditor {
     return (this.#flagged = flagged.map(({ object }) => object));
   }
 
-  async #audit(gateway: GatewayId): Promise<Tally> {
-    // Taken before the proxies are read, so that it errs towards saying that they may lag.
-    const { now } = this.options.world();
-    const live = await this.#inTime((signal) => this.options.freshProxies(gateway, signal));
-    const observation = await this.#inTime((signal) => observe(gateway, live, this.options.world(), signal));
+  /** Audits a gateway unless nothing has changed, and brings its policies' reports up to date either way. */
+  async #visit(gateway: GatewayId, { live, now }: Reading): Promise<void> {
     const world = { ...this.options.world(), now };
+    const lookup = await this.#inTime((signal) => world.bases.current(gateway, signal));
+    const evidence = evidenceOf(gateway, lookup, live, world);
+    let outcome = this.#outcomes.get(gateway);
+    if (
+      !outcome?.evidence ||
+      !evidence ||
+      now - outcome.at > reuseMilliseconds ||
+      !isSameEvidence(evidence, outcome.evidence)
+    ) {
+      const failures = this.#failures.current.length;
+      outcome = await this.#audit(gateway, live, knowing(gateway, lookup, live, world));
+      // A policy that waits for its target is reported once it has waited too long.
+      const isFinal = failures === this.#failures.current.length && outcome.tally.unresolved === 0;
+      this.#outcomes.set(gateway, { ...outcome, evidence: isFinal ? evidence : undefined });
+    }
+    for (const { policy, findings, status } of outcome.reports)
+      await this.#try(`report on ${policy.id}`, () => this.#publisher?.publish(policy.object, findings, now, status));
+    await world.pause?.();
+  }
+
+  async #audit(gateway: GatewayId, live: Proxies, world: World): Promise<Outcome> {
+    const { now } = world;
+    const observation = await this.#inTime((signal) => observe(gateway, live, world, signal));
     const statuses: PolicyStatus[] = [];
     for (const policy of observation.policies) {
       statuses.push(policyStatus(policy, observation, world));
       await world.pause?.();
     }
     const believed = this.#believesRejections(observation, world) ? statuses : [];
-    if (isAccepted(observation, statuses, world))
+    const unmet = await this.#try(`check what is required of ${gateway}`, () => this.#unmet(gateway, world));
+    if (unmet && !unmet.some(lacksRequired) && isAccepted(observation, statuses, world))
       await this.#try(`record the state of ${gateway}`, () => this.#recorder?.record(observation, world));
     const refused = await this.#reexpand(gateway, world);
 
     const counts = { failing: 0, unresolved: 0, breakGlass: 0 };
+    const reports: Outcome["reports"][number][] = [];
     for (const policy of observation.policies) {
       const reviewed = await this.#review(policy, observation, world);
       const status = believed.find((status) => status.policy === policy.id);
@@ -164,28 +254,31 @@ export class Auditor {
       counts.failing += Number(findings.some(isError));
       counts.unresolved += Number(awaitsTarget(reviewed));
       counts.breakGlass += Number(breaksGlass(policy));
-      await this.#try(`report on ${policy.id}`, () => this.#publisher?.publish(policy.object, findings, now));
+      reports.push({ policy, findings, status: reportedStatus(policy, statuses, status !== undefined) });
       await world.pause?.();
     }
     const rejections = live.proxies.flatMap((proxy) => rejectionsIn(proxy, observation, believed, world)).length;
     const recordedAt = this.#recorder?.recordedAt(gateway);
-    return {
+    const tally = {
       ...counts,
       failingObjects: await this.#try(`find what is at fault on ${gateway}`, () =>
         this.#inTime((signal) => this.#objects.update(observation, world, () => signal)),
       ),
       rejections: live.proxies.length > 0 ? rejections : undefined,
+      unreadable: live.problems.length,
       staleDrains: staleDrains(statuses),
-      unmet: await this.#try(`check what is required of ${gateway}`, () => this.#unmet(gateway, world)),
+      unmet: unmet?.length,
       lastGood: recordedAt && recordedAt / 1000,
     };
+    const violations = [...reports.flatMap(({ findings }) => findings), ...(unmet ?? [])].filter(isViolation);
+    return { tally, reports, violations, at: now };
   }
 
   /** A proxy that once refused an update, and has yet to get a new patch, looks for a moment as if it refused that too. */
   #believesRejections(observation: Observation, world: World): boolean {
     return (
       !proxiesMayLag(observation.gateway, world) ||
-      Boolean(this.#tallies.get(observation.gateway)?.rejections) ||
+      Boolean(this.#outcomes.get(observation.gateway)?.tally.rejections) ||
       observation.proxies.some((proxy) => provenIn(proxy, observation, world).length > 0)
     );
   }
@@ -195,21 +288,20 @@ export class Auditor {
     const earlier = this.#judged.get(policy.id);
     const held = earlier && world.now - earlier.sureAt < holdMilliseconds;
     if (inDoubt && held && equal(earlier.policy.object.spec, policy.object.spec)) return earlier.reviewed;
-    // The base is already known, and asking again for each policy would wait for an absent twin each time.
-    const bases = { whatIf: world.bases.whatIf.bind(world.bases), current: () => Promise.resolve(lookup) };
-    const { findings } = await this.#inTime((signal) => reviewStored(policy.object, { ...world, bases }, signal));
+    const { findings } = await this.#inTime((signal) => reviewStored(policy.object, world, signal));
     this.#judged.set(policy.id, { policy, reviewed: findings, sureAt: inDoubt ? -Infinity : world.now });
     return findings;
   }
 
   /** These can name any tenant's listeners, and need no policy to be there, so they go to the operator's log. */
-  async #unmet(gateway: GatewayId, world: World): Promise<number> {
-    const lacks = (await this.#inTime((signal) => unmetRequirements(gateway, world, signal))).map(explain);
+  async #unmet(gateway: GatewayId, world: World): Promise<Finding[]> {
+    const unmet = await this.#inTime((signal) => unmetRequirements(gateway, world, signal));
+    const lacks = unmet.map(explain);
     const known = this.#lacks.get(gateway);
     for (const lack of lacks) if (!known?.includes(lack)) this.options.log.warn({ gateway }, lack);
     if (lacks.length > 0) this.#lacks.set(gateway, lacks);
     else this.#lacks.delete(gateway);
-    return lacks.length;
+    return unmet;
   }
 
   /** Brings opted-in merges up to date, and gives what to say of each policy whose update was refused. */

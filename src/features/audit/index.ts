@@ -54,19 +54,20 @@ async function lead(options: AuditOptions, progress: Progress, signal: AbortSign
   const interval = options.intervalSeconds * 1000;
   // The sources' own store also holds what was admitted and may never be stored.
   const objects = sources.cluster?.objects ?? sources.objects;
+  let changed = new AbortController();
   const auditor = new Auditor(
     {
       world: () => ({ ...sources.world(), objects }),
       gateways: () => sources.gateways(),
       freshProxies: (gateway, signal) => sources.freshProxies(gateway, signal),
       api: sources.cluster?.api,
+      wake: () => changed.abort(),
       history: sources.history,
       historyKeep,
       log,
     },
     signal,
   );
-  let changed = new AbortController();
   const unsubscribe = objects.subscribe((change) => matters(change) && changed.abort());
   signal.addEventListener("abort", () => changed.abort());
   progress.leading = true;

@@ -28,6 +28,7 @@ const byGateway: readonly (readonly [name: string, member: keyof Tally, help: st
   ["audit_break_glass_policies", "breakGlass", "Stored policies with the break-glass annotation."],
   ["audit_unmet_requirements", "unmet", "Findings that the config lacks what a guardrail requires."],
   ["proxy_rejections", "rejections", "Resources that Envoy now refuses, summed over pods."],
+  ["unreadable_proxies", "unreadable", "Proxies that could not be read, or 1 if they could not be listed."],
   ["stale_draining_listeners", "staleDrains", "Draining listeners that lack what a patch sets, summed over pods."],
   ["last_good_timestamp_seconds", "lastGood", "When the last known good state was recorded."],
 ];
