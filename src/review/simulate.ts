@@ -144,7 +144,8 @@ async function replayPolicy(
       fix: "give the unpatched config with --base, or run a twin with --envoy-gateway",
     };
   }
-  const before = await (request.audit ? replayOnce : replayOn)(base, stored, world);
+  // In a commit or an audit, each policy has a list of others that no later review shares.
+  const before = await (request.settled ? replayOnce : replayOn)(base, stored, world);
   const after = await (submitted
     ? replayOn(base, stored, world, submitted)
     : replayOnce(
