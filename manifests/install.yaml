@@ -25,6 +25,8 @@ spec:
     - name: v1alpha1
       served: true
       storage: true
+      subresources:
+        status: {}
       additionalPrinterColumns:
         - name: Profile
           type: string
@@ -32,6 +34,9 @@ spec:
         - name: Action
           type: string
           jsonPath: .spec.action
+        - name: Violations
+          type: integer
+          jsonPath: .status.totalViolations
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -354,6 +359,31 @@ spec:
                     enum:
                       - repair
                       - pin
+            status:
+              description: What the audit last found.
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                  format: int64
+                totalViolations:
+                  type: integer
+                violations:
+                  description: The first 50. One without a policy is a setting that the gateway lacks.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      gateway:
+                        type: string
+                      policy:
+                        type: string
+                      code:
+                        type: string
+                      severity:
+                        type: string
+                      message:
+                        type: string
 
 ---
 # Source: patchwarden/crds/patchreports.yaml
@@ -408,6 +438,35 @@ spec:
               properties:
                 observedGeneration: { description: The object's generation., type: integer, format: int64 }
                 state: { description: How far a patch policy has got in the proxies., type: string }
+
+---
+# Source: patchwarden/crds/patchreviews.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: patchreviews.patchwarden.dev
+spec:
+  group: patchwarden.dev
+  scope: Cluster
+  names:
+    kind: PatchReview
+    listKind: PatchReviewList
+    plural: patchreviews
+    singular: patchreview
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          description: How `patchwarden check` and `diff` ask the cluster. It is created as a dry run, and never stored.
+          type: object
+          properties:
+            apiVersion: { type: string }
+            kind: { type: string }
+            metadata: { type: object }
+            spec: { type: object, x-kubernetes-preserve-unknown-fields: true }
+            status: { type: object, x-kubernetes-preserve-unknown-fields: true }
 
 ---
 # Source: patchwarden/crds/patchtemplates.yaml
@@ -674,6 +733,33 @@ rules:
     resources: [patchguardrails, patchtemplates]
     verbs: [list, watch]
 ---
+# Source: patchwarden/templates/reviews.yaml
+# `check` and `diff` ask by a dry run of a PatchReview. Anyone may, and is answered only about changes that they may make.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: patchwarden-ask
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [patchwarden.dev]
+    resources: [patchreviews]
+    verbs: [create]
+---
+# Source: patchwarden/templates/reviews.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: patchwarden-answer
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
 # Source: patchwarden/templates/audit.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -707,6 +793,30 @@ metadata:
     app.kubernetes.io/name: patchwarden
     app.kubernetes.io/version: "0.1.0"
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: patchwarden }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+---
+# Source: patchwarden/templates/reviews.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: patchwarden-ask
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: patchwarden-ask }
+subjects:
+  - { apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated" }
+---
+# Source: patchwarden/templates/reviews.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: patchwarden-answer
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: patchwarden-answer }
 subjects:
   - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
 ---
@@ -1114,6 +1224,38 @@ webhooks:
               name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([])
                 || name == 'fieldManager:' + string(dyn(request).?options.?fieldManager.orValue('')))
             && authorizer.group('patchwarden.dev').resource('reviews').check('break-glass').allowed())
+  # Anyone may call this one. If it failed closed, the error would show them the path's token.
+  - name: reviews.patchwarden.dev
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [patchwarden.dev]
+        apiVersions: [v1alpha1]
+        resources: [patchreviews]
+        operations: [CREATE]
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: patchwarden
+        namespace: "patchwarden-system"
+    namespaceSelector:
+      matchExpressions:
+        - { key: kubernetes.io/metadata.name, operator: NotIn, values: ["patchwarden-system"] }
+    matchConditions:
+      - name: not-break-glass
+        expression: |-
+          !(object != null
+            && object.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('') != ''
+            && (oldObject == null
+              || oldObject.metadata.?annotations[?'patchwarden.dev/break-glass'].orValue('')
+                != object.metadata.annotations['patchwarden.dev/break-glass'])
+            && (!request.userInfo.username.startsWith('system:serviceaccount:')
+              || request.userInfo.username in [])
+            && !["fieldManager:kustomize-controller","fieldManager:helm-controller","fieldManager:argocd-controller","system:serviceaccount:flux-system:kustomize-controller","system:serviceaccount:flux-system:helm-controller","system:serviceaccount:argocd:argocd-application-controller","system:serviceaccount:kube-system:argocd-manager"].exists(
+              name, name == request.userInfo.username || name in request.userInfo.?groups.orValue([])
+                || name == 'fieldManager:' + string(dyn(request).?options.?fieldManager.orValue('')))
+            && authorizer.group('patchwarden.dev').resource('reviews').check('break-glass').allowed())
 
 ---
 # Source: patchwarden/templates/webhooks.yaml
@@ -1370,6 +1512,23 @@ spec:
           dyn(hook.?matchPolicy), dyn(hook.?reinvocationPolicy), dyn(hook.?sideEffects), dyn(hook.?timeoutSeconds),
           dyn(hook.admissionReviewVersions)])
 ---
+# Source: patchwarden/templates/reviews.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: patchwarden-dry-run-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [patchwarden.dev], apiVersions: ["*"], resources: [patchreviews], operations: [CREATE] }
+  validations:
+    - message: a PatchReview can be created only as a dry run
+      expression: request.?dryRun.orValue(false)
+---
 # Source: patchwarden/templates/self-issued.yaml
 # The right to create cannot be limited to a name, and a Secret of the right type is filled with any account's token.
 apiVersion: admissionregistration.k8s.io/v1
@@ -1499,6 +1658,19 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 spec:
   policyName: patchwarden-ca-bundle-only
+  validationActions: [Deny]
+
+---
+# Source: patchwarden/templates/reviews.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: patchwarden-dry-run-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: patchwarden-dry-run-only
   validationActions: [Deny]
 
 ---

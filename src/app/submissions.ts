@@ -7,6 +7,7 @@ import type { ReviewRequest } from "../checks/context.js";
 import { invalidObjectFact, unknownFieldFacts } from "../checks/crd.js";
 import { isReadFromFiles } from "../kube/kinds.js";
 import { creationTimes, nameOf, type Change, type KubeObject } from "../kube/object.js";
+import type { Requester } from "../kube/requester.js";
 import { deadline } from "../lib/deadline.js";
 import { InvalidObject, withCrdDefaults } from "../release/crds.js";
 import { isNewerThanBundled } from "../release/release.js";
@@ -20,6 +21,9 @@ import type { ChangeFlags, SourceFlags } from "./flags.js";
 export interface Submission extends Manifest {
   readonly deleted: boolean;
 }
+
+/** A submission without the file that it came from. */
+export type Proposal = Pick<Submission, "object" | "deleted">;
 
 /** A verdict, with where its object came from; a stored object has no manifest. */
 export interface Result extends Reviewed {
@@ -53,7 +57,7 @@ export const standsAlone = (flags: SourceFlags): boolean =>
   !existsSync(join(homedir(), ".kube", "config"));
 
 /** The change that the API server would put to the webhook. It alone sets an object's age and uid. */
-function changeOf({ object, deleted }: Submission, { objects, release }: World): Change {
+function changeOf({ object, deleted }: Proposal, { objects, release }: World): Change {
   const before = objects.get(object.kind, object.metadata.namespace, object.metadata.name);
   if (deleted) return { before: before ?? object };
   const { creationTimestamp: _created, uid: _uid, ...written } = object.metadata;
@@ -70,11 +74,7 @@ function changeOf({ object, deleted }: Submission, { objects, release }: World):
 }
 
 /** The review saw the object as the API server would store it, so what was pruned is reported here. */
-function withUnknownFields(
-  { change, verdict }: Reviewed,
-  { object, deleted }: Submission,
-  { release }: World,
-): Reviewed {
+function withUnknownFields({ change, verdict }: Reviewed, { object, deleted }: Proposal, { release }: World): Reviewed {
   const findings = deleted ? [] : gradeAll(unknownFieldFacts(object, release));
   return { change, verdict: { ...verdict, findings: [...verdict.findings, ...findings] } };
 }
@@ -86,8 +86,19 @@ export async function reviewSubmissions(
   world: World,
 ): Promise<Result[]> {
   const requester = (flags.as ?? flags.asGroup) ? { username: flags.as ?? "", groups: flags.asGroup ?? [] } : undefined;
-  const results = new Map<Submission, Reviewed>();
-  const requests = new Map<Submission, ReviewRequest>();
+  const reviewed = await reviewProposals(submissions, requester, world, deadline);
+  return reviewed.map((result, index) => ({ ...result, manifest: submissions[index] }));
+}
+
+/** Gives a result for each, in their order. */
+export async function reviewProposals(
+  submissions: readonly Proposal[],
+  requester: Requester | undefined,
+  world: World,
+  deadline: () => AbortSignal,
+): Promise<Reviewed[]> {
+  const results = new Map<Proposal, Reviewed>();
+  const requests = new Map<Proposal, ReviewRequest>();
   for (const submission of submissions) {
     const change = { after: submission.object };
     try {
@@ -107,8 +118,5 @@ export async function reviewSubmissions(
     (submission, index) =>
       reviewed[index] && results.set(submission, withUnknownFields(reviewed[index], submission, world)),
   );
-  return submissions.flatMap((manifest) => {
-    const result = results.get(manifest);
-    return result ? { ...result, manifest } : [];
-  });
+  return submissions.flatMap((submission) => results.get(submission) ?? []);
 }

@@ -1,7 +1,12 @@
+import type { JsonObject } from "../lib/json.js";
+
 /** Who asks for a change. */
 export interface Requester {
   readonly username: string;
   readonly groups: readonly string[];
+  readonly uid?: string;
+  /** What else the authenticator says, such as the scopes of a token. */
+  readonly extra?: JsonObject;
   /** What the client calls itself. Anyone can claim any. */
   readonly fieldManager?: string;
 }

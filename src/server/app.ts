@@ -16,7 +16,7 @@ import { failureStatus, HttpError } from "./errors.js";
 import { admissionHandler, sendJson } from "./handler.js";
 import { defaultLimits, type Limits } from "./limits.js";
 import { reviewMetrics, type ReviewMetrics } from "./metrics.js";
-import { mutator, type Mutate } from "./mutator.js";
+import { mutator, type AnswerReview, type Mutate } from "./mutator.js";
 import type { PathTokens } from "./path-tokens.js";
 import { Readings } from "./readings.js";
 import { Scheduler } from "./scheduler.js";
@@ -25,6 +25,7 @@ import { validator, type Validate } from "./validator.js";
 export interface AppOptions {
   readonly validate: Validate;
   readonly mutate: Mutate;
+  readonly answerReview?: AnswerReview;
   /** Told of each admitted change that is not a dry run. */
   readonly admitted: (change: Change) => void;
   /** Why reviews should go to another replica, if they should. */
@@ -95,7 +96,7 @@ export function createApp(options: AppOptions): Express {
   const app = express().disable("x-powered-by").disable("etag");
   const webhooks = [
     validator({ validate, admitted, notice, warnOnly, maxDepth: limits.depth }),
-    mutator(mutate, limits.depth),
+    mutator(mutate, limits.depth, options.answerReview),
   ];
   for (const webhook of webhooks) {
     app

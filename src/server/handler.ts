@@ -11,6 +11,7 @@ import { graceMs, timeAllowed } from "./limits.js";
 import type { ReviewMetrics } from "./metrics.js";
 import { admissionRequestOf, reviewRequestOf, type AdmissionRequest } from "./request.js";
 import type { Scheduler } from "./scheduler.js";
+import { queueKeyOf } from "./turns.js";
 
 export interface HandlerContext {
   readonly readBody: BodyReader;
@@ -72,7 +73,7 @@ export function admissionHandler(
   function answerInTime(review: ReviewRequest, bytes: number, ms: number, response: Response): Promise<Answer> {
     const controller = new AbortController();
     response.once("close", () => response.writableEnded || controller.abort());
-    const namespace = subjectOf(review.change).metadata.namespace ?? "";
+    const namespace = queueKeyOf(review);
     const work = scheduler.run(namespace, bytes, async () => {
       const stale = catchUp(ms * waitingShare);
       if (stale) await scheduler.after(namespace, stale);

@@ -2,6 +2,7 @@ import { Ajv, type ValidateFunction } from "ajv";
 import type { ReviewRequest } from "../checks/context.js";
 import { groupOf, kindInfo, listenerRelatedKinds, referencedKinds } from "../kube/kinds.js";
 import { apiGroup, type Change, type KubeObject } from "../kube/object.js";
+import { isPatchReview } from "../kube/patch-review.js";
 import { objectAt, stringAt, type JsonObject } from "../lib/json.js";
 import { oneLine } from "../lib/text.js";
 import { HttpError } from "./errors.js";
@@ -13,7 +14,7 @@ export interface AdmissionRequest {
   readonly subResource?: string;
   readonly name?: string;
   readonly namespace?: string;
-  readonly userInfo?: { readonly username?: string; readonly groups?: readonly string[] | null };
+  readonly userInfo?: JsonObject & { readonly username?: string; readonly groups?: readonly string[] | null };
   readonly object?: JsonObject | null;
   readonly oldObject?: JsonObject | null;
   readonly dryRun?: boolean | null;
@@ -74,7 +75,7 @@ const objectSchema = {
 
 const ajv = new Ajv({ allowUnionTypes: true });
 const isReview = ajv.compile<{ request: AdmissionRequest }>(reviewSchema);
-const isWellFormed = ajv.compile<KubeObject>(objectSchema);
+export const isWellFormed = ajv.compile<KubeObject>(objectSchema);
 
 function checked<T>(validate: ValidateFunction<T>, value: unknown, place: string): T {
   if (validate(value)) return value;
@@ -90,7 +91,7 @@ const reviewedKinds = new Set(["EnvoyPatchPolicy", ...listenerRelatedKinds, ...r
 
 export function isReviewedKind(object: JsonObject): boolean {
   const known = kindInfo({ apiVersion: stringAt(object, "apiVersion") ?? "", kind: stringAt(object, "kind") ?? "" });
-  if (!known) return false;
+  if (!known) return isPatchReview(object);
   const { kind, apiVersion } = known;
   return reviewedKinds.has(kind) || groupOf(apiVersion) === apiGroup;
 }
@@ -130,6 +131,8 @@ export function reviewRequestOf(request: AdmissionRequest): ReviewRequest | unde
     requester: {
       username: username ?? "",
       groups: groups ?? [],
+      uid: stringAt(request.userInfo, "uid"),
+      extra: objectAt(request.userInfo, "extra"),
       fieldManager: stringAt(request.options, "fieldManager"),
     },
     dryRun: request.dryRun === true,

@@ -1,11 +1,16 @@
 import type { ReviewRequest } from "../checks/context.js";
 import { subjectOf } from "../kube/object.js";
+import { isPatchReview } from "../kube/patch-review.js";
 import type { World } from "../review/ports.js";
 import type { Scheduler } from "./scheduler.js";
 
+/** Namespaces take turns. Anyone may send a PatchReview, so each sender counts as a namespace. */
+export const queueKeyOf = ({ change, requester }: ReviewRequest): string =>
+  isPatchReview(subjectOf(change)) ? `user ${requester?.username}` : (subjectOf(change).metadata.namespace ?? "");
+
 /** The world of one review, which goes on after each pause or wait only when it is its namespace's turn. */
-export function inTurns(world: World, { change }: ReviewRequest, scheduler: Scheduler): World {
-  const namespace = subjectOf(change).metadata.namespace ?? "";
+export function inTurns(world: World, request: ReviewRequest, scheduler: Scheduler): World {
+  const namespace = queueKeyOf(request);
   const { bases, proxies } = world;
   return {
     ...world,

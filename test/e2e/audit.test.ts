@@ -113,7 +113,7 @@ test("rollback brings Envoy back to accepting, and lifts the freeze", async () =
   expect(succeeded(await cli("rollback", "shop/edge", "--dry-run")).stdout).toContain("delete shop/bad");
   const backup = join(scratchDirectory("backup"), "before.yaml");
   const { stdout } = succeeded(await cli("rollback", "shop/edge", "--backup", backup));
-  expect(stdout).toContain("deleted shop/bad");
+  expect(stdout).toMatch(/deleted shop\/bad\nNo rejection shows/);
   expect(readFileSync(backup, "utf8")).toContain("stat_prefix");
   await eventually(async () => {
     expect(JSON.stringify(await envoy.configDump())).not.toContain("error_state");
@@ -150,6 +150,24 @@ test("a snapshot is enough to judge a policy without the cluster", async () => {
   const check = (object) => patchwarden(["check", "-", ...flags], { input: JSON.stringify(object) });
   expect(await check(header("two"))).toMatchObject({ code: 0, stdout: expect.not.stringMatching(/PW8/) });
   expect(await check(header("%NO_SUCH_COMMAND%"))).toMatchObject({ code: 1 });
+});
+
+test("a replica whose twin is down gives way, readiness and Lease, to one that has a twin", async () => {
+  await api.mustApply({
+    apiVersion: "discovery.k8s.io/v1",
+    kind: "EndpointSlice",
+    metadata: { name: "patchwarden", namespace: ownNamespace, labels: { "kubernetes.io/service-name": "patchwarden" } },
+    addressType: "IPv4",
+    ports: [{ port: replicas[0].endpoint.port }],
+    endpoints: replicas.map(({ endpoint }) => ({ addresses: [endpoint.host] })),
+  });
+  const leads = (replica: Pod) => replica.metric("patchwarden_audit_leader");
+  const [leader, other] = (await leads(replicas[0])) ? replicas : replicas.toReversed();
+  await leader.containers.twin.stop();
+  await eventually(async () => expect((await leader.get("/readyz")).body).toContain("another replica has one"));
+  await eventually(async () => expect([await leads(leader), await leads(other)]).toEqual([0, 1]));
+  await leader.start("twin");
+  await eventually(async () => (await leader.get("/readyz")).status === 200);
 });
 
 test("the other replica takes over from a leader that stops", async () => {

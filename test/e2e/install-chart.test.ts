@@ -3,6 +3,9 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { KubeApi } from "../../src/adapters/cluster/api.js";
 import { loadKubeConfig } from "../../src/adapters/cluster/kubeconfig.js";
+import { patchPolicies } from "../../src/features/history/rollback.js";
+import { KubeApi } from "../../src/adapters/cluster/api.js";
+import { loadKubeConfig } from "../../src/adapters/cluster/kubeconfig.js";
 import { TwinPod } from "../../src/adapters/cluster/twin-pod.js";
 import { badPolicy, chart, goodPolicy, helm, manifests, ownNamespace, policies } from "./install/release.js";
 import { controllerNamespace, eventually, httpRoute, installCrds, namespace, objectsOf } from "./stack/index.js";
@@ -141,26 +144,14 @@ describe("the service account", () => {
   test("may update only the operations of a policy that opts in", async () => {
     const annotations = { ...breakGlass("set-up"), "patchwarden.dev/follow-listeners": "true" };
     await api.mustApply([badPolicy("opted-in", annotations), badPolicy("plain", breakGlass("set-up"))]);
-    const patch = (name: string, body: object) =>
-      api.kubectl([
-        "patch",
-        "envoypatchpolicy",
-        name,
-        "-n",
-        "shop",
-        "--type=merge",
-        "-p",
-        JSON.stringify(body),
-        "--as",
-        ownAccount,
-      ]);
+    // kubectl would get the policy first, which the account may not.
+    const account = new KubeApi(loadKubeConfig((await api.serviceAccount(ownNamespace, "patchwarden")).kubeconfig));
+    const patch = (name: string, body) => account.patch(patchPolicies, "shop", name, body);
     const optIn = { metadata: { annotations: { "patchwarden.dev/follow-listeners": "true" } } };
-    expect((await patch("plain", optIn)).stderr).toContain("only a policy that has the annotation");
-    expect((await patch("opted-in", { spec: { targetRef: { name: "other" } } })).stderr).toContain(
-      "only the operations",
-    );
+    await expect(patch("plain", optIn)).rejects.toThrow("only a policy that has the annotation");
+    await expect(patch("opted-in", { spec: { targetRef: { name: "other" } } })).rejects.toThrow("only the operations");
     // The policy lets this one through, to the webhook.
-    expect((await patch("opted-in", { spec: goodPolicy("").spec })).stderr).toContain(unreachable);
+    await expect(patch("opted-in", { spec: goodPolicy("").spec })).rejects.toThrow(unreachable);
   });
 
   test.each(["validating", "mutating"])("may change only the caBundle and path of its %s webhooks", async (type) => {

@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Pod } from "./install/pod.js";
 import { badPolicy, goodPolicy, manifests, ownNamespace, policies, policy } from "./install/release.js";
 import { shop, startNode, untilEnforced } from "./install/release.js";
 import { eventually, httpRoute, installCrds, namespace, scratchDirectory, startApiServer } from "./stack/index.js";
-import { httpGateway, request } from "./stack/index.js";
+import { httpGateway, patchPolicy, patchwarden, request } from "./stack/index.js";
 import { startBackend, startEnvoy, startEnvoyGateway, startKubelet, stopAll, succeeded } from "./stack/index.js";
 import type { ApiServer } from "./stack/index.js";
 
@@ -87,10 +87,18 @@ test("a pod that calls the port gets no review", async () => {
 });
 
 test("applying the manifests again keeps the webhooks' paths", async () => {
-  const flags = ["--server-side", "--dry-run=server", "-o", "json", "-f", join(manifests, "install.yaml")];
+  const flags = [
+    "--server-side",
+    "--force-conflicts",
+    "--dry-run=server",
+    "-o",
+    "json",
+    "-f",
+    join(manifests, "install.yaml"),
+  ];
   const { items } = JSON.parse(succeeded(await api.kubectl(["apply", ...flags])).stdout);
   const paths = items.flatMap(({ webhooks = [] }) => webhooks.map(({ clientConfig }) => clientConfig.service.path));
-  expect(paths).toEqual(Array(5).fill(expect.stringMatching(/^\/(validate|mutate)\/.{32,}$/)));
+  expect(paths).toEqual(Array(6).fill(expect.stringMatching(/^\/(validate|mutate)\/.{32,}$/)));
 });
 
 test("only a ConfigMap that Envoy Gateway could read reaches a replica, and only when its data changes", async () => {
@@ -135,7 +143,7 @@ test("a Backend reaches a replica, unless only its labels change", async () => {
 });
 
 test("the audit expands a merge again without owning its operations, so a server-side apply does not conflict", async () => {
-  const merge = JSON.stringify([{ httpConnectionManager: { via: "edge" } }]);
+  const merge = JSON.stringify({ version: 1, merges: [{ scope: "connectionManager", merge: { via: "edge" } }] });
   const following = goodPolicy("following");
   following.metadata.annotations = { "patchwarden.dev/merge": merge, "patchwarden.dev/follow-listeners": "true" };
   await api.mustApply(following, "--server-side");
@@ -148,6 +156,52 @@ test("the audit expands a merge again without owning its operations, so a server
   await api.mustApply(following, "--server-side");
   await api.call("DELETE", `${policies}/following`);
   await api.mustApply(httpGateway("shop", "edge"));
+});
+
+describe("check and diff, with no Envoy Gateway binary", () => {
+  const route = httpRoute("shop", "cart", { gateway: "edge", service: "web", prefix: "/cart" });
+  const onCart = (path: string) =>
+    patchPolicy("shop", "cart", "edge", [
+      { type: "Cluster", name: "httproute/shop/cart/rule/0", op: "add", path, value: "3s" },
+    ]);
+  const cli = (command: string, { kubeconfig }, ...objects: object[]) =>
+    patchwarden([command, "-"], { kubeconfig, input: objects.map((object) => JSON.stringify(object)).join("\n---\n") });
+
+  test("use the cluster's twin for a whole commit", async () => {
+    expect(await cli("check", api, route, onCart("/connect_timeout"))).toMatchObject({
+      code: 0,
+      stdout: expect.not.stringMatching(/PW80/),
+      stderr: "",
+    });
+    expect(await cli("diff", api, route)).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("Cluster httproute/shop/cart/rule/0: added"),
+    });
+  });
+
+  test("answer a tenant about what they may write, and show them no config", async () => {
+    const kubectl = async (line: string) => succeeded(await api.kubectl([...line.split(" "), "-n", "shop"]));
+    await kubectl("create serviceaccount tenant");
+    await kubectl("create role tenant --verb=create --resource=envoypatchpolicies");
+    await kubectl("create rolebinding tenant --role=tenant --serviceaccount=shop:tenant");
+    const tenant = await api.serviceAccount("shop", "tenant");
+    await eventually(async () =>
+      expect(await cli("check", tenant, badPolicy("own"))).toMatchObject({ code: 1, stderr: "" }),
+    );
+    expect(await cli("check", tenant, route)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("you may not write"),
+    });
+    expect(await cli("diff", tenant, goodPolicy("own"))).toMatchObject({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringContaining("the right to port-forward"),
+    });
+    const stored = { apiVersion: "patchwarden.dev/v1alpha1", kind: "PatchReview", metadata: { name: "kept" } };
+    expect((await tenant.kubectl(["create", "--validate=false", "-f", "-"], JSON.stringify(stored))).stderr).toContain(
+      "only as a dry run",
+    );
+  });
 });
 
 test("a deleted certificate Secret is made again", async () => {

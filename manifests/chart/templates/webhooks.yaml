@@ -89,3 +89,12 @@ webhooks:
         resources: [envoypatchpolicies]
         operations: [CREATE, UPDATE]
     {{- include "patchwarden.webhook" (list . "/mutate") | nindent 4 }}
+  # Anyone may call this one. If it failed closed, the error would show them the path's token.
+  - name: reviews.patchwarden.dev
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [patchwarden.dev]
+        apiVersions: [v1alpha1]
+        resources: [patchreviews]
+        operations: [CREATE]
+    {{- include "patchwarden.webhook" (list . "/mutate") | nindent 4 }}

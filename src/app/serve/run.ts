@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { destination, pino, stdTimeFunctions, type Logger } from "pino";
 import { collectDefaultMetrics, Registry } from "prom-client";
+import { accessReviewer } from "../../adapters/cluster/access.js";
 import type { Cluster } from "../../adapters/cluster/index.js";
 import { twinLogReader } from "../../adapters/cluster/twin-pod.js";
 import { startAudit } from "../../features/audit/index.js";
@@ -17,6 +18,7 @@ import { inTurns } from "../../server/turns.js";
 import { openSources, type Sources } from "../sources.js";
 import { GiveWay, hasTwin, peersBehind } from "./give-way.js";
 import { exposeHealth } from "./health.js";
+import { answerPatchReview } from "./patch-review.js";
 import type { ServeFlags } from "./settings.js";
 import { openCertificates, openPathTokens, readClientCa } from "./tls.js";
 import { watchTwinSkew, type TwinSkew } from "./twin-skew.js";
@@ -86,6 +88,15 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const app = createApp({
       validate: (request, signal) => review(request, inTurns(sources.world(), request, scheduler), signal),
       mutate: (request, signal) => mutate(request, inTurns(sources.world(), request, scheduler), signal),
+      answerReview:
+        cluster &&
+        ((request, signal) =>
+          answerPatchReview(request, {
+            world: inTurns(sources.world(), request, scheduler),
+            release: sources.release(),
+            mayDo: accessReviewer(cluster.api),
+            signal,
+          })),
       admitted: (change) => sources.admitted(change),
       notReady,
       twinReady,

@@ -1,6 +1,6 @@
 import { Command, Option } from "commander";
 import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
-import type { ChosenRelease } from "../../app/release.js";
+import { askCluster } from "../../app/remote.js";
 import { openSources, type Sources } from "../../app/sources.js";
 import {
   readSubmissions,
@@ -11,14 +11,16 @@ import {
 } from "../../app/submissions.js";
 import { deadline } from "../../lib/deadline.js";
 import { policyKind } from "../../patch/policy.js";
+import type { ReleaseChoice } from "../../release/choose-release.js";
 import { worldsAfter } from "../../review/commit/worlds.js";
 import { reviewStored } from "../../review/review.js";
 import { withChangeOptions } from "../options/changes.js";
+import { connector } from "../options/history.js";
 import { withSourceOptions } from "../options/sources.js";
 import { junitReport, sarifReport } from "../reporters/ci-formats.js";
 import { jsonReport, textReport } from "../reporters/verdicts.js";
 
-const checkText = (results: readonly Result[], { note }: ChosenRelease): string =>
+const checkText = (results: readonly Result[], { note }: ReleaseChoice): string =>
   textReport(results) + (note ? `${note}.\n` : "");
 
 const formats = { text: checkText, json: jsonReport, junit: junitReport, sarif: sarifReport };
@@ -39,14 +41,20 @@ export function checkCommand(): Command {
     if (files.length === 0 && !flags.delete && !flags.all)
       command.error("error: give a file to check, --delete or --all");
     const submissions = readSubmissions(files, flags);
+    const report = (results: readonly Result[], release: ReleaseChoice): void => {
+      process.stdout.write(formats[flags.output](results, release));
+      process.exitCode = results.every(({ verdict }) => verdict.allowed) ? 0 : 1;
+    };
+    const connect = connector(flags);
+    const remote = flags.all ? undefined : await askCluster(submissions, flags, connect);
+    if (remote) return report(remote.results, remote.release);
     const sources = await openSources(flags, {
+      connect,
       offline: files.length > 0 && standsAlone(flags),
       reportsRelease: flags.output === "text" || flags.output === "json",
     });
     try {
-      const results = await check(submissions, flags, sources);
-      process.stdout.write(formats[flags.output](results, sources.release()));
-      process.exitCode = results.every(({ verdict }) => verdict.allowed) ? 0 : 1;
+      report(await check(submissions, flags, sources), sources.release());
     } finally {
       await sources.close();
     }

@@ -1,15 +1,13 @@
 import { Command } from "commander";
 import { InputError } from "../../adapters/files/text.js";
 import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
+import { askCluster } from "../../app/remote.js";
 import { openSources } from "../../app/sources.js";
 import { readSubmissions, reviewSubmissions, standsAlone, type Result } from "../../app/submissions.js";
-import { certainConfig, gatewaysAltered } from "../../features/diff/configs.js";
-import { diffText } from "../../features/diff/text.js";
+import { commitDiff } from "../../features/diff/configs.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
-import { isReadFromFiles } from "../../kube/kinds.js";
-import { subjectOf } from "../../kube/object.js";
-import type { World } from "../../review/ports.js";
 import { withChangeOptions } from "../options/changes.js";
+import { connector } from "../options/history.js";
 import { withSourceOptions } from "../options/sources.js";
 import { textReport } from "../reporters/verdicts.js";
 
@@ -25,32 +23,36 @@ export function diffCommand(): Command {
   return withSourceOptions(command).action(async (files: string[], flags: DiffFlags) => {
     if (files.length === 0 && !flags.delete) command.error("error: give a file, or --delete");
     const submissions = readSubmissions(files, flags);
-    const sources = await openSources(flags, { offline: files.length > 0 && standsAlone(flags) });
+    const connect = connector(flags);
+    const remote = await askCluster(submissions, flags, connect, { gateway: flags.gateway });
+    if (remote) {
+      process.stderr.write(textReport(remote.results.filter(isNotable)));
+      if (remote.diff === undefined) throw new InputError(remote.problem ?? "the cluster's patchwarden gave no diff");
+      return show(remote.diff);
+    }
+    const sources = await openSources(flags, { connect, offline: files.length > 0 && standsAlone(flags) });
     try {
       const world = sources.world();
       const results = await reviewSubmissions(submissions, flags, world);
-      // An operation that fails changes nothing, so without its findings an empty diff would mislead.
-      const isNotable = ({ verdict }: Result): boolean =>
-        !verdict.allowed || verdict.findings.some(({ reason }) => reason === "awaits-target");
       process.stderr.write(textReport(results.filter(isNotable)));
-      const text = await diff(results, flags, world);
-      process.stdout.write(text);
-      process.exitCode = text ? 1 : 0;
+      show(
+        await commitDiff(
+          results.map(({ change }) => change),
+          flags.gateway,
+          world,
+        ),
+      );
     } finally {
       await sources.close();
     }
   });
 }
 
-async function diff(results: readonly Result[], flags: DiffFlags, world: World): Promise<string> {
-  const changes = results.map(({ change }) => change).filter((change) => isReadFromFiles(subjectOf(change)));
-  let text = "";
-  for (const gateway of flags.gateway ? [flags.gateway] : gatewaysAltered(changes, world)) {
-    const before = await certainConfig(gateway, [], world);
-    const after = await certainConfig(gateway, changes, world);
-    if (flags.gateway && [before, after].every((config) => config.names("Listener").length === 0))
-      throw new InputError(`there is no config for ${gateway}: no such gateway is served`);
-    text += diffText(gateway, after.changesSince(before), world.schema);
-  }
-  return text;
+function show(diff: string): void {
+  process.stdout.write(diff);
+  process.exitCode = diff ? 1 : 0;
 }
+
+/** An operation that fails changes nothing, so without its findings an empty diff would mislead. */
+const isNotable = ({ verdict }: Result): boolean =>
+  !verdict.allowed || verdict.findings.some(({ reason }) => reason === "awaits-target");

@@ -1,7 +1,7 @@
 import { InputError } from "../../adapters/files/text.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { servedGateways } from "../../kube/gateways.js";
-import { listenerRelatedKinds, translatedKinds } from "../../kube/kinds.js";
+import { isReadFromFiles, listenerRelatedKinds, translatedKinds } from "../../kube/kinds.js";
 import { subjectOf, type Change } from "../../kube/object.js";
 import { gatewaysReached } from "../../kube/reach.js";
 import { withChanges } from "../../kube/store.js";
@@ -10,6 +10,7 @@ import { policyKind, policyOf } from "../../patch/policy.js";
 import type { World } from "../../review/ports.js";
 import { configAfter } from "../../review/result.js";
 import { Snapshot } from "../../xds/snapshot.js";
+import { diffText } from "./text.js";
 
 /** The gateways whose config the changes may alter. A Service or the like may have a part in any. */
 export function gatewaysAltered(changes: readonly Change[], world: World): GatewayId[] {
@@ -27,10 +28,34 @@ export function gatewaysAltered(changes: readonly Change[], world: World): Gatew
 }
 
 /** A gateway's config after `changes`, which is empty if it is not served. Throws InputError unless it is certain. */
-export async function certainConfig(gateway: GatewayId, changes: readonly Change[], world: World): Promise<Snapshot> {
-  const found = await configAfter(gateway, changes, world, deadline());
+export async function certainConfig(
+  gateway: GatewayId,
+  changes: readonly Change[],
+  world: World,
+  signal = deadline(),
+): Promise<Snapshot> {
+  const found = await configAfter(gateway, changes, world, signal);
   if (found.kind === "absent") return Snapshot.of({});
   if ("reason" in found) throw new InputError(`the config of ${gateway} is not known: ${found.reason}`);
   if (found.base.caveat) throw new InputError(`all that is known of ${gateway} is ${found.base.caveat}`);
   return found.config;
+}
+
+/** What a commit does to the config of one gateway, or of all. Without `signal`, each translation has its own deadline. */
+export async function commitDiff(
+  commit: readonly Change[],
+  only: GatewayId | undefined,
+  world: World,
+  signal?: AbortSignal,
+): Promise<string> {
+  const changes = commit.filter((change) => isReadFromFiles(subjectOf(change)));
+  let text = "";
+  for (const gateway of only ? [only] : gatewaysAltered(changes, world)) {
+    const before = await certainConfig(gateway, [], world, signal);
+    const after = await certainConfig(gateway, changes, world, signal);
+    if (only && [before, after].every((config) => config.names("Listener").length === 0))
+      throw new InputError(`there is no config for ${gateway}: no such gateway is served`);
+    text += diffText(gateway, after.changesSince(before), world.schema);
+  }
+  return text;
 }

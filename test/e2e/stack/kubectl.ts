@@ -19,10 +19,10 @@ const asInput = (manifests: Manifests) =>
     .join("\n");
 
 /** kubectl, as the user of one kubeconfig. */
-export function kubectlFor(kubeconfig: string, directory: string) {
+export function kubectlFor(kubeconfig: string, directory: string, binary = tool("kubectl")) {
   async function kubectl(args: string[], input?: string) {
     const flags = ["--kubeconfig", kubeconfig, "--cache-dir", join(directory, "kubectl-cache")];
-    const result = await run([tool("kubectl"), ...flags, ...args], { input });
+    const result = await run([binary, ...flags, ...args], { input });
     const warnings = [...result.stderr.matchAll(/^Warning: (.*)$/gm)].map(([, warning]) => warning);
     return { ...result, warnings };
   }
