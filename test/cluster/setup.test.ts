@@ -36,9 +36,7 @@ describe("the cache keeps", () => {
 
   test("the keys of a ConfigMap that Envoy Gateway can read", () => {
     const configMap = object("ConfigMap", "shop/c", { data: { z: "1", lua: "2", a: "3" }, binaryData: { b: "AA==" } });
-    expect(slim(configMap)).toEqual(
-      object("ConfigMap", "shop/c", { data: { a: "3", lua: "2" }, binaryData: { b: "AA==" } }),
-    );
+    expect(slim(configMap)).toEqual(object("ConfigMap", "shop/c", { data: { a: "3", lua: "2" } }));
   });
 
   test("one ready endpoint of a slice, so that most churn changes nothing", () => {
