@@ -1,8 +1,10 @@
+import { generateKeyPairSync } from "node:crypto";
 import { readdirSync } from "node:fs";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { certificate, pemOf } from "../../src/adapters/twin/certificate.js";
 import { check, file, patchwarden } from "../support/cli.js";
 import { corpus, readCorpus } from "../support/corpus.js";
-import { gateway, route, service } from "../twin/objects.js";
+import { gateway, httpListener, object, route, service, targeting } from "../twin/objects.js";
 import { bufferLimit } from "./live.js";
 import { patchPolicy, tool } from "./stack/index.js";
 
@@ -74,6 +76,48 @@ test("check --all finds the stored policies that another naming scheme would bre
   };
   const { status, stdout } = await patchwarden("check", ...stored, "--envoy-gateway-config", file(settings));
   expect([status, stdout]).toEqual([1, expect.stringMatching(/PW102.*"tcp-80"/s)]);
+});
+
+describe("a Secret among the files", () => {
+  const patched = [...site, buffer("shop/edge/http")];
+  const secret = (name: string, stringData, type = "Opaque") => ({
+    ...object("Secret", `shop/${name}`),
+    spec: undefined,
+    type,
+    stringData,
+  });
+
+  test("drains a listener when an API key is rotated, and the keys are never printed", async () => {
+    const apiKeyAuth = { credentialRefs: [{ name: "keys" }], extractFrom: [{ headers: ["x-key"] }] };
+    const policy = object("SecurityPolicy", "shop/keys", { ...targeting("HTTPRoute", "web"), apiKeyAuth });
+    const sources = [...twin(), "--resources", list(...patched, policy, secret("keys", { app: "hunter2" }))];
+    const rotated = list(secret("keys", { app: "hunter3" }));
+    expect((await check(...sources, rotated))[0].drains).toMatchObject([{ listener: "shop/edge/http" }]);
+    for (const command of ["diff", "render"]) {
+      const { stdout, stderr } = await patchwarden(command, ...sources, rotated);
+      expect(stdout).toContain("shop/edge/http");
+      expect(stdout + stderr).not.toMatch(/hunter|aHVudGVy/);
+    }
+  });
+
+  test("is denied when Envoy would refuse its key", async () => {
+    const tls = { certificateRefs: [{ name: "tls" }] };
+    const edge = gateway("shop/edge", {
+      listeners: [httpListener(), httpListener("https", 443, { protocol: "HTTPS", tls })],
+    });
+    const sources = [...twin(), "--resources", list(edge, ...patched.slice(1))];
+    const verdictOn = async (modulusLength: number) => {
+      const { publicKey, privateKey } = generateKeyPairSync("rsa", { modulusLength });
+      const issued = certificate("a.example.com", publicKey, () => Buffer.alloc(64));
+      const values = { "tls.crt": issued, "tls.key": pemOf(privateKey) };
+      return (await check(...sources, list(secret("tls", values, "kubernetes.io/tls"))))[0];
+    };
+    expect(await verdictOn(2048)).toMatchObject({ allowed: true });
+    expect(await verdictOn(1024)).toMatchObject({
+      allowed: false,
+      findings: [{ message: expect.stringContaining("2048") }],
+    });
+  });
 });
 
 test("a binary that is not Envoy Gateway is an error that names the cause", async () => {

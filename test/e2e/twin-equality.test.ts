@@ -3,6 +3,7 @@ import { FileDescriptorSetSchema } from "@bufbuild/protobuf/wkt";
 import { pino } from "pino";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { openCluster } from "../../src/adapters/cluster/index.js";
+import { withConfigMaps } from "../../src/adapters/cluster/referenced.js";
 import { DiscoveryClient } from "../../src/adapters/twin/discovery/client.js";
 import { decode } from "../../src/adapters/twin/discovery/decode.js";
 import { inRange } from "../../src/release/version.js";
@@ -83,7 +84,7 @@ const expectEqual = (id: string, texts: string[], source = twin) =>
 
 /** A namespace with the Gateway `edge`, and its route `a` to the Service `web`. */
 const site = (name: string, { edge = {}, rules = [rule("/")] } = {}) => [
-  namespace(name, { watched: "yes" }),
+  namespace(name, { watched: "always" }),
   ...backend.service(name, "web"),
   gateway(`${name}/edge`, edge),
   route(`${name}/a`, "/", { parentRefs: [{ name: "edge" }], rules }),
@@ -209,9 +210,64 @@ describe.runIf(since("v1.10"))("new in v1.10", () => {
   });
 });
 
+describe("a what-if equals what the real controller makes of the change", () => {
+  const { spec: _spec, ...page } = object("ConfigMap", "refs/page");
+  const filters = [
+    { type: "ExtensionRef", extensionRef: { group: "gateway.envoyproxy.io", kind: "HTTPRouteFilter", name: "page" } },
+  ];
+  const body = { type: "ValueRef", valueRef: { group: "", kind: "ConfigMap", name: "page" } };
+  const trust = (hostname: string) => ({
+    targetRefs: [{ group: "", kind: "Service", name: "web" }],
+    validation: { hostname, wellKnownCACertificates: "System" },
+  });
+  const grant = (name: string) => ({
+    from: [{ group: "gateway.networking.k8s.io", kind: "HTTPRoute", namespace: "refs" }],
+    to: [{ group: "", kind: "Service", name }],
+  });
+  /** Two versions of an object of each kind that is only referred to. */
+  const versions = {
+    HTTPRouteFilter: [200, 203].map((statusCode) =>
+      object("HTTPRouteFilter", "refs/page", { directResponse: { statusCode, body } }),
+    ),
+    ConfigMap: ["first", "second"].map((text) => ({ ...page, data: { "response.body": text } })),
+    Backend: [{ fqdn: { hostname: "a.example.com", port: 80 } }, { ip: { address: "192.0.2.7", port: 80 } }].map(
+      (endpoint) => object("Backend", "refs/outside", { endpoints: [endpoint] }),
+    ),
+    BackendTLSPolicy: ["a.example.com", "b.example.com"].map((host) =>
+      object("BackendTLSPolicy", "refs/tls", trust(host)),
+    ),
+    ReferenceGrant: ["web", "other"].map((name) => object("ReferenceGrant", "granting/grant", grant(name))),
+  };
+
+  beforeAll(async () => {
+    const rules = [
+      rule("/"),
+      rule("/page", { filters, backendRefs: [] }),
+      rule("/outside", { backendRefs: [{ group: "gateway.envoyproxy.io", kind: "Backend", name: "outside" }] }),
+      ...["web", "other"].map((name) => rule(`/${name}`, { backendRefs: [{ namespace: "granting", name, port: 80 }] })),
+    ];
+    const services = ["web", "other"].map((name) => backend.service("granting", name));
+    const first = Object.values(versions).map(([one]) => one);
+    await api.mustApply([namespace("granting"), services, site("refs", { rules }), first]);
+    await expectEqual("refs/edge", ["a.example.com", "httproute/refs/a/rule/3"]);
+  });
+
+  test.each(Object.entries(versions))("an update, a delete and a create of a %s", async (_, [first, second]) => {
+    for (const change of [{ before: first, after: second }, { before: second }, { after: first }]) {
+      const { before, after } = (await withConfigMaps(twin, cluster).whatIf([change], ["refs/edge"], never)).get(
+        "refs/edge",
+      );
+      expect(comparable(configOf(after))).not.toEqual(comparable(configOf(before)));
+      await (change.after ? api.mustApply(change.after) : api.delete(change.before));
+      await expectEqual("refs/edge", [], { current: async () => after });
+      await expectEqual("refs/edge", []);
+    }
+  });
+});
+
 test("a namespace selector that leaves out the class's EnvoyProxy, a route, and a backend's endpoints", async () => {
   await controller.stop();
-  const watch = { type: "NamespaceSelector", namespaceSelector: { matchLabels: { watched: "yes" } } };
+  const watch = { type: "NamespaceSelector", namespaceSelector: { matchLabels: { watched: "always" } } };
   controller = await startEnvoyGateway(api, { provider: { kubernetes: { watch } } });
   const provider = { type: "OpenTelemetry", host: "otel.example.com", port: 4317 };
   const far = rule("/far", { backendRefs: [{ namespace: "unwatched", name: "web", port: 80 }] });

@@ -190,6 +190,7 @@ describe("what would call out or run code", () => {
 
 describe("whether a change may alter a view", () => {
   const stored = route("shop/a");
+  const labelled = route("shop/a", "/", {}, { labels: { team: "blue" } });
   const view = viewFor([...shop(), stored]);
 
   test.each([
@@ -197,8 +198,17 @@ describe("whether a change may alter a view", () => {
     ["a Service that nothing uses", { after: service("shop/unused") }],
     ["a status", { before: stored, after: { ...stored, status: { parents: [] } } }],
     ["a deploy tool's annotation", { before: stored, after: route("shop/a", "/", {}, { annotations: { at: "1" } }) }],
+    ["a label that nothing selects by", { before: stored, after: labelled }],
     ["scaling", { before: slice("shop/s", "web", ["192.0.2.7"]), after: slice("shop/s", "web", ["192.0.2.8"]) }],
   ])("%s does not", (_, change) => expect(mayAlter(change, view)).toBe(false));
+
+  test.each([{ matchLabels: { team: "red" } }, { matchExpressions: [{ key: "team", operator: "Exists" }] }])(
+    "a label does, once a policy selects by %j",
+    (selector) => {
+      const policy = object("SecurityPolicy", "shop/p", { targetSelectors: [{ kind: "HTTPRoute", ...selector }] });
+      expect(mayAlter({ before: stored, after: labelled }, viewFor([...shop(), stored, policy]))).toBe(true);
+    },
+  );
 
   test.each(Object.keys(proposals))("each step of a proposed %s that alters it is seen to", (kind) => {
     let store = withChanges(new MemoryStore(everyKindWorld()), []);

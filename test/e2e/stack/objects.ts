@@ -16,7 +16,10 @@ export function gatewayClass(name: string, proxySpec?: object) {
       apiVersion: "gateway.networking.k8s.io/v1",
       kind: "GatewayClass",
       metadata: { name },
-      spec: { controllerName: "gateway.envoyproxy.io/gatewayclass-controller", parametersRef },
+      spec: {
+        controllerName: "gateway.envoyproxy.io/gatewayclass-controller",
+        ...(parametersRef && { parametersRef }),
+      },
     },
   ].flat();
 }

@@ -76,6 +76,7 @@ export function orderProbe(stored: View, united: View, proposed: readonly KubeOb
     ]),
     withheld: [],
     crds: stored.crds,
+    selectedLabels: new Set(),
     consulted: new Set(),
   };
 }

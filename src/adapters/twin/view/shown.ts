@@ -1,5 +1,5 @@
 import { creationTimes, type KubeObject, type ObjectMeta } from "../../../kube/object.js";
-import { objectAt, type JsonObject } from "../../../lib/json.js";
+import { objectAt, stringAt, type JsonObject } from "../../../lib/json.js";
 import { PairMemo } from "../../../lib/memo.js";
 import { withCrdDefaults, type Crds } from "../../../release/crds.js";
 import { standInAddress } from "./endpoints.js";
@@ -24,10 +24,17 @@ function shownMetadata({ kind, metadata }: KubeObject): ObjectMeta {
   };
 }
 
+/** The API server gives a Service its address and families, which files leave out. IPv4 is the usual first family. */
+function allocated(service: KubeObject, spec: JsonObject): JsonObject {
+  const clusterIP = stringAt(spec, "clusterIP") || standInAddress(service);
+  const families =
+    spec.ipFamilyPolicy === "RequireDualStack" ? ["IPv4", "IPv6"] : [clusterIP.includes(":") ? "IPv6" : "IPv4"];
+  return { ipFamilies: families, ...spec, clusterIP };
+}
+
 function shownSpec(object: KubeObject): JsonObject {
   const spec = neutralise(object.kind, objectAt(object, "spec") ?? {});
-  const lacksAddress = object.kind === "Service" && !spec.clusterIP && spec.type !== "ExternalName";
-  return lacksAddress ? { ...spec, clusterIP: standInAddress(object) } : spec;
+  return object.kind === "Service" && spec.type !== "ExternalName" ? allocated(object, spec) : spec;
 }
 
 const shownObjects = new PairMemo<Crds, KubeObject, KubeObject>();

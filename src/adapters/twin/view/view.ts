@@ -9,12 +9,13 @@ import { withChanges, type ObjectStore } from "../../../kube/store.js";
 import type { GatewayClass } from "../../../kube/types.js";
 import { unusableSecretsOf } from "../../../kube/unusable-secrets.js";
 import { isWatched } from "../../../kube/watched.js";
-import { equal, objectAt } from "../../../lib/json.js";
+import { equal, isObject, objectAt } from "../../../lib/json.js";
 import type { Crds } from "../../../release/crds.js";
 import { extensionKinds, madeUp, type Objects } from "../kinds.js";
 import { hasEndpoints, holdsHostNames, standInSlice } from "./endpoints.js";
 import { withSecretCertificates } from "./extension-certificates.js";
 import { givenSecret } from "./given-secrets.js";
+import { selectedKeysOf } from "./labels.js";
 import { mergeUses, standInSecret, type SecretUse } from "./secrets.js";
 import { shown } from "./shown.js";
 
@@ -28,6 +29,8 @@ export interface View {
   readonly withheld: readonly string[];
   /** Those by which the objects were defaulted. */
   readonly crds: Crds;
+  /** The label keys that its selectors test. A change to another label leaves the config as it is. */
+  readonly selectedLabels: ReadonlySet<string>;
   /** The keys that were looked for, found or not. A change that touches none of them leaves the view as it is. */
   readonly consulted: ReadonlySet<string>;
 }
@@ -88,6 +91,7 @@ class ViewBuilder {
     for (const [id, use] of this.#secrets) this.#addSecret(id, use);
     for (const secret of controllerSecrets(this.controller)) this.#objects.set(keyOf(secret), secret);
     const merged = isMerged(gatewayClass, this.store, this.controller);
+    const specs = [...this.#objects.values()].map(({ spec }) => spec).filter(isObject);
     return {
       gateway,
       className: gatewayClass.metadata.name,
@@ -95,6 +99,7 @@ class ViewBuilder {
       objects: this.#objects,
       withheld: [...this.#secrets.keys()].filter((id) => !this.#objects.has(id)),
       crds: this.crds,
+      selectedLabels: new Set([this.controller.config, ...specs].flatMap((spec) => selectedKeysOf(spec))),
       consulted: this.#consulted,
     };
   }
