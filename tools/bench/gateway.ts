@@ -24,7 +24,7 @@ export const route = (index: number, prefix = `/r${index}`) =>
 /** All routes are in one virtual host, which makes the longest list. */
 export const surroundings = [namespace("bench"), ...gatewayClass("eg"), httpGateway("bench", "edge")];
 
-const service = {
+export const service = {
   apiVersion: "v1",
   kind: "Service",
   metadata: { name: "web", namespace: "bench" },

@@ -1,7 +1,7 @@
-import { request, startWebhook, tool } from "../../test/e2e/stack/index.js";
-import { firstRoutePolicy, manifests, range, route, saved, storedPolicy } from "./gateway.js";
-import { admissionReview, percentile } from "./load.js";
+import { firstRoutePolicy, manifests, range, route, storedPolicy } from "./gateway.js";
+import { percentile } from "./load.js";
 import { printTable } from "./table.js";
+import { startTwinned } from "./twinned.js";
 
 const routes = 1000;
 const atOnce = 200;
@@ -21,57 +21,60 @@ function proposal(serial: number) {
 
 let serial = 0;
 
-async function reviewRoute(webhook) {
+async function reviewRoute(server) {
   const { takesFirstPlace, object, old } = proposal(++serial);
-  const start = performance.now();
-  const { status, body } = await request(`${webhook.url}/validate?timeout=10s`, {
-    method: "POST",
-    ca: webhook.ca(),
-    headers: { "content-type": "application/json" },
-    body: JSON.stringify(admissionReview(object, serial, { old, dryRun: true })),
-  });
-  const codes = status === 200 ? (JSON.parse(body).response.auditAnnotations.codes ?? "") : "failed";
-  const verified = !/PW8|failed/.test(codes);
-  return { ms: performance.now() - start, verified, wrong: verified && codes !== (takesFirstPlace ? "PW402" : "") };
+  const { ms, verified, codes } = await server.review(object, old);
+  return { ms, verified, wrong: verified && codes !== (takesFirstPlace ? "PW402" : "") };
 }
 
-async function translationMs(webhook) {
-  const { body } = await webhook.get("/metrics");
-  return Number(/^\w+twin_last_translation_seconds (.*)/m.exec(body)[1]) * 1000;
-}
-
-export async function routeChanges() {
-  const [single, bursts] = [[], []];
-  for (const policies of [1, 100]) {
-    const stored = [firstRoutePolicy, ...range(policies - 1, (index) => storedPolicy(index, routes))];
-    const resources = saved("all.yaml", [...manifests(routes), ...stored]);
-    const webhook = await startWebhook(["--envoy-gateway", tool("envoy-gateway"), "--resources", resources]);
-
-    const [reviews, translations] = [[], []];
-    for (let turn = -5; turn < 20; turn++) {
-      const { ms, verified, wrong } = await reviewRoute(webhook);
-      if (turn < 0) continue;
-      if (wrong || !verified) throw new Error(`route change ${serial} got a wrong or unverified answer`);
-      reviews.push(ms);
-      translations.push(await translationMs(webhook));
-    }
-    const [review, translation] = [percentile(reviews, 0.5), percentile(translations, 0.5)];
-    single.push({
-      "Stored policies": policies,
-      "Review, ms": review,
-      "Translation, ms": translation,
-      Ratio: review / translation,
-    });
-
-    const answers = await Promise.all(range(atOnce, () => reviewRoute(webhook)));
-    bursts.push({
-      "Stored policies": policies,
-      Verified: answers.filter(({ verified }) => verified).length,
-      Wrong: answers.filter(({ wrong }) => wrong).length,
-      "Slowest, ms": Math.max(...answers.map(({ ms }) => ms)),
-    });
-    await webhook.stop();
+async function inTurn(server, count: number) {
+  const [reviews, translations] = [[], []];
+  for (let turn = 0; turn < count; turn++) {
+    const { ms, verified, wrong } = await reviewRoute(server);
+    if (wrong || !verified) throw new Error(`route change ${serial} got a wrong or unverified answer`);
+    reviews.push(ms);
+    translations.push((await server.metric("last_translation_seconds")) * 1000);
   }
-  printTable("A route change among 1,000 routes, medians of 20", single);
+  const [review, translation] = [percentile(reviews, 0.5), percentile(translations, 0.5)];
+  return { "Review, ms": review, "Translation, ms": translation, Ratio: review / translation };
+}
+
+/** Updates of a stored route that leave the config as it is. */
+const idleUpdates = {
+  Status: (old) => ({ ...old, status: { parents: [] } }),
+  Label: (old) => ({ ...old, metadata: { ...old.metadata, labels: { revision: String(++serial) } } }),
+  Unchanged: (old) => old,
+};
+
+export async function routeChanges({ builds }) {
+  const [single, bursts, idle] = [[], [], []];
+  const stored = [firstRoutePolicy, ...range(99, (index) => storedPolicy(index, routes))];
+  for (const [Build, main] of builds) {
+    const server = await startTwinned([...manifests(routes), ...stored], main);
+    await inTurn(server, 10);
+    const { result, cost } = await server.measure(() => inTurn(server, 40), 40);
+    single.push({ Build, ...result, ...cost });
+
+    const burst = await server.measure(() => Promise.all(range(atOnce, () => reviewRoute(server))));
+    bursts.push({
+      Build,
+      Verified: burst.result.filter(({ verified }) => verified).length,
+      Wrong: burst.result.filter(({ wrong }) => wrong).length,
+      "Slowest, ms": Math.max(...burst.result.map(({ ms }) => ms)),
+      ...burst.cost,
+    });
+
+    const rounds = { Build };
+    for (const [name, update] of Object.entries(idleUpdates)) {
+      const { cost } = await server.measure(async () => {
+        for (const old of range(10, (index) => route(index))) await server.review(update(old), old);
+      });
+      rounds[name] = cost.Rounds;
+    }
+    idle.push(rounds);
+    await server.stop();
+  }
+  printTable("A route change among 1,000 routes and 100 stored policies: medians and mean costs of 40", single);
   printTable(`${atOnce} route changes at once, with a timeout of 10 s`, bursts);
+  printTable("Rounds of the twin for 10 updates that alter no config", idle);
 }

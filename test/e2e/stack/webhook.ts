@@ -10,19 +10,19 @@ import { namespace } from "./objects.js";
 import { launch, run } from "./program.js";
 import { projectRoot } from "./tools.js";
 
-const command = [process.execPath, join(projectRoot, "dist/cli/main.js")];
+const built = join(projectRoot, "dist/cli/main.js");
 
 // Without this, a command that is given no kubeconfig would find the developer's own.
 const noKubeconfig = "/dev/null";
 
 /** Runs the built CLI to its end. */
 export const patchwarden = (args: string[], { kubeconfig = noKubeconfig, input = "" } = {}) =>
-  run([...command, ...args], { env: { KUBECONFIG: kubeconfig }, input });
+  run([process.execPath, built, ...args], { env: { KUBECONFIG: kubeconfig }, input });
 
 /** Starts the built `patchwarden serve` with more arguments, and waits until it is ready. */
-export async function startWebhook(args: string[], { kubeconfig = noKubeconfig } = {}) {
+export async function startWebhook(args: string[], { kubeconfig = noKubeconfig, main = built } = {}) {
   const [port, certDir] = [await freePort(), scratchDirectory("certs")];
-  const serve = [...command, "serve", "--port", String(port), "--cert-dir", certDir, ...args];
+  const serve = [process.execPath, main, "serve", "--port", String(port), "--cert-dir", certDir, ...args];
   const program = launch("patchwarden", serve, { env: { KUBECONFIG: kubeconfig } });
   const url = `https://127.0.0.1:${port}`;
   const ca = () => readFileSync(join(certDir, "ca.crt"));
