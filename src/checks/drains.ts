@@ -13,7 +13,7 @@ import type { Check, Report } from "./check.js";
 import type { Simulated } from "./impact.js";
 import { refusesListener } from "./refusals.js";
 
-const codes = defineCodes({
+export const drainCodes = defineCodes({
   PW501: {
     severity: "warning",
     category: "drain",
@@ -85,7 +85,7 @@ function describeDrain(
   const lacking = gap(listener, simulation.before.config.get("Listener", listener), simulation, redactor);
   const keeps = lacking ? `, and until then the draining copy ${shortOf(lacking)}` : "";
   return {
-    code: codes.PW501,
+    code: drainCodes.PW501,
     identity: listener,
     drain,
     place: (lacking ?? locationOf(undefined, simulation)).place,
@@ -118,7 +118,7 @@ function staleCopies(simulation: Simulation, redactor: Redactor, proxies: readon
     const { place, owner, setting, active, found } = stale[0];
     const where = proxies.length > 1 ? `on ${stale.length} of ${proxies.length} proxies, ` : "";
     return {
-      code: codes.PW502,
+      code: drainCodes.PW502,
       place,
       owner,
       cause:
@@ -138,7 +138,7 @@ export const drainsIn = memoised(({ simulation, live: { readAt, proxies, problem
 });
 
 export const drainsCheck: Check = {
-  codes,
+  codes: drainCodes,
   restsOn: wholeConfig,
   simulated(impact) {
     const { simulation, redactor, live } = impact;

@@ -14,6 +14,7 @@ import { serveCommand } from "./commands/serve.js";
 import { snapshotCommand } from "./commands/snapshot.js";
 import { statusCommand } from "./commands/status.js";
 import { testCommand } from "./commands/test.js";
+import { upgradeCommand } from "./commands/upgrade.js";
 
 const commands = [
   checkCommand,
@@ -21,6 +22,7 @@ const commands = [
   diffCommand,
   fixCommand,
   migrateCommand,
+  upgradeCommand,
   testCommand,
   serveCommand,
   statusCommand,

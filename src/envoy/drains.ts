@@ -64,7 +64,10 @@ function connectionsOn(listener: JsonObject, proxies: readonly LiveListeners[]):
   return counts.length === 0 || Number.isNaN(total) ? null : total;
 }
 
-export function drainsOf({ gateway, changes, schema }: Simulation, proxies: readonly LiveListeners[]): Drain[] {
+export function drainsOf(
+  { gateway, changes, schema }: Pick<Simulation, "gateway" | "changes" | "schema">,
+  proxies: readonly LiveListeners[],
+): Drain[] {
   return changes.flatMap(({ type, name, before, after }) => {
     if (type !== "Listener" || !before || (!after && isReadinessListener(name))) return [];
     if (after && differsOnlyInUnknowns(before, after)) return [];

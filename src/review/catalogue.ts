@@ -2,6 +2,7 @@ import { rules } from "../guardrails/rules/index.js";
 import { auditCodes } from "../checks/audit.js";
 import { crdCodes } from "../checks/crd.js";
 import { checks } from "../checks/index.js";
+import { upgradeCodes } from "../checks/upgrade.js";
 import { commonCodes } from "../guardrails/common.js";
 import type { Codes } from "../lib/code.js";
 
@@ -11,6 +12,7 @@ export const codeTables: readonly Codes[] = [
   commonCodes,
   crdCodes,
   auditCodes,
+  upgradeCodes,
 ];
 
 export const catalogue: Codes = Object.fromEntries(codeTables.flatMap((codes) => Object.entries(codes)));

@@ -23,6 +23,8 @@ export interface Base {
   readonly caveat?: string;
   /** The parts that the caveat is about, where it is not about all. */
   readonly unsettled?: readonly Premise[];
+  /** Those that Envoy Gateway sets on the gateway's objects. Only the twin knows them. */
+  readonly conditions?: readonly FalseCondition[];
 }
 
 /**

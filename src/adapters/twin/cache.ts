@@ -1,3 +1,4 @@
+import type { FalseCondition } from "../../kube/condition.js";
 import type { Controller } from "../../kube/controller.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import type { Change } from "../../kube/object.js";
@@ -44,11 +45,18 @@ const backoffMs = 15_000;
 
 export const absent: BaseLookup = { kind: "absent" };
 export const unknown = (reason: string): BaseLookup => ({ kind: "unknown", reason });
-export const found = (config: Snapshot): BaseLookup => ({ kind: "found", base: { config, origin: "twin" } });
+export const found = (config: Snapshot, conditions?: readonly FalseCondition[]): BaseLookup => ({
+  kind: "found",
+  base: { config, origin: "twin", conditions },
+});
 
 /** There is no translation of a gateway that is not served. */
 export const lookupOf = (translation: Translation | undefined): BaseLookup =>
-  !translation ? absent : "failure" in translation ? translation.failure : found(translation.config);
+  !translation
+    ? absent
+    : "failure" in translation
+      ? translation.failure
+      : found(translation.config, translation.conditions);
 
 export function whatIfOf(before: Translation | undefined, after: Translation | undefined): WhatIf {
   const conditions = newConditions(before?.conditions ?? [], after?.conditions ?? []);

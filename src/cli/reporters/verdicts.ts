@@ -21,26 +21,28 @@ export const textReport = (results: readonly Result[]): string =>
     })
     .join("");
 
-export function jsonReport(results: readonly Result[], { version, source, note }: ReleaseChoice): string {
-  const report = results.map(({ change, verdict: { allowed, findings, drains } }) => {
-    const { kind, metadata } = subjectOf(change);
-    return {
-      kind,
-      namespace: metadata.namespace ?? "",
-      name: metadata.name,
-      allowed,
-      findings: findings.map((finding) => ({
-        code: finding.code,
-        severity: finding.severity,
-        reason: finding.reason,
-        category: finding.category,
-        gateway: finding.gateway ?? "",
-        policy: finding.policy ?? "",
-        place: finding.place,
-        message: messageOf(finding),
-      })),
-      drains,
-    };
-  });
-  return `${JSON.stringify({ release: { version, source, note }, results: report }, null, 2)}\n`;
+export function resultJson({ change, verdict: { allowed, findings, drains } }: Result): object {
+  const { kind, metadata } = subjectOf(change);
+  return {
+    kind,
+    namespace: metadata.namespace ?? "",
+    name: metadata.name,
+    allowed,
+    findings: findings.map((finding) => ({
+      code: finding.code,
+      severity: finding.severity,
+      reason: finding.reason,
+      category: finding.category,
+      gateway: finding.gateway ?? "",
+      policy: finding.policy ?? "",
+      place: finding.place,
+      message: messageOf(finding),
+    })),
+    drains,
+  };
 }
+
+export const releaseJson = ({ version, source, note }: ReleaseChoice): object => ({ version, source, note });
+
+export const jsonReport = (results: readonly Result[], release: ReleaseChoice): string =>
+  `${JSON.stringify({ release: releaseJson(release), results: results.map(resultJson) }, null, 2)}\n`;
