@@ -32,9 +32,16 @@ export async function releaseChooser(flags: SourceFlags, dumps: readonly DumpFil
     ? undefined
     : (dumps.find((dump) => dump.envoy)?.envoy ?? (await envoyAtAdminUrl(flags)));
   const proxy = envoy && releaseDeploying(envoy);
-  return ({ controller, twin = given.twin } = {}) => {
+  const choose = (controller?: string, twin?: string): ChosenRelease => {
     const choice = chooseRelease({ ...given, proxy, controller, twin }, loadRelease().version);
     const release = loadRelease(choice.version);
     return { ...choice, release: schema ? withSchema(release, schema) : release };
+  };
+  const known = new Map<string, ChosenRelease>();
+  return ({ controller, twin = given.twin } = {}) => {
+    const key = `${controller} ${twin}`;
+    const chosen = known.get(key) ?? choose(controller, twin);
+    known.set(key, chosen);
+    return chosen;
   };
 }

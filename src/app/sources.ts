@@ -171,8 +171,8 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
   };
   return {
     world: () => ({
-      ...releaseNow(),
       controller: controller(),
+      ...releaseNow(),
       objects,
       bases,
       proxies,

@@ -1,4 +1,4 @@
-import { freshReferences, httpFiltersOf, referencesOf, type Reference } from "../envoy/references.js";
+import { freshReferences, httpFiltersOf, lostHttpFilters, referencesOf, type Reference } from "../envoy/references.js";
 import { blame, lastToChange, locationOf } from "../findings/blame.js";
 import { wholeConfig } from "../findings/premises.js";
 import { Redactor } from "../findings/redactor.js";
@@ -93,9 +93,7 @@ function usesOfRemoved({ changes, after, schema }: Simulation): Use[] {
   const removed = new Set(
     changes.flatMap(({ type, name, before, after: now }) => {
       if (type !== "Listener") return now ? [] : [`${type} ${name}`];
-      return [...httpFiltersOf(before, schema)]
-        .filter((filter) => !httpFiltersOf(now, schema).has(filter))
-        .map((filter) => `HttpFilter ${filter}`);
+      return before ? lostHttpFilters(before, now, schema).map((filter) => `HttpFilter ${filter}`) : [];
     }),
   );
   if (removed.size === 0) return [];

@@ -22,7 +22,7 @@ const codes = defineCodes({
 });
 
 function schemaGap({ submitted }: Impact, { release: { version }, schema }: Context): Report[] {
-  const gap = minorsBetween(schema.version, version);
+  const gap = schema.version === version ? 0 : minorsBetween(schema.version, version);
   if (!submitted || gap === 0) return [];
   const report = { owner: submitted.id, place: "spec" };
   const load = `load the descriptors of ${version} with --descriptors`;

@@ -6,8 +6,9 @@ import type { Context } from "./context.js";
 import type { Impact } from "./impact.js";
 import { checks } from "./index.js";
 
-const factsFrom = (reports: readonly Report[], { restsOn }: Check, gateway?: GatewayId): Fact[] =>
-  reports.map((report) => ({ gateway, ...report, restsOn: report.restsOn ?? restsOn }));
+function addFacts(facts: Fact[], reports: readonly Report[], { restsOn }: Check, gateway?: GatewayId): void {
+  for (const report of reports) facts.push({ gateway, ...report, restsOn: report.restsOn ?? restsOn });
+}
 
 /** A check that goes past the limits ends the simulation, so the impact comes back with the facts. */
 export async function checkSimulation(impact: Impact, context: Context): Promise<{ impact: Impact; facts: Fact[] }> {
@@ -17,7 +18,7 @@ export async function checkSimulation(impact: Impact, context: Context): Promise
   try {
     for (const check of checks) {
       const reports = check.simulated?.(impact, context);
-      if (reports) facts.push(...factsFrom(reports instanceof Promise ? await reports : reports, check, gateway));
+      if (reports) addFacts(facts, reports instanceof Promise ? await reports : reports, check, gateway);
     }
     return { impact, facts };
   } catch (error) {
@@ -37,9 +38,14 @@ export async function runChecks(
     const { impact, facts: simulated } = await checkSimulation(each, context);
     impacts.push(impact);
     facts.push(...simulated);
-    for (const check of checks)
-      if (check.gateway) facts.push(...factsFrom(await check.gateway(impact, context), check, impact.gateway));
+    for (const check of checks) {
+      const reports = check.gateway?.(impact, context);
+      if (reports) addFacts(facts, reports instanceof Promise ? await reports : reports, check, impact.gateway);
+    }
   }
-  for (const check of checks) if (check.object) facts.push(...factsFrom(await check.object(context, impacts), check));
+  for (const check of checks) {
+    const reports = check.object?.(context, impacts);
+    if (reports) addFacts(facts, reports instanceof Promise ? await reports : reports, check);
+  }
   return { impacts, facts };
 }

@@ -115,13 +115,19 @@ const referencesIn = memoisedWith((resource: JsonObject, schema: Schema, type: R
 export const referencesOf = (type: ResourceType, resource: JsonObject, schema: Schema): readonly Reference[] =>
   referencesIn(resource, schema, type);
 
-const filterNamesIn = memoisedWith((listener: JsonObject, schema: Schema): ReadonlySet<string> => {
+function filterNames(listener: JsonObject, schema: Schema, previous?: JsonObject): Set<string> {
   const names = new Set<string>();
-  walk(listener, schema.resource("Listener"), { schema, budget: unlimited() }, ({ node, message }) => {
+  walk(listener, schema.resource("Listener"), { schema, budget: unlimited(), previous }, ({ node, message }) => {
     if (message.typeName === `${connectionManager}.HttpFilter`) names.add(stringAt(node, "name") ?? "");
   });
   return names;
-});
+}
+
+const filterNamesIn = memoisedWith(filterNames);
+
+/** The HTTP filters that a listener loses. What it shares with its successor is not read. */
+export const lostHttpFilters = (before: JsonObject, after: JsonObject | undefined, schema: Schema): string[] =>
+  [...filterNames(before, schema, after)].filter((name) => !httpFiltersOf(after, schema).has(name));
 
 /** The names of a listener's HTTP filters, in any of its chains. */
 export const httpFiltersOf = (listener: JsonObject | undefined, schema: Schema): ReadonlySet<string> =>

@@ -54,8 +54,20 @@ export interface BuildSigns {
 
 const listsExtensions = memoised((bootstrap: JsonObject) => objectsAt(bootstrap, "node", "extensions").length > 0);
 
+const unreported = {};
+
+const buildsByImage = memoisedWith((_bootstrap: JsonObject, _release: Release) => new Map<string | undefined, Build>());
+
 /** What a proxy reports, or else what the image's name tells, or else the Envoy that the release deploys. */
-export function buildOf(release: Release, { bootstrap, image }: BuildSigns = {}): Build {
+export function buildOf(release: Release, signs: BuildSigns = {}): Build {
+  const known = buildsByImage(signs.bootstrap ?? unreported, release);
+  const build = known.get(signs.image) ?? chooseBuild(release, signs);
+  // Anyone who may write an EnvoyProxy can name any image.
+  if (known.size < 100) known.set(signs.image, build);
+  return build;
+}
+
+function chooseBuild(release: Release, { bootstrap, image }: BuildSigns): Build {
   const named = image === undefined ? {} : readImage(image);
   const version = reportedVersion(bootstrap) ?? named.version ?? release.envoy;
   const stock = release.stockBuild(version);

@@ -66,5 +66,5 @@ export function findingsToShow(all: readonly Graded[], audit: boolean | undefine
     .sort((a, b) => ranks[a.finding.severity] - ranks[b.finding.severity])
     .filter(isWithinCount)
     .map(({ finding }) => finding);
-  return withoutRepeats(shown);
+  return shown.length > mostGateways ? withoutRepeats(shown) : shown;
 }

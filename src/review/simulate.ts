@@ -25,10 +25,16 @@ type Replays = Pick<Simulation, "gateway" | "before" | "after" | "settled" | "ru
 const noProxies: Proxies = { proxies: [], problems: [] };
 
 export function simulated(replays: Replays, base: Base, live: Proxies, world: World): Simulated {
-  const { gateway, before, after, submitted } = replays;
+  const { gateway, before, after, settled, running, submitted, namespace } = replays;
   const bootstrap = bootstrapOf(base, live.proxies);
   const simulation: Simulation = {
-    ...replays,
+    gateway,
+    before,
+    after,
+    settled,
+    running,
+    submitted,
+    namespace,
     changes: after.config.changesSince(before.config),
     unlisted: base.unlisted ?? [],
     schema: world.schema,
