@@ -17,7 +17,7 @@ envoyGateway:
 warnOnly: false
 # Deny what cannot be checked, rather than warn.
 failClosed: false
-# While a Gateway's proxies reject its config, admit only changes that mend it.
+# While a Gateway's proxies reject its config, admit only changes that fix it.
 freezeRejected: false
 # Who applies a commit in any order, so that a patch may arrive before its target: users, groups and field managers.
 # A field manager also shows Flux or Argo CD under impersonation, and when they write from another cluster.

@@ -52,7 +52,7 @@ test.each([
     { op: "replace", path: "/filterChains/0/filters/0/typedConfig/requestTimeout", value: "1m" },
     { op: "add", path: `${hcm}/request_timeout`, value: "60s" },
   ],
-])("repairs %s", async (_slip, operation, expected) => {
+])("repairs %s", async (_title, operation, expected) => {
   const result = await repaired([operation]);
   expect(result.operations).toMatchObject([expected]);
   expect(result, result.text).toMatchObject({ allowed: true, codes: ["PW720"] });
@@ -79,7 +79,7 @@ test.each([
   ["a misspelt listener", add("/tcp_backlog_size", 5, { name: "shop/edge/htp" })],
   ["a port that nothing listens on", add("/tcp_backlog_size", 5, { name: "tcp-81" })],
   ["one typo beside a fault", add("/defaultFilterChain/filters/0/typedConfig/streamIdleTimeout", "soon")],
-])("leaves %s as written, to be denied", async (_slip, operation) => {
+])("leaves %s as written, to be denied", async (_title, operation) => {
   const written = policy({ rewrite: "repair" }, [operation]);
   const { object, allowed } = await admit(written);
   expect(object).toBe(written);

@@ -160,7 +160,7 @@ function missingRights(forbidden: readonly Informer[], { server }: KubeApi): Mis
 /** Only the controller's own objects are read with a selection. */
 const kindOf = ({ subject }: Informer): string => (subject.selection ? "EnvoyGateway" : subject.kind);
 
-/** An outage counts once it has outlasted the first few tries, so that a routine reconnection troubles nobody. */
+/** An outage counts once it has outlasted the first few tries, so that a routine reconnection raises no alarm. */
 function stalenessOf(informers: readonly Informer[], { retry }: Timing): Staleness | undefined {
   const lasted = ({ outage }: Informer): number => (outage ? Date.now() - outage.since : 0);
   const lost = informers.filter((informer) => lasted(informer) > 20 * retry[0]);

@@ -1,4 +1,5 @@
 import { keyOf, objectKey, type KubeObject } from "../../kube/object.js";
+import { isKind } from "../../kube/types.js";
 import { objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
 import type { FalseCondition } from "../../kube/condition.js";
 import { facadeUrl } from "./addresses.js";
@@ -47,9 +48,11 @@ export const mentionsStandIn = (text: string): boolean => text.includes(standIn)
 
 /** The key of the EnvoyProxy that a Gateway or class names, unless the view has it. */
 export function missingParameters(object: KubeObject, { objects }: View): string | undefined {
-  const ref = objectAt(object, "spec", "infrastructure", "parametersRef") ?? objectAt(object, "spec", "parametersRef");
+  const ofGateway = isKind(object, "Gateway") ? object.spec?.infrastructure?.parametersRef : undefined;
+  const ofClass = isKind(object, "GatewayClass") ? object.spec?.parametersRef : undefined;
+  const ref = ofGateway ?? ofClass;
   if (ref?.kind !== "EnvoyProxy") return undefined;
-  const id = objectKey(ref.kind, stringAt(ref, "namespace") ?? object.metadata.namespace, stringAt(ref, "name") ?? "");
+  const id = objectKey(ref.kind, ofClass?.namespace ?? object.metadata.namespace, ref.name ?? "");
   return objects.has(id) ? undefined : id;
 }
 

@@ -40,19 +40,19 @@ function podLines({ pod, terminating, state, hiddenDrains, resources }: PodStatu
 }
 
 /** Notes and advice are left to the JSON. */
-const troublesOf = ({ findings = [] }: PolicySummary): ReportedFinding[] =>
+const problemsOf = ({ findings = [] }: PolicySummary): ReportedFinding[] =>
   findings.filter(({ severity }) => severity !== "info");
 
 const policyLines = (summary: PolicySummary): string[] => [
   `${oneLine(`${summary.policy} on ${summary.gateway}`)}: ${painted(summary.state)}`,
   ...summary.notes.map((note) => `  ${oneLine(note)}`),
-  ...troublesOf(summary).map(({ severity, code, message }) => `  ${oneLine(`${severity} [${code}] ${message}`)}`),
+  ...problemsOf(summary).map(({ severity, code, message }) => `  ${oneLine(`${severity} [${code}] ${message}`)}`),
   ...summary.pods.flatMap(podLines),
 ];
 
 function rowOf(summary: PolicySummary): string[] {
   const { policy, gateway, state, fields, writer, findings } = summary;
-  const codes = [...new Set(troublesOf(summary).map(({ code }) => code))];
+  const codes = [...new Set(problemsOf(summary).map(({ code }) => code))];
   return [
     policy,
     gateway,

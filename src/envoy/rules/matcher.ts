@@ -110,7 +110,7 @@ export function matcher({ inputs, actions, stopsAtFirst }: MatcherUse): Rule {
     messages("on_no_match", onMatch),
   );
   if (stopsAtFirst) return whole;
-  // The others overlook Envoy's complaint about keep_matching, after which it builds only part of the matcher.
+  // The others overlook Envoy's error about keep_matching, after which it builds only part of the matcher.
   return (message, context) =>
     (JSON.stringify(message).includes('"keep_matching":true') ? opaque("a matcher with keep_matching") : whole)(
       message,

@@ -3,7 +3,7 @@ import type { Finding } from "../../findings/finding.js";
 import type { KubeObject } from "../../kube/object.js";
 import { equal, numberAt, type JsonObject } from "../../lib/json.js";
 import type { PolicyStatus } from "../status/policy.js";
-import { eventOn, events, troublesIn } from "./event.js";
+import { eventOn, events, problemsIn } from "./event.js";
 import { patchReports } from "./patch-report.js";
 import { ReportWriter, type ReportApi } from "./report-writer.js";
 import { reports, resultsOf } from "./report.js";
@@ -42,10 +42,10 @@ export class Publisher {
   async publish(object: KubeObject, findings: readonly Finding[], now: number, status?: PolicyStatus): Promise<void> {
     const results = resultsOf(findings);
     const reported = this.#own.resultsOn(object) ?? this.#open.resultsOn(object);
-    const before = this.#announced.get(object.metadata.uid) ?? (reported && troublesIn(reported));
+    const before = this.#announced.get(object.metadata.uid) ?? (reported && problemsIn(reported));
     const observedGeneration = numberAt(object, "metadata", "generation") ?? 0;
     await allOf([
-      this.#announce(object, troublesIn(results), before, now),
+      this.#announce(object, problemsIn(results), before, now),
       this.#own.write(object, results, now, { observedGeneration, ...(status && { state: status.state }) }),
       this.#open.write(object, results, now),
     ]);
@@ -54,19 +54,19 @@ export class Publisher {
   /** `before` is absent when nothing tells what an earlier leader announced. */
   async #announce(
     object: KubeObject,
-    troubles: readonly JsonObject[],
+    problems: readonly JsonObject[],
     before: readonly JsonObject[] | undefined,
     now: number,
   ): Promise<void> {
-    if (!equal(troubles, before ?? [])) {
-      const event = eventOn(object, troubles, now);
+    if (!equal(problems, before ?? [])) {
+      const event = eventOn(object, problems, now);
       await this.api.create(events, event).catch(async (error: unknown) => {
         if (!hasStatus(error, 409)) throw error;
         const metadata = { ...event.metadata, name: `${event.metadata.name}-${now}` };
-        // A trouble that went away and came back is news, though an old Event has its words.
+        // A problem that went away and came back is news, though an old Event has its words.
         if (before) await this.api.create(events, { ...event, metadata });
       });
     }
-    this.#announced.set(object.metadata.uid, troubles);
+    this.#announced.set(object.metadata.uid, problems);
   }
 }

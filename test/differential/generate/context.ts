@@ -16,7 +16,7 @@ export interface Inputs {
 export interface Context extends Inputs {
   readonly random: Random;
   /** How likely each value is to be a doubtful one. */
-  readonly slip: number;
+  readonly errorRate: number;
 }
 
-export const slips = ({ random, slip }: Context) => random.chance(slip);
+export const errs = ({ random, errorRate }: Context) => random.chance(errorRate);

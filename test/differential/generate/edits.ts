@@ -1,7 +1,7 @@
 import type { DescField } from "@bufbuild/protobuf";
 import { toPointer, type Path } from "../../../src/lib/json.js";
 import { resourceName, resourceTypeUrl, typeUrl, type ResourceType } from "../../../src/xds/resource.js";
-import { slips, type Context } from "./context.js";
+import { errs, type Context } from "./context.js";
 import { locator } from "./locate.js";
 import type { Site, Slot } from "./sites.js";
 import { fieldValue, itemValue, mapKey, messageValue, step } from "./values.js";
@@ -19,7 +19,7 @@ function set({ field, sites }: Slot, context: Context) {
   const site = random.pick(sites);
   const [path, current] = [[...site.path, field.name], site.node[field.name]];
   if (current && field.fieldKind === "list" && random.chance(0.85)) {
-    const position = field.name.endsWith("filters") && !slips(context) ? 0 : random.pick([0, "-", current.length - 1]);
+    const position = field.name.endsWith("filters") && !errs(context) ? 0 : random.pick([0, "-", current.length - 1]);
     return entry(site, "add", [...path, position], { value: itemValue(field, site.trail, context) }, context);
   }
   if (field.fieldKind === "map") {
@@ -28,7 +28,7 @@ function set({ field, sites }: Slot, context: Context) {
   }
   const value = fieldValue(field, site.trail, context);
   const rival = field.oneof?.fields.find((other) => other !== field && other.name in site.node);
-  if (!rival || slips(context))
+  if (!rival || errs(context))
     return entry(site, current !== undefined && random.chance(0.7) ? "replace" : "add", path, { value }, context);
   const { [rival.name]: dropped, ...kept } = site.node;
   return entry(site, "replace", site.path, { value: { ...kept, [field.name]: value } }, context);
@@ -71,7 +71,7 @@ const remove: Edit = (slots, context) => {
 
 const test: Edit = (slots, context) => {
   const { site, path, value } = existing(slots, context);
-  return entry(site, "test", path, { value: slips(context) ? "other" : value }, context);
+  return entry(site, "test", path, { value: errs(context) ? "other" : value }, context);
 };
 
 /** Within a list, or to the same field of another message in the resource. */
@@ -125,7 +125,7 @@ const create =
   (type: "Listener" | "Cluster"): Edit =>
   (_slots, context) => {
     const { type: _, cluster_type, ...extras } = messageValue(context.schema.resource(type), [], context);
-    const name = slips(context) ? context.random.pick([context.base[type][0].name, "xds_cluster"]) : "added";
+    const name = errs(context) ? context.random.pick([context.base[type][0].name, "xds_cluster"]) : "added";
     const value = { ...extras, ...outline(type, context), name };
     return { type: resourceTypeUrl(type), name, operation: { op: "add", path: "", value } };
   };

@@ -1,5 +1,5 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
-import { slips, type Context, type Inputs } from "./context.js";
+import { errs, type Context, type Inputs } from "./context.js";
 
 /** Envoy's extension categories, by the last two fields on the way to an Any. The first row that matches decides. */
 const categories: [trail: RegExp, category: string][] = [
@@ -94,7 +94,7 @@ export function extensionType(trail: string, context: Context): DescMessage {
   const { byCategory, perRoute, any } = catalogueOf(context);
   const category = categories.find(([pattern]) => pattern.test(trail))?.[1];
   const fitting = /typed_per_filter_config$/.test(trail) ? perRoute : (byCategory.get(category!) ?? []);
-  if (fitting.length === 0 || (slips(context) && context.random.chance(0.3))) return context.random.pick(any);
+  if (fitting.length === 0 || (errs(context) && context.random.chance(0.3))) return context.random.pick(any);
   const common = fitting.filter(({ typeName }) => popular.test(typeName));
   return context.random.pick(common.length > 0 && context.random.chance(0.5) ? common : fitting);
 }

@@ -9,7 +9,7 @@ export function patchGenerator(inputs: Inputs) {
   const slots = slotsOf(inputs);
   return (seed: number, number: number) => {
     const random = new Random(`${seed} ${number}`);
-    const context = { ...inputs, random, slip: random.pick([0, 0, 0.05, 0.15, 0.4]) };
+    const context = { ...inputs, random, errorRate: random.pick([0, 0, 0.05, 0.15, 0.4]) };
     return Array.from({ length: random.chance(0.85) ? 1 : 2 + random.below(2) }, () => {
       const entry = random.weighted(edits)(slots, context);
       return random.chance(0.1) ? spoil(entry, random) : entry;

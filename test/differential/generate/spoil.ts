@@ -14,7 +14,7 @@ function somewhere(value, rewrite: (node) => unknown, random: Random) {
 const renamed = (rename: (key: string) => string) => (node) =>
   isObject(node) ? Object.fromEntries(Object.entries(node).map(([key, member]) => [rename(key), member])) : node;
 
-const valueSlips = [
+const valueMistakes = [
   renamed(camelCase),
   renamed((key) => key.replace(/s$/, "")),
   (node) => (typeof node === "object" ? [node] : String(node)),
@@ -26,7 +26,7 @@ const valueSlips = [
   () => ({}),
 ];
 
-const pathSlips = [
+const pathMistakes = [
   camelCase,
   (path: string) => path.slice(1),
   (path: string) => `${path}/`,
@@ -35,21 +35,21 @@ const pathSlips = [
   (path: string) => path.replace("default_filter_chain", "filter_chains/0"),
 ];
 
-/** One slip of the kind that people make in YAML. Some of them are harmless. */
+/** One mistake of the kind that people make in YAML. Some of them are harmless. */
 export function spoil({ operation, ...entry }, random: Random) {
-  const slip = random.weighted<() => object>([
+  const mistake = random.weighted<() => object>([
     [
       6,
       () =>
-        "value" in operation ? { value: somewhere(operation.value, random.pick(valueSlips), random) } : { value: 1 },
+        "value" in operation ? { value: somewhere(operation.value, random.pick(valueMistakes), random) } : { value: 1 },
     ],
-    [3, () => (operation.path ? { path: random.pick(pathSlips)(operation.path) } : {})],
-    [1, () => (operation.jsonPath ? { jsonPath: random.pick(pathSlips)(operation.jsonPath) } : {})],
+    [3, () => (operation.path ? { path: random.pick(pathMistakes)(operation.path) } : {})],
+    [1, () => (operation.jsonPath ? { jsonPath: random.pick(pathMistakes)(operation.jsonPath) } : {})],
     [1, () => ({ op: random.pick(["add", "replace", "remove"]) })],
   ]);
   return {
     ...entry,
     name: random.chance(0.05) ? `${entry.name}x` : entry.name,
-    operation: { ...operation, ...slip() },
+    operation: { ...operation, ...mistake() },
   };
 }

@@ -1,4 +1,4 @@
-import { slips, type Context } from "./context.js";
+import { errs, type Context } from "./context.js";
 import { files } from "./material.js";
 
 type Pool = string[] | ((context: Context) => string[]);
@@ -133,6 +133,6 @@ const pools: [trail: RegExp, likely: Pool, doubtful: Pool][] = [
 
 export function text(trail: string, context: Context): string {
   const [, likely, doubtful] = pools.find(([pattern]) => pattern.test(trail))!;
-  const pool = slips(context) ? doubtful : likely;
+  const pool = errs(context) ? doubtful : likely;
   return context.random.pick(typeof pool === "function" ? pool(context) : pool);
 }

@@ -1,7 +1,7 @@
 import { getOption, type DescField, type DescMessage, type DescOneof } from "@bufbuild/protobuf";
 import { rulesOf } from "../../../src/xds/constraints.js";
 import { typeUrl } from "../../../src/xds/resource.js";
-import { slips, type Context } from "./context.js";
+import { errs, type Context } from "./context.js";
 import { extensionType, usableFields } from "./extensions.js";
 import { duration, enumValue, scalar } from "./scalars.js";
 import { text } from "./strings.js";
@@ -19,13 +19,13 @@ const deepest = 12;
 export function fieldValue(field: DescField, outer: Trail, context: Context) {
   if (field.fieldKind !== "list" && field.fieldKind !== "map") return itemValue(field, outer, context);
   const items = Array.from({ length: context.random.pick([1, 1, 1, 2, 2, 3]) }, () => itemValue(field, outer, context));
-  if (field.fieldKind === "list") return slips(context) ? [...items, items[0]] : items;
+  if (field.fieldKind === "list") return errs(context) ? [...items, items[0]] : items;
   return Object.fromEntries(items.map((item) => [mapKey(field, item, context), item]));
 }
 
 export function mapKey(field: DescField, value, context: Context): string {
   const type = value?.["@type"]?.split("/").at(-1);
-  if (field.name === "typed_extension_protocol_options" && !slips(context)) return type;
+  if (field.name === "typed_extension_protocol_options" && !errs(context)) return type;
   if (field.name === "typed_per_filter_config") return `envoy.filters.http.${type?.split(".")[4]}`;
   return String(scalar(field.mapKey, "key", undefined, context));
 }
@@ -92,21 +92,21 @@ export function messageValue(message: DescMessage, trail: Trail, context: Contex
   const value = {};
   for (const member of message.members) {
     const needed = isRequired(member, context) || customary.test(member.name);
-    if (needed ? slips(context) && random.chance(0.3) : !random.chance(extras)) continue;
+    if (needed ? errs(context) && random.chance(0.3) : !random.chance(extras)) continue;
     const options = (member.kind === "oneof" ? member.fields : [member]).filter((field) => usable.includes(field));
     const field = random.weighted(
       options.length > 0 ? options.map((field) => [weightOf(field), field]) : [[1, undefined]],
     );
     if (field) value[field.name] = fieldValue(field, trail, context);
   }
-  return message.name === "ConfigSource" ? withPatience(value, context) : value;
+  return message.name === "ConfigSource" ? withFetchTimeout(value, context) : value;
 }
 
 const weightOf = ({ name }: DescField) =>
   /^(typed_config|socket_address|ads|envoy_grpc|inline_string|endpoint)$/.test(name) ? 5 : 1;
 
 /** The runner cannot wait out Envoy's default of 15 s, so a source gives up at once or, on the ADS stream, never. */
-const withPatience = (source: object, { random }: Context) => ({
+const withFetchTimeout = (source: object, { random }: Context) => ({
   ...source,
   initial_fetch_timeout: "ads" in source && random.chance(0.3) ? "0s" : "0.050s",
 });

@@ -1,4 +1,4 @@
-import { parseGatewayId, type GatewayId } from "../../../kube/gateway-id.js";
+import { gatewayId, type GatewayId } from "../../../kube/gateway-id.js";
 import type { KindInfo } from "../../../kube/kinds.js";
 import { creationTimes, type KubeObject } from "../../../kube/object.js";
 import { objectAt, type JsonObject } from "../../../lib/json.js";
@@ -39,7 +39,7 @@ export class PrivateGateway {
   ) {}
 
   get gateway(): GatewayId {
-    return parseGatewayId(`${this.home}/${this.home}`);
+    return gatewayId(this.home, this.home);
   }
 
   /** Fresh sentinels of these kinds. */

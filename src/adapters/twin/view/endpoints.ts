@@ -1,6 +1,7 @@
 import type { KubeObject } from "../../../kube/object.js";
 import { serviceLabels } from "../../../kube/references.js";
-import { listAt, numberAt, objectsAt, stringAt } from "../../../lib/json.js";
+import { isKind, itemsOf } from "../../../kube/types.js";
+import { listAt, numberAt } from "../../../lib/json.js";
 import { memoised } from "../../../lib/memo.js";
 import { madeUp } from "../kinds.js";
 
@@ -12,21 +13,22 @@ export const hasEndpoints = (slice: KubeObject | undefined): boolean => listAt(s
 /** From the ranges kept for documentation. */
 export const standInAddress = (service: KubeObject): string => (isIpv6(service) ? "2001:db8::1" : "192.0.2.1");
 
-const isIpv6 = (service: KubeObject): boolean => stringAt(service, "spec", "ipFamilies", 0) === "IPv6";
+const isIpv6 = (service: KubeObject): boolean => isKind(service, "Service") && service.spec?.ipFamilies?.[0] === "IPv6";
 
 /** One ready endpoint on every port. Without any, Envoy Gateway drops the cluster and whatever filter needs it. */
 export const standInSlice = memoised((service: KubeObject): KubeObject => {
   const { namespace = "", name } = service.metadata;
+  const ports = isKind(service, "Service", "ServiceImport") ? service.spec?.ports : undefined;
   return madeUp(
     "EndpointSlice",
     { namespace, name: `${name}.${service.kind}`, labels: { [serviceLabels[service.kind] ?? ""]: name } },
     {
       addressType: isIpv6(service) ? "IPv6" : "IPv4",
       endpoints: [{ addresses: [standInAddress(service)], conditions: { ready: true } }],
-      ports: objectsAt(service, "spec", "ports").map((port) => ({
-        name: stringAt(port, "name") ?? "",
-        protocol: stringAt(port, "protocol") ?? "TCP",
-        port: numberAt(port, "targetPort") ?? numberAt(port, "port") ?? 0,
+      ports: itemsOf(ports).map((port) => ({
+        name: port.name ?? "",
+        protocol: port.protocol ?? "TCP",
+        port: numberAt(port, "targetPort") ?? port.port ?? 0,
       })),
     },
   );
