@@ -70,9 +70,11 @@ function compareRuns(policy: Policy, comparison: GatewayComparison, explained: b
   return old && next ? differencesOf(old, next).map(describe) : [];
 }
 
-function asAlreadyStored({ code, policy, ...finding }: Finding): Finding[] {
+function asAlreadyStored({ code, gateway, policy, place, cause, fix, restsOn }: Finding): Finding[] {
   const known = catalogue[code];
-  return known ? gradeAll([{ ...finding, code: known, owner: policy, excuse: "already-stored" }]) : [];
+  return known
+    ? gradeAll([{ code: known, gateway, owner: policy, place, cause, fix, restsOn, excuse: "already-stored" }])
+    : [];
 }
 
 /** What the upgrade does to one stored policy. A fault that it has today is not held against the upgrade. */
