@@ -6,6 +6,8 @@ import { mayAlter } from "../../src/adapters/twin/view/relevance.js";
 import { viewOf } from "../../src/adapters/twin/view/view.js";
 import { MemoryStore } from "../../src/kube/store.js";
 import { unusableSecretsOf } from "../../src/kube/unusable-secrets.js";
+import { shop, storing, verdictOn } from "../review/harness.js";
+import { add, onListener, policy } from "../support/policies.js";
 import { controller, gateway, gatewayClass, httpListener, object } from "./objects.js";
 
 const secret = (content, id = "shop/tls") => ({ ...object("Secret", id), ...content });
@@ -77,6 +79,17 @@ describe("a Secret that the real controller cannot use", () => {
     const view = viewWith(lacking);
     expect([view, viewWith(healthy)].map(({ objects }) => objects.has("Secret shop/tls"))).toEqual([false, true]);
     expect(mayAlter({ before: lacking, after: healthy }, view)).toBe(true);
+  });
+
+  test("is given as the reason why a patch finds no such listener", async () => {
+    const stored = shop.objects.get("Gateway", "shop", "edge");
+    const world = storing(shop, {
+      ...stored,
+      spec: { ...stored.spec, listeners: [{ ...https, name: "late" }] },
+      status: lacking.status,
+    });
+    const { text } = await verdictOn(policy(onListener(add("/stat_prefix", "a"), "shop/edge/late")), world);
+    expect(text).toMatch(/^\[PW102\].*while Secret shop.tls is missing or invalid.*await-target/);
   });
 
   test("has no stand-in once a change deletes it", () => {

@@ -12,6 +12,7 @@ import type { Simulated } from "../impact.js";
 import { doubtAbout, doubtCodes, overriddenBy } from "./doubts.js";
 import { describeFailure, failureCodes, type FailureWording } from "./failure.js";
 import { newerSchemaCodes } from "./newer-schema.js";
+import { lackOfCertificate } from "./missing-certificate.js";
 
 const codes = defineCodes({
   PW113: {
@@ -59,9 +60,12 @@ function ownFailure(step: Step<Failure>, wasStored: boolean, impact: Simulated, 
   // What follows an operation that is past the limits is never simulated, so it cannot count as known.
   if (wasStored && step.outcome.kind !== "limit") return asStored(report);
   if (!report.targetMayCome) return report;
+  const lacking =
+    step.outcome.kind === "not-found" && redactor.seesAll && lackOfCertificate(step.patch, context.objects);
+  const { cause, fix } = lacking ? { cause: `${report.cause}: ${lacking.cause}`, fix: lacking.fix } : report;
   return context.mayWait
-    ? { ...report, cause: `${report.cause}, so the operation does nothing for now` }
-    : { ...report, fix: withAwaitHint(report.fix) };
+    ? { ...report, cause: `${cause}, so the operation does nothing for now`, fix }
+    : { ...report, cause, fix: withAwaitHint(fix) };
 }
 
 /** The first failure of a stored policy. `earlier` is its run without the change. */
