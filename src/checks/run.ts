@@ -27,20 +27,22 @@ export async function checkSimulation(impact: Impact, context: Context): Promise
   }
 }
 
+/** Impacts in batches, each of which may still be on its way. */
+export type Batches = Iterable<readonly Impact[] | Promise<readonly Impact[]>>;
+
 /** Runs every check. */
-export async function runChecks(
-  given: readonly Impact[],
-  context: Context,
-): Promise<{ impacts: Impact[]; facts: Fact[] }> {
+export async function runChecks(batches: Batches, context: Context): Promise<{ impacts: Impact[]; facts: Fact[] }> {
   const impacts: Impact[] = [];
   const facts: Fact[] = [];
-  for (const each of given) {
-    const { impact, facts: simulated } = await checkSimulation(each, context);
-    impacts.push(impact);
-    facts.push(...simulated);
-    for (const check of checks) {
-      const reports = check.gateway?.(impact, context);
-      if (reports) addFacts(facts, reports instanceof Promise ? await reports : reports, check, impact.gateway);
+  for (const batch of batches) {
+    for (const each of await batch) {
+      const { impact, facts: simulated } = await checkSimulation(each, context);
+      impacts.push(impact);
+      facts.push(...simulated);
+      for (const check of checks) {
+        const reports = check.gateway?.(impact, context);
+        if (reports) addFacts(facts, reports instanceof Promise ? await reports : reports, check, impact.gateway);
+      }
     }
   }
   for (const check of checks) {

@@ -45,7 +45,8 @@ export async function handover(
       guardsGateway(guardrail, gateway, request, world.objects),
   );
   if (guardrails.length === 0) return undefined;
-  const [impact] = await simulate(request, world, signal);
+  const [batch] = simulate(request, world, signal);
+  const [impact] = (await batch) ?? [];
   const simulation = impact && simulationOf(impact);
   const needing = guardrails.find(
     (guardrail) => simulation && requireViolations(guardrail.spec, simulation, [], world).some(({ excuse }) => !excuse),

@@ -1,6 +1,6 @@
 import type { Context, ReviewRequest } from "../checks/context.js";
 import { isInDoubt, simulationOf, type Impact } from "../checks/impact.js";
-import { runChecks } from "../checks/run.js";
+import { runChecks, type Batches } from "../checks/run.js";
 import type { Drain } from "../envoy/drains.js";
 import type { Fact } from "../findings/fact.js";
 import { isError, type Finding } from "../findings/finding.js";
@@ -65,8 +65,8 @@ function contextOf(request: ReviewRequest, world: World): Context {
   return { mayWait, catalogue, ...world, ...request };
 }
 
-async function factsOf(given: readonly Impact[], context: Context): Promise<{ impacts: Impact[]; facts: Fact[] }> {
-  const { impacts, facts } = await runChecks(given, context);
+async function factsOf(batches: Batches, context: Context): Promise<{ impacts: Impact[]; facts: Fact[] }> {
+  const { impacts, facts } = await runChecks(batches, context);
   facts.push(...(await guardrailFacts(impacts, context)));
   return { impacts, facts: facts.filter((fact) => !context.share?.isOthers(fact)) };
 }
@@ -90,7 +90,7 @@ export async function factsOnGateway(
   const change: Change = after ? { before, after: withoutAnnotations(after) } : request.change;
   const impacts = await simulateTranslated(request, [gateway], world, signal);
   if (impacts.some(({ kind }) => kind === "unknown")) return undefined;
-  const { facts } = await factsOf(impacts, contextOf({ ...request, change }, world));
+  const { facts } = await factsOf([impacts], contextOf({ ...request, change }, world));
   return facts.filter((fact) => fact.gateway);
 }
 
@@ -137,7 +137,7 @@ async function reviewOnce(request: ReviewRequest, world: World, signal: AbortSig
     return verdictOf(await reviewGuardrail(request.change, world, signal));
   const { change, audit, dryRun } = request;
   const context = contextOf(request, world);
-  const { impacts, facts: found } = await factsOf(await simulate(request, world, signal), context);
+  const { impacts, facts: found } = await factsOf(simulate(request, world, signal), context);
   const facts = found.some(({ clue }) => clue)
     ? await withFieldsAtFault(found, change, world.objects, trialsFor(request, impacts, world, signal))
     : found;

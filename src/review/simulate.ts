@@ -56,14 +56,23 @@ export function simulated(replays: Replays, base: Base, live: Proxies, world: Wo
   };
 }
 
-/** What a change does to each gateway that it reaches. */
-export async function simulate(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Impact[]> {
+/** Few enough to be checked in the moment that a server allows after the deadline. */
+const gatewaysPerBatch = 32;
+
+/**
+ * What a change does to each gateway that it reaches. A batch is translated only when it is asked for, so the checks
+ * keep pace with the twin, and at the deadline only the batches that are left are unknown.
+ */
+export function* simulate(request: ReviewRequest, world: World, signal: AbortSignal): Generator<Promise<Impact[]>> {
   const subject = subjectOf(request.change);
-  if (subject.kind !== policyKind)
-    return simulateTranslated(request, gatewaysToSimulate(request.change, world), world, signal);
-  return kindInfo(subject) && isWatched(subject, world.objects, world.controller)
-    ? simulatePolicy(request, world, signal)
-    : [];
+  if (subject.kind === policyKind) {
+    if (kindInfo(subject) && isWatched(subject, world.objects, world.controller))
+      yield simulatePolicy(request, world, signal);
+    return;
+  }
+  const gateways = gatewaysToSimulate(request.change, world);
+  for (let start = 0; start < gateways.length; start += gatewaysPerBatch)
+    yield simulateTranslated(request, gateways.slice(start, start + gatewaysPerBatch), world, signal);
 }
 
 /** For a change to any kind but a patch policy. A status or an unchanged spec reaches none. */

@@ -144,6 +144,20 @@ test("what an object does to many gateways is said once, with their names", asyn
   expect(text).toMatch(/^\[PW801\] .*shop\/g0 .*likewise for 29 more gateways: shop\/g1, .* and 24 more$/);
 });
 
+test("at the deadline, the gateways that were translated have been checked, and the rest are named", async () => {
+  const names = Array.from({ length: 40 }, (_, index) => `g${index}`);
+  const [{ metadata }] = shop.objects.list("GatewayClass");
+  const toy = toyWorld(...names.map((name) => gateway(`shop/${name}`, { gatewayClassName: metadata.name })));
+  const late = { kind: "unknown", reason: "the twin did not answer in time" };
+  const whatIf = async (changes, gateways) =>
+    toy.bases.translations === 0
+      ? toy.bases.whatIf(changes, gateways)
+      : new Map(gateways.map((id) => [id, { before: late, after: late }]));
+  const wide = { ...bad, spec: { ...bad.spec, parentRefs: names.map((name) => ({ name })) } };
+  const { text } = await verdictOn(wide, { ...toy, bases: { ...toy.bases, whatIf } });
+  expect(text).toMatch(/^\[PW207\] .*31 more gateways.*\n\[PW801\] .*shop\/g32 .*7 more gateways/);
+});
+
 describe("in a commit", () => {
   const sound = Array.from({ length: 40 }, (_, index) => withHeader(`shop/r${index}`, "fine"));
 

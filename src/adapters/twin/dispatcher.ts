@@ -37,7 +37,7 @@ type Jobs = readonly [Job, ...Job[]];
 const smallestBatch = 3;
 
 /** A query for many gateways takes several turns, so that others are served and its deadline finds most of it done. */
-const gatewaysPerTurn = { first: 4, most: 64 };
+const gatewaysPerTurn = { first: 8, most: 64 };
 
 /** Gives the twin one round at a time: first to those who wait, by turns, and then to bases that lag. */
 export class Dispatcher {
