@@ -1124,7 +1124,7 @@ spec:
               memory: 1Gi
             requests:
               cpu: 100m
-              memory: 256Mi
+              memory: 384Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -12,9 +12,7 @@
 - --cert-name={{ include "patchwarden.host" . }}
 - --cert-overlap={{ int .Values.certificates.overlapSeconds }}
 {{- end }}
-{{- if include "patchwarden.usesPathToken" . }}
 - --path-token
-{{- end }}
 {{- if .Values.clientCertificate.caConfigMap }}
 - --client-ca=/client-ca/ca.crt
 {{- range .Values.clientCertificate.names }}

@@ -47,11 +47,6 @@ patchwarden.{{ .Release.Namespace }}.svc
 {{ if and .Values.twin.enabled .Values.twin.followController }}true{{ end }}
 {{- end }}
 
-{{/* Empty where the API server has a client certificate, which takes the token's place. */}}
-{{- define "patchwarden.usesPathToken" -}}
-{{ if not .Values.clientCertificate.caConfigMap }}true{{ end }}
-{{- end }}
-
 {{- define "patchwarden.containerSecurity" -}}
 securityContext:
   allowPrivilegeEscalation: false

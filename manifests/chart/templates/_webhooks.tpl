@@ -9,12 +9,12 @@
 {{- end }}
 
 {{/*
-What every webhook has in common. Takes the root, a path and any more namespaces to leave out, and ends inside the list of match conditions.
+What every webhook has in common. Takes the root and any more namespaces to leave out, and ends inside the list of match conditions.
 The release's namespace is left out, unless Envoy Gateway shares it: policies for merged gateways often live there.
 */}}
 {{- define "patchwarden.webhook" -}}
 {{- $root := first . -}}
-{{- $excluded := concat $root.Values.webhook.excludedNamespaces (slice . 2) -}}
+{{- $excluded := concat $root.Values.webhook.excludedNamespaces (rest .) -}}
 {{- if ne $root.Release.Namespace $root.Values.envoyGateway.namespace -}}
 {{- $excluded = append $excluded $root.Release.Namespace -}}
 {{- end -}}
@@ -25,10 +25,7 @@ clientConfig:
   service:
     name: patchwarden
     namespace: {{ $root.Release.Namespace | quote }}
-    {{- /* Otherwise the replicas write the path. An apply keeps a field that the manifest leaves out. */}}
-    {{- if not (include "patchwarden.usesPathToken" $root) }}
-    path: {{ index . 1 }}
-    {{- end }}
+    {{- /* The replicas write the path. An apply keeps a field that the manifest leaves out. */}}
 {{- with $excluded }}
 namespaceSelector:
   matchExpressions:

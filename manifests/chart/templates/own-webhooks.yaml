@@ -1,4 +1,3 @@
-{{- if or (not .Values.certificates.certManager.enabled) (include "patchwarden.usesPathToken" .) }}
 # The replicas write the token in each webhook's path, and the caBundle unless cert-manager does.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -40,4 +39,3 @@ spec:
         {{- end }}
 ---
 {{ include "patchwarden.policyBinding" (list . "patchwarden-ca-bundle-only") }}
-{{- end }}

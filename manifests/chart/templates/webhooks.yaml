@@ -10,7 +10,7 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [envoypatchpolicies]
         operations: [CREATE, UPDATE]
-    {{- include "patchwarden.webhook" (list . "/validate") | nindent 4 }}
+    {{- include "patchwarden.webhook" (list .) | nindent 4 }}
       - name: changes-a-policy
         expression: |-
           {{ include "patchwarden.changesPolicy" . }}
@@ -35,7 +35,7 @@ webhooks:
         apiVersions: ["*"]
         resources: [patchguardrails, patchtemplates]
         operations: [CREATE, UPDATE, DELETE]
-    {{- include "patchwarden.webhook" (list . "/validate") | nindent 4 }}
+    {{- include "patchwarden.webhook" (list .) | nindent 4 }}
       - name: changes-no-policy
         expression: |-
           !({{ include "patchwarden.changesPolicy" . }})
@@ -50,7 +50,7 @@ webhooks:
         apiVersions: ["*"]
         resources: [backendtlspolicies, referencegrants]
         operations: [CREATE, UPDATE, DELETE]
-    {{- include "patchwarden.webhook" (list . "/validate") | nindent 4 }}
+    {{- include "patchwarden.webhook" (list .) | nindent 4 }}
       - name: changes-the-spec
         expression: object == null || oldObject == null || object.?spec != oldObject.?spec
   # The API server does not call for most ConfigMaps, so they do not wait for patchwarden even while it hangs.
@@ -61,7 +61,7 @@ webhooks:
         apiVersions: [v1]
         resources: [configmaps]
         operations: [CREATE, UPDATE, DELETE]
-    {{- include "patchwarden.webhook" (list . "/validate" "kube-system" "kube-public") | nindent 4 }}
+    {{- include "patchwarden.webhook" (list . "kube-system" "kube-public") | nindent 4 }}
       # Every pod, ours too, needs the first of these, and every namespace gets a copy of each.
       - name: not-a-root-ca
         expression: |-
@@ -88,7 +88,7 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [envoypatchpolicies]
         operations: [CREATE, UPDATE]
-    {{- include "patchwarden.webhook" (list . "/mutate") | nindent 4 }}
+    {{- include "patchwarden.webhook" (list .) | nindent 4 }}
   # Anyone may call this one. If it failed closed, the error would show them the path's token.
   - name: reviews.patchwarden.dev
     failurePolicy: Ignore
@@ -97,4 +97,4 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [patchreviews]
         operations: [CREATE]
-    {{- include "patchwarden.webhook" (list . "/mutate") | nindent 4 }}
+    {{- include "patchwarden.webhook" (list .) | nindent 4 }}
