@@ -1,7 +1,8 @@
 import type { KubeApi } from "../adapters/cluster/api.js";
 import { InputError } from "../adapters/files/text.js";
-import { defaultNamespace, historyInCluster, lastGoodIn } from "../features/history/index.js";
+import { defaultNamespace, historyInCluster } from "../features/history/index.js";
 import { ownPolicies } from "../features/status/gateway.js";
+import { hintsFrom } from "../features/status/hints.js";
 import { isExact } from "../features/status/policy.js";
 import { readGateway, type GatewayReading } from "../features/status/reading.js";
 import type { Rejection } from "../features/status/rejections.js";
@@ -87,8 +88,8 @@ export async function liveStatus(query: StatusQuery, sources: Sources): Promise<
     ...[...chosen.values()].map(({ gateway }) => gateway),
     ...gatewaysAskedAbout(query, served),
   ]);
-  const lastGood = lastGoodIn(sources.history ?? (api && historyInCluster(api, defaultNamespace)));
-  const read = (gateway: GatewayId): Promise<GatewayReading> => readGateway(gateway, sources, lastGood);
+  const hints = hintsFrom(sources.history ?? (api && historyInCluster(api, defaultNamespace)), api);
+  const read = (gateway: GatewayId): Promise<GatewayReading> => readGateway(gateway, sources, hints);
   const readings = await mapConcurrently([...gateways].sort(), parallelGateways, read);
 
   const reported = api && chosen.size > 0 ? await reportedPolicies(api, undefined) : undefined;

@@ -18,10 +18,14 @@ async function recorded(...objects) {
   return stateOf(observation, observation.replay, world);
 }
 
-function read(objects, proxy, { lastGood = undefined, fromDump = false } = {}) {
+function read(objects, proxy, { lastGood = undefined, fromDump = false, failing = [] } = {}) {
   const base = { kind: "found", base: { config: proxy.dump.config, origin: "dump" } };
   const world = worldWith(objects, [proxy], fromDump ? { bases: { current: async () => base } } : {});
-  return readGateway(gateway, { world: () => world, freshProxies: world.proxies.current }, async () => lastGood);
+  return readGateway(
+    gateway,
+    { world: () => world, freshProxies: world.proxies.current },
+    { lastGood: async () => lastGood, failing: async () => failing },
+  );
 }
 
 const statesIn = ({ policies }) => Object.fromEntries(policies.map(({ policy, state }) => [policy, state]));
@@ -58,6 +62,19 @@ test.each([false, true])(
     );
   },
 );
+
+test("without a twin, the audit's reports clear a policy that came during the rejection", async () => {
+  const [proxy, lastGood] = [proxyWith([], refusingListener), await recorded()];
+  const { rejections } = await read([good, badListener], proxy, { lastGood, fromDump: true, failing: ["shop/bad"] });
+  expect(rejections).toMatchObject([{ policies: ["shop/bad"], changed: [{ name: "shop/bad" }] }]);
+});
+
+test("an object that an edit took off the gateway has changed, and is not deleted", async () => {
+  const cors = attached("SecurityPolicy", "cors");
+  const moved = { ...cors, spec: { targetRefs: [{ ...cors.spec.targetRefs[0], name: "other" }] } };
+  const { rejections } = await read([moved], proxyWith([], refusingListener), { lastGood: await recorded(cors) });
+  expect(rejections[0].cure).toBe("undo the change to SecurityPolicy shop/cors");
+});
 
 test("a gateway with no policy shows its rejection, with the object that came since", async () => {
   const [objects, proxy] = [[attached("ClientTrafficPolicy", "http3")], proxyWith([], refusingListener)];

@@ -27,7 +27,7 @@ test("history --diff shows what changed in the policies, and names the other obj
   const place = await recorded(...inputs.map((inputs, index) => ({ ...stateOf(index + 1), inputs })));
   const { stdout } = await patchwarden("history", "shop/edge", "--diff=1", ...place);
   expect(stdout).toMatch(/^EnvoyPatchPolicy shop\/\S+: changed\n[^]*\n- +value: 1\n\+ +value: 2\n/);
-  expect(stdout).toMatch(/\nSecurityPolicy shop\/cors: deleted\n$/);
+  expect(stdout).toMatch(/\nSecurityPolicy shop\/cors: removed\n$/);
 });
 
 test("rollback --print gives the policies for git, but none that lacks its secret values", async () => {

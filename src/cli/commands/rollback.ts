@@ -8,13 +8,13 @@ import { openSources } from "../../app/sources.js";
 import { ageOf } from "../../features/history/age.js";
 import { actionsDiff } from "../../features/history/difference.js";
 import { DamagedRecord, type History } from "../../features/history/history.js";
-import { lastGoodIn } from "../../features/history/index.js";
 import { manifestsText } from "../../features/history/manifests.js";
 import { outcomeWithin } from "../../features/history/outcome.js";
 import { planRollback, policyNameOf, type Action, type Plan } from "../../features/history/plan.js";
 import type { State } from "../../features/history/record.js";
 import { carryOut, patchPolicies } from "../../features/history/rollback.js";
 import { manifestOf } from "../../features/history/state.js";
+import { hintsFrom } from "../../features/status/hints.js";
 import { readGateway, type GatewayReading } from "../../features/status/reading.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { nameOf } from "../../kube/object.js";
@@ -171,7 +171,7 @@ async function verify(gateway: GatewayId, wrote: boolean, { flags, connect, hist
   );
   if (!sources) return true;
   try {
-    const read = (): Promise<GatewayReading> => readGateway(gateway, sources, lastGoodIn(history));
+    const read = (): Promise<GatewayReading> => readGateway(gateway, sources, hintsFrom(history, sources.cluster?.api));
     const { rejections, proxies, problems, policies } = await outcomeWithin(wrote ? flags.timeout * 1000 : 0, read);
     process.stdout.write(rejectionsText(rejections));
     if (rejections.length > 0) return false;

@@ -31,6 +31,7 @@ import type { History } from "../history/index.js";
 import { patchPolicies } from "../history/rollback.js";
 import { isAccepted, observe, ownPolicies, provenIn, rejectionsIn, staleDrains } from "../status/gateway.js";
 import { policyStatus, type Observation, type PolicyStatus } from "../status/policy.js";
+import { noHints, rejectionsOn, withRejections } from "../status/rejections.js";
 import { evidenceOf, isSameEvidence, type Evidence } from "./evidence.js";
 import { GuardrailStatuses, isViolation } from "./guardrail-status.js";
 import { ObjectAudit } from "./objects.js";
@@ -120,14 +121,8 @@ const knowing = (known: GatewayId, lookup: BaseLookup, live: Proxies, world: Wor
 const lacksRequired = (finding: Finding): boolean => isViolation(finding) && finding.code !== requireCodes.PW633.id;
 
 /** A rejection that is not yet believed is reported as the patch being on its way. */
-function reportedStatus(
-  { id }: Policy,
-  statuses: readonly PolicyStatus[],
-  believed: boolean,
-): PolicyStatus | undefined {
-  const status = statuses.find(({ policy }) => policy === id);
-  return status?.state === "rejected" && !believed ? { ...status, state: "pending" } : status;
-}
+const doubted = (status: PolicyStatus): PolicyStatus =>
+  status.state === "rejected" ? { ...status, state: "pending" } : status;
 
 /** The audit's work during one term of leadership. A failure costs one step of one pass, and is counted. */
 export class Auditor {
@@ -238,6 +233,8 @@ export class Auditor {
       await this.#try(`record the state of ${gateway}`, () => this.#recorder?.record(observation, world));
     const refused = await this.#reexpand(gateway, world);
 
+    const standing = believed.length > 0 ? await rejectionsOn(observation, believed, world, noHints) : undefined;
+    const reported = statuses.map((status) => (standing ? withRejections(status, standing) : doubted(status)));
     const counts = { failing: 0, unresolved: 0, breakGlass: 0 };
     const reports: Outcome["reports"][number][] = [];
     for (const policy of observation.policies) {
@@ -254,7 +251,7 @@ export class Auditor {
       counts.failing += Number(findings.some(isError));
       counts.unresolved += Number(awaitsTarget(reviewed));
       counts.breakGlass += Number(breaksGlass(policy));
-      reports.push({ policy, findings, status: reportedStatus(policy, statuses, status !== undefined) });
+      reports.push({ policy, findings, status: reported.find((status) => status.policy === policy.id) });
       await world.pause?.();
     }
     const rejections = live.proxies.flatMap((proxy) => rejectionsIn(proxy, observation, believed, world)).length;

@@ -10,6 +10,8 @@ import type { RecordedPolicy, State } from "./record.js";
 import { safePolicy } from "./secrets.js";
 import { manifestOf } from "./state.js";
 
+const fates = { created: "added", changed: "changed", deleted: "removed" };
+
 /** The policies of two states as a diff, and a line for each other object that differs between them. */
 export function statesDiff(before: State, after: State): string {
   const byName = ({ policies }: State): Map<string, RecordedPolicy> =>
@@ -23,9 +25,10 @@ export function statesDiff(before: State, after: State): string {
     )
     .map((name) => yamlDiff(`${policyKind} ${name}`, old.get(name)?.manifest, next.get(name)?.manifest));
   const others = before.inputs && after.inputs ? changedInputs(before.inputs, after.inputs) : [];
-  return [...policies, ...others.map(({ kind, name, change }) => `${oneLine(`${kind} ${name}: ${change}`)}\n`)].join(
-    "",
-  );
+  return [
+    ...policies,
+    ...others.map(({ kind, name, change }) => `${oneLine(`${kind} ${name}: ${fates[change]}`)}\n`),
+  ].join("");
 }
 
 /** What a rollback does to each policy, without secret values. */

@@ -16,6 +16,8 @@ export interface ChangedObject {
   readonly change: "created" | "changed" | "deleted";
 }
 
+type Setting = Pick<Environment, "objects" | "controller">;
+
 /** These change all the time, and seldom alter a listener, route table or cluster. */
 const ignoredKinds = ["EndpointSlice", "Namespace"];
 
@@ -23,10 +25,7 @@ const ignoredKinds = ["EndpointSlice", "Namespace"];
 const versionOf = (object: KubeObject): string =>
   `${object.metadata.uid?.slice(0, 8) ?? ""}/${numberAt(object, "metadata", "generation") ?? object.metadata.resourceVersion ?? ""}`;
 
-export async function inputsOf(
-  gateway: GatewayId,
-  { objects, controller }: Pick<Environment, "objects" | "controller">,
-): Promise<Inputs> {
+export async function inputsOf(gateway: GatewayId, { objects, controller }: Setting): Promise<Inputs> {
   const reaches = (object: KubeObject): boolean => gatewaysReachedBy(object, objects, controller).includes(gateway);
   const pause = pauser();
   const inputs: Record<string, string> = {};
@@ -40,6 +39,7 @@ export async function inputsOf(
   return inputs;
 }
 
+/** An object is `created` when it has come to the gateway, and `deleted` when it has left. */
 export const changedInputs = (before: Inputs, after: Inputs): ChangedObject[] =>
   Object.keys({ ...before, ...after })
     .filter((key) => before[key] !== after[key])
@@ -47,3 +47,22 @@ export const changedInputs = (before: Inputs, after: Inputs): ChangedObject[] =>
       const [kind = "", name = ""] = key.split(" ");
       return { kind, name, change: !(key in before) ? "created" : key in after ? "changed" : "deleted" };
     });
+
+/** What has been done to a gateway's objects since they were `before`. An edit too can bring one to it, or take one away. */
+export async function changedObjects(
+  gateway: GatewayId,
+  before: Inputs,
+  environment: Setting,
+): Promise<ChangedObject[]> {
+  const differences = changedInputs(before, await inputsOf(gateway, environment));
+  const attaches = ({ kind }: ChangedObject): boolean => listenerRelatedKinds.includes(kind);
+  return differences.flatMap((difference): ChangedObject | [] => {
+    const [name = "", namespace] = difference.name.split("/").reverse();
+    const stored = environment.objects.get(difference.kind, namespace, name);
+    if (!stored || difference.change === "changed") return difference;
+    // A Service or the like comes and goes with what refers to it.
+    if (!attaches(difference)) return differences.some(attaches) ? [] : difference;
+    const isNew = difference.change === "created" && (numberAt(stored, "metadata", "generation") ?? 1) === 1;
+    return isNew ? difference : { ...difference, change: "changed" };
+  });
+}

@@ -2,18 +2,14 @@ import type { GatewayId } from "../../kube/gateway-id.js";
 import { deadline } from "../../lib/deadline.js";
 import type { World } from "../../review/ports.js";
 import type { Proxies, Proxy } from "../../xds/proxy.js";
-import type { State } from "../history/record.js";
 import { observe, ownPolicies } from "./gateway.js";
 import { policyStatus, type PolicyStatus } from "./policy.js";
-import { rejectionsOn, withRejections, type Rejection } from "./rejections.js";
+import { rejectionsOn, withRejections, type Hints, type Rejection } from "./rejections.js";
 
 export interface StatusSources {
   world(): World;
   freshProxies(gateway: GatewayId, signal: AbortSignal): Promise<Proxies>;
 }
-
-/** Never rejects. */
-export type LastGoodOf = (gateway: GatewayId) => Promise<State | undefined>;
 
 export interface GatewayReading extends Proxies {
   readonly gateway: GatewayId;
@@ -25,11 +21,7 @@ const hasEverRefused = ({ dump, stats = new Map<string, number>() }: Proxy): boo
   dump.rejections.length > 0 || [...stats].some(([name, count]) => count > 0 && name.endsWith(".update_rejected"));
 
 /** Reads a gateway's proxies now, and says where each policy has got to and what they refuse. */
-export async function readGateway(
-  gateway: GatewayId,
-  sources: StatusSources,
-  lastGood: LastGoodOf,
-): Promise<GatewayReading> {
+export async function readGateway(gateway: GatewayId, sources: StatusSources, hints: Hints): Promise<GatewayReading> {
   const live = await sources.freshProxies(gateway, deadline());
   const world = sources.world();
   // Spares a twin the translation.
@@ -37,6 +29,6 @@ export async function readGateway(
     return { ...live, gateway, policies: [], rejections: [] };
   const observation = await observe(gateway, live, world, deadline());
   const statuses = observation.policies.map((policy) => policyStatus(policy, observation, world));
-  const rejections = await rejectionsOn(observation, statuses, world, () => lastGood(gateway));
+  const rejections = await rejectionsOn(observation, statuses, world, hints);
   return { ...live, gateway, rejections, policies: statuses.map((status) => withRejections(status, rejections)) };
 }

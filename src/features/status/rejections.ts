@@ -8,7 +8,7 @@ import { influenceOfKind } from "../../review/influence.js";
 import type { World } from "../../review/ports.js";
 import { replayOnce } from "../../review/replay.js";
 import type { Proxy } from "../../xds/proxy.js";
-import { changedInputs, inputsOf, type ChangedObject } from "../history/inputs.js";
+import { changedObjects, type ChangedObject } from "../history/inputs.js";
 import { planRollback } from "../history/plan.js";
 import type { State } from "../history/record.js";
 import { rejectionsIn } from "./gateway.js";
@@ -27,8 +27,15 @@ export interface Rejection extends Named {
   readonly cure: string;
 }
 
-/** Gives the gateway's last known good state, if there is one that can be read. Never rejects. */
-export type LastGood = () => Promise<State | undefined>;
+/** What helps to explain a rejection. Both are asked only when there is one, and never reject. */
+export interface Hints {
+  /** The gateway's last known good state, if there is one that can be read. */
+  readonly lastGood: (gateway: GatewayId) => Promise<State | undefined>;
+  /** The policies that the audit, which has a twin, would deny. */
+  readonly failing: () => Promise<readonly string[]>;
+}
+
+export const noHints: Hints = { lastGood: () => Promise.resolve(undefined), failing: () => Promise.resolve([]) };
 
 const isSame = (a: Named, b: { readonly type?: string; readonly name: string }): boolean =>
   a.type === b.type && a.name === b.name;
@@ -73,7 +80,7 @@ async function changesSince(state: State, resource: Named, world: World): Promis
     const change = !wanted ? "created" : stored ? "changed" : "deleted";
     return patching ? ({ kind: policyKind, name: patching.id, change } as const) : [];
   });
-  const others = state.inputs ? changedInputs(state.inputs, await inputsOf(state.gateway, world)) : [];
+  const others = state.inputs ? await changedObjects(state.gateway, state.inputs, world) : [];
   const kinds = [...new Set(others.map(({ kind }) => kind))].filter((kind) =>
     overlap(influenceOfKind(kind, state.gateway, world), premisesAt(resource.type)),
   );
@@ -99,12 +106,13 @@ export async function rejectionsOn(
   observation: Observation,
   statuses: readonly PolicyStatus[],
   world: World,
-  lastGood: LastGood,
+  hints: Hints,
 ): Promise<Rejection[]> {
   const { gateway, proxies, replay } = observation;
   const refused = new Map(proxies.map((proxy) => [proxy, rejectionsIn(proxy, observation, statuses, world)]));
   const resources = distinct([...refused.values()].flat());
-  const state = resources.length > 0 ? await lastGood() : undefined;
+  if (resources.length === 0) return [];
+  const [state, failing] = await Promise.all([hints.lastGood(gateway), hints.failing()]);
   const rejections: Rejection[] = [];
   for (const resource of resources) {
     const refusing = proxies.filter((proxy) => refused.get(proxy)?.some((other) => isSame(resource, other)));
@@ -112,7 +120,6 @@ export async function rejectionsOn(
     if (!proxy) continue;
     const details = rejectionOf(proxy, resource);
     const predicted = replay && predictedRefusals(proxy, resource, replay.config, world.release)[0]?.cause;
-    const changed = state ? await changesSince(state, resource, world) : [];
     const patching = policiesPatching(resource, observation);
     const isMissing = ({ id }: Policy): boolean =>
       statuses.some(
@@ -121,7 +128,13 @@ export async function rejectionsOn(
           pods.some(({ resources }) => resources.some((held) => isSame(resource, held) && held.active === "absent")),
       );
     const suspects = patching.some(isMissing) ? patching.filter(isMissing) : patching;
-    const policies = ((await provenCulprits(resource, proxy, observation, world)) ?? suspects).map(({ id }) => id);
+    const denied = patching.filter(({ id }) => failing.includes(id));
+    const culprits =
+      (await provenCulprits(resource, proxy, observation, world)) ?? (denied.length > 0 ? denied : undefined);
+    const policies = (culprits ?? suspects).map(({ id }) => id);
+    const isCleared = ({ kind, name, change }: ChangedObject): boolean =>
+      culprits !== undefined && kind === policyKind && change === "created" && !policies.includes(name);
+    const changed = state ? (await changesSince(state, resource, world)).filter((object) => !isCleared(object)) : [];
     rejections.push({
       gateway,
       ...resource,
