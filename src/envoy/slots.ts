@@ -26,7 +26,6 @@ const perRoute = perRouteConfig(perRouteRules);
 export const slots: Readonly<Record<string, Slot>> = {
   "Listener.listener_filters": lookedUpByRule,
   "Listener.api_listener": ignored,
-  "Listener.stats_matcher": ignored,
   "Listener.fcds_config": ignored,
   config_discovery: notModelled,
   "ConnectionBalanceConfig.extend_balance": extensionOf("envoy.network.connection_balance"),

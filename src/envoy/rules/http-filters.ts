@@ -22,6 +22,7 @@ import type { Rule, Rules } from "../rule.js";
 import { celExpression } from "../values/cel.js";
 import { content } from "../values/data-source.js";
 import { luaScript } from "../values/lua.js";
+import { inEnvoy } from "../versions.js";
 import { absoluteUrl } from "./auth.js";
 import { endsWithTerminal, upstreamHttpChain } from "./filter-order.js";
 import { httpInputs, matcher } from "./matcher.js";
@@ -185,6 +186,11 @@ export const httpFilterRules: Rules = {
     "common.matching.v3.ExtensionWithMatcherPerRoute": messages("xds_matcher", filterMatcher),
     "filters.common.set_filter_state.v3.FilterStateValue": filterStateValue,
     "http.custom_response.redirect_policy.v3.RedirectPolicy": redirectPolicy,
+    // Since 1.40 a check at load stands in for a constraint (api/envoy/extensions/http/injected_credentials/oauth2/v3/oauth2.proto).
+    "http.injected_credentials.oauth2.v3.OAuth2.ClientCredentials": inEnvoy(
+      { since: "1.40" },
+      when((client) => client.auth_type !== "TLS_CLIENT_AUTH", atLeastOne("client_secret")),
+    ),
     "compression.zstd.compressor.v3.Zstd": when("dictionary", unmodelled("a dictionary")),
     "compression.zstd.decompressor.v3.Zstd": when("dictionaries", unmodelled("a dictionary")),
     "geoip_providers.maxmind.v3.MaxMindConfig": fault(

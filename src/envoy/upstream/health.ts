@@ -3,7 +3,7 @@ import { all, distinct, fault, messages, must, strings, unless, unmodelled, valu
 import { extensionType } from "../lookup.js";
 import type { Rule, Rules } from "../rule.js";
 import { headersToRemove } from "../rules/common.js";
-import { millisecondsAt } from "../values/duration.js";
+import { milliseconds, millisecondsAt } from "../values/duration.js";
 import { inEnvoy } from "../versions.js";
 import { isQuic, speaksHttp2 } from "./protocols.js";
 
@@ -95,8 +95,16 @@ const outliers: Rule = must(
   "raise the one or lower the other",
 );
 
+/** As long as Envoy waits for a resource by default. */
+const briefTimeout = must(
+  (timeout: string) => milliseconds(timeout) <= 15_000,
+  "the cluster stays warming until each host has answered its first check, or this timeout has passed",
+  "check that every host answers, or use 15s or less",
+  "PW831",
+);
+
 export const healthRules: Rules = {
-  "envoy.config.core.v3.HealthCheck": strings("event_log_path", logFile),
+  "envoy.config.core.v3.HealthCheck": all(strings("event_log_path", logFile), strings("timeout", briefTimeout)),
   "envoy.config.core.v3.HealthCheck.Payload": hexPayload,
   "envoy.config.core.v3.HealthCheck.HttpHealthCheck": httpCheck,
   "envoy.extensions.health_checkers.thrift.v3.Thrift": all(

@@ -77,7 +77,6 @@ export const upstreamSlots: Readonly<Record<string, Slot>> = {
   "TransportSocketMatch.transport_socket": upstreamSocket,
   "Cluster.filters": extensionOf("envoy.filters.upstream_network"),
   pending_rq_policy: extensionOf("envoy.queue_policy"),
-  "Cluster.stats_matcher": ignored,
   // The slot of the policy that holds it has looked it up.
   "Policy.typed_extension_config": () => unvalidated,
   typed_dns_resolver_config: extensionOf("envoy.network.dns_resolver", unvalidated),

@@ -46,6 +46,7 @@ const most = 2 ** 32 - 1;
 
 // prettier-ignore
 export const clusterCases = [
+  ...loading("health check that waits long", "PW831", cluster(checked({ tcp_health_check: {}, timeout: "16s" }))),
   ...pairs(
     cluster,
     ["name in a static cluster", "PW210", named, { type: "STRICT_DNS", ...named }],

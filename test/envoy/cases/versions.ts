@@ -28,6 +28,14 @@ const udp = (bind_to_port) => ({
   listener_filters: [udpProxy],
   bind_to_port,
 });
+const statsMatching = (regex) => ({ stats_matcher: { exclusion_list: { patterns: [{ safe_regex: { regex } }] } } });
+const injected = (client_credentials) =>
+  filter("credential_injector.v3.CredentialInjector")({
+    credential: extension("http.injected_credentials.oauth2.v3.OAuth2", {
+      token_endpoint: oauth.token_endpoint,
+      client_credentials,
+    }),
+  });
 const since139 = ["%UPSTREAM_TLS_GROUP%", "%DOWNSTREAM_TLS_GROUP%", "%UPSTREAM_SERVER_NAME%"];
 const since140 = ["%LISTENER_NAME%", "%DOWNSTREAM_CX_RTT%", "%ROUTE_RESOLUTION_COUNT%", "%ROUTE_RESOLUTION_TIME_US%"];
 
@@ -78,6 +86,7 @@ export const versionCases = [
     pairs(checks, ["second health check", "PW217", [undefined, undefined], [undefined]]),
     loading("percent sign in a redirect URI", "PW862", oauth2(encodedRedirect)),
     taken("a source of filter chains", listener(discovered)),
+    loading("regex in a stats matcher", "PW229", cluster(statsMatching("("))),
     taken("a tracer with no exporter", traced({})),
   ),
   ...inEnvoy(
@@ -95,6 +104,14 @@ export const versionCases = [
       "PW216",
       {},
       { grpc_service: { envoy_grpc: { cluster_name: "backend" } } },
+    ]),
+    pairs(cluster, ["regex in a cluster's stats matcher", "PW206", statsMatching("("), statsMatching("a")]),
+    pairs(listener, ["regex in a listener's stats matcher", "PW206", statsMatching("("), statsMatching("a")]),
+    pairs(injected, [
+      "injected credential without a secret",
+      "PW216",
+      { client_id: "a" },
+      { client_id: "a", auth_type: "TLS_CLIENT_AUTH" },
     ]),
     pairs(udp, ["UDP listener that does not bind", "PW215", false, true]),
   ),
