@@ -1,4 +1,4 @@
-import { objectAt, objectsAt, valueAt, type JsonObject } from "../../lib/json.js";
+import { objectAt, objectsAt, type JsonObject } from "../../lib/json.js";
 import { managerType } from "../../traffic/walk.js";
 import { payloadOf } from "../../xds/payload.js";
 import {
@@ -16,6 +16,7 @@ import {
   unmodelled,
   values,
   when,
+  within,
 } from "../compose.js";
 import { once } from "../deferred.js";
 import { extensionType, lookUp } from "../lookup.js";
@@ -54,12 +55,25 @@ const stream = all(
   (listener, context) => eachChain(codec(has(listener, "udp_listener_config.quic_options")))(listener, context),
 );
 
+const lacksClientCa = (tlsContext: JsonObject): boolean =>
+  !has(tlsContext, "common_tls_context.validation_context.trusted_ca|custom_validator_config") &&
+  !has(tlsContext, "common_tls_context.validation_context_sds_secret_config|combined_validation_context");
+
 /** QuicServerTransportSocketConfigFactory in source/common/quic/quic_server_transport_socket_factory.cc. */
-const noClientCertificates = messages("transport_socket.typed_config", (config, context) => {
-  const socket = payloadOf(config, context.schema, context.budget)?.body;
-  if (valueAt(socket, "downstream_tls_context", "require_client_certificate") !== true) return;
-  const path = ["downstream_tls_context", "require_client_certificate"];
-  context.report("PW216", path, "HTTP/3 cannot require client certificates", "turn HTTP/3 off, or make them optional");
+const clientCertificates = messages("transport_socket.typed_config", (config, context) => {
+  const tlsContext = objectAt(payloadOf(config, context.schema, context.budget)?.body, "downstream_tls_context");
+  if (tlsContext?.require_client_certificate !== true) return;
+  const refuse = (cause: string, fix: string): Rule => fault("PW216", cause, fix);
+  all(
+    inEnvoy(
+      { before: "1.40" },
+      refuse("HTTP/3 cannot require client certificates", "turn HTTP/3 off, or make them optional"),
+    ),
+    inEnvoy(
+      { since: "1.40" },
+      when(lacksClientCa, refuse("HTTP/3 cannot require client certificates without a CA", "give one")),
+    ),
+  )(tlsContext, within(context, "downstream_tls_context", "require_client_certificate"));
 });
 
 const quic = all(
@@ -68,7 +82,7 @@ const quic = all(
   atMostOne("udp_listener_config.quic_options", "connection_balance_config"),
   eachChain(
     codec(true),
-    noClientCertificates,
+    clientCertificates,
     must(
       (chain) => extensionType(chain.transport_socket) === quicTransportType,
       "a QUIC listener's filter chain needs the QUIC transport socket",

@@ -11,7 +11,7 @@ import {
   router,
   socket,
 } from "../world.js";
-import { over, pairs } from "./case.js";
+import { inEnvoy, over, pairs, taken } from "./case.js";
 
 const chain = (filter_chain_match, name?) => ({ name, filter_chain_match, filters: [managerFilter()] });
 const chains = (matches) => listener({ filter_chains: matches.map((match) => chain(match)) });
@@ -24,8 +24,12 @@ const udpAddress = socket("0.0.0.0", 10080, { protocol: "UDP" });
 const udpProxy = (fields = {}) =>
   extension("filters.udp.udp_proxy.v3.UdpProxyConfig", { stat_prefix: "a", cluster: "backend", ...fields });
 const udp = (fields) => ({ name: "web", address: udpAddress, listener_filters: [udpProxy()], ...fields });
-const quic = (require_client_certificate) => {
-  const common_tls_context = { tls_certificate_sds_secret_configs: [{ name: "a", sds_config: { ads: {} } }] };
+const clientCa = { validation_context_sds_secret_config: { name: "ca", sds_config: { ads: {} } } };
+const quic = ({ require_client_certificate = true, ...validation }) => {
+  const common_tls_context = {
+    tls_certificate_sds_secret_configs: [{ name: "a", sds_config: { ads: {} } }],
+    ...validation,
+  };
   const transport_socket = extension("transport_sockets.quic.v3.QuicDownstreamTransport", {
     downstream_tls_context: { common_tls_context, require_client_certificate },
   });
@@ -59,7 +63,9 @@ const networkRbac = (permission) =>
 
 // prettier-ignore
 export const listenerCases = [
-  ...pairs(quic, ["client certificates over QUIC", "PW216", true, false]),
+  ...pairs(quic, ["client certificates without a CA over QUIC", "PW216", {}, { require_client_certificate: false }]),
+  ...inEnvoy({ before: "1.40" }, pairs(quic, ["client certificates over QUIC", "PW216", clientCa, { ...clientCa, require_client_certificate: false }])),
+  ...inEnvoy({ since: "1.40" }, taken("client certificates over QUIC", quic(clientCa))),
   ...pairs(
     listener,
     ["listener without an address", "PW216", { address: undefined }, { address: socket("::") }],
