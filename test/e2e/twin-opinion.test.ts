@@ -23,7 +23,7 @@ const usingProxy = (name: string, id = "shop/edge") =>
   gateway(id, { infrastructure: { parametersRef: proxyRef(name) } });
 const onEdge = (kind: string, id: string, spec) => object(kind, id, { ...targeting("Gateway", "edge"), ...spec });
 const toNowhere = { rules: [rule("/", { backendRefs: [{ name: "nowhere", port: 80 }] })] };
-const badStatName = { telemetry: { metrics: { clusterStatName: "%NO_SUCH_OPERATOR%" } } };
+const badBootstrap = { bootstrap: { type: "Replace", value: "admin: {}" } };
 
 const summaryOf = ({ conditions = [] }) =>
   conditions.map(({ kind, name, listener, type, reason }) =>
@@ -38,7 +38,7 @@ describe("on one gateway", () => {
       route("shop/a", "/a"),
       route("shop/stored-fault", "/", { ...toNowhere, hostnames: ["broken.example.com"] }),
       onEdge("ClientTrafficPolicy", "shop/first", {}),
-      object("EnvoyProxy", "shop/invalid", badStatName),
+      object("EnvoyProxy", "shop/invalid", badBootstrap),
     ]));
   });
 
@@ -50,7 +50,7 @@ describe("on one gateway", () => {
       onEdge("BackendTrafficPolicy", "shop/p", { healthCheck: { active: check } }),
       /xds ir.*Interval/,
     ],
-    ["the EnvoyProxy is invalid", usingProxy("invalid"), /^Gateway shop.edge is not accepted.*NO_SUCH_OPERATOR/],
+    ["the EnvoyProxy is invalid", usingProxy("invalid"), /^Gateway shop.edge is not accepted.*dynamic_resources/],
     [
       "Envoy Gateway panics",
       onEdge("BackendTrafficPolicy", "shop/p", {
@@ -174,7 +174,7 @@ describe("on many gateways", () => {
   });
 
   test("an invalid EnvoyProxy stops each gateway that uses it", async () => {
-    const answers = await twin.whatIf([{ after: object("EnvoyProxy", "shop/shared", badStatName) }], ids, never);
+    const answers = await twin.whatIf([{ after: object("EnvoyProxy", "shop/shared", badBootstrap) }], ids, never);
     expect([...answers.values()].map(({ after }) => after.reason)).toEqual(
       ids.map((id) => expect.stringContaining(`Gateway ${id} is not accepted`)),
     );

@@ -28,7 +28,8 @@ export interface TranslationRequest {
 /** Rejects when the twin, or an extension server, gave no answer. No view may hold an object that would alter another. */
 export type Translate = (requests: readonly TranslationRequest[]) => Promise<Translation[]>;
 
-interface Round extends Pick<RoundResult, "openedAt" | "panicked"> {
+interface Round extends Pick<RoundResult, "openedAt"> {
+  readonly panicked: boolean;
   /** For each request. The outcome is missing where the twin published nothing. */
   readonly results: readonly { readonly outcome?: Outcome; readonly conditions: readonly FalseCondition[] }[];
 }
@@ -125,11 +126,12 @@ export class Translator {
     }
     const written = await finish();
     const results = requests.map(({ view }, index) => {
+      if (!written) return { conditions: [] };
       const conditions = conditionsIn(view, written);
       const failure = outcomes[index] ? undefined : notAccepted(view, conditions);
       return { outcome: failure ? { failure } : outcomes[index], conditions };
     });
-    return { ...round, results };
+    return { ...round, panicked: !written, results };
   }
 
   async #decode({ resources }: Published, previous: Decoded | undefined): Promise<Outcome> {

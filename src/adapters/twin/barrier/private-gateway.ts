@@ -92,8 +92,8 @@ export class PrivateGateway {
 
   /**
    * While the gate is closed the classes name another controller, so that loading a view translates nothing, and
-   * their gateways' snapshots are deleted. Their generation never changes: only the private class, which is sent last
-   * and as the newest is translated last, sets off a reconcile. The two states alternate, so they need no counter.
+   * their gateways' snapshots are deleted. Their generation never changes: only the private class, which is sent last,
+   * sets off a reconcile. The two states alternate, so they need no counter.
    */
   gate(open: boolean, classes: readonly KubeObject[]): Marked {
     if (open !== this.#open) this.#gateMoves++;

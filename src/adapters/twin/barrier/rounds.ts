@@ -1,6 +1,7 @@
 import type { GatewayId } from "../../../kube/gateway-id.js";
 import { attachedPolicyKinds, routeKinds } from "../../../kube/kinds.js";
 import { keyOf, type KubeObject } from "../../../kube/object.js";
+import { within } from "../../../lib/deadline.js";
 import type { ScopedCondition } from "../conditions.js";
 import type { Connection } from "../connection.js";
 import type { Published } from "../discovery/client.js";
@@ -10,6 +11,8 @@ import { PrivateGateway, type Marked } from "./private-gateway.js";
 
 const firstRetriggerMs = 25;
 const lastRetriggerMs = 1000;
+const firstRefetchMs = 2;
+const lastRefetchMs = 50;
 const firstPanicCheckMs = 100;
 const lastPanicCheckMs = 1000;
 
@@ -22,13 +25,14 @@ const statusKinds = new Set([
 export interface RoundResult {
   /** Lacks each gateway whose translation failed. */
   readonly published: ReadonlyMap<GatewayId, Published>;
-  /** Envoy Gateway then drops the translation of every gateway. */
-  readonly panicked: boolean;
   readonly openedAt: Date;
   /** From the opening of the gate until the config was ready. */
   readonly translationMs: number;
-  /** Ends the round, and gives the false conditions by object key. The next round must not begin before. */
-  readonly finish: () => Promise<ReadonlyMap<string, readonly ScopedCondition[]>>;
+  /**
+   * Ends the round, and gives the false conditions by object key. The next round must not begin before. Undefined after
+   * a panic, which leaves every gateway without statuses, and before v1.10 without config too.
+   */
+  readonly finish: () => Promise<ReadonlyMap<string, readonly ScopedCondition[]> | undefined>;
 }
 
 /**
@@ -75,30 +79,45 @@ export class Rounds {
 
     statuses.clear();
     const [loaded, openedAt, opened] = [client.version, new Date(), performance.now()];
-    const panicked = !(await this.#translated(this.#moveGate(true, classes)));
-    const translationMs = performance.now() - opened;
-    const close = (): void => void (this.#closing = this.#moveGate(false, classes));
+    const gate = this.#moveGate(true, classes);
+    const translated = await this.#unlessPanicked(() => this.#shows(gate));
     const published = new Map<GatewayId, Published>();
-    if (panicked) {
-      await this.#recover(classes);
-      return { published, panicked, openedAt, translationMs, finish: () => Promise.resolve(new Map()) };
-    }
+    let translationMs = performance.now() - opened;
+    if (!translated) return { published, openedAt, translationMs, finish: () => this.#recover(classes) };
 
     const statusClass = this.#statusGateway.gatewayClass(true);
     facade.show("status class", byKey([statusClass]));
-    const snapshots = await Promise.all(gateways.map((gateway) => client.fetch(gateway, signal)));
-    for (const [index, gateway] of gateways.entries()) {
-      const snapshot = snapshots[index];
-      // Envoy Gateway forgets to delete the snapshot of a gateway whose infrastructure is invalid.
-      if (snapshot && snapshot.version > loaded) published.set(gateway, snapshot);
-    }
     const awaited = [statusClass, ...statusSentinels].filter(({ kind }) => statusKinds.has(kind)).map(keyOf);
+    const written = this.#unlessPanicked(() => awaited.every((id) => statuses.wasWritten(id)));
+    // Its rejection is met in `finish`, unless a fetch fails first for the same reason.
+    const settled = written.catch(() => false);
+
+    const fetchMissing = async (): Promise<boolean> => {
+      const missing = gateways.filter((gateway) => !published.has(gateway));
+      if (missing.length === gateways.length) translationMs = performance.now() - opened;
+      const snapshots = await Promise.all(missing.map((gateway) => client.fetch(gateway, signal)));
+      for (const [index, gateway] of missing.entries()) {
+        const snapshot = snapshots[index];
+        // Envoy Gateway forgets to delete the snapshot of a gateway whose infrastructure is invalid.
+        if (snapshot && snapshot.version > loaded) published.set(gateway, snapshot);
+      }
+      return gateways.every((gateway) => published.has(gateway));
+    };
+    // Since v1.10 classes are translated side by side, so the private one can be first. Only a later translation of it
+    // proves that a snapshot which is still missing will not come.
+    for (let wait = firstRefetchMs; !(await fetchMissing()); wait = Math.min(wait + 1, lastRefetchMs)) {
+      const outcome = await within(settled, signal, wait);
+      if (outcome === undefined && !signal.aborted) continue;
+      if (outcome) await this.#barrier(new Set()).then(fetchMissing);
+      break;
+    }
+
     const finish: RoundResult["finish"] = async () => {
-      await this.#until(() => awaited.every((id) => statuses.wasWritten(id)));
-      close();
+      if (!(await written)) return this.#recover(classes);
+      this.#closing = this.#moveGate(false, classes);
       return statuses.clear();
     };
-    return { published, panicked, openedAt, translationMs, finish };
+    return { published, openedAt, translationMs, finish };
   }
 
   /** An object of each kind that has a status among `objects`. They stay as they are for as long as the kinds do. */
@@ -120,19 +139,21 @@ export class Rounds {
   }
 
   /** False after a panic, from which Envoy Gateway recovers by dropping the translation. That would look like a hang. */
-  async #translated(gate: Marked): Promise<boolean> {
+  async #unlessPanicked(holds: () => boolean): Promise<boolean> {
     for (let wait = firstPanicCheckMs; ; wait = Math.min(2 * wait, lastPanicCheckMs)) {
-      if (await this.#shown(gate, wait)) return true;
+      if (await this.#until(holds, wait)) return true;
       // The check must not hold up a translation that ends meanwhile.
       const check = this.connection.hasPanicked().catch(() => false);
-      if (await this.#shown(gate, wait)) return true;
+      if (await this.#until(holds, wait)) return true;
       if (await check) return false;
     }
   }
 
-  /** The gate never showed as open, so only fresh sentinels can show that it is closed. */
-  async #recover(classes: readonly KubeObject[]): Promise<void> {
+  /** The gate may never have shown as open, so only fresh sentinels can show that it is closed. */
+  async #recover(classes: readonly KubeObject[]): Promise<undefined> {
     this.#closing = this.#moveGate(false, classes);
+    await this.#barrier(new Set());
+    // On v1.10 a translation that panics shows its sentinels too, so one more must end before the count is final.
     await this.#barrier(new Set());
     await this.connection.newFailures();
   }
@@ -146,8 +167,12 @@ export class Rounds {
       facade.show("sentinels", byKey(this.#privateGateway.retriggered(sentinels.objects)));
   }
 
-  #shown({ marks }: Marked, withinMs?: number): Promise<boolean> {
-    return this.#until(() => marks.every((mark) => this.connection.client.shows(mark)), withinMs);
+  #shows({ marks }: Marked): boolean {
+    return marks.every((mark) => this.connection.client.shows(mark));
+  }
+
+  #shown(marked: Marked, withinMs?: number): Promise<boolean> {
+    return this.#until(() => this.#shows(marked), withinMs);
   }
 
   /** False if `withinMs` passes first. Rejects when the connection ends. */

@@ -92,11 +92,16 @@ export class DiscoveryClient extends EventEmitter {
   async fetch(gateway: GatewayId, signal: AbortSignal): Promise<Published | undefined> {
     const node = this.#registered.get(gateway)?.node;
     if (!node) return undefined;
-    const answers = await Promise.all(resourceTypes.map((type) => this.#fetchType(node, type, signal)));
+    // A deleted snapshot is an empty one, and each that is published has a listener. Fetched all at once, some types
+    // could be of the first and others of the second.
+    const listeners = await this.#fetchType(node, "Listener", signal);
+    if (!listeners?.resources.length) return undefined;
+    const answers = await Promise.all(
+      resourceTypes.map(async (type) => (type === "Listener" ? listeners : this.#fetchType(node, type, signal))),
+    );
     if (!answers.every((answer) => answer !== undefined)) return undefined;
     // A type with no resources has no version.
     const versions = answers.filter(({ resources }) => resources.length > 0).map(({ version }) => Number(version));
-    if (versions.length === 0) return undefined;
     const resources = Object.fromEntries(resourceTypes.map((type, index) => [type, answers[index]?.resources]));
     return { version: Math.min(...versions), resources: resources as Published["resources"] };
   }

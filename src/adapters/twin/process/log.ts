@@ -22,12 +22,14 @@ const panicSite = (stack: string): string | undefined =>
 /** Why Envoy Gateway published no config, if it has said so since that time. */
 export function stopReasonIn(lines: readonly string[], since: Date): string | undefined {
   for (const entry of lines.map(parsed)) {
-    const [message = "", time = "", error = stringAt(entry, "panic")] = ["msg", "ts", "error"].map((key) =>
+    const [message = "", time = "", error = stringAt(entry, "panic") ?? ""] = ["msg", "ts", "error"].map((key) =>
       stringAt(entry, key),
     );
     if (!givingUp.test(message) || !(new Date(time) >= since)) continue;
-    const site = panicSite(stringAt(entry, "stackTrace") ?? stringAt(entry, "stacktrace") ?? "");
-    return [message, error && `: ${error.replace(/\s*\n\s*/g, "; ")}`, site && ` in ${site}`].join("");
+    // Since v1.10 a worker passes its panic on, with its own stack in the text.
+    const [cause = "", workerStack] = error.split(/\ngoroutine \d+ /);
+    const site = panicSite(workerStack ?? stringAt(entry, "stackTrace") ?? stringAt(entry, "stacktrace") ?? "");
+    return [message, cause && `: ${cause.replace(/\s*\n\s*/g, "; ")}`, site && ` in ${site}`].join("");
   }
   return undefined;
 }
