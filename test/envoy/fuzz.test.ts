@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { loadRelease } from "../../src/adapters/files/releases.js";
 import { noting, type Note } from "../../src/envoy/notes.js";
-import { cipherListFault } from "../../src/envoy/upstream/tls/ciphers.js";
+import { cipherListFaults } from "../../src/envoy/upstream/tls/ciphers.js";
 import { celExpression } from "../../src/envoy/values/cel.js";
 import { format } from "../../src/envoy/values/format.js";
 import { jwks } from "../../src/envoy/values/jwks.js";
@@ -16,8 +16,7 @@ import { schema } from "./judge.js";
 import { bootstrap } from "./world.js";
 
 const ciphers = (list, { report }) => {
-  const cause = cipherListFault(list);
-  if (cause) report("PW250", [], cause, "correct it");
+  for (const cause of cipherListFaults(list)) report("PW250", [], cause, "correct it");
 };
 
 /** Each parser, with texts that it takes and the tokens of its language. */

@@ -6,6 +6,6 @@ export async function underLoad<T>(loops: number, work: () => Promise<T>) {
   try {
     return await work();
   } finally {
-    await Promise.all(workers.map((dispatcher) => dispatcher.terminate()));
+    await Promise.all(workers.map((worker) => worker.terminate()));
   }
 }
