@@ -15,7 +15,7 @@ function inShell(script: string, args: string[]) {
 }
 
 test("output that is cut short, as by a disk that fills, gives exit code 2", () => {
-  const { status, stderr, out } = inShell('ulimit -f 1 && exec "$@" > "$OUT"', ["render", ...dump]);
+  const { status, stderr, out } = inShell('ulimit -f 1 && exec "$@" > "$OUT"', ["render", "--release=v1.9", ...dump]);
   expect(statSync(out).size).toBeGreaterThan(0);
   expect([status, stderr]).toEqual([2, expect.stringMatching(/^patchwarden: cannot write the output: EFBIG[^\n]*\n$/)]);
 });

@@ -232,7 +232,10 @@ describe("drain rules", () => {
   const withOpen = async (count, drains, dump = "unpatched.json") => {
     const world = await worldOf({ ...sources, configDump: [recorded(dump)] });
     const [proxy] = (await world.proxies.current("esrp/couchdb", signal)).proxies;
-    const stats = new Map([["listener.0.0.0.0_10080.downstream_cx_active", count]]);
+    const stats = new Map([
+      ["listener.0.0.0.0_10080.downstream_cx_active", count],
+      ["listener_manager.total_filter_chains_draining", 0],
+    ]);
     return {
       ...storing(world, guardrail({ drains })),
       proxies: { current: async () => ({ proxies: [{ ...proxy, stats }], problems: [] }) },
