@@ -6,6 +6,7 @@ import { expansionCheck } from "./expansion.js";
 import { freezeCheck } from "./freeze.js";
 import { harmCheck } from "./harm.js";
 import { metricsSinkCheck } from "./metrics-sink.js";
+import { narrowerPoliciesCheck } from "./narrower-policies.js";
 import { nativeSettingCheck } from "./native-setting.js";
 import { noEffectCheck } from "./no-effect.js";
 import { operationsCheck } from "./operations/index.js";
@@ -35,6 +36,7 @@ export const checks: readonly Check[] = [
   renumberedClustersCheck,
   positionsCheck,
   overwritesCheck,
+  narrowerPoliciesCheck,
   noEffectCheck,
   harmCheck,
   drainsCheck,

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { file, patchwarden } from "../support/cli.js";
 import { corpus } from "../support/corpus.js";
-import { add, hcm, onCluster, onListener, policy, stored } from "../support/policies.js";
+import { add, hcm, onCluster, onListener, onRoutes, policy, stored } from "../support/policies.js";
 
 const dump = corpus("worlds/shop/config-dump.json");
 const objects = ["--resources", corpus("worlds/shop/stored.yaml")];
@@ -60,6 +60,31 @@ test.each([
   const { objects, stderr } = await migrate(file(policy([slashes, entry])));
   expect(objects[1].spec.jsonPatches).toEqual([entry]);
   expect(stderr).toMatch(new RegExp(`jsonPatches\\[1\\] stays: .*${reason}`));
+});
+
+const idle = (jsonPath) => onRoutes({ op: "add", jsonPath, path: "/route/idle_timeout", value: "20s" });
+
+test.each([
+  "..routes[*]",
+  "$.virtual_hosts[0].routes[?(@.route)]",
+  "..routes[?(@.name =~ '^httproute/shop/')]",
+  "..routes[?(@.name =~ '/rule/0/')]",
+])("an operation on %s stays, as no native policy reaches the same later routes", async (jsonPath) => {
+  const { stdout, stderr } = await migrate(file(policy(idle(jsonPath))));
+  expect([stdout, stderr]).toEqual(["", expect.stringContaining("stays: it also selects routes that come later")]);
+});
+
+test("a route's new policy merges with one that its Gateway gets later", async () => {
+  const { objects, stderr } = await migrate(file(policy(idle("..routes[?(@.name =~ '^httproute/shop/store/')]"))));
+  expect(objects.map(({ spec }) => [spec.targetRefs[0].name, spec.mergeType])).toEqual([["store", "StrategicMerge"]]);
+  expect(stderr).not.toContain("come later");
+});
+
+test.each([
+  [slashes, "A later ClientTrafficPolicy on the whole Gateway will not reach the listener http"],
+  [onCluster(add("/connect_timeout", "2s")), "A rule that is added to HTTPRoute shop/store gets the setting too"],
+])("says how later objects would fare otherwise: %#", async (entry, limit) => {
+  expect((await migrate(file(policy(entry)))).stderr).toContain(limit);
 });
 
 test("what is left of a merge becomes plain operations", async () => {

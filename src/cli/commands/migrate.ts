@@ -49,7 +49,9 @@ export function migrateCommand(): Command {
       process.stdout.write(moves.flatMap(({ after }) => (after ? manifestText(after) : [])).join("---\n"));
       if (moves.length === 0) say("Nothing can be moved.");
       else if (!sources.twin) say(notProved);
-      else process.exitCode = (await prove(given, moves, world)) ? 0 : 1;
+      else process.exitCode = (await prove(given, plan, world)) ? 0 : 1;
+      if (plan.limits.length > 0) say("The output and the patches differ for objects that come later:");
+      for (const limit of plan.limits) say(`  ${limit}`);
     } finally {
       await sources.close();
     }
@@ -79,10 +81,11 @@ function sayResults({ results, moves }: MigrationPlan): void {
   }
 }
 
-async function prove(given: readonly Change[], moves: readonly Change[], world: World): Promise<boolean> {
+async function prove(given: readonly Change[], { moves, limits }: MigrationPlan, world: World): Promise<boolean> {
+  const scope = limits.length > 0 ? " That holds for today's objects only." : "";
   const differences = await differencesOf(given, moves, world);
   for (const [gateway, changes] of differences) {
-    if (changes.length === 0) say(`Proved: the config of ${gateway} comes out the same.`);
+    if (changes.length === 0) say(`Proved: the config of ${gateway} comes out the same.${scope}`);
     else process.stderr.write(`The config of ${gateway} would differ:\n${diffText(gateway, changes, world.schema)}`);
   }
   return [...differences.values()].every((changes) => changes.length === 0);

@@ -1,4 +1,4 @@
-import { qualifiedName, type KubeObject } from "../../kube/object.js";
+import type { KubeObject } from "../../kube/object.js";
 import { upwardRefsOf, type UpwardRef } from "../../kube/references.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { objectAt, type JsonObject } from "../../lib/json.js";
@@ -16,27 +16,13 @@ function attachedTo(target: Reference, kind: string, objects: ObjectStore): Kube
     .sort((a, b) => (age(a) < age(b) ? -1 : 1))[0];
 }
 
-function hasPolicyOnGateway(route: Reference, kind: string, objects: ObjectStore): boolean {
-  const stored = objects.get(route.kind, route.namespace, route.name);
-  const parents = (stored ? upwardRefsOf(stored) : []).map((parent) =>
-    qualifiedName(parent.namespace ?? route.namespace, parent.name ?? ""),
-  );
-  return objects
-    .list(kind)
-    .some((policy) =>
-      upwardRefsOf(policy).some(
-        (ref) => ref.kind === "Gateway" && parents.includes(qualifiedName(policy.metadata.namespace, ref.name ?? "")),
-      ),
-    );
-}
-
-/** A narrower policy takes the place of a wider one, so it has to start from what that one sets. */
+/**
+ * A narrower policy takes the place of a wider one, so it has to start from what that one sets. Only a route's can merge
+ * with the Gateway's instead, and it always does, as the Gateway may get one later.
+ */
 function inherited(target: Reference, kind: string, objects: ObjectStore): JsonObject {
   const wider = target.sectionName ? attachedTo({ ...target, sectionName: undefined }, kind, objects) : undefined;
-  if (!wider)
-    return target.kind !== "Gateway" && hasPolicyOnGateway(target, kind, objects)
-      ? { mergeType: "StrategicMerge" }
-      : {};
+  if (!wider) return target.kind.endsWith("Route") ? { mergeType: "StrategicMerge" } : {};
   return compact({
     ...objectAt(wider, "spec"),
     targetRef: undefined,

@@ -3,16 +3,19 @@ import { withChanges } from "../../kube/store.js";
 import { equal, stringAt, valueAt, type Path } from "../../lib/json.js";
 import type { Applied } from "../../patch/operation.js";
 import { isApplied, type Run, type Step } from "../../patch/replay.js";
+import { followsListeners } from "../../rewrite/annotations.js";
 import { withValueAt } from "../../rewrite/entries.js";
 import { nativeChanges, nativeField, type SettingChange } from "../../rewrite/native/changes.js";
 import type { Reference } from "../../rewrite/native/homes.js";
 import { overlay } from "../../rewrite/native/setting.js";
+import { ownEntries } from "../../rewrite/record.js";
 import type { Cluster } from "../../rewrite/trial.js";
 import { declaredSections, listenerServes, managerServes, type Section } from "../../traffic/sections.js";
 import { chainAt, managersOf } from "../../traffic/walk.js";
 import { parseSectionName } from "../../xds/names.js";
 import { policyFor } from "./attach.js";
 import { differingPaths } from "./difference.js";
+import { reachOf, type Reach } from "./reach.js";
 
 /** What becomes of one operation: the native fields that replace it, or why it stays. */
 export type OperationResult = { readonly fields: readonly string[] } | { readonly stays: string };
@@ -22,6 +25,8 @@ export interface Migration {
   readonly results: readonly OperationResult[];
   /** The native objects to create or update. */
   readonly changes: readonly Change[];
+  /** How later objects would fare otherwise with these than with the operations. */
+  readonly limits: readonly string[];
 }
 
 /** Why an operation cannot be moved. */
@@ -102,36 +107,72 @@ const withObjects = (cluster: Cluster, objects: Iterable<KubeObject>): Cluster =
   ),
 });
 
+const everyRoute =
+  "it also selects routes that come later, which a policy on today's routes would miss. A BackendTrafficPolicy on the " +
+  "Gateway reaches them, but not a route whose own policy lacks mergeType, so move it by hand";
+
+/** Where the setting of a route or a route's cluster goes, so that it reaches what the operation will. */
+function routeTarget(owner: Reference, reach: Reach, limits: Set<string>): Reference {
+  if (reach === "other-routes") throw new CannotMigrate(everyRoute);
+  if (reach === "more-rules") return { ...owner, sectionName: undefined };
+  if (!owner.sectionName)
+    limits.add(`A rule that is added to ${targetText(owner)} gets the setting too, which the patch would not give it.`);
+  return owner;
+}
+
+function targetText({ kind, namespace, name, sectionName }: Reference): string {
+  const part = sectionName ? `the ${kind.endsWith("Route") ? "rule" : "listener"} ${sectionName} of ` : "";
+  return `${part}${kind} ${namespace}/${name}`;
+}
+
+/** A patch adds to whatever policies come later, while a new native policy may take their place. */
+function limitOfNew(kind: string, target: Reference): string | undefined {
+  if (target.sectionName)
+    return `A later ${kind} on the whole ${target.kind} will not reach ${targetText(target)}: repeat its settings in this one.`;
+  return target.kind.endsWith("Route")
+    ? undefined
+    : `A later ${kind} on a listener of ${targetText(target)} takes this one's place there, and a new listener gets the setting.`;
+}
+
+/** Writes the native fields for one operation, and gives their limits. */
 function move(
   step: Step<Applied>,
   changes: readonly SettingChange[],
   written: Map<string, KubeObject>,
   cluster: Cluster,
-): void {
+): Set<string> {
+  const limits = new Set<string>();
   for (const change of changes) {
     const { kind, owner } = change.home;
-    const targets = owner ? [owner] : clientTargets(sectionsBehind(change, step, cluster));
+    const targets = !owner
+      ? clientTargets(sectionsBehind(change, step, cluster))
+      : [owner.kind === kind ? owner : routeTarget(owner, reachOf(step, change.path, cluster.schema), limits)];
     if (targets.length === 0) throw new CannotMigrate("no Gateway listener leads to it");
     for (const target of targets) {
       const now = withObjects(cluster, written.values());
-      const object = withSetting(
-        target.kind === kind ? storedOwner(target, now) : policyFor(target, kind, now.objects),
-        change,
-      );
-      written.set(keyOf(object), object);
+      const holder = target.kind === kind ? storedOwner(target, now) : policyFor(target, kind, now.objects);
+      const isNew = !now.objects.get(kind, holder.metadata.namespace, holder.metadata.name);
+      const limit = isNew ? limitOfNew(kind, target) : undefined;
+      if (limit) limits.add(limit);
+      written.set(keyOf(holder), withSetting(holder, change));
     }
   }
+  return limits;
 }
 
 /** Moves each operation whose whole effect native fields can have. The objects in `earlier` are built on. */
-export function migrationOf({ steps }: Run, cluster: Cluster, earlier: readonly Change[] = []): Migration {
+export function migrationOf({ steps, policy }: Run, cluster: Cluster, earlier: readonly Change[] = []): Migration {
   let written = new Map(earlier.flatMap(({ after }) => (after ? [[keyOf(after), after] as const] : [])));
+  const limits: string[] = [];
   const results = steps.map((step): OperationResult => {
     if (!isApplied(step)) return { stays: "it does not apply" };
+    if (step.patch.draft) return { stays: "it is part of an edit that is made whole or not at all" };
     try {
       const changes = exactChanges(step, cluster);
       const draft = new Map(written);
-      move(step, changes, draft, cluster);
+      limits.push(...move(step, changes, draft, cluster));
+      if (followsListeners(policy.object) && step.patch.index >= ownEntries(policy.object).length)
+        limits.push(`${policy.id} follows new listeners and clusters, and its native policies will not.`);
       written = draft;
       return { fields: [...new Set(changes.map(fieldText))] };
     } catch (error) {
@@ -141,5 +182,5 @@ export function migrationOf({ steps }: Run, cluster: Cluster, earlier: readonly 
   });
   const stored = ({ kind, metadata }: KubeObject): KubeObject | undefined =>
     cluster.objects.get(kind, metadata.namespace, metadata.name);
-  return { results, changes: [...written.values()].map((after) => ({ before: stored(after), after })) };
+  return { results, limits, changes: [...written.values()].map((after) => ({ before: stored(after), after })) };
 }

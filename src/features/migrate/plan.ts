@@ -21,6 +21,8 @@ export interface MigrationPlan {
   readonly results: ReadonlyMap<string, readonly OperationResult[] | string>;
   /** The native objects to apply, then what becomes of the policies. */
   readonly moves: readonly Change[];
+  /** Sentences on how the moves differ from the patches once other objects come. */
+  readonly limits: readonly string[];
 }
 
 const isPolicy = (change: Change): boolean => subjectOf(change).kind === policyKind;
@@ -46,6 +48,7 @@ export async function planMigration(given: readonly Change[], stored: World, all
   if (objects.length === 0) throw new InputError(`there is no ${policyKind} to migrate`);
   const results = new Map<string, readonly OperationResult[] | string>();
   const remainders: Change[] = [];
+  const limits = new Set<string>();
   let native: readonly Change[] = [];
   for (const policy of objects.map(policyOf).sort(inApplyOrder)) {
     const run = await runOf(policy, pending, world);
@@ -60,8 +63,9 @@ export async function planMigration(given: readonly Change[], stored: World, all
     if (migration.results.every((result) => "stays" in result)) continue;
     remainders.push({ before: policy.object, after: remainderOf(policy.object, migration.results) });
     native = migration.changes;
+    for (const limit of migration.limits) limits.add(limit);
   }
-  return { results, moves: [...native, ...remainders] };
+  return { results, moves: [...native, ...remainders], limits: [...limits] };
 }
 
 /** One change for each object, from what is stored to what `moves` leave of it. */
