@@ -131,7 +131,9 @@ function hidden(
   simulation: Simulation,
   redactor: Redactor,
 ): Report | undefined {
-  const { outcome } = step;
+  const { outcome, patch } = step;
+  // A draft clears what another member of a oneof replaces, such as each route's own backend.
+  if (patch.draft && patch.op === "remove") return undefined;
   const previous = new Map(old.outcome.touches.map((touch) => [keyOf(touch.address), touch]));
   for (const touch of outcome.touches) {
     const overrides = touch.effect === "set" || (touch.effect === "remove" && typeof touch.address.at(-1) === "string");

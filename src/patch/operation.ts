@@ -1,4 +1,4 @@
-import { LimitExceeded, type Budget } from "../lib/budget.js";
+import { LimitExceeded, unlimited, type Budget } from "../lib/budget.js";
 import { child, toPointer, type Json, type JsonObject } from "../lib/json.js";
 import { inRange } from "../release/version.js";
 import { resolve, type Address } from "../xds/address.js";
@@ -87,13 +87,22 @@ export function applyPatch(patch: Patch, target: JsonObject | undefined, schema:
     const draft = new Draft(before ?? {}, budget);
     return (
       edit(draft, patch, before ? pointersOf(patch, before, schema, budget) : [""]) ??
-      accept(draft, type, before, schema, budget)
+      accept(draft, patch, type, before, schema, budget)
     );
   } catch (error) {
     if (error instanceof JsonPathError) return { kind: "jsonpath", error };
     if (error instanceof LimitExceeded) return { kind: "limit", reason: error.message };
     throw error;
   }
+}
+
+/** Why Envoy Gateway would refuse to put a draft in the place of the route table that it was `opened` on. */
+export function commitFailure(table: JsonObject, opened: JsonObject, schema: Schema): Failure | undefined {
+  if (!table.virtual_hosts) return { kind: "no-match" };
+  // The edits have paid for the nodes that they changed, and no others are visited.
+  const options = { schema, budget: unlimited(), previous: opened };
+  const violation = firstViolation(table, schema.resource("RouteConfiguration"), options);
+  return violation && { kind: "constraint", violation, document: table };
 }
 
 /** Pointers are computed once, before any edit, so inserts and removals shift the later ones. */
@@ -121,6 +130,7 @@ function edit(draft: Draft, { op, value = null, from = "" }: Patch, pointers: re
 
 function accept(
   draft: Draft,
+  patch: Patch,
   type: ResourceType,
   before: JsonObject | undefined,
   schema: Schema,
@@ -136,7 +146,7 @@ function accept(
   }
   const name = resourceName(type, after);
   if (isReserved(type, name, schema)) return { kind: "reserved-secret" };
-  const violation = firstViolation(after, message, { schema, budget, previous: before });
+  const violation = patch.draft !== "edit" && firstViolation(after, message, { schema, budget, previous: before });
   if (violation) return { kind: "constraint", violation, document: after };
   const touches = draft.touches.map((touch) => ({ ...touch, address: respelt(touch.address, after, before) }));
   return { kind: "applied", type, name, before, after, touches };

@@ -4,10 +4,11 @@ import type { SpecOf } from "../kube/types.js";
 import { listAt, numberAt, objectAt, stringAt, type Json } from "../lib/json.js";
 import { memoised } from "../lib/memo.js";
 import { resourceTypes, resourceTypeUrl, type ResourceType } from "../xds/resource.js";
+import { withDraftsRead } from "./drafted.js";
 
 export const policyKind = "EnvoyPatchPolicy";
 
-/** One entry of `spec.jsonPatches`, as written. */
+/** One entry of `spec.jsonPatches`: as written, unless it is part of a draft. */
 export interface Patch {
   readonly index: number;
   /** Absent when `typeUrl` is none of the five. */
@@ -19,6 +20,8 @@ export interface Patch {
   readonly jsonPath?: string;
   readonly from?: string;
   readonly value?: Json;
+  /** Its part in a draft of a route table (drafted.ts). An edit is validated only by the commit. */
+  readonly draft?: "open" | "edit" | "commit" | "frame";
 }
 
 export interface Policy {
@@ -76,7 +79,7 @@ export const policyOf = memoised((object: KubeObject): Policy => {
     created: Number.isNaN(created) ? Date.parse(creationTimes.undated) : created,
     target: { group, kind, name },
     gateway: kind === "GatewayClass" ? mergedClassId(name) : gatewayId(namespace, name),
-    patches: listAt(spec.jsonPatches).map(patchOf),
+    patches: withDraftsRead(listAt(spec.jsonPatches).map(patchOf)),
   };
 });
 

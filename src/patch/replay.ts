@@ -3,7 +3,7 @@ import type { JsonObject } from "../lib/json.js";
 import { memoised, PairMemo } from "../lib/memo.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
-import { applyPatch, type Applied, type Failure, type Outcome } from "./operation.js";
+import { applyPatch, commitFailure, type Applied, type Failure, type Outcome } from "./operation.js";
 import { createsResource, type Patch, type Policy } from "./policy.js";
 import { withSecretCopies } from "./secret-copies.js";
 
@@ -83,6 +83,7 @@ function* runPolicy(policy: Policy, input: Snapshot, schema: Schema, keep: boole
   const steps: Step[] = [];
   let config = input;
   let spent = 0;
+  let opened: JsonObject | undefined;
   for (const patch of policy.patches) {
     const reason = limitPassed(policy, spent);
     if (reason) {
@@ -90,6 +91,13 @@ function* runPolicy(policy: Policy, input: Snapshot, schema: Schema, keep: boole
       break;
     }
     const target = patch.type && !createsResource(patch) ? config.first(patch.type, patch.name) : undefined;
+    if (patch.draft === "open") opened = target;
+    const refusal = patch.draft === "commit" && target && opened && commitFailure(target, opened, schema);
+    if (refusal && opened) {
+      steps.push({ policy, patch, input: config, outcome: refusal });
+      config = config.replace("RouteConfiguration", patch.name, opened);
+      continue;
+    }
     let result = outcomes.get(patch, target ?? schema);
     if (!result) {
       const budget = new Budget(limits.stepsPerOperation);

@@ -94,10 +94,11 @@ function expand(policy: KubeObject, plan: Plan, own: readonly Json[], start: Ben
   return withinLimits(expansionPlace(policy), () => {
     for (const merge of plan.merges) {
       bench = pending.reduce(advance, bench);
-      pending = compileMerge(merge, policyOf(policy).namespace, bench).filter((patch) => isNew(entryOf(patch)));
-      if (own.length + entries.length + pending.length > limits.operations)
+      const added = compileMerge(merge, policyOf(policy).namespace, bench).map(entryOf).filter(isNew);
+      if (own.length + entries.length + added.length > limits.operations)
         throw new LimitExceeded(`it expands to more than ${limits.operations} operations`);
-      entries.push(...pending.map(entryOf));
+      entries.push(...added);
+      pending = patchesIn(policy, added);
     }
     return entries;
   });

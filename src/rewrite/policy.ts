@@ -3,7 +3,7 @@ import { wholeConfig } from "../findings/premises.js";
 import type { KubeObject } from "../kube/object.js";
 import { LimitExceeded } from "../lib/budget.js";
 import { defineCodes } from "../lib/code.js";
-import { equal, type Json } from "../lib/json.js";
+import { equal, stringAt, type Json } from "../lib/json.js";
 import { counted, listed } from "../lib/text.js";
 import { policyOf } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
@@ -136,6 +136,12 @@ function targetsIn(entries: readonly Json[], { object, input }: RewriteRequest, 
   return listed([...new Set(targets)], 3);
 }
 
+/** The one list that a merge does not append to without being asked. */
+const thresholdNote = (entries: readonly Json[]): string =>
+  entries.some((entry) => /thresholds\/\d+\//.test(stringAt(entry, "operation", "path") ?? ""))
+    ? "; they edit the threshold that is there, as Envoy reads only the first of each priority"
+    : "";
+
 function expansionFacts(
   request: RewriteRequest,
   before: readonly Json[],
@@ -148,7 +154,7 @@ function expansionFacts(
     return [{ code: rewriteCodes.PW721, restsOn: wholeConfig, place: "spec.jsonPatches", cause }];
   }
   const targets = after.length > 0 ? ` on ${targetsIn(after, request, cluster)}` : "";
-  const cause = `expanded to ${counted(after.length, "operation")}${targets}`;
+  const cause = `expanded to ${counted(after.length, "operation")}${targets}${thresholdNote(after)}`;
   return [{ code: rewriteCodes.PW721, restsOn: wholeConfig, place: expansionPlace(request.object), cause }];
 }
 

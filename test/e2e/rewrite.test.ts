@@ -159,6 +159,27 @@ test("Envoy Gateway reads every scope and selector as we do", async () => {
   expect(spec.jsonPatches.length).toBeGreaterThan(merges.length);
 });
 
+test("a merge that changes a route's action also answers for a rule that is added later", async () => {
+  const route = httpRoute("shop", "closed", { gateway: "edge", service: "store", prefix: "/a" });
+  route.spec.hostnames = ["closed.example.com"];
+  route.spec.rules[0].backendRefs = [{ name: "store", port: 8080 }];
+  const statusOf = async (path) =>
+    (await request(envoy.url(80, path), { headers: { host: "closed.example.com" } })).status;
+  await api.mustApply(route);
+  await eventually(async () => expect(await statusOf("/a")).toBe(200));
+  const merge = { scope: "route", select: { httpRoute: "closed" }, merge: { direct_response: { status: 418 } } };
+  const maintenance = policy(merging(merge), [], { name: "maintenance" });
+  await api.mustApply(maintenance);
+  await eventually(async () => expect(await statusOf("/a")).toBe(418));
+
+  route.spec.rules.unshift({ ...route.spec.rules[0], matches: [{ path: { value: "/b" } }] });
+  const { warnings } = await api.mustApply(route);
+  expect(warnings.filter((warning) => warning.includes("shop/maintenance"))).toEqual([]);
+  await eventually(async () => expect([await statusOf("/a"), await statusOf("/b")]).toEqual([418, 418]));
+  await api.delete(maintenance);
+  await api.delete(route);
+});
+
 describe("merges, when listeners come and go", () => {
   const [gateway] = shop;
   const withAdmin = {

@@ -85,18 +85,6 @@ describe("merging", () => {
     expect(config.get("Cluster", storeCluster).circuit_breakers).toEqual(circuit_breakers);
   });
 
-  test("one member of a oneof takes the place of another", async () => {
-    const select = { httpRoute: "store", rule: 0 };
-    const [first, second] = routesOf(
-      await after({ scope: "route", select, merge: { direct_response: { status: 418 } } }),
-    );
-    expect([first.route, first.direct_response, second.direct_response]).toEqual([
-      undefined,
-      { status: 418 },
-      undefined,
-    ]);
-  });
-
   test("a filter's config is merged into, not replaced", async () => {
     const { typed_config } = httpFilter("", "router.v3.Router", { dynamic_stats: false });
     const config = await after({

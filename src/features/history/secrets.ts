@@ -151,7 +151,7 @@ export function safePolicy(object: KubeObject, steps: readonly Step[], schema: S
   const entries = objectsAt(object, "spec", "jsonPatches");
   const jsonPatches = policyOf(object).patches.map((patch) => {
     const entry = entries[patch.index] ?? {};
-    if (patch.value === undefined) return entry;
+    if (patch.value === undefined || (patch.draft && patch.draft !== "edit")) return entry;
     const value = safeValue(patch, patch.value, steps[patch.index], schema);
     return { ...entry, operation: { ...objectAt(entry, "operation"), value } };
   });

@@ -1,12 +1,15 @@
+import { routes } from "../../envoy/first-match.js";
 import { canonicalText, objectAt, stringAt, toPointer, type JsonObject, type Path } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
+import { onDraft } from "../../patch/drafted.js";
+import { quote } from "../../patch/jsonpath/index.js";
 import type { Patch } from "../../patch/policy.js";
 import { httpFiltersOf, routerFilter } from "../../traffic/walk.js";
 import { addressOf } from "../../xds/address.js";
 import { isFilterNamed } from "../../xds/names.js";
 import { resourceTypeUrl } from "../../xds/resource.js";
 import { member, named } from "../pointer.js";
-import { MissingTarget } from "../problem.js";
+import { ExpansionError, MissingTarget } from "../problem.js";
 import type { Bench } from "../trial.js";
 import { mergeEdits, type Edit } from "./edits.js";
 import type { Merge } from "./parse.js";
@@ -27,8 +30,8 @@ function filterInsert({ fragment, before, after, place }: Merge, manager: JsonOb
   return { op: "add", jsonPath: `.http_filters${named(next)}`, path: [], value: fragment };
 }
 
-function editsFor(merge: Merge, element: JsonObject, bench: Bench): Edit[] {
-  if (merge.action === "merge") return mergeEdits(merge, element, bench.cluster.schema);
+function editsFor(merge: Merge, element: JsonObject, bench: Bench, drafted: boolean): Edit[] {
+  if (merge.action === "merge") return mergeEdits(merge, element, bench.cluster.schema, drafted);
   if (merge.scope === "httpFilter") return [filterInsert(merge, element)];
   // The first route that matches wins, and Envoy Gateway's often end with a catch-all.
   return [
@@ -49,19 +52,50 @@ function patchOf({ type, name, jsonPath }: Selection, edit: Edit): Patch {
   };
 }
 
+const keyOf = ({ op, jsonPath, path, value }: Edit): string => canonicalText({ op, jsonPath, path, value });
+
 const jsonPathTo = (resource: JsonObject | undefined, path: Path): string =>
   addressOf(resource, path).reduce<string>(
     (text, part) => text + (typeof part === "string" ? member(part) : part.name ? named(part.name) : `[${part.index}]`),
     "$",
   );
 
-/** What all the elements need is done once for the whole selection. The rest goes first, to each by name. */
-function patchesFor(merge: Merge, selection: Selection, paths: readonly Path[], bench: Bench): Patch[] {
+/** The edits for each element of a selection. */
+interface Planned {
+  readonly selection: Selection;
+  readonly elements: readonly { readonly path: Path; readonly edits: readonly Edit[] }[];
+  readonly drafted: boolean;
+}
+
+/** Replacing a route or a part of one would freeze the rest of it, so a route table is then edited on a draft. */
+function plan(merge: Merge, selection: Selection, paths: readonly Path[], bench: Bench, drafted = false): Planned {
   const resource = bench.config.first(selection.type, selection.name);
   const elements = paths.map((path) => {
-    const edits = editsFor(merge, objectAt(resource, ...path) ?? {}, bench);
-    const keys = edits.map(canonicalText);
-    bench.budget.spend(keys.join("").length >> 4);
+    const edits = editsFor(merge, objectAt(resource, ...path) ?? {}, bench, drafted);
+    bench.budget.spend(edits.map(keyOf).join("").length >> 4);
+    return { path, edits };
+  });
+  const freezes = elements.some(({ edits }) => edits.some(({ op }) => op === "replace"));
+  return freezes && selection.type === "RouteConfiguration"
+    ? plan(merge, selection, paths, bench, true)
+    : { selection, elements, drafted };
+}
+
+/** A JSONPath removes whichever member each element has, and passes over those that have none. */
+const clearing = ({ path, rivals = [] }: Edit): Edit => ({
+  op: "remove",
+  jsonPath: `${path.slice(0, -1).map(member).join("")}[${rivals.map(quote).join(",")}]`,
+  path: [],
+});
+
+/** What all the elements need is done once for the whole selection. The rest goes first, to each by name. */
+function patchesFor({ selection, elements: planned, drafted }: Planned, bench: Bench): Patch[] {
+  const resource = bench.config.first(selection.type, selection.name);
+  const clears = ({ rivals }: Edit): boolean => rivals !== undefined && selection.jsonPath !== undefined;
+  const clearings = planned.flatMap(({ edits }) => edits.filter(clears).map(clearing));
+  const elements = planned.map(({ path, edits: all }) => {
+    const edits = all.filter((edit) => !clears(edit));
+    const keys = edits.map(keyOf);
     return { path, edits, keys, keySet: new Set(keys) };
   });
   const [first] = elements;
@@ -71,11 +105,33 @@ function patchesFor(merge: Merge, selection: Selection, paths: readonly Path[], 
       .filter((_, index) => !shared.has(keys[index] ?? ""))
       .map((edit) => patchOf({ ...selection, jsonPath: jsonPathTo(resource, path) }, edit)),
   );
-  const common = first?.edits.filter((edit) => shared.has(canonicalText(edit))) ?? [];
-  return [...particular, ...common.map((edit) => patchOf(selection, edit))];
+  const common = first?.edits.filter((edit) => shared.has(keyOf(edit))) ?? [];
+  const forAll = (edits: Iterable<Edit>): Patch[] => [...edits].map((edit) => patchOf(selection, edit));
+  const distinct = new Map(clearings.map((edit) => [edit.jsonPath, edit])).values();
+  const patches = [...forAll(distinct), ...particular, ...forAll(common)];
+  return drafted ? onDraft(selection.name, patches) : patches;
 }
 
-/** The plain operations that carry out a merge on this config. Throws MissingTarget. */
+/** An item that Envoy reads in some of the elements is kept, and the review warns of the others. */
+function refuseUnread({ place }: Merge, plans: readonly Planned[]): void {
+  const elements = plans.flatMap((planned) => planned.elements);
+  const isUnreadIn = (edits: readonly Edit[], key: string): boolean =>
+    edits.some((edit) => edit.unreadIn && keyOf(edit) === key);
+  for (const edit of elements[0]?.edits ?? []) {
+    const list = edit.unreadIn;
+    if (!list || !elements.every(({ edits }) => isUnreadIn(edits, keyOf(edit)))) continue;
+    const field = edit.path.slice(0, -1).join(".");
+    throw new ExpansionError(
+      `${place}.merge.${field}`,
+      `a merge appends, and Envoy reads only the first ${list.noun} ${list.which}, which would always be an earlier one`,
+      list === routes
+        ? "use scope: route with add, which puts the route first"
+        : `set the whole list with "replace: [${field}]" beside merge, or change the earlier ${list.noun} where it is made`,
+    );
+  }
+}
+
+/** The plain operations that carry out a merge on this config. Throws ExpansionError. */
 export function compileMerge(merge: Merge, namespace: string, bench: Bench): Patch[] {
   const { scope, action, fragment } = merge;
   if (action === "add" && (scope === "listener" || scope === "cluster")) {
@@ -97,5 +153,7 @@ export function compileMerge(merge: Merge, namespace: string, bench: Bench): Pat
       "correct the selector",
     );
   }
-  return matched.flatMap(({ selection, paths }) => patchesFor(merge, selection, paths, bench));
+  const plans = matched.map(({ selection, paths }) => plan(merge, selection, paths, bench));
+  refuseUnread(merge, plans);
+  return plans.flatMap((planned) => patchesFor(planned, bench));
 }

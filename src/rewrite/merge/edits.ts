@@ -1,6 +1,17 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
-import { child, isObject, listAt, objectAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
+import { balancers, balancerType, firstMatchOf, thresholds, type FirstMatch } from "../../envoy/first-match.js";
+import {
+  child,
+  isObject,
+  listAt,
+  objectAt,
+  stringAt,
+  type Json,
+  type JsonList,
+  type JsonObject,
+} from "../../lib/json.js";
 import { violationsOf } from "../../xds/constraints.js";
+import { normaliseTrusted } from "../../xds/normalise.js";
 import { typeNameOf } from "../../xds/resource.js";
 import { fieldOf, type Schema } from "../../xds/schema.js";
 import { nestedType } from "../../xds/walk.js";
@@ -14,6 +25,10 @@ export type Edit = {
   readonly jsonPath?: string;
   readonly path: readonly string[];
   readonly value?: Json;
+  /** For the removal of a oneof's member: every member that has to give way, in whichever element. */
+  readonly rivals?: readonly string[];
+  /** For an appended item that Envoy would never read: the list. */
+  readonly unreadIn?: FirstMatch;
 };
 
 /** A place in both the fragment and the element. */
@@ -24,6 +39,8 @@ interface Cursor {
   readonly replace: readonly (readonly string[])[];
   /** Envoy Gateway validates after every operation, but not inside an Any. */
   readonly validated: boolean;
+  /** The operations are made on a draft, which is validated only when it is whole. */
+  readonly drafted: boolean;
 }
 
 const into = (at: Cursor, written: string, key = written): Cursor => ({
@@ -49,14 +66,31 @@ function anyEdits(value: Json, existing: Json | undefined, type: DescMessage, at
  */
 function messageEdits(value: JsonObject, existing: JsonObject | undefined, type: DescMessage, at: Cursor): Edit[] {
   const edits = fieldEdits(value, existing, type, at);
-  const arrivesWhole = edits.length === 0 || violationsOf({}, type, at.schema).length > 0;
+  const arrivesWhole = edits.length === 0 || (!at.drafted && violationsOf({}, type, at.schema).length > 0);
   return !existing && arrivesWhole ? set(at, value) : edits;
 }
 
-function valueEdits(value: Json, existing: Json | undefined, field: DescField, at: Cursor): Edit[] {
-  const type = nestedType(field);
+/** Items are appended, except where Envoy would stop at one that is already there. */
+function listEdits(items: JsonList, holder: JsonObject | undefined, field: DescField, at: Cursor): Edit[] {
+  const [list, type, existing] = [firstMatchOf(field, holder), nestedType(field), listAt(holder, field.name)];
+  if (!list || !type) return items.flatMap((item) => set(into(at, "-"), item));
+  const normal = items.map((item) => normaliseTrusted(objectAt(item) ?? {}, type, at.schema));
+  const isOtherBalancer = items.length > 1 || balancerType(normal[0]) !== balancerType(existing[0]);
+  if (list === balancers && existing.length > 0 && items.length > 0 && isOtherBalancer) return set(at, items);
+  const all = [...existing, ...normal];
+  return items.flatMap((item, index): Edit[] => {
+    const hider = list.hiderOf(all, existing.length + index);
+    if (hider === undefined || hider >= existing.length) return set(into(at, "-"), item);
+    if (list === thresholds || list === balancers)
+      return fieldEdits(objectAt(item) ?? {}, objectAt(existing, hider), type, into(at, String(hider)));
+    return [{ op: "add", path: into(at, "-").path, value: item, unreadIn: list }];
+  });
+}
+
+function valueEdits(value: Json, holder: JsonObject | undefined, field: DescField, at: Cursor): Edit[] {
+  const [type, existing] = [nestedType(field), child(holder, field.name)];
   if (at.replace.some((path) => path.length === 0)) return set(at, value);
-  if (field.fieldKind === "list") return listAt(value).flatMap((item) => set(into(at, "-"), item));
+  if (field.fieldKind === "list") return listEdits(listAt(value), holder, field, at);
   if (field.fieldKind === "map" || field.message?.typeName === "google.protobuf.Struct") {
     return Object.entries(objectAt(value) ?? {}).flatMap(([key, entry]) =>
       type?.typeName === anyType
@@ -75,7 +109,11 @@ function switchEdits(value: Json, existing: JsonObject, field: DescField, rival:
   const cleared = compact({ ...existing, [rival.name]: undefined });
   if (at.validated && violationsOf(cleared, field.parent, at.schema).length > 0)
     return [{ op: "replace", path: at.path, value: { ...cleared, [field.name]: value } }];
-  return [{ op: "remove", path: [...at.path, rival.name] }, ...set(into(at, field.name), value)];
+  const rivals = field.oneof?.fields.filter((other) => other !== field).map(({ name }) => name);
+  return [
+    { op: "remove", path: [...at.path, rival.name], rivals },
+    ...valueEdits(value, cleared, field, into(at, field.name)),
+  ];
 }
 
 function fieldEdits(fragment: JsonObject, existing: JsonObject | undefined, type: DescMessage, at: Cursor): Edit[] {
@@ -87,7 +125,7 @@ function fieldEdits(fragment: JsonObject, existing: JsonObject | undefined, type
     if (!field || value === null) continue;
     const rival = field.oneof?.fields.find((other) => other !== field && child(existing, other.name) !== undefined);
     if (rival && existing) switches.push(...switchEdits(value, existing, field, rival, at));
-    else edits.push(...valueEdits(value, child(existing, field.name), field, into(at, key, field.name)));
+    else edits.push(...valueEdits(value, existing, field, into(at, key, field.name)));
   }
   return [...switches, ...edits];
 }
@@ -100,7 +138,9 @@ export function mergeEdits(
   { fragment, type, replace }: { fragment: JsonObject; type: DescMessage; replace: readonly string[] },
   element: JsonObject,
   schema: Schema,
+  drafted: boolean,
 ): Edit[] {
-  const at = { schema, path: [], replace: replace.map((path) => path.split(".")), validated: !("@type" in element) };
+  const validated = !drafted && !("@type" in element);
+  const at = { schema, path: [], replace: replace.map((path) => path.split(".")), validated, drafted };
   return fieldEdits(fragment, element, type, at);
 }

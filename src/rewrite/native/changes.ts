@@ -49,7 +49,8 @@ export function nativeChanges(
       return false;
     }
     const home = homeOf(message.typeName, previous, objects);
-    if (!home) return true;
+    // A route that gets another action loses the settings of its old one, which no native field does.
+    if (!home || (previous.route && !node.route)) return true;
     const changed = home.settings.filter(
       (setting) =>
         !equal(valueAt(node, ...setting.xds), valueAt(previous, ...setting.xds)) && isInRelease(setting, home, release),
