@@ -134,3 +134,6 @@ export const canonicalText = (value: unknown): string =>
   JSON.stringify(value, (_key, member: unknown) =>
     isObject(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1))) : member,
   );
+
+export const without = (node: JsonObject, ...fields: readonly string[]): JsonObject =>
+  Object.fromEntries(Object.entries(node).filter(([field]) => !fields.includes(field)));

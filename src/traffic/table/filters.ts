@@ -1,0 +1,128 @@
+import { unlimited } from "../../lib/budget.js";
+import { child, equal, isList, isObject, objectAt, objectsAt, stringAt, without } from "../../lib/json.js";
+import type { Json, JsonObject } from "../../lib/json.js";
+import { parseFilterName } from "../../xds/names.js";
+import { payloadOf, payloadType } from "../../xds/payload.js";
+import type { Schema } from "../../xds/schema.js";
+import type { Filter } from "../walk.js";
+import { policyNamedBy } from "./owners.js";
+import type { RunningFilter } from "./types.js";
+
+const wrapperType = "envoy.config.route.v3.FilterConfig";
+const withMatcherType = "envoy.extensions.common.matching.v3.ExtensionWithMatcher";
+
+/** Such as `jwt_authn`. Envoy tells a filter by the type of its config, whatever its name. */
+export const familyOf = ({ type, name }: Pick<RunningFilter, "type" | "name">): string =>
+  type === "" ? parseFilterName(name).family : (/^envoy\.extensions\.filters\.http\.(\w+)\./.exec(type)?.[1] ?? "");
+
+/** The fields of an Any, through a TypedStruct too. */
+export const bodyOf = (any: JsonObject | undefined, schema: Schema): JsonObject =>
+  any ? without(payloadOf(any, schema, unlimited())?.body ?? any, "@type") : {};
+
+/** Envoy's Lua filter runs the route's script, or the one that the route names, and only otherwise its own. */
+function luaOn(
+  { default_source_code, inline_code, source_codes, ...config }: JsonObject,
+  { name, source_code, ...own }: JsonObject,
+): JsonObject {
+  const inline = inline_code === undefined ? undefined : { inline_string: inline_code };
+  const script =
+    source_code ?? (typeof name === "string" ? child(source_codes, name) : (default_source_code ?? inline));
+  return { ...config, ...own, ...(script !== undefined && { script }) };
+}
+
+const providersNamedIn = (value: Json): string[] =>
+  isList(value) || isObject(value)
+    ? [stringAt(value, "provider_name") ?? [], ...Object.values(value).map(providersNamedIn)].flat()
+    : [];
+
+/** Envoy Gateway hashes a provider's settings into its name, so a requirement gets the settings in its place. */
+function withProviders(requirement: Json, providers: Json | undefined): Json {
+  if (isList(requirement)) return requirement.map((item) => withProviders(item, providers));
+  if (!isObject(requirement) || providersNamedIn(requirement).length === 0) return requirement;
+  return Object.fromEntries(
+    Object.entries(requirement).map(([key, value]) =>
+      key === "provider_name" && typeof value === "string"
+        ? ["provider", child(providers, value) ?? {}]
+        : [key, withProviders(value, providers)],
+    ),
+  );
+}
+
+/**
+ * A route that names a requirement gets that one, as `requires`, and the filter's rules do not count. If the filter
+ * lacks it, `missing_requirement` is true.
+ */
+function jwtOn({ requirement_map, providers, rules, ...config }: JsonObject, own: JsonObject): JsonObject {
+  const named = (name: string): JsonObject => {
+    const requirement = child(requirement_map, name);
+    return requirement === undefined
+      ? { missing_requirement: true }
+      : { requires: withProviders(requirement, providers) };
+  };
+  const name = stringAt(own, "requirement_name");
+  if (name !== undefined) return { ...without(config, "filter_state_rules"), ...named(name) };
+  const resolved = objectsAt(rules).map(({ match = {}, requires = {}, requirement_name: key }) => ({
+    match,
+    ...(typeof key === "string" ? named(key) : { requires: withProviders(requires, providers) }),
+  }));
+  return resolved.length > 0 ? { ...config, rules: resolved } : config;
+}
+
+/** By family, where an override does more than set fields. */
+const resolvers: Readonly<Record<string, (config: JsonObject, own: JsonObject | undefined) => JsonObject>> = {
+  lua: (config, own) => luaOn(config, own ?? {}),
+  jwt_authn: (config, own) => jwtOn(config, own ?? {}),
+  rbac: (config, own) => (own ? (objectAt(own, "rbac") ?? {}) : config),
+};
+
+interface Override {
+  readonly disabled: boolean;
+  readonly any?: JsonObject;
+}
+
+/** PerFilterConfigs in source/common/router: any entry but a disabling one also enables the filter. */
+function overrideIn(holder: JsonObject, name: string): Override | undefined {
+  const entry = objectAt(holder, "typed_per_filter_config", name);
+  if (!entry) return undefined;
+  if (payloadType(entry) !== wrapperType) return { disabled: false, any: entry };
+  const disabled = entry.disabled === true;
+  const any = disabled ? undefined : objectAt(entry, "config");
+  return { disabled, any: payloadType(any) === "" ? undefined : any };
+}
+
+/** Undefined where the filter does not run. `holders` have per-filter configs, and the most specific comes first. */
+export function filterOn(node: Filter, holders: readonly JsonObject[], schema: Schema): RunningFilter | undefined {
+  const { name = "" } = node;
+  const overrides = holders.flatMap((holder) => overrideIn(holder, name) ?? []);
+  if (overrides[0]?.disabled ?? node.disabled) return undefined;
+  const override = overrides.find(({ any }) => any)?.any;
+  const own = override && bodyOf(override, schema);
+  if (own?.disabled === true) return undefined;
+
+  const conditional = payloadType(node.typed_config) === withMatcherType;
+  const any = conditional
+    ? objectAt(bodyOf(node.typed_config, schema), "extension_config", "typed_config")
+    : node.typed_config;
+  const [type, general] = [payloadType(any), bodyOf(any, schema)];
+  const family = familyOf({ type, name });
+  const config =
+    own && payloadType(override) === type
+      ? own
+      : Object.hasOwn(resolvers, family)
+        ? (resolvers[family]?.(general, own) ?? general)
+        : { ...general, ...own };
+  const owner = policyNamedBy(parseFilterName(name).instance ?? stringAt(config, "config", "stat_prefix"));
+  return { name, type, node, config, override, conditional, owner };
+}
+
+/** As `filterOn`, where each request first draws one of `clusters`, whose overrides come before the route's. */
+export function filterAcross(
+  node: Filter,
+  clusters: readonly JsonObject[],
+  holders: readonly JsonObject[],
+  schema: Schema,
+): RunningFilter | undefined {
+  const each = clusters.map((cluster) => filterOn(node, [cluster, ...holders], schema));
+  const first = each.find((filter) => filter !== undefined);
+  return first && (each.every((other) => equal(other?.config, first.config)) ? first : { ...first, conditional: true });
+}
