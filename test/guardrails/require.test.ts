@@ -235,6 +235,7 @@ describe("drain rules", () => {
     const stats = new Map([
       ["listener.0.0.0.0_10080.downstream_cx_active", count],
       ["listener_manager.total_filter_chains_draining", 0],
+      ["listener_manager.total_listeners_draining", 0],
     ]);
     return {
       ...storing(world, guardrail({ drains })),
