@@ -8,7 +8,7 @@ import type { Check, Report } from "./check.js";
 import type { Context } from "./context.js";
 import type { Impact } from "./impact.js";
 
-const codes = defineCodes({
+export const conditionCodes = defineCodes({
   PW121: {
     severity: "warning",
     category: "gateway",
@@ -22,7 +22,7 @@ const codes = defineCodes({
 function describe(condition: FalseCondition, reader: Reader, { change, objects }: Context): Report {
   const { kind, namespace, name, listener, type, reason, message } = condition;
   const about = objectKey(kind, namespace, name);
-  const report = { code: codes.PW121, place: "spec", about, identity: JSON.stringify(condition) };
+  const report = { code: conditionCodes.PW121, place: "spec", about, identity: JSON.stringify(condition) };
   const sets = `Envoy Gateway would set ${type}=False (${reason}) on`;
   if (namespace !== reader.namespace && !seesWholeGateway(reader))
     return { ...report, cause: `${sets} another namespace's ${kind}` };
@@ -38,4 +38,4 @@ function falseConditions(impact: Impact, context: Context): Report[] {
   return (impact.conditions ?? []).map((condition) => describe(condition, reader, context));
 }
 
-export const conditionsCheck: Check = { codes, restsOn: wholeConfig, gateway: falseConditions };
+export const conditionsCheck: Check = { codes: conditionCodes, restsOn: wholeConfig, gateway: falseConditions };

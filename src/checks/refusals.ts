@@ -11,6 +11,7 @@ import type { Redactor, Spot } from "../findings/redactor.js";
 import { alreadyStored } from "../findings/stored.js";
 import { harmToOthers } from "../findings/tenants.js";
 import { keyOf as keyOfObject, objectKey, subjectOf } from "../kube/object.js";
+import { triesLuaScripts } from "../kube/proxy-settings.js";
 import { unlimited } from "../lib/budget.js";
 import { defineCodes } from "../lib/code.js";
 import { isObject, stringAt, valueAt, type JsonObject } from "../lib/json.js";
@@ -23,6 +24,7 @@ import { addressOf, elementsOf, keyOf, pathOf } from "../xds/address.js";
 import { ownerOf, type ResourceType } from "../xds/resource.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import type { Check, Report } from "./check.js";
+import { conditionCodes } from "./conditions.js";
 import type { Context } from "./context.js";
 import type { Simulated } from "./impact.js";
 import { isRequested } from "./references.js";
@@ -212,20 +214,41 @@ function freshReport(fault: Located, impact: Simulated, context: Context): Repor
   };
 }
 
+/** The twin never runs a script, so the base holds one that the controller would have run and kept from Envoy. */
+const isKeptFromEnvoy = (
+  fault: Located,
+  { gateway, simulation }: Simulated,
+  { objects, controller }: Context,
+): boolean => fault.code === "PW220" && isInBase(fault, simulation) && triesLuaScripts(gateway, objects, controller);
+
+const turnedDown = (fault: Located, { redactor, simulation }: Simulated): Report => ({
+  ...locationOf(undefined, simulation),
+  code: conditionCodes.PW121,
+  cause: `Envoy Gateway would run a Lua script and not accept its EnvoyExtensionPolicy, whose routes then answer 500${redactor.maySee(fault) ? `: ${fault.cause}` : ""}`,
+  identity: fault.judged,
+  clue: { content: fault.cause, value: offendingText(fault, simulation.after.config), fix: fault.fix },
+});
+
 /** Enough to show the kind of fault; a selector can make ten thousand. */
 const mostForResource = 10;
 
 function reportsOn(resource: FaultyResource, impact: Simulated, context: Context): Report[] {
   const { simulation, redactor } = impact;
   const { fresh, stored } = freshAndStored(resource, simulation);
+  const reachesEnvoy = (fault: Located): boolean => !isKeptFromEnvoy(fault, impact, context);
   return [
-    ...fresh.slice(0, mostForResource).map((fault) => freshReport(fault, impact, context)),
-    ...stored.slice(0, mostForResource).map((fault): Report => ({
-      ...describe(fault, "already refuses", redactor),
-      ...locationOf(lastToChange(fault, stepsOf(simulation.after)), simulation),
-      identity: `${fault.type} ${fault.name} ${contentOf(fault)} stored`,
-      excuse: "already-stored",
-    })),
+    ...fresh
+      .slice(0, mostForResource)
+      .map((fault) => (reachesEnvoy(fault) ? freshReport(fault, impact, context) : turnedDown(fault, impact))),
+    ...stored
+      .filter(reachesEnvoy)
+      .slice(0, mostForResource)
+      .map((fault): Report => ({
+        ...describe(fault, "already refuses", redactor),
+        ...locationOf(lastToChange(fault, stepsOf(simulation.after)), simulation),
+        identity: `${fault.type} ${fault.name} ${contentOf(fault)} stored`,
+        excuse: "already-stored",
+      })),
   ];
 }
 

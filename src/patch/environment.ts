@@ -1,6 +1,6 @@
 import type { Controller } from "../kube/controller.js";
 import type { GatewayId } from "../kube/gateway-id.js";
-import { proxyImageOf } from "../kube/proxy-image.js";
+import { proxyImageOf } from "../kube/proxy-settings.js";
 import type { ObjectStore } from "../kube/store.js";
 import type { JsonObject } from "../lib/json.js";
 import type { Build } from "../release/build.js";

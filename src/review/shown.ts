@@ -1,7 +1,7 @@
 import type { Fact } from "../findings/fact.js";
 import { isError, type Finding } from "../findings/finding.js";
 import type { GatewayId } from "../kube/gateway-id.js";
-import { listed } from "../lib/text.js";
+import { counted, listed } from "../lib/text.js";
 
 export interface Graded {
   readonly fact: Fact;
@@ -29,6 +29,21 @@ function isNoise({ fact, finding }: Graded, errors: readonly Graded[]): boolean 
     return faults.some((other) => other.fact.place.startsWith(fact.place) && !other.fact.targetMayCome);
   if (!fact.code.shownOnlyIf || isError(finding)) return false;
   return (fact.code.shownOnlyIf === "admitted" ? errors : faults).length > 0;
+}
+
+/** One field can reach every listener, and those that the reader may not see all have one name. */
+function withoutEchoes(graded: readonly Graded[]): Finding[] {
+  const groups = new Map<string, { readonly first: Finding; more: number }>();
+  for (const { fact, finding } of graded) {
+    const { code, severity, gateway, policy, guardrail, place, cause } = finding;
+    const key = JSON.stringify([code, severity, gateway, policy, guardrail, place, fact.clue?.value ?? cause]);
+    const group = groups.get(key);
+    if (group) group.more++;
+    else groups.set(key, { first: finding, more: 0 });
+  }
+  return [...groups.values()].map(({ first, more }) =>
+    more === 0 ? first : { ...first, cause: `${first.cause}; likewise in ${counted(more, "more place")}` },
+  );
 }
 
 /** An object that many gateways use, such as an EnvoyProxy, would have the same said of it for each. */
@@ -64,7 +79,6 @@ export function findingsToShow(all: readonly Graded[], audit: boolean | undefine
   const shown = graded
     .filter((each) => !(each.fact.secondary ?? each.fact.code.shownOnlyIf) || !isNoise(each, errors))
     .sort((a, b) => ranks[a.finding.severity] - ranks[b.finding.severity])
-    .filter(isWithinCount)
-    .map(({ finding }) => finding);
-  return shown.length > mostGateways ? withoutRepeats(shown) : shown;
+    .filter(isWithinCount);
+  return shown.length > 1 ? withoutRepeats(withoutEchoes(shown)) : shown.map(({ finding }) => finding);
 }

@@ -67,6 +67,31 @@ test("the Gateway's namespace learns whose routes would be held up, and a tenant
   expect(text).not.toMatch(/\bred\b/);
 });
 
+describe("a Lua script that fails as it loads", () => {
+  const script = { inline: "error('no')" };
+  const scripted = (...lua) => onEdge("EnvoyExtensionPolicy", "shop/lua", { lua });
+  const validating = (spec) => [
+    object("EnvoyProxy", "shop/p", spec),
+    gateway("shop/edge", { infrastructure: { parametersRef: { kind: "EnvoyProxy", name: "p" } } }),
+  ];
+
+  test("is a warning where the controller would run it and turn it down", async () => {
+    const { findings } = await verdictOn(scripted(script), toyWorld());
+    expect(findings[0]).toMatchObject({ code: "PW121", severity: "warning", place: "spec.lua[0].inline" });
+    expect((await verdictOn(withHeader("shop/fine", "a"), toyWorld(scripted(script)))).findings).toEqual([]);
+  });
+
+  test.each([{ luaValidation: "InsecureSyntax" }, { luaValidation: "Strict", lua: { validationType: "Disabled" } }])(
+    "is denied with %j, and once for all its copies",
+    async (spec) => {
+      const { findings } = await verdictOn(scripted(script, script), toyWorld(...validating(spec)));
+      expect(findings).toMatchObject([
+        { code: "PW220", severity: "error", cause: expect.stringMatching(/likewise in 1 more place$/) },
+      ]);
+    },
+  );
+});
+
 describe("Envoy Gateway's own opinion", () => {
   test("a change that stops it is denied with its reason, at the field", async () => {
     const { findings } = await verdictOn(stopper(), toyWorld());

@@ -15,6 +15,14 @@ export const onEdge = (kind: string, id: string, spec) =>
 
 const cors = { "@type": "type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors" };
 
+const luaFilter = (index: number, inline_string: string) => ({
+  name: `lua-${index}`,
+  typed_config: {
+    "@type": "type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua",
+    default_source_code: { inline_string },
+  },
+});
+
 function routePatches({ metadata: { namespace, name }, spec }, objects) {
   const [{ requestHeaderModifier, extensionRef }] = spec.rules[0].filters;
   const value =
@@ -45,6 +53,11 @@ function translate(objects) {
   const clashes = objects.list("ClientTrafficPolicy").some(({ spec }) => spec.http3 && spec.proxyProtocol);
   const patches = [
     ...routes.map((each) => routePatches(each, objects)),
+    ...objects
+      .list("EnvoyExtensionPolicy")
+      .flatMap(({ spec }) =>
+        spec.lua.map(({ inline }, index) => onListener(add(`${hcm}/http_filters/0`, luaFilter(index, inline)))),
+      ),
     ...(clashes ? [onListener(add(`${hcm}/stat_prefix`, ""))] : []),
     ...(objects.list("SecurityPolicy").some(({ spec }) => spec.cors)
       ? [onListener(add(`${hcm}/http_filters/0`, { name: "envoy.filters.http.cors", typed_config: cors }))]

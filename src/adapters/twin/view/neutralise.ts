@@ -1,3 +1,4 @@
+import { luaValidationIn } from "../../../kube/proxy-settings.js";
 import { isObject, listAt, objectAt, stringAt, type JsonObject } from "../../../lib/json.js";
 import { facadeUrl, wasmPath } from "../addresses.js";
 import { standIn } from "./secrets.js";
@@ -29,10 +30,9 @@ function withoutDownloads(spec: JsonObject): JsonObject {
   return wasm.length > 0 ? { ...spec, wasm } : spec;
 }
 
-/** Takes the spec of an EnvoyProxy. Scripts are then parsed, never run. Since v1.10, `lua` overrides `luaValidation`. */
+/** Takes the spec of an EnvoyProxy. Scripts are then parsed, never run. */
 export function withoutRunningLua(spec: JsonObject): JsonObject {
-  const level =
-    (stringAt(spec, "lua", "validationType") ?? spec.luaValidation) === "Disabled" ? "Disabled" : "InsecureSyntax";
+  const level = luaValidationIn(spec) === "Disabled" ? "Disabled" : "InsecureSyntax";
   return { ...spec, luaValidation: level, ...(objectAt(spec, "lua") && { lua: { validationType: level } }) };
 }
 

@@ -1,3 +1,4 @@
+import { stringAt } from "../lib/json.js";
 import type { Controller } from "./controller.js";
 import { targetOfGateway, type GatewayId } from "./gateway-id.js";
 import { classOf, classProxySpec, defaultProxySpec } from "./gateways.js";
@@ -15,10 +16,15 @@ function imageIn(spec: ProxySpec | undefined): string | undefined {
 const isMerge = (mergeType: ProxySpec["mergeType"]): boolean => mergeType !== undefined && mergeType !== "Replace";
 
 /**
- * The image, or only its repository, that a gateway's EnvoyProxy names. A Gateway's own replaces its class's, and either
+ * One setting of a gateway's EnvoyProxy. A Gateway's own replaces its class's, and either
  * replaces the controller's default, unless it has a mergeType (internal/gatewayapi/envoyproxy_merge.go).
  */
-export function proxyImageOf(gateway: GatewayId, objects: ObjectStore, controller: Controller): string | undefined {
+function settingOf(
+  read: (spec: ProxySpec | undefined) => string | undefined,
+  gateway: GatewayId,
+  objects: ObjectStore,
+  controller: Controller,
+): string | undefined {
   const { kind, namespace, name } = targetOfGateway(gateway);
   const stored = kind === "Gateway" ? objects.get("Gateway", namespace, name) : undefined;
   const gatewayClass =
@@ -27,8 +33,20 @@ export function proxyImageOf(gateway: GatewayId, objects: ObjectStore, controlle
   const own = ref?.kind === "EnvoyProxy" ? objects.get("EnvoyProxy", namespace, ref.name ?? "")?.spec : undefined;
   const inherited = classProxySpec(gatewayClass, objects, controller);
   return (
-    imageIn(own) ??
-    (!own || isMerge(own.mergeType) ? imageIn(inherited) : undefined) ??
-    (isMerge(inherited?.mergeType ?? own?.mergeType) ? imageIn(defaultProxySpec(controller)) : undefined)
+    read(own) ??
+    (!own || isMerge(own.mergeType) ? read(inherited) : undefined) ??
+    (isMerge(inherited?.mergeType ?? own?.mergeType) ? read(defaultProxySpec(controller)) : undefined)
   );
 }
+
+/** The image, or only its repository, that a gateway's EnvoyProxy names. */
+export const proxyImageOf = (gateway: GatewayId, objects: ObjectStore, controller: Controller): string | undefined =>
+  settingOf(imageIn, gateway, objects, controller);
+
+/** Since v1.10, `lua` overrides `luaValidation`. */
+export const luaValidationIn = (spec: ProxySpec | undefined): string | undefined =>
+  stringAt(spec, "lua", "validationType") ?? spec?.luaValidation;
+
+/** Whether the controller runs each script of a gateway's extension policies, and turns down one that fails. */
+export const triesLuaScripts = (gateway: GatewayId, objects: ObjectStore, controller: Controller): boolean =>
+  (settingOf(luaValidationIn, gateway, objects, controller) ?? "Strict") === "Strict";
