@@ -19,17 +19,11 @@ import {
 import type { Rule, Rules } from "../rule.js";
 import { staticCluster } from "../upstream/sources.js";
 import { celExpression } from "../values/cel.js";
-import { proxyFile } from "../values/data-source.js";
+import { logFile } from "../values/data-source.js";
 import { format, jsonFormats, withFormatters } from "../values/format.js";
 import { inEnvoy } from "../versions.js";
 import { changeableHeader, currentTransport } from "./common.js";
 import { resolvable } from "./sockets.js";
-
-const standardStreams = new Set(["/dev/stdout", "/dev/stderr", "/dev/null"]);
-
-export const logFile: Check<string> = (path, context) => {
-  if (!standardStreams.has(path)) proxyFile(path, context);
-};
 
 /** An OpenTelemetry AnyValue, whose strings are format strings. */
 function telemetryValue(check: Check<string>): Rule {

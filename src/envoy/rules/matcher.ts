@@ -1,4 +1,4 @@
-import { objectAt, stringAt, type JsonObject } from "../../lib/json.js";
+import { objectAt, type JsonObject } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
 import { payloadOf } from "../../xds/payload.js";
 import {
@@ -17,6 +17,7 @@ import {
 } from "../compose.js";
 import { extensionType, lookUp } from "../lookup.js";
 import type { Rule, Rules } from "../rule.js";
+import { celTree } from "../values/cel-tree.js";
 
 export interface Inputs {
   readonly category: string;
@@ -124,8 +125,8 @@ const domainPattern = must(
   "write *.example.com or *",
 );
 
-const parsedCel = (match: JsonObject): boolean =>
-  objectAt(match, "expr_match") !== undefined && !stringAt(match, "expr_match", "cel_expr_string");
+const isOtherCel = (match: JsonObject): boolean =>
+  objectAt(match, "expr_match") !== undefined && Object.keys(match.expr_match ?? {}).join() !== "cel_expr_parsed";
 
 export const matcherRules: Rules = {
   ...inPackage("xds.type.matcher.v3", {
@@ -134,8 +135,8 @@ export const matcherRules: Rules = {
       distinct("domain_matchers.*.domains.*"),
     ),
     CelMatcher: all(
-      when(parsedCel, unmodelled("a parsed CEL expression")),
-      strings("expr_match.cel_expr_string", unmodelled("this CEL expression")),
+      when(isOtherCel, unmodelled("CEL in this form")),
+      when((match) => !isOtherCel(match), messages("expr_match.cel_expr_parsed", celTree)),
     ),
   }),
   "envoy.extensions.matching.input_matchers.consistent_hashing.v3.ConsistentHashing": when(

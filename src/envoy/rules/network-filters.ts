@@ -15,7 +15,7 @@ import {
 } from "../compose.js";
 import type { Rules } from "../rule.js";
 import { format, formats } from "../values/format.js";
-import { logFile } from "./logging.js";
+import { logFile } from "../values/data-source.js";
 import { matcher, networkInputs } from "./matcher.js";
 
 const tcpProxy = all(

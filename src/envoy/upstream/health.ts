@@ -3,6 +3,7 @@ import { all, distinct, fault, messages, must, strings, unless, unmodelled, valu
 import { extensionType } from "../lookup.js";
 import type { Rule, Rules } from "../rule.js";
 import { headersToRemove } from "../rules/common.js";
+import { logFile } from "../values/data-source.js";
 import { milliseconds, millisecondsAt } from "../values/duration.js";
 import { inEnvoy } from "../versions.js";
 import { isQuic, speaksHttp2 } from "./protocols.js";
@@ -42,12 +43,6 @@ const httpCheck: Rule = all(
       "PW215",
     ),
   ),
-);
-
-const logFile = fault(
-  "PW830",
-  "Envoy refuses this unless it can write the event log",
-  "check that the proxy's pod can write there",
 );
 
 const fitsCluster =

@@ -23,11 +23,14 @@ const longest = 100_000;
 
 const celRegexLimit = 100;
 
-function checkCall({ signature, lastToken }: Call, configurable: boolean, context: RuleContext): void {
-  const pattern = /^\.?matches\//.test(signature)
-    ? /^(?:r(['"])(?!\1)(.*)\1|(['"])([^\\'"]*)\3)$/.exec(lastToken ?? "")
-    : null;
-  if (pattern) regexWithin(celRegexLimit)(pattern[2] ?? pattern[4] ?? "", context);
+/** `lastText` is the last argument, where that is a string literal. */
+export function checkCall(
+  signature: string,
+  lastText: string | undefined,
+  configurable: boolean,
+  context: RuleContext,
+): void {
+  if (lastText !== undefined && /^\.?matches\//.test(signature)) regexWithin(celRegexLimit)(lastText, context);
   if (standard.has(signature)) return;
   if (signature.endsWith("{}") || (configurable && optional.test(signature)))
     return unmodelled(`CEL's ${quoted(signature.replace(/\/\d+$/, "()"))}`)(signature, context);
@@ -37,6 +40,12 @@ function checkCall({ signature, lastToken }: Call, configurable: boolean, contex
   context.report("PW221", [], cause, fix);
 }
 
+/** The value of a string literal that has no escapes. */
+function plainText({ lastToken = "" }: Call): string | undefined {
+  const literal = /^(?:r(['"])(?!\1)(.*)\1|(['"])([^\\'"]*)\3)$/.exec(lastToken);
+  return literal?.[2] ?? literal?.[4];
+}
+
 /** CEL source text. `configurable` says that a cel_config may have switched more functions on. */
 export const celExpression =
   (configurable: boolean): Check<string> =>
@@ -44,7 +53,7 @@ export const celExpression =
     context.budget.spend(source.length);
     try {
       if (source.length > longest) throw new CelSyntaxError("it is too long");
-      for (const call of callsIn(source)) checkCall(call, configurable, context);
+      for (const call of callsIn(source)) checkCall(call.signature, plainText(call), configurable, context);
     } catch (error) {
       if (!(error instanceof CelSyntaxError)) throw error;
       context.report("PW221", [], `the CEL expression does not parse: ${error.message}`, "correct the expression");

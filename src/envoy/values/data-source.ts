@@ -25,6 +25,17 @@ export const proxyFile: Check<string> = (path, { report }) => {
   report("PW830", [], `Envoy refuses this unless it can open ${quoted(path)}`, "check that the proxy's pod has it");
 };
 
+const standardStreams = new Set(["/dev/stdout", "/dev/stderr", "/dev/null"]);
+
+/** By its form, or because every Linux image has it. */
+const folder = /(\/|^\/(dev|etc|home|proc|run|sys|tmp|usr|var|var\/log|var\/run|var\/tmp))$/;
+
+/** A path that Envoy opens for writing at load. */
+export const logFile: Check<string> = (path, context) => {
+  if (folder.test(path)) context.report("PW217", [], `${quoted(path)} is a folder, not a log file`, "add a file name");
+  else if (!standardStreams.has(path)) proxyFile(path, context);
+};
+
 /** A DataSource that Envoy reads at load. */
 export const dataSource: Rule = (source, context) => {
   const [file, variable] = [stringAt(source, "filename"), stringAt(source, "environment_variable")];

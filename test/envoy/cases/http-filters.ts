@@ -29,6 +29,25 @@ const celMatch = (cel_expr_string) => ({
 const list = (action, read = requestHeader, test: object = { value_match: { exact: "a" } }) => ({
   matcher_list: { matchers: [{ predicate: { single_predicate: { input: read, ...test } }, on_match: { action } }] },
 });
+const name = (name) => ({ ident_expr: { name } });
+const text = (string_value) => ({ const_expr: { string_value } });
+const call = (name, ...args) => ({ call_expr: { function: name, args } });
+const method = (target, name, ...args) => ({ call_expr: { target, function: name, args } });
+const requestPath = { select_expr: { operand: name("request"), field: "path" } };
+const loop = {
+  iter_var: "a",
+  iter_range: name("a"),
+  accu_var: "b",
+  accu_init: text(""),
+  loop_condition: name("b"),
+  loop_step: name("b"),
+  result: name("b"),
+};
+const parsed = (expr) => ({
+  matcher: list(allow, celInput, {
+    custom_match: input("xds.type.matcher.v3.CelMatcher", { expr_match: { cel_expr_parsed: { expr } } }),
+  }),
+});
 const allow = input("envoy.config.rbac.v3.Action", { name: "a" });
 const skip = extension("filters.common.matcher.action.v3.SkipFilter");
 const execute = (fields) => extension("filters.http.composite.v3.ExecuteFilterAction", fields);
@@ -124,6 +143,11 @@ export const httpFilterCases = [
     ["range with its length in the address", "PW210", policy({ any: true }, { remote_ip: range("10.0.0.0/8") }), policy({ any: true }, { remote_ip: range("10.0.0.0", 64) })],
     ["empty port range", "PW217", policy({ destination_port_range: { start: 80, end: 80 } }), policy({ destination_port_range: { start: 80, end: 81 } })],
     ["regex in a permission", "PW206", policy({ url_path: { path: { safe_regex: { regex: "(" } } } }), policy({ url_path: { path: { prefix: "(" } } })],
+    ["parsed CEL with an unknown function", "PW221", parsed(call("!_", call("string", requestPath))), parsed(call("!_", call("size", requestPath)))],
+    ["parsed CEL with an unknown method", "PW221", parsed(method(requestPath, "lowerAscii")), parsed(method(name("re"), "capture", requestPath, text("(a)")))],
+    ["parsed CEL with a macro", "PW221", parsed({ comprehension_expr: loop }), parsed(call("@in", requestPath, { list_expr: { elements: [text("/")] } }))],
+    ["parsed CEL with a bad regex", "PW206", parsed(method(requestPath, "matches", text("("))), parsed(method(requestPath, "matches", text("^/a")))],
+    ["parsed CEL with a hole", "PW832", parsed(call("_==_", requestPath, {})), parsed(call("_[_]", { struct_expr: { entries: [{ map_key: text("/"), value: text("a") }] } }, requestPath))],
     ["RBAC that reads the status", "PW203", { matcher: list(allow, status) }, { matcher: list(allow) }],
     ["RBAC with another action", "PW203", { matcher: list(skip) }, { shadow_matcher: list(allow) }],
     ["CEL input with a text match", "PW215", { matcher: list(allow, celInput) }, { matcher: list(allow) }],

@@ -17,6 +17,8 @@ export const telemetryCases = [
   ),
   ...pairs(
     over(logger("file.v3.FileAccessLog"), { path: "/dev/stdout" }),
+    ["log that is a folder", "PW217", { path: "/tmp" }, { path: "/dev/null" }],
+    ["log whose path ends in a slash", "PW217", { path: "/var/log/envoy/" }, { path: "/dev/null" }],
     ["log in a missing folder", "PW830", { path: "/absent/log" }, { path: "/dev/null" }],
     ["command in the old text format", "PW207", { format: "%A%" }, { format: "%DURATION%" }],
     ["command in the old JSON format", "PW207", { typed_json_format: { a: "%A%" } }, { typed_json_format: { a: "%DURATION%" } }],
