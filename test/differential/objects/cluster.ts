@@ -71,7 +71,8 @@ const probeRoute = (gateways: readonly object[], round: number) => ({
   metadata: { name: "probe", namespace: "probe" },
   spec: {
     parentRefs: gateways.map(({ metadata: { namespace, name } }) => ({ namespace, name, sectionName: "probe" })),
-    rules: [{ matches: [{ path: { type: "Exact", value: markOf(round) } }] }],
+    // A policy for CONNECT replaces the path of each match, and leaves its headers.
+    rules: [{ matches: [{ headers: [{ name: "x-mark", value: markOf(round) }] }] }],
   },
 });
 
