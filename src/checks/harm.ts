@@ -80,6 +80,12 @@ const isPatchedIn = ({ node, previous, unpatched }: Element, ...path: Path): boo
   !equal(valueAt(node, ...path), valueAt(previous, ...path)) &&
   !equal(valueAt(node, ...path), valueAt(unpatched(), ...path));
 
+/** Whether a patch gives this field, and `winner` is new beside it. */
+const isNewlyOverridden = ({ node, previous, unpatched }: Element, field: string, winner: Path): boolean =>
+  previous !== undefined &&
+  valueAt(previous, ...winner) === undefined &&
+  !equal(node[field], child(unpatched(), field));
+
 /** Fields that Envoy does not read once `winner` is set. */
 const overridden =
   (winner: Path, ...losers: string[]) =>
@@ -87,7 +93,10 @@ const overridden =
     valueAt(element.node, ...winner) === undefined
       ? []
       : losers
-          .filter((field) => field in element.node && isPatchedIn(element, field))
+          .filter(
+            (field) =>
+              field in element.node && (isPatchedIn(element, field) || isNewlyOverridden(element, field, winner)),
+          )
           .map((field) => ({
             code: codes.PW405,
             at: [field],

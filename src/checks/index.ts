@@ -1,6 +1,7 @@
 import type { Check } from "./check.js";
 import { conditionsCheck } from "./conditions.js";
 import { coverageCheck } from "./coverage.js";
+import { deadPatchesCheck } from "./dead/index.js";
 import { drainsCheck } from "./drains.js";
 import { expansionCheck } from "./expansion.js";
 import { freezeCheck } from "./freeze.js";
@@ -38,6 +39,7 @@ export const checks: readonly Check[] = [
   overwritesCheck,
   narrowerPoliciesCheck,
   noEffectCheck,
+  deadPatchesCheck,
   harmCheck,
   drainsCheck,
   proxiesCheck,

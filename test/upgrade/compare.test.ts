@@ -188,8 +188,11 @@ describe("a policy that applies on both sides", () => {
       add(`${hcm}/via`, "edge"),
     ];
     const { policy } = await upgrade(ownFilter, slot, stored(patches.map((one) => onListener(one))));
-    expect(policy).toEqual([expect.stringMatching(/^error PW951 spec.jsonPatches\[1\]/)]);
-    expect(policy[0]).not.toContain("hunter2");
+    expect(policy).toEqual([
+      expect.stringMatching(/^error PW951 spec.jsonPatches\[1\]/),
+      expect.stringMatching(/^warning PW312/),
+    ]);
+    expect(policy.join()).not.toContain("hunter2");
   });
 });
 

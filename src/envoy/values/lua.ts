@@ -1,4 +1,4 @@
-import luaparse, { type Chunk, type Node } from "luaparse";
+import luaparse, { type Chunk, type Identifier, type Node } from "luaparse";
 import { quoted } from "../../lib/text.js";
 import type { Check } from "../compose.js";
 import type { RuleContext } from "../rule.js";
@@ -19,7 +19,7 @@ function refuseNewerOperators(node: Node): void {
  * Envoy's LuaJIT is built with Lua 5.2's syntax and has 5.3's `\u{}`, which makes luaparse's 5.3 the nearest dialect:
  * its LuaJIT dialect refuses `;;` and a `break` in mid-block.
  */
-function parse(source: string): Chunk {
+function parse(source: string, scope = false): Chunk {
   const plain = source.replace(/^\ufeff/, "").replace(jitNumeral, "$1$2$3");
   return luaparse.parse(plain, {
     luaVersion: "5.3",
@@ -27,6 +27,7 @@ function parse(source: string): Chunk {
     extendedIdentifiers: true as never,
     comments: false,
     locations: true,
+    scope,
     onCreateNode: refuseNewerOperators,
   });
 }
@@ -54,6 +55,20 @@ function checkTopLevel(chunk: Chunk, { report }: RuleContext): void {
       "the script runs code as it loads, and an error there refuses it",
       "try it on a test proxy first",
     );
+}
+
+/** The handlers, and whatever can define a global without naming it. */
+const mayGiveHandler = /^(envoy_on_(request|response)|_G|_ENV|require|module|package|load\w*|dofile|[gs]etfenv|debug)$/;
+
+/** Whether a script has code, and surely defines nothing that Envoy calls. An empty one is a way to run nothing. */
+export function lacksHandlers(source: string): boolean {
+  try {
+    const { body, globals = [] }: Chunk & { globals?: Identifier[] } = parse(source, true);
+    return body.length > 0 && !globals.some(({ name }) => mayGiveHandler.test(name));
+  } catch (error) {
+    if (error instanceof SyntaxError || error instanceof RangeError) return false;
+    throw error;
+  }
 }
 
 /** Scripts can hold keys, so a cause leaves out the text that the parser stopped near. */
