@@ -1,9 +1,10 @@
 import { freshReferences, httpFiltersOf, lostHttpFilters, referencesOf, type Reference } from "../envoy/references.js";
 import { blame, lastToChange, locationOf } from "../findings/blame.js";
+import { insteadOf, namesText, nearName } from "../findings/not-found.js";
 import { wholeConfig } from "../findings/premises.js";
 import { Redactor } from "../findings/redactor.js";
 import { defineCodes } from "../lib/code.js";
-import { nearest, quoted } from "../lib/text.js";
+import { quoted } from "../lib/text.js";
 import { stepsOf } from "../patch/replay.js";
 import type { Simulation } from "../patch/simulation.js";
 import { addressOf } from "../xds/address.js";
@@ -141,10 +142,11 @@ function describe(use: Use, simulation: Simulation, redactor: Redactor): Report 
   const missing = `${writer ? `policy ${writer.policy.id} loses a reference: ` : ""}${names}, which ${lost ? "this change removes" : "does not exist"}`;
 
   if (use.to === "HttpFilter") {
-    const meant = redactor.seesAll ? nearest(use.name, filtersFor(use, after.config, schema)) : undefined;
+    const filters = filtersFor(use, after.config, schema).filter((name) => redactor.mayNameFilter(name));
+    const meant = nearName(use.name, filters);
     const fix = meant
       ? `use the filter's own name, ${quoted(meant)}`
-      : "add that filter to the listener, or drop the per-route config";
+      : `add that filter to the listener${filters.length > 0 ? `, which has ${namesText(filters, use.name)}` : ""}, or drop the per-route config`;
     return {
       code: codes.PW303,
       ...location,
@@ -154,10 +156,9 @@ function describe(use: Use, simulation: Simulation, redactor: Redactor): Report 
   }
   const { to } = use;
   const known = after.config.names(to).filter((name) => redactor.mayNameResource(to, name));
-  const meant = nearest(use.name, known);
   const fix = lost
     ? "keep it, or remove the reference first"
-    : `${meant ? `write ${quoted(meant)}` : "name one that `patchwarden render` lists"}, or add it with op: add and path: ""`;
+    : `${insteadOf(use.name, known) ?? "name one that `patchwarden ls` lists"}, or add it with op: add and path: ""`;
   const loaded = isRequested(use.type, use.from, after.config, schema);
   if (use.blocks && loaded && use.type !== "RouteConfiguration") {
     return {

@@ -1,3 +1,4 @@
+import { insteadOf } from "../findings/not-found.js";
 import { objectAlone } from "../findings/premises.js";
 import { apiGroup } from "../kube/object.js";
 import { defineCodes } from "../lib/code.js";
@@ -58,13 +59,21 @@ function unpatchableTarget({ target }: Policy, targeting: Targeting, mayWait: bo
       };
 }
 
-const absentTarget = ({ target, gateway }: Policy): Report => ({
-  code: codes.PW800,
-  excuse: "awaits-target",
-  place: "spec.targetRef",
-  cause: `Envoy Gateway serves no ${target.kind} ${gateway} yet, so the patches were checked against the schema only`,
-  fix: "check the name; the policy is judged again when its Gateway arrives",
-});
+/** A policy reaches only the Gateways of its own namespace, so no other's is named. */
+function absentTarget({ target, gateway, namespace }: Policy, { objects }: Context): Report {
+  const names = objects
+    .list(target.kind)
+    .filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace && metadata.name !== target.name)
+    .map(({ metadata }) => metadata.name);
+  const instead = insteadOf(target.name, names);
+  return {
+    code: codes.PW800,
+    excuse: "awaits-target",
+    place: "spec.targetRef",
+    cause: `Envoy Gateway serves no ${target.kind} ${gateway} yet, so the patches were checked against the schema only`,
+    fix: `check the name${instead ? `, or ${instead}` : ""}; the policy is judged again when its Gateway arrives`,
+  };
+}
 
 function controllerReports(context: Context): Report[] {
   const { patchPoliciesEnabled } = context.controller;
@@ -89,7 +98,7 @@ export const targetCheck: Check = {
     if (!submitted) return [];
     return [
       ...(impact.kind === "unpatchable" ? [unpatchableTarget(submitted, impact.targeting, context.mayWait)] : []),
-      ...(impact.kind === "absent" ? [absentTarget(submitted)] : []),
+      ...(impact.kind === "absent" ? [absentTarget(submitted, context)] : []),
       ...controllerReports(context),
     ].map((report) => ({ ...report, owner: submitted.id }));
   },

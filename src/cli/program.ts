@@ -7,6 +7,7 @@ import { checkCommand } from "./commands/check.js";
 import { diffCommand } from "./commands/diff.js";
 import { fixCommand } from "./commands/fix.js";
 import { historyCommand } from "./commands/history.js";
+import { lsCommand } from "./commands/ls.js";
 import { migrateCommand } from "./commands/migrate.js";
 import { renderCommand } from "./commands/render.js";
 import { rollbackCommand } from "./commands/rollback.js";
@@ -18,6 +19,7 @@ import { upgradeCommand } from "./commands/upgrade.js";
 
 const commands = [
   checkCommand,
+  lsCommand,
   renderCommand,
   diffCommand,
   fixCommand,

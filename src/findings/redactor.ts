@@ -38,6 +38,11 @@ export class Redactor {
     );
   }
 
+  /** A filter that is made for one policy has that policy's namespace in its name. */
+  mayNameFilter(name: string): boolean {
+    return this.mayName(name, undefined);
+  }
+
   mayNameResource(type: ResourceType, name: string): boolean {
     if (this.seesAll) return true;
     const { before, after, submitted } = this.simulation;

@@ -2,6 +2,7 @@ import type { DescField, DescMessage } from "@bufbuild/protobuf";
 import { child, isList, stringAt, type Json, type Path } from "../lib/json.js";
 import { quote } from "../patch/jsonpath/index.js";
 import type { Patch } from "../patch/policy.js";
+import type { Address } from "../xds/address.js";
 import { fieldOf, type Schema } from "../xds/schema.js";
 import { nestedType } from "../xds/walk.js";
 import { anyType } from "../xds/well-known.js";
@@ -64,3 +65,10 @@ export function follow(path: Path, patch: Patch, bench: Bench): Hop[] {
 export const member = (key: string): string => (/^[A-Za-z_]\w*$/.test(key) ? `.${key}` : `[${quote(key)}]`);
 
 export const named = (name: string): string => `[?(@.name == ${quote(name)})]`;
+
+/** Items go by name where they have one. */
+export const jsonPathOf = (address: Address): string =>
+  address.reduce<string>(
+    (text, part) => text + (typeof part === "string" ? member(part) : part.name ? named(part.name) : `[${part.index}]`),
+    "$",
+  );

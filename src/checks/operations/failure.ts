@@ -269,7 +269,7 @@ export function describeFailure(
       part: inOperation("jsonPath"),
       cause: `${quoted(patch.jsonPath ?? "")} matches nothing in ${redactor.resource(type, patch.name)}`,
       restsOn: premisesAt(type),
-      ...describeSelector(patch.jsonPath ?? "", type, patch.name, target, redactor),
+      ...describeSelector(patch.jsonPath ?? "", { type, name: patch.name }, target, schema, redactor),
     }
   );
 }

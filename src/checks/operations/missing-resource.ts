@@ -1,5 +1,6 @@
+import { insteadOf } from "../../findings/not-found.js";
 import type { Redactor } from "../../findings/redactor.js";
-import { byNearness, listed, quoted } from "../../lib/text.js";
+import { listed, quoted } from "../../lib/text.js";
 import { isTypoOf } from "../../lib/typo.js";
 import type { Patch } from "../../patch/policy.js";
 import type { Simulation } from "../../patch/simulation.js";
@@ -10,14 +11,9 @@ import { resourceTypes, resourceTypeUrl, type ResourceType } from "../../xds/res
 import type { Snapshot } from "../../xds/snapshot.js";
 import type { PointerWording } from "./pointer.js";
 
-/** "use …" with the names that the redactor may see, nearest first. */
-function suggestNames(type: ResourceType, name: string, config: Snapshot, redactor: Redactor): string | undefined {
-  const visible = config
-    .names(type)
-    .filter((known) => redactor.mayNameResource(type, known) && !isReadinessListener(known));
-  const [best, ...others] = byNearness(name, visible).map((candidate) => candidate.name);
-  return best && `use ${quoted(best)}${others.length > 0 ? `, or another of ${listed(others, 3)}` : ""}`;
-}
+/** The names that the reader may see, and of which a patch can make use. */
+const visibleNames = (type: ResourceType, config: Snapshot, redactor: Redactor): string[] =>
+  config.names(type).filter((known) => redactor.mayNameResource(type, known) && !isReadinessListener(known));
 
 export function describeMissingResource(
   { name }: Patch,
@@ -27,7 +23,8 @@ export function describeMissingResource(
   redactor: Redactor,
 ): PointerWording {
   const cause = `gateway ${simulation.gateway} has no ${type} named ${quoted(name)}`;
-  const suggestion = suggestNames(type, name, config, redactor) ?? "use a name that `patchwarden render` lists";
+  const visible = visibleNames(type, config, redactor);
+  const suggestion = insteadOf(name, visible) ?? "use a name that `patchwarden ls` lists";
   if (staticNames(simulation.bootstrap, type).includes(name)) {
     return {
       cause: `${type} ${quoted(name)} is part of the proxy's bootstrap, which no policy can patch`,
@@ -39,8 +36,7 @@ export function describeMissingResource(
       cause: `${cause}; names are exact, with no wildcards`,
       fix: `write one operation for each: ${suggestion}`,
     };
-  const meant = config.names(type).find((known) => isTypoOf(name, known) && redactor.mayNameResource(type, known));
-  if (meant) return { cause, fix: `use ${quoted(meant)}` };
+  if (visible.some((known) => isTypoOf(name, known))) return { cause, fix: suggestion };
   const otherType = resourceTypes.find(
     (other) => config.count(other, name) > 0 && redactor.mayNameResource(other, name),
   );
@@ -57,9 +53,7 @@ function schemeHint(name: string, type: ResourceType, config: Snapshot, redactor
   if (parseQuicName(name) !== undefined && byPort.length === 0)
     return "enable http3 in a ClientTrafficPolicy first, or drop the operation";
   if (hasParts(name) && byPort.length > 0) {
-    const names = config
-      .names(type)
-      .filter((known) => redactor.mayNameResource(type, known) && !isReadinessListener(known));
+    const names = visibleNames(type, config, redactor);
     return `this controller names by port (XDSNameSchemeV2): use one of ${listed(names.map(quoted))}`;
   }
   // No scheme has `https-443`, but people write it.

@@ -1,5 +1,5 @@
 import type { DescMessage } from "@bufbuild/protobuf";
-import { child, isObject, listAt, toPointer, type JsonObject } from "../../lib/json.js";
+import { child, listAt, toPointer, type JsonObject } from "../../lib/json.js";
 import { clip, counted, nearest, quoted, sortOf } from "../../lib/text.js";
 import type { PointerError } from "../../patch/draft.js";
 import type { Patch } from "../../patch/policy.js";
@@ -9,7 +9,9 @@ import { follow } from "../../xds/fields.js";
 import { unknownField, type Wording } from "../../xds/parse-wording.js";
 import { resourceTypes, resourceTypeUrl, type ResourceType } from "../../xds/resource.js";
 import { fieldOf, snakeCase, type Schema } from "../../xds/schema.js";
+import { namesText, nearName } from "../../findings/not-found.js";
 import type { Redactor } from "../../findings/redactor.js";
+import { namesAt } from "./present.js";
 
 export interface PointerCase {
   readonly patch: Patch;
@@ -28,6 +30,7 @@ export function describePointer(problem: PointerCase, schema: Schema, redactor: 
   const spot = { type, name: patch.name, address: error.reached };
   const where = redactor.spot(spot);
   const written = patch[error.source] ?? "";
+  const there = (): string[] => namesAt(error.found, spot, redactor);
   const malformed = patch.jsonPath === undefined || error.source === "from" ? malformedPointer(written) : undefined;
   if (malformed) return malformed;
   switch (error.problem) {
@@ -42,9 +45,9 @@ export function describePointer(problem: PointerCase, schema: Schema, redactor: 
     case "scalar":
       return { cause: `${where} is ${sortOf(error.found)}, so nothing is inside it`, fix: "end the pointer there" };
     case "index":
-      return badIndex(problem, where);
+      return badIndex(problem, where, there());
     case "missing":
-      return wrongChain(problem, where) ?? missingMember(problem, where, schema);
+      return wrongChain(problem, where) ?? missingMember(problem, where, there(), schema);
   }
 }
 
@@ -76,8 +79,9 @@ export function malformedPointer(pointer: string): Wording | undefined {
     : undefined;
 }
 
-function badIndex({ patch, error, done }: PointerCase, where: string): PointerWording {
+function badIndex({ patch, error, done }: PointerCase, where: string, names: readonly string[]): PointerWording {
   const size = listAt(error.found).length;
+  const byName = `select the item by name with jsonPath${names.length > 0 ? `, among ${namesText(names)}` : ""}`;
   if (done > 0 && (patch.op === "remove" || patch.op === "move")) {
     return {
       cause: `each removal shifts the later matches, and ${where} has no item ${error.token} by the time it is reached`,
@@ -85,16 +89,10 @@ function badIndex({ patch, error, done }: PointerCase, where: string): PointerWo
     };
   }
   if (!/^[+-]?\d+$/.test(error.token)) {
-    const fix =
-      error.token === "-"
-        ? "write -1 for the last item; - only appends"
-        : "give an index, or select the item by name with jsonPath";
+    const fix = error.token === "-" ? "write -1 for the last item; - only appends" : `give an index, or ${byName}`;
     return { cause: `${where} is a list, and ${quoted(error.token)} is not an index`, fix };
   }
-  const fix =
-    patch.op === "add" && error.isLast
-      ? `use an index from 0 to ${size}, or - to append`
-      : "select the item by name with jsonPath";
+  const fix = patch.op === "add" && error.isLast ? `use an index from 0 to ${size}, or - to append` : byName;
   return {
     cause: `${where} has ${counted(size, "item")}, so index ${clip(error.token)} is out of range`,
     fix,
@@ -117,7 +115,12 @@ function wrongChain({ patch, type, target, error }: PointerCase, where: string):
   return { cause: `${where} has no ${error.token}`, fix: `write ${clip(meant, 300)}${more}`, targetMayCome: true };
 }
 
-function missingMember({ patch, type, target, error }: PointerCase, where: string, schema: Schema): PointerWording {
+function missingMember(
+  { patch, type, target, error }: PointerCase,
+  where: string,
+  keys: readonly string[],
+  schema: Schema,
+): PointerWording {
   const { token, found } = error;
   const { message } = follow(target, schema.resource(type), pathOf(error.reached), schema);
   const field = message && fieldOf(message, token);
@@ -147,14 +150,9 @@ function missingMember({ patch, type, target, error }: PointerCase, where: strin
       targetMayCome: child(found, "@type") !== undefined && !meantField(token, message),
     };
   }
-  const similar =
-    !message && isObject(found)
-      ? nearest(
-          token,
-          Object.keys(found).filter((key) => !key.includes("/")),
-        )
-      : undefined;
-  const cause = `${where} has no ${clip(token)}${field && !field.message ? " (a field at its default value is absent)" : ""}`;
+  const similar = message ? undefined : nearName(token, keys);
+  const others = !message && keys.length > 0 ? `, only ${namesText(keys, token)}` : "";
+  const cause = `${where} has no ${clip(token)}${field && !field.message ? " (a field at its default value is absent)" : others}`;
   if (similar) return { cause, fix: `write ${toPointer([similar]).slice(1)}`, targetMayCome: true };
   const fixes: Readonly<Record<string, string>> = {
     replace: "use op: add, which sets a field whether or not it is there",

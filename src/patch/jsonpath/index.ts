@@ -21,6 +21,24 @@ export function locate(expression: string, document: Json, dialect: Dialect, bud
   return locateAll(segmentsOf(expression, dialect), document, { budget, dialect, search: meteredSearch(budget) });
 }
 
+/** For an expression that matches nothing: the nodes that it last reaches, and the member that it then asks for, if any. */
+export function lastMatches(
+  expression: string,
+  document: Json,
+  dialect: Dialect,
+  budget: Budget,
+): { paths: Path[]; key?: string } {
+  const segments = segmentsOf(expression, dialect);
+  const evaluation = { budget, dialect, search: meteredSearch(budget) };
+  for (let count = segments.length - 1; count >= 0; count--) {
+    const paths = locateAll(segments.slice(0, count), document, evaluation);
+    const next = segments[count];
+    const key = next?.kind === "keys" ? next.keys[0] : undefined;
+    if (paths.length > 0) return { paths, key: typeof key === "string" ? key : undefined };
+  }
+  return { paths: [] };
+}
+
 /** Throws what `locate` would throw for every document. */
 export function checkSyntax(expression: string, dialect: Dialect): void {
   segmentsOf(expression, dialect);

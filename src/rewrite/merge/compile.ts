@@ -1,4 +1,5 @@
 import { routes } from "../../envoy/first-match.js";
+import { insteadOf } from "../../findings/not-found.js";
 import { canonicalText, objectAt, stringAt, toPointer, type JsonObject, type Path } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
 import { onDraft } from "../../patch/drafted.js";
@@ -8,22 +9,28 @@ import { httpFiltersOf, routerFilter } from "../../traffic/walk.js";
 import { addressOf } from "../../xds/address.js";
 import { isFilterNamed } from "../../xds/names.js";
 import { resourceTypeUrl } from "../../xds/resource.js";
-import { member, named } from "../pointer.js";
+import { jsonPathOf, member, named } from "../pointer.js";
 import { ExpansionError, MissingTarget } from "../problem.js";
 import type { Bench } from "../trial.js";
 import { mergeEdits, type Edit } from "./edits.js";
 import type { Merge } from "./parse.js";
 import { matchesOf, select, type Selection } from "./select.js";
+import { fixForSelector } from "./unmatched.js";
 
 /** JSON Patch can only insert before an item, so "after" goes before the filter that follows now. */
-function filterInsert({ fragment, before, after, place }: Merge, manager: JsonObject): Edit {
+function filterInsert({ fragment, before, after, place }: Merge, manager: JsonObject, { redactor }: Bench): Edit {
   const filters = httpFiltersOf({ node: manager, path: [] }).map(({ node }) => node.name);
   const wanted = after ?? before ?? routerFilter;
   const found = filters.flatMap((filter, index) => (isFilterNamed(filter, wanted) ? [index] : []));
   const index = after === undefined ? found[0] : found.map((at) => at + 1).at(-1);
   if (index === undefined) {
     const cause = `a selected listener has no HTTP filter ${quoted(wanted)}`;
-    throw new MissingTarget(place, cause, "select only the listeners that have it, or name another filter");
+    const known = filters.flatMap((name) => (name && redactor.mayNameFilter(name) ? name : []));
+    throw new MissingTarget(
+      place,
+      cause,
+      `${insteadOf(wanted, known) ?? "name another filter"}, or select only the listeners that have it`,
+    );
   }
   const next = filters[index];
   if (next === undefined) return { op: "add", path: ["http_filters", "-"], value: fragment };
@@ -32,7 +39,7 @@ function filterInsert({ fragment, before, after, place }: Merge, manager: JsonOb
 
 function editsFor(merge: Merge, element: JsonObject, bench: Bench, drafted: boolean): Edit[] {
   if (merge.action === "merge") return mergeEdits(merge, element, bench.cluster.schema, drafted);
-  if (merge.scope === "httpFilter") return [filterInsert(merge, element)];
+  if (merge.scope === "httpFilter") return [filterInsert(merge, element, bench)];
   // The first route that matches wins, and Envoy Gateway's often end with a catch-all.
   return [
     { op: "add", path: merge.scope === "route" ? ["routes", "0"] : ["virtual_hosts", "-"], value: merge.fragment },
@@ -53,12 +60,6 @@ function patchOf({ type, name, jsonPath }: Selection, edit: Edit): Patch {
 }
 
 const keyOf = ({ op, jsonPath, path, value }: Edit): string => canonicalText({ op, jsonPath, path, value });
-
-const jsonPathTo = (resource: JsonObject | undefined, path: Path): string =>
-  addressOf(resource, path).reduce<string>(
-    (text, part) => text + (typeof part === "string" ? member(part) : part.name ? named(part.name) : `[${part.index}]`),
-    "$",
-  );
 
 /** The edits for each element of a selection. */
 interface Planned {
@@ -103,7 +104,7 @@ function patchesFor({ selection, elements: planned, drafted }: Planned, bench: B
   const particular = elements.flatMap(({ path, edits, keys }) =>
     edits
       .filter((_, index) => !shared.has(keys[index] ?? ""))
-      .map((edit) => patchOf({ ...selection, jsonPath: jsonPathTo(resource, path) }, edit)),
+      .map((edit) => patchOf({ ...selection, jsonPath: jsonPathOf(addressOf(resource, path)) }, edit)),
   );
   const common = first?.edits.filter((edit) => shared.has(keyOf(edit))) ?? [];
   const forAll = (edits: Iterable<Edit>): Patch[] => [...edits].map((edit) => patchOf(selection, edit));
@@ -150,7 +151,7 @@ export function compileMerge(merge: Merge, namespace: string, bench: Bench): Pat
     throw new MissingTarget(
       merge.place,
       terms.length > 0 ? `${cause} for ${terms.join(" and ")}` : cause,
-      "correct the selector",
+      fixForSelector(merge, namespace, bench),
     );
   }
   const plans = matched.map(({ selection, paths }) => plan(merge, selection, paths, bench));

@@ -34,7 +34,7 @@ const scopes = {
 
 export type Scope = keyof typeof scopes;
 
-const backends = ["extAuth", "extProc", "accessLog", "tracing"];
+export const backends = ["extAuth", "extProc", "accessLog", "tracing"];
 
 export type Selector = Readonly<Partial<Record<(typeof scopes)["cluster" | "httpFilter"]["merge"][number], string>>>;
 
