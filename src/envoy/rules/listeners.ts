@@ -104,7 +104,10 @@ const datagram = all(
     "listener_filters.*.config_discovery",
     fault("PW217", "a UDP filter cannot be discovered", "use typed_config"),
   ),
-  when("filter_chains", fault("PW215", "a UDP listener without QUIC takes no filter_chains", "use listener_filters")),
+  when(
+    "filter_chains|default_filter_chain",
+    fault("PW215", "a UDP listener without QUIC takes no filter chain", "use listener_filters"),
+  ),
 );
 
 /** ListenerImpl in source/common/listener_manager/listener_impl.cc. */

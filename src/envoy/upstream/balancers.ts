@@ -1,8 +1,9 @@
 import { numberAt, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from "../../lib/json.js";
 import { mayHaveExtension } from "../../release/build.js";
-import { all, atMostOne, exactlyOne, fault, has, messages, must, needs, unless, when } from "../compose.js";
+import { all, atMostOne, exactlyOne, fault, has, messages, must, needs, opaque, unless, when } from "../compose.js";
 import { extensionType } from "../lookup.js";
 import type { Rule, RuleContext, Rules } from "../rule.js";
+import { inEnvoy } from "../versions.js";
 import { typeOf } from "./cluster-types.js";
 
 const policies = "envoy.extensions.load_balancing_policies";
@@ -142,10 +143,10 @@ export const clusterBalancer: Rule = all(
 
 export const balancerRules: Rules = {
   "envoy.config.cluster.v3.LoadBalancingPolicy": hasUsablePolicy,
-  [`${policies}.load_aware_locality.v3.LoadAwareLocality`]: fault(
-    "PW217",
-    "load_aware_locality is not implemented",
-    "choose another policy",
+  // source/extensions/load_balancing_policies/load_aware_locality/config.cc
+  [`${policies}.load_aware_locality.v3.LoadAwareLocality`]: all(
+    inEnvoy({ before: "1.40" }, fault("PW217", "load_aware_locality is not implemented", "choose another policy")),
+    inEnvoy({ since: "1.40" }, opaque("load_aware_locality")),
   ),
   [`${policies}.maglev.v3.Maglev`]: maglev,
   [`${policies}.ring_hash.v3.RingHash`]: ringHash,

@@ -109,6 +109,7 @@ export const listenerCases = [
   ...pairs(
     udp,
     ["chains on plain UDP", "PW215", { filter_chains: [{}] }, {}],
+    ["default chain on plain UDP", "PW215", { default_filter_chain: {} }, {}],
     ["TCP filter on UDP", "PW203", { listener_filters: [extension("filters.listener.tls_inspector.v3.TlsInspector")] }, {}],
     ["UDP session filter with per-packet balancing", "PW215", { listener_filters: [udpProxy({ use_per_packet_load_balancing: true, session_filters: [extension("filters.udp.udp_proxy.session.http_capsule.v3.FilterConfig")] })] }, { listener_filters: [udpProxy({ use_per_packet_load_balancing: true })] }],
   ),

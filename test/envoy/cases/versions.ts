@@ -36,11 +36,22 @@ const injected = (client_credentials) =>
       client_credentials,
     }),
   });
+const balancedBy = (type, fields = {}) => ({
+  policies: [{ typed_extension_config: extension(`load_balancing_policies.${type}`, fields) }],
+});
+const roundRobin = balancedBy("round_robin.v3.RoundRobin");
+const loadAware = balancedBy("load_aware_locality.v3.LoadAwareLocality", { endpoint_picking_policy: roundRobin });
+const balanced = (load_balancing_policy) => cluster({ load_balancing_policy });
 const since139 = ["%UPSTREAM_TLS_GROUP%", "%DOWNSTREAM_TLS_GROUP%", "%UPSTREAM_SERVER_NAME%"];
 const since140 = ["%LISTENER_NAME%", "%DOWNSTREAM_CX_RTT%", "%ROUTE_RESOLUTION_COUNT%", "%ROUTE_RESOLUTION_TIME_US%"];
 
 /** What the bundled versions of Envoy answer differently, and the commands that one filter alone has. */
 export const versionCases = [
+  ...inEnvoy(
+    { since: "1.39", before: "1.40" },
+    pairs(balanced, ["load-aware balancer", "PW217", loadAware, roundRobin]),
+  ),
+  ...inEnvoy({ since: "1.40" }, loading("load-aware balancer", "PW832", balanced(loadAware))),
   ...pairs(
     transform,
     ["unknown command in a transformed header", "PW207", appended("%BODY(a)%"), appended("%REQUEST_BODY(a:b)%")],
