@@ -9,3 +9,7 @@ import { inRange } from "./version.js";
  * only for the releases on which test/e2e/twin-answers.test.ts has shown a shared round to equal a round alone.
  */
 export const canBatchRoutes = (version: string): boolean => inRange(version, { since: "v1.8", before: "v1.11" });
+
+/** Whether Envoy Gateway writes the status of this kind, where the kind has one. A round waits for those writes. */
+export const writesStatusOf = (kind: string, version: string | undefined): boolean =>
+  kind !== "EnvoyProxy" || (version !== undefined && inRange(version, { since: "v1.9" }));

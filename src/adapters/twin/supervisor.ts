@@ -102,7 +102,7 @@ export class Supervisor {
       await Promise.allSettled([opening.catch((error) => connection.end(messageOf(error))), warming]);
       const version = await this.#introduce(connection);
       if (connection.signal.aborted) return false;
-      this.version = version;
+      this.version = rounds.version = version;
       this.build = version ?? connection.name;
       this.#session = { connection, rounds };
       this.options.log.info({ version }, "the twin is ready");

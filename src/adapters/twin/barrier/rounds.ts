@@ -2,6 +2,7 @@ import type { GatewayId } from "../../../kube/gateway-id.js";
 import { attachedPolicyKinds, routeKinds } from "../../../kube/kinds.js";
 import { keyOf, type KubeObject } from "../../../kube/object.js";
 import { within } from "../../../lib/deadline.js";
+import { writesStatusOf } from "../../../release/twin.js";
 import type { ScopedCondition } from "../conditions.js";
 import type { Connection } from "../connection.js";
 import type { Published } from "../discovery/client.js";
@@ -45,6 +46,8 @@ export interface RoundResult {
  * Calls must not overlap, and a step is never given up: the connection ends instead.
  */
 export class Rounds {
+  /** Of the twin, which tells it only once it runs. */
+  version: string | undefined;
   readonly #privateGateway: PrivateGateway;
   readonly #statusGateway: PrivateGateway;
   #statusSentinels: { readonly kinds: string; readonly objects: readonly KubeObject[] } | undefined;
@@ -87,7 +90,9 @@ export class Rounds {
 
     const statusClass = this.#statusGateway.gatewayClass(true);
     facade.show("status class", byKey([statusClass]));
-    const awaited = [statusClass, ...statusSentinels].filter(({ kind }) => statusKinds.has(kind)).map(keyOf);
+    const awaited = [statusClass, ...statusSentinels]
+      .filter(({ kind }) => statusKinds.has(kind) && writesStatusOf(kind, this.version))
+      .map(keyOf);
     const written = this.#unlessPanicked(() => awaited.every((id) => statuses.wasWritten(id)));
     // Its rejection is met in `finish`, unless a fetch fails first for the same reason.
     const settled = written.catch(() => false);
