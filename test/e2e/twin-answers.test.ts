@@ -1,5 +1,6 @@
 import { afterEach, expect, test } from "vitest";
 import { translatedKinds } from "../../src/kube/kinds.js";
+import { inRange } from "../../src/release/version.js";
 import { underLoad } from "../twin/busy-loops.js";
 import { everyKindWorld, proposals, wrongAnswers } from "../twin/every-kind.js";
 import {
@@ -14,7 +15,7 @@ import {
   shop,
 } from "../twin/objects.js";
 import { randomRouteWorld } from "../twin/random-routes.js";
-import { differences, realTwin } from "../twin/real-twin.js";
+import { differences, realTwin, release } from "../twin/real-twin.js";
 import { stopAll } from "./stack/index.js";
 
 afterEach(stopAll);
@@ -42,7 +43,8 @@ test.each([
         telemetry: { accessLog: { disable: true } },
       },
     },
-    ["TLSRoute", "TCPRoute", "UDPRoute"],
+    // v1.8 has no mergeBackends.
+    inRange(release.version, { since: "v1.9" }) ? ["TLSRoute", "TCPRoute", "UDPRoute"] : [],
   ],
 ])("every kind gets an answer with %s", async (_, settings, hidden) => {
   const controller = controllerWith(settings);
