@@ -1,5 +1,6 @@
 import type { KubeApi } from "../adapters/cluster/api.js";
 import { hasStatus } from "../adapters/cluster/errors.js";
+import type { DiffReport } from "../features/diff/report.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import { isReadFromFiles, isSecret } from "../kube/kinds.js";
 import type { KubeObject } from "../kube/object.js";
@@ -13,16 +14,15 @@ import type { ChangeFlags, SourceFlags } from "./flags.js";
 import type { Result, Submission } from "./submissions.js";
 
 /** The status of a PatchReview. One that was refused has only the `problem`. */
-export interface ReviewStatus {
+export interface ReviewStatus extends Partial<DiffReport> {
   readonly release?: ReleaseChoice;
   /** One for each change. */
   readonly verdicts?: readonly Verdict[];
-  readonly diff?: string;
   /** Why there are no verdicts, or no diff. */
   readonly problem?: string;
 }
 
-export interface RemoteReview extends Pick<ReviewStatus, "diff" | "problem"> {
+export interface RemoteReview extends Pick<ReviewStatus, "diff" | "gateways" | "problem"> {
   readonly release: ReleaseChoice;
   readonly results: readonly Result[];
 }

@@ -2,10 +2,12 @@ import type { Check } from "./check.js";
 import { conditionsCheck } from "./conditions.js";
 import { coverageCheck } from "./coverage.js";
 import { deadPatchesCheck } from "./dead/index.js";
+import { drainingRoutesCheck } from "./draining-routes.js";
 import { drainsCheck } from "./drains.js";
 import { expansionCheck } from "./expansion.js";
 import { freezeCheck } from "./freeze.js";
 import { harmCheck } from "./harm.js";
+import { lostProtectionsCheck } from "./lost-protections.js";
 import { metricsSinkCheck } from "./metrics-sink.js";
 import { narrowerPoliciesCheck } from "./narrower-policies.js";
 import { nativeSettingCheck } from "./native-setting.js";
@@ -41,6 +43,8 @@ export const checks: readonly Check[] = [
   noEffectCheck,
   deadPatchesCheck,
   harmCheck,
+  lostProtectionsCheck,
+  drainingRoutesCheck,
   drainsCheck,
   proxiesCheck,
   coverageCheck,

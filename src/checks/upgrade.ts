@@ -36,4 +36,17 @@ export const upgradeCodes = defineCodes({
     detail:
       "Reported by `upgrade`. Envoy Gateway newly sets `Accepted` or `ResolvedRefs` to False on an object of the gateway.",
   },
+  PW955: {
+    severity: "error",
+    category: "conflict",
+    title: "a route loses a protection after the upgrade",
+    detail:
+      "Reported by `upgrade`. Requests reach their backend without a protection that they meet today, or with a weaker form of it.",
+  },
+  PW956: {
+    severity: "warning",
+    category: "conflict",
+    title: "requests meet something else after the upgrade",
+    detail: "Reported by `upgrade`. Requests go somewhere else, lose or get a route, or gain a protection.",
+  },
 });

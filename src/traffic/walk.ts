@@ -1,5 +1,16 @@
-import { listAt, numberAt, objectAt, stringAt, type Json, type JsonObject, type Path } from "../lib/json.js";
+import {
+  isObject,
+  listAt,
+  numberAt,
+  objectAt,
+  stringAt,
+  type Json,
+  type JsonList,
+  type JsonObject,
+  type Path,
+} from "../lib/json.js";
 import { eachFreshItem } from "../lib/lists.js";
+import { memoised } from "../lib/memo.js";
 import { resolve, type Address, type Item } from "../xds/address.js";
 import { isReadinessListener } from "../xds/names.js";
 import { payloadType } from "../xds/payload.js";
@@ -74,8 +85,13 @@ export interface HostedRoute extends Located<Route> {
   readonly host: VirtualHost;
 }
 
+/** A dump keeps what does not fit the schema, so an item may be no message. */
+const asMessages = memoised((list: JsonList) =>
+  list.every(isObject) ? list : list.map((item) => (isObject(item) ? item : {})),
+);
+
 const itemsAt = <Node extends JsonObject>(holder: Json | undefined, field: string): readonly Node[] =>
-  listAt(holder, field) as readonly Node[];
+  asMessages(listAt(holder, field)) as readonly Node[];
 
 const locateItems = <Node extends JsonObject>({ node, path }: Located<JsonObject>, field: string): Located<Node>[] =>
   itemsAt<Node>(node, field).map((item, index) => ({ node: item, path: [...path, field, index] }));
@@ -141,6 +157,10 @@ export function routeTableOf(manager: Manager, config: Snapshot): JsonObject | u
 export const hostsOf = (table: Json | undefined): readonly VirtualHost[] => itemsAt(table, "virtual_hosts");
 
 export const routesOf = (host: Json | undefined): readonly Route[] => itemsAt(host, "routes");
+
+const noMatch: JsonObject = {};
+
+export const matchOf = (route: Json | undefined): JsonObject => objectAt(route, "match") ?? noMatch;
 
 export const hostPath = (host: number): Path => ["virtual_hosts", host];
 

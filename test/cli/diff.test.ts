@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { file, patchwarden } from "../support/cli.js";
 import { corpus } from "../support/corpus.js";
-import { add, hcm, onCluster, onListener, policy, stored } from "../support/policies.js";
+import { add, hcm, onCluster, onListener, onRoutes, policy, stored } from "../support/policies.js";
 
 const dump = corpus("worlds/shop/config-dump.json");
 const objects = ["--resources", corpus("worlds/shop/stored.yaml")];
@@ -15,7 +15,7 @@ const slashes = onListener(add(`${hcm}/path_with_escaped_slashes_action`, "KEEP_
 
 test("shows the resource, the place by name, and both values", async () => {
   const { status, stdout } = await diff(file(policy(slashes)));
-  expect(stdout.split("\n").slice(0, 2)).toEqual([
+  expect(stdout.split("\n\n")[1].split("\n").slice(0, 2)).toEqual([
     "shop/edge: Listener shop/edge/http: changed",
     "@@ default_filter_chain.filters[envoy.filters.network.http_connection_manager].typed_config",
   ]);
@@ -68,5 +68,28 @@ test("exits 2 for a --gateway that is not served", async () => {
   expect(await diff(file(policy(slashes)), "--gateway", "shop/edg")).toMatchObject({
     status: 2,
     stderr: expect.stringContaining("shop/edg"),
+  });
+});
+
+test("starts with the effect on requests, which the JSON has too", async () => {
+  const path = file(policy(onRoutes(add("/virtual_hosts/0/routes/0/route/timeout", "90s"))));
+  expect((await diff(path)).stdout.split("\n").slice(0, 3)).toEqual([
+    "shop/edge: effect on requests",
+    "  Requests on 1 route get other settings of the route: timeout from unset to 90s:",
+    "    shop.example.com/api on HTTP :80 (HTTPRoute shop/store), such as GET http://shop.example.com/api",
+  ]);
+  const { stdout, status } = await diff(path, "-o", "json");
+  expect({ status, ...JSON.parse(stdout) }).toMatchObject({
+    status: 1,
+    effects: [
+      {
+        gateway: "shop/edge",
+        kind: "setting",
+        count: 1,
+        routes: [{ example: { url: "http://shop.example.com/api" } }],
+      },
+    ],
+    resources: [{ type: "RouteConfiguration", name: "shop/edge/http", change: "changed" }],
+    results: [{ allowed: true }],
   });
 });

@@ -79,7 +79,9 @@ export const send = (config, path = "/", { headers = {}, ...request } = {}) =>
 
 export const jwtFilter = (names = ["login"], fields = {}) =>
   filter("jwt", "jwt_authn.v3.JwtAuthentication", {
-    providers: { idp: { issuer: "idp" } },
+    providers: {
+      idp: { issuer: "idp", remote_jwks: { http_uri: { uri: "http://idp/keys", cluster: "b", timeout: "1s" } } },
+    },
     requirement_map: Object.fromEntries(names.map((name) => [name, { provider_name: "idp" }])),
     ...fields,
   });

@@ -117,6 +117,11 @@ test("the JWT rule that a request matches decides its protection", () => {
 test("a route that names a requirement which the filter lacks is refused", () =>
   expect(outcomeOf({ filters: [jwtFilter()], routes: [to("a", "/", needsJwt("other"))] }, "/").status).toBe(403));
 
+test("ext auth does not check a request that has no route", () => {
+  const config = configOf({ filters: [filter("auth", "ext_authz.v3.ExtAuthz")], routes: [to("a", "/a")] });
+  expect(["/a", "/b"].map((path) => send(config, path).protections.length)).toEqual([1, 0]);
+});
+
 test("what code or chance decides is said, and not guessed", () => {
   const lua = (inline_string) => [filter("lua", "lua.v3.Lua", { default_source_code: { inline_string } })];
   const undecidedBy = (filters) => send(configOf({ filters, routes: [to("a", "/")] })).undecided;

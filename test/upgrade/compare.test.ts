@@ -257,3 +257,12 @@ test.each([
 ])("upgrade %j cannot run, and names %s", async (args, cause) =>
   expect(await patchwarden("upgrade", ...args)).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) }),
 );
+
+test("effective routes are compared on a gateway that has no patch", async () => {
+  const auth = { name: "auth", typed_config: filterType("api_key_auth", "ApiKeyAuth") };
+  const { gateway } = await upgrade(base({ filters: [auth] }), base({ routes: [route("a")], name: "tcp-80" }));
+  expect(gateway.filter((line) => /PW95/.test(line))).toEqual([
+    expect.stringMatching(/^error PW955 .*1 route lose API key authentication.*GET http:\/\/any.example\/a/),
+    expect.stringMatching(/^warning PW956 .*can no longer reach cluster b/),
+  ]);
+});

@@ -1,7 +1,8 @@
 import type { Access, MayDo } from "../../adapters/cluster/access.js";
 import { InputError } from "../../adapters/files/text.js";
 import type { ReviewRequest } from "../../checks/context.js";
-import { commitDiff } from "../../features/diff/configs.js";
+import { commitConfigs } from "../../features/diff/configs.js";
+import { diffReport } from "../../features/diff/report.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { groupOf, isSecret, kindInfo } from "../../kube/kinds.js";
 import { keyOf, nameOf, subjectOf } from "../../kube/object.js";
@@ -82,8 +83,8 @@ async function answer(
     return { ...status, problem: `a diff shows Envoy's config, which takes the right to port-forward in ${namespace}` };
   const changes = reviewed.map(({ change }) => change);
   const gateway = stringAt(spec, "diff", "gateway") as GatewayId | undefined;
-  return commitDiff(changes, gateway, world, signal).then(
-    (diff) => ({ ...status, diff }),
+  return commitConfigs(changes, gateway, world, signal).then(
+    (compared) => ({ ...status, ...diffReport(compared, world.schema) }),
     (error: unknown) => ({ ...status, ...problemOf(error) }),
   );
 }

@@ -46,3 +46,7 @@ export const releaseJson = ({ version, source, note }: ReleaseChoice): object =>
 
 export const jsonReport = (results: readonly Result[], release: ReleaseChoice): string =>
   `${JSON.stringify({ release: releaseJson(release), results: results.map(resultJson) }, null, 2)}\n`;
+
+/** An operation that fails changes nothing, so without its findings a diff or a trace would mislead. */
+export const isNotable = ({ verdict }: Result): boolean =>
+  !verdict.allowed || verdict.findings.some(({ reason }) => reason === "awaits-target");

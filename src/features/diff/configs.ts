@@ -10,7 +10,6 @@ import { policyKind, policyOf } from "../../patch/policy.js";
 import type { World } from "../../review/ports.js";
 import { configAfter } from "../../review/result.js";
 import { Snapshot } from "../../xds/snapshot.js";
-import { diffText } from "./text.js";
 
 /** The gateways whose config the changes may alter. A Service or the like may have a part in any. */
 export function gatewaysAltered(changes: readonly Change[], world: World): GatewayId[] {
@@ -41,21 +40,27 @@ export async function certainConfig(
   return found.config;
 }
 
-/** What a commit does to the config of one gateway, or of all. Without `signal`, each translation has its own deadline. */
-export async function commitDiff(
+export interface Compared {
+  readonly gateway: GatewayId;
+  readonly before: Snapshot;
+  readonly after: Snapshot;
+}
+
+/** One gateway, or all that a commit may alter, without and with it. Without `signal`, each translation has its own deadline. */
+export async function commitConfigs(
   commit: readonly Change[],
   only: GatewayId | undefined,
   world: World,
   signal?: AbortSignal,
-): Promise<string> {
+): Promise<Compared[]> {
   const changes = commit.filter((change) => isReadFromFiles(subjectOf(change)));
-  let text = "";
+  const compared: Compared[] = [];
   for (const gateway of only ? [only] : gatewaysAltered(changes, world)) {
     const before = await certainConfig(gateway, [], world, signal);
     const after = await certainConfig(gateway, changes, world, signal);
     if (only && [before, after].every((config) => config.names("Listener").length === 0))
       throw new InputError(`there is no config for ${gateway}: no such gateway is served`);
-    text += diffText(gateway, after.changesSince(before), world.schema);
+    compared.push({ gateway, before, after });
   }
-  return text;
+  return compared;
 }

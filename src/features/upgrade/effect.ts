@@ -1,7 +1,7 @@
 import { equal, type Json } from "../../lib/json.js";
 import { isApplied, type Replay, type Run, type Step } from "../../patch/replay.js";
 import type { Schema } from "../../xds/schema.js";
-import { changedLeaves, leafText, valueOf, type Leaf } from "./leaves.js";
+import { changedLeaves, leafText, valueOf, type Leaf } from "../../lib/leaves.js";
 import { PartFinder, type Parts } from "./parts.js";
 import { orderKey } from "./running-filters.js";
 

@@ -7,11 +7,16 @@ import { wholeConfig } from "../../findings/premises.js";
 import type { FalseCondition } from "../../kube/condition.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { objectKey } from "../../kube/object.js";
+import type { Code } from "../../lib/code.js";
 import { deadline } from "../../lib/deadline.js";
-import { counted, quoted } from "../../lib/text.js";
+import { counted, listed, quoted } from "../../lib/text.js";
 import type { ProxySource, World } from "../../review/ports.js";
 import { currentConfig, type Current } from "../../review/replay.js";
+import type { EffectKind } from "../../traffic/compare/effects.js";
+import type { Side } from "../../traffic/compare/sites.js";
+import { affectedText, exampleText, sideOf, summarise } from "../../traffic/compare/summary.js";
 import { isReadinessListener } from "../../xds/names.js";
+import { omittedText, shortened } from "../diff/effects.js";
 import { Effects } from "./effect.js";
 
 export interface GatewayComparison {
@@ -47,6 +52,35 @@ function drainText({ listener, scope, chains, connections }: Drain): string {
   const part = scope === "listener" ? "" : `${counted(chains.length, "filter chain")} of `;
   const open = connections === null ? "" : `, which has ${counted(connections, "open connection")} now`;
   return `the upgrade drains ${part}Listener ${quoted(listener)}${open}`;
+}
+
+/** Settings are left out: every release changes some defaults, and those that a policy decides are its own findings. */
+const codesOfEffects: Partial<Record<EffectKind, Code>> = {
+  "protection-lost": upgradeCodes.PW955,
+  "protection-weakened": upgradeCodes.PW955,
+  "protection-gained": upgradeCodes.PW956,
+  unreachable: upgradeCodes.PW956,
+  rerouted: upgradeCodes.PW956,
+  added: upgradeCodes.PW956,
+};
+
+function requestFacts(gateway: GatewayId, before: Side, after: Side): Fact[] {
+  const { effects, omitted, complete } = shortened(gateway, summarise(before, after));
+  const told = effects.map(({ kind, text, count, routes }) => {
+    const [first] = routes;
+    const example = first?.example ? `, such as ${exampleText(first.example)}` : "";
+    return {
+      kind,
+      cause: `requests on ${counted(count, "route")} ${text}: ${listed(routes.slice(0, 3).map(affectedText))}${example}`,
+    };
+  });
+  const rest = omitted.map(({ kind, count }) => ({ kind, cause: omittedText(kind, count) }));
+  const facts = [...told, ...rest].flatMap(({ kind, cause }) => {
+    const code = codesOfEffects[kind];
+    return code ? factOn(gateway, { code, cause: `after the upgrade ${cause}` }) : [];
+  });
+  const cause = "too many routes overlap to compare them all";
+  return complete ? facts : [...facts, factOn(gateway, { code: coverageCodes.PW801, cause })];
 }
 
 function unverifiedText(lookup: Current, side: string): string | undefined {
@@ -88,6 +122,7 @@ export async function compareGateway(
   const live = changes.length > 0 ? (await proxies.current(gateway, deadline())).proxies : [];
   const drains = drainsOf({ gateway, changes, schema: to.schema }, live);
   const facts = [
+    ...requestFacts(gateway, sideOf(old.replay.config, from.schema), sideOf(next.replay.config, to.schema)),
     ...newConditions(old, next).map((cause) => factOn(gateway, { code: upgradeCodes.PW954, cause })),
     ...drains.map((drain) => factOn(gateway, { code: drainCodes.PW501, cause: drainText(drain) })),
   ];

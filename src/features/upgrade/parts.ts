@@ -1,8 +1,9 @@
 import { httpFiltersOf as filterNamesOf, referencesOf } from "../../envoy/references.js";
-import { canonicalText, objectAt, type JsonObject } from "../../lib/json.js";
+import { canonicalText, objectAt, without, type JsonObject } from "../../lib/json.js";
 import { memoised } from "../../lib/memo.js";
 import { quoted } from "../../lib/text.js";
 import type { Replay } from "../../patch/replay.js";
+import { hostDefaults } from "../../traffic/compare/settings.js";
 import {
   boundPort,
   chainsOf,
@@ -37,12 +38,6 @@ export interface Part {
 export type Parts = ReadonlyMap<string, Part>;
 
 type Entries = Generator<[key: string, part: Part]>;
-
-const without = (node: JsonObject, ...fields: string[]): JsonObject =>
-  Object.fromEntries(Object.entries(node).filter(([field]) => !fields.includes(field)));
-
-/** Envoy takes these from the virtual host only for a route that has none. */
-const hostDefaults = ["retry_policy", "hedge_policy", "request_mirror_policies"];
 
 function routeSettings(route: Route, host: VirtualHost, previous: Route | undefined): JsonObject {
   const defaults = Object.fromEntries(Object.entries(host).filter(([field]) => hostDefaults.includes(field)));
@@ -116,13 +111,14 @@ export class PartFinder {
       const settings = without(host, "routes", "typed_per_filter_config", ...hostDefaults);
       yield [hostKey, { label: `virtual host ${quoted(host.name ?? "")}`, settings }];
 
-      const inherited = runningFilters(filters, [host, table], nativeFilters);
+      const inherited = runningFilters(filters, [host, table], nativeFilters, this.schema);
       const routes = routesOf(host);
       for (const [index, route] of routes.entries()) {
         const id = route.name ?? canonicalText(route.match ?? {});
         const label = `route ${quoted(id)}`;
         const own =
-          objectAt(route, "typed_per_filter_config") && runningFilters(filters, [route, host, table], nativeFilters);
+          objectAt(route, "typed_per_filter_config") &&
+          runningFilters(filters, [route, host, table], nativeFilters, this.schema);
         yield [`${hostKey} route ${id}`, { label, settings: routeSettings(route, host, routes[index - 1]) }];
         yield [`${hostKey} filters ${id}`, { label, settings: own ?? inherited, inherited }];
       }

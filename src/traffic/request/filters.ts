@@ -1,13 +1,4 @@
-import {
-  listAt,
-  numberAt,
-  objectAt,
-  objectsAt,
-  stringAt,
-  valueAt,
-  type Json,
-  type JsonObject,
-} from "../../lib/json.js";
+import { listAt, numberAt, objectAt, objectsAt, stringAt, valueAt, type JsonObject } from "../../lib/json.js";
 import { familyOf } from "../table/filters.js";
 import { fractionOf } from "../table/protections.js";
 import type { EffectiveRoute, RunningFilter } from "../table/types.js";
@@ -51,14 +42,9 @@ const isPreflight = (headers: Headers): boolean =>
 export const bypassesJwt = (filter: RunningFilter, headers: Headers): boolean =>
   familyOf(filter) === "jwt_authn" && filter.config.bypass_cors_preflight === true && isPreflight(headers);
 
-const reroutes = (value: Json | undefined): boolean =>
-  typeof value === "object" &&
-  value !== null &&
-  Object.entries(value).some(([key, member]) => key === "clear_route_cache" || reroutes(member));
-
 function jwtStep({ config }: RunningFilter): Step {
   if (config.missing_requirement) return answersIf(true, 403, "lacks the JWT requirement that the route names");
-  return reroutes(config.requires ?? config.rules)
+  return objectsAt(config, "providers").some((provider) => provider.clear_route_cache)
     ? undecided("chooses the route again by the token's claims")
     : passes;
 }

@@ -120,7 +120,9 @@ function routeRequest(seen: Headers, table: JsonObject, entry: Entry, schema: Sc
   const found = routeFor(routesOf(host), pathToMatch(path, table), headers);
   if (!found) return unrouted(answer(404, "no route matches"));
   if (!found.isCertain)
-    return unknown(`whether route ${quoted(found.route.name ?? "")} matches depends on more than the request`);
+    return unknown(
+      `whether route ${quoted(stringAt(found.route, "name") ?? "")} matches depends on more than the request`,
+    );
   const route = effectiveRoute(scope, found.route, schema);
   if (refusesUpgrade(headers, entry.manager?.node ?? {}, route))
     return endsWith(answer(403, "the route does not allow that upgrade"), { route, ...progress });

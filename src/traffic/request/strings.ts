@@ -1,5 +1,5 @@
 import { RE2JS, RE2JSException } from "re2js";
-import { stringAt, type JsonObject } from "../../lib/json.js";
+import { objectAt, stringAt, type JsonObject } from "../../lib/json.js";
 import { memoised } from "../../lib/memo.js";
 import type { Maybe } from "./request.js";
 
@@ -20,7 +20,8 @@ export const matchesRegex = (matcher: JsonObject, text: string): Maybe => compil
 
 /** Envoy's StringMatcher. */
 export function matchesString(matcher: JsonObject, value: string): Maybe {
-  if (matcher.safe_regex) return matchesRegex(matcher.safe_regex as JsonObject, value);
+  const regex = objectAt(matcher, "safe_regex");
+  if (regex) return matchesRegex(regex, value);
   const fold = (text: string): string => (matcher.ignore_case ? text.toLowerCase() : text);
   const { exact, prefix, suffix, contains } = matcher;
   const text = fold(value);

@@ -1,5 +1,5 @@
 import { unlimited } from "../../lib/budget.js";
-import { child, equal, isList, isObject, objectAt, objectsAt, stringAt, without } from "../../lib/json.js";
+import { child, equal, objectAt, objectsAt, stringAt, without } from "../../lib/json.js";
 import type { Json, JsonObject } from "../../lib/json.js";
 import { parseFilterName } from "../../xds/names.js";
 import { payloadOf, payloadType } from "../../xds/payload.js";
@@ -30,42 +30,32 @@ function luaOn(
   return { ...config, ...own, ...(script !== undefined && { script }) };
 }
 
-const providersNamedIn = (value: Json): string[] =>
-  isList(value) || isObject(value)
-    ? [stringAt(value, "provider_name") ?? [], ...Object.values(value).map(providersNamedIn)].flat()
-    : [];
-
-/** Envoy Gateway hashes a provider's settings into its name, so a requirement gets the settings in its place. */
-function withProviders(requirement: Json, providers: Json | undefined): Json {
-  if (isList(requirement)) return requirement.map((item) => withProviders(item, providers));
-  if (!isObject(requirement) || providersNamedIn(requirement).length === 0) return requirement;
-  return Object.fromEntries(
-    Object.entries(requirement).map(([key, value]) =>
-      key === "provider_name" && typeof value === "string"
-        ? ["provider", child(providers, value) ?? {}]
-        : [key, withProviders(value, providers)],
-    ),
-  );
-}
-
 /**
- * A route that names a requirement gets that one, as `requires`, and the filter's rules do not count. If the filter
- * lacks it, `missing_requirement` is true.
+ * A route that names a requirement gets that one, and the filter's rules do not count. If the filter lacks it,
+ * `missing_requirement` is true. Envoy Gateway hashes a provider's settings into its name, so `providers` becomes a list
+ * of those in use, and each `provider_name` a position in it.
  */
 function jwtOn({ requirement_map, providers, rules, ...config }: JsonObject, own: JsonObject): JsonObject {
+  const used: string[] = [];
+  const numbered = (requirement: Json): Json =>
+    JSON.parse(JSON.stringify(requirement), (key, value: Json) => {
+      if (key !== "provider_name" || typeof value !== "string") return value;
+      return used.includes(value) ? used.indexOf(value) : used.push(value) - 1;
+    }) as Json;
   const named = (name: string): JsonObject => {
     const requirement = child(requirement_map, name);
-    return requirement === undefined
-      ? { missing_requirement: true }
-      : { requires: withProviders(requirement, providers) };
+    return requirement === undefined ? { missing_requirement: true } : { requirement: numbered(requirement) };
   };
-  const name = stringAt(own, "requirement_name");
-  if (name !== undefined) return { ...without(config, "filter_state_rules"), ...named(name) };
-  const resolved = objectsAt(rules).map(({ match = {}, requires = {}, requirement_name: key }) => ({
+  const ruleOf = ({ match = {}, requires = {}, requirement_name: name }: JsonObject): JsonObject => ({
     match,
-    ...(typeof key === "string" ? named(key) : { requires: withProviders(requires, providers) }),
-  }));
-  return resolved.length > 0 ? { ...config, rules: resolved } : config;
+    ...(typeof name === "string" ? named(name) : { requirement: numbered(requires) }),
+  });
+  const name = stringAt(own, "requirement_name");
+  const resolved =
+    name === undefined
+      ? { ...config, ...(rules !== undefined && { rules: objectsAt(rules).map(ruleOf) }) }
+      : { ...without(config, "filter_state_rules"), ...named(name) };
+  return used.length > 0 ? { ...resolved, providers: used.map((each) => child(providers, each) ?? {}) } : resolved;
 }
 
 /** By family, where an override does more than set fields. */
@@ -92,7 +82,7 @@ function overrideIn(holder: JsonObject, name: string): Override | undefined {
 
 /** Undefined where the filter does not run. `holders` have per-filter configs, and the most specific comes first. */
 export function filterOn(node: Filter, holders: readonly JsonObject[], schema: Schema): RunningFilter | undefined {
-  const { name = "" } = node;
+  const name = stringAt(node, "name") ?? "";
   const overrides = holders.flatMap((holder) => overrideIn(holder, name) ?? []);
   if (overrides[0]?.disabled ?? node.disabled) return undefined;
   const override = overrides.find(({ any }) => any)?.any;

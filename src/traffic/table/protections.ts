@@ -45,11 +45,10 @@ const shareOf = (config: JsonObject, unset: number, ...fields: string[]): number
     1,
   );
 
-/** Of a JWT requirement whose providers stand in place of their names. */
-export function gapsOfRequirement(requirement: Json | undefined): Gaps {
+function gapsOfRequirement(requirement: Json | undefined): Gaps {
   if (child(requirement, "allow_missing_or_failed")) return ["optional", "fails-open"];
   if (child(requirement, "allow_missing")) return ["optional"];
-  if (child(requirement, "provider") ?? child(requirement, "provider_and_audiences")) return [];
+  if ((child(requirement, "provider_name") ?? child(requirement, "provider_and_audiences")) !== undefined) return [];
   const any = listAt(requirement, "requires_any", "requirements").map(gapsOfRequirement);
   if (any.length > 0) return any.includes(undefined) ? undefined : [...new Set(any.flatMap((gaps) => gaps ?? []))];
   const all = listAt(requirement, "requires_all", "requirements").map(gapsOfRequirement);
@@ -59,11 +58,11 @@ export function gapsOfRequirement(requirement: Json | undefined): Gaps {
 
 /** The first of the filter's rules that matches a request decides. */
 function jwtGaps(config: JsonObject, route: JsonObject): Gaps {
-  if (!config.rules) return config.filter_state_rules ? ["partial"] : gapsOfRequirement(config.requires);
+  if (!config.rules) return config.filter_state_rules ? ["partial"] : gapsOfRequirement(config.requirement);
   const outcomes: Gaps[] = [];
   const isCovered = objectsAt(config, "rules").some((rule) => {
     const overlap = overlapOf(objectAt(rule, "match") ?? {}, objectAt(route, "match") ?? {});
-    if (overlap !== "none") outcomes.push(gapsOfRequirement(rule.requires));
+    if (overlap !== "none") outcomes.push(gapsOfRequirement(rule.requirement));
     return overlap === "all";
   });
   if (outcomes.every((gaps) => gaps === undefined)) return undefined;
@@ -89,9 +88,10 @@ export function enforcesRbac({ matcher, rules }: JsonObject): boolean {
   return rules !== undefined && (action === "ALLOW" || (action === "DENY" && child(rules, "policies") !== undefined));
 }
 
-function extAuthGaps(config: JsonObject): Gaps {
+/** The filter lets a request by that has no route. */
+function extAuthGaps(config: JsonObject, route: JsonObject): Gaps {
   const share = shareOf(config, 1, "filter_enabled");
-  if (config.shadow_mode === true) return undefined;
+  if (config.shadow_mode === true || !route.match) return undefined;
   if (valueAt(config, "deny_at_disable", "default_value") === true)
     return when(config.failure_mode_allow, "fails-open");
   if (share === 0) return undefined;

@@ -1,9 +1,18 @@
-import { equal, objectAt, without, type JsonObject } from "../../lib/json.js";
+import { equal, listAt, objectAt, stringAt, stringsAt, without, type JsonObject } from "../../lib/json.js";
 import { memoised, PairMemo } from "../../lib/memo.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
 import type { Snapshot } from "../../xds/snapshot.js";
-import { hostsOf, httpFiltersOf, routesOf, routeTableOf, type Filter, type Route, type VirtualHost } from "../walk.js";
+import {
+  hostsOf,
+  httpFiltersOf,
+  matchOf,
+  routesOf,
+  routeTableOf,
+  type Filter,
+  type Route,
+  type VirtualHost,
+} from "../walk.js";
 import { actionOf, streamActionOf, weightedClustersOf } from "./actions.js";
 import { entriesOf } from "./entries.js";
 import { filterAcross, filterOn } from "./filters.js";
@@ -20,8 +29,8 @@ export const defaultFiltersOf = memoised((entry: Entry, schema: Schema): readonl
   filterNodesOf(entry).flatMap((node) => filterOn(node, [], schema) ?? []),
 );
 
-const overrides = (holder: JsonObject, { name = "" }: Filter): boolean =>
-  objectAt(holder, "typed_per_filter_config", name) !== undefined;
+const overrides = (holder: JsonObject, filter: Filter): boolean =>
+  objectAt(holder, "typed_per_filter_config", stringAt(filter, "name") ?? "") !== undefined;
 
 /** `inherited` with the filters that `holders` override resolved again. The others stay the same objects. */
 function overridden(
@@ -44,14 +53,14 @@ const hostSettings = memoised((host: VirtualHost) => without(host, "routes"));
 const lastScopes = new PairMemo<Entry, object, Scope>();
 
 export function scopeOf(entry: Entry, tableNode: JsonObject, hostNode: VirtualHost, schema: Schema): Scope {
-  const [table, host, domains] = [tableSettings(tableNode), hostSettings(hostNode), hostNode.domains ?? []];
+  const [table, host, domains] = [tableSettings(tableNode), hostSettings(hostNode), listAt(hostNode, "domains")];
   const last = lastScopes.get(entry, domains);
   if (last && equal(last.host, host) && equal(last.table, table)) return last;
   const holders = [host, table];
   const filters = overridden(entry, defaultFiltersOf(entry, schema), holders, (node) =>
     filterOn(node, holders, schema),
   );
-  return lastScopes.set(entry, domains, { entry, table, host, domains, filters });
+  return lastScopes.set(entry, domains, { entry, table, host, domains: stringsAt(domains), filters });
 }
 
 const rows = new PairMemo<Scope, Route, EffectiveRoute>();
@@ -68,9 +77,9 @@ export function effectiveRoute(scope: Scope, node: Route, schema: Schema): Effec
   return rows.set(scope, node, {
     scope,
     node,
-    name: node.name,
-    match: node.match ?? {},
-    owner: ownerOf(node) ?? routeNamedBy(node.name),
+    name: stringAt(node, "name"),
+    match: matchOf(node),
+    owner: ownerOf(node) ?? routeNamedBy(stringAt(node, "name")),
     action: actionOf(node),
     filters,
     protections: [...entry.protections, ...filters.flatMap((filter) => protectionBy(filter, node, host) ?? [])],
@@ -80,7 +89,7 @@ export function effectiveRoute(scope: Scope, node: Route, schema: Schema): Effec
 /** The one row of an entry without HTTP. */
 export const streamRoute = memoised((entry: Entry): EffectiveRoute => {
   const action = streamActionOf(entry.proxy);
-  const name = entry.chain?.node.name;
+  const name = stringAt(entry.chain?.node, "name");
   return {
     scope: { entry, table: {}, host: {}, domains: entry.serverNames, filters: [] },
     node: {},

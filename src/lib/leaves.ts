@@ -1,14 +1,4 @@
-import {
-  child,
-  equal,
-  isList,
-  isObject,
-  listAt,
-  objectAt,
-  stringAt,
-  type Json,
-  type JsonList,
-} from "../../lib/json.js";
+import { child, equal, isList, isObject, listAt, objectAt, stringAt, type Json, type JsonList } from "./json.js";
 
 /** A member, a list item by its name or position, or whether a list holds an item. */
 type Step = string | number | { readonly name: string } | { readonly item: Json };

@@ -1,0 +1,40 @@
+import type { KubeObject } from "../../kube/object.js";
+import { targetSelectorsOf, upwardRefsOf } from "../../kube/references.js";
+import { selects } from "../../kube/selector.js";
+import type { ObjectStore } from "../../kube/store.js";
+import { valueAt } from "../../lib/json.js";
+import { ownerOf, type Owner } from "../../xds/resource.js";
+import { protectionSources } from "./sources.js";
+import type { EffectiveRoute, Protection } from "./types.js";
+
+function attachesTo(policy: KubeObject, target: Owner, objects: ObjectStore): boolean {
+  const { kind, namespace, name, sectionName } = target;
+  if (policy.metadata.namespace !== namespace) return false;
+  const labels = objects.get(kind, namespace, name)?.metadata.labels;
+  return (
+    upwardRefsOf(policy).some((ref) => ref.kind === kind && ref.name === name && ref.sectionName === sectionName) ||
+    (sectionName === undefined && targetSelectorsOf(policy).some((each) => each.kind === kind && selects(each, labels)))
+  );
+}
+
+/**
+ * The object that asks for a protection. Where the config does not say, it is the policy with that field which is attached
+ * nearest to the route. Undefined where there is none, or several are as near.
+ */
+export function ownerOfProtection(
+  { kind, owner }: Protection,
+  route: EffectiveRoute,
+  objects: ObjectStore,
+): Owner | undefined {
+  const listener = ownerOf(route.scope.host);
+  if (owner ?? kind === "tls") return owner ?? listener;
+  const source = protectionSources[kind];
+  const asking = objects.list(source.kind).filter((policy) => valueAt(policy, "spec", ...source.field) !== undefined);
+  const targets = [route.owner, listener].flatMap((each) => (each ? [each, { ...each, sectionName: undefined }] : []));
+  for (const target of targets) {
+    const [policy, other] = asking.filter((each) => attachesTo(each, target, objects));
+    if (policy)
+      return other ? undefined : { kind: policy.kind, namespace: target.namespace, name: policy.metadata.name };
+  }
+  return undefined;
+}
