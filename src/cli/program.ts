@@ -15,6 +15,7 @@ import { serveCommand } from "./commands/serve.js";
 import { snapshotCommand } from "./commands/snapshot.js";
 import { statusCommand } from "./commands/status.js";
 import { testCommand } from "./commands/test.js";
+import { traceCommand } from "./commands/trace.js";
 import { upgradeCommand } from "./commands/upgrade.js";
 
 const commands = [
@@ -22,6 +23,7 @@ const commands = [
   lsCommand,
   renderCommand,
   diffCommand,
+  traceCommand,
   fixCommand,
   migrateCommand,
   upgradeCommand,

@@ -3,6 +3,7 @@ import type { GatewayId } from "../kube/gateway-id.js";
 import { subjectOf, type Change } from "../kube/object.js";
 import type { JsonObject } from "../lib/json.js";
 import { policyKind, policyOf } from "../patch/policy.js";
+import type { Replay } from "../patch/replay.js";
 import { appliedPoliciesOn, policiesOn } from "../patch/targets.js";
 import { staticNames } from "../xds/bootstrap.js";
 import type { Schema } from "../xds/schema.js";
@@ -12,7 +13,8 @@ import type { Base, BaseLookup, World } from "./ports.js";
 import { patchedAhead, replayOn } from "./replay.js";
 
 export type ConfigLookup =
-  Exclude<BaseLookup, { kind: "found" }> | { readonly kind: "found"; readonly base: Base; readonly config: Snapshot };
+  | Exclude<BaseLookup, { kind: "found" }>
+  | { readonly kind: "found"; readonly base: Base; readonly config: Snapshot; readonly replay: Replay };
 
 /** What Envoy Gateway would serve to a gateway once `changes` are stored. */
 export async function configAfter(
@@ -31,7 +33,8 @@ export async function configAfter(
     if (ahead) return { kind: "unknown", reason };
   }
   const policies = appliedPoliciesOn(gateway, world);
-  return { ...lookup, config: (await replayOn(lookup.base, policies, world)).config };
+  const replay = await replayOn(lookup.base, policies, world);
+  return { ...lookup, config: replay.config, replay };
 }
 
 /** What Envoy's own dump would list: no secret values, and no cluster that the bootstrap's of that name displaces. */
