@@ -1,9 +1,10 @@
 import { objectAt, type Json, type JsonObject } from "../../lib/json.js";
 import { payloadOf } from "../../xds/payload.js";
-import { all, atMostOne, fault, has, messages, needs, unmodelled, when } from "../compose.js";
+import { all, atMostOne, fault, has, messages, needs, unmodelled, when, within } from "../compose.js";
+import { once } from "../deferred.js";
 import type { Rule, RuleContext, Rules } from "../rule.js";
 import { endsWithTerminal, upstreamHttpChain } from "../rules/filter-order.js";
-import { innermostType, socketsOf } from "./sockets.js";
+import { innermostType, isNamedQuic, quicName, socketsOf } from "./sockets.js";
 
 export const httpOptions = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
 const optionsPath = ["typed_extension_protocol_options", httpOptions];
@@ -30,6 +31,18 @@ export const isQuic = (socket: Json | undefined, context: RuleContext): boolean 
 const supportsAlpn = (socket: Json | undefined, context: RuleContext): boolean =>
   isQuic(socket, context) || innermostType(socket, context).endsWith(".UpstreamTlsContext");
 
+const carriesHttp3: Rule = ({ transport_socket: socket }, context) => {
+  const [named, typed] = [isNamedQuic(socket, context), isQuic(socket, context)];
+  if (typed && !named) {
+    const fix = `name it ${quicName}, and wrap it in nothing but a socket named envoy.transport_sockets.http_11_proxy`;
+    context.report("PW254", ["transport_socket"], "HTTP/3 is on, and Envoy knows a QUIC socket only by its name", fix);
+  } else if (!typed) {
+    const fix = `set transport_socket to a QuicUpstreamTransport named ${quicName}`;
+    const refuse = fault("PW254", "HTTP/3 is on, and the transport socket is not QUIC", fix);
+    (named ? once("a request is sent", refuse) : refuse)(socket, within(context, ...optionsPath));
+  }
+};
+
 const transport: Rule = (cluster, context) => {
   const options = httpOptionsOf(cluster, context) ?? {};
   for (const socket of options.auto_config ? socketsOf(cluster) : []) {
@@ -37,14 +50,7 @@ const transport: Rule = (cluster, context) => {
     const cause = "auto_config negotiates by ALPN, and a transport socket of the cluster is not TLS";
     context.report("PW254", optionsPath, cause, "add a TLS transport_socket, or use explicit_http_config");
   }
-  if (uses(options, 3) && !isQuic(cluster.transport_socket, context)) {
-    context.report(
-      "PW254",
-      optionsPath,
-      "HTTP/3 is on, and the transport socket is not QUIC",
-      "set transport_socket to a QuicUpstreamTransport",
-    );
-  }
+  if (uses(options, 3)) carriesHttp3(cluster, context);
 };
 
 const legacyOptions: Rule = (cluster, context) => {

@@ -1,9 +1,11 @@
-import { objectAt, objectsAt, type Json, type JsonObject } from "../../lib/json.js";
+import { objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
 import { payloadOf } from "../../xds/payload.js";
 import { all, atLeastOne, fault, inPackage, messages, must, notBuilt, unmodelled, within } from "../compose.js";
 import { extensionType, lookUp } from "../lookup.js";
 import type { Rule, RuleContext, Rules } from "../rule.js";
 import { literalAddress } from "./endpoints.js";
+
+export const quicName = "envoy.transport_sockets.quic";
 
 function unwrap(socket: Json | undefined, { schema, budget }: RuleContext): ReturnType<typeof payloadOf> {
   const any = objectAt(socket, "typed_config");
@@ -14,6 +16,12 @@ function unwrap(socket: Json | undefined, { schema, budget }: RuleContext): Retu
 export function innermostType(socket: Json | undefined, context: RuleContext): string {
   const inner = objectAt(unwrap(socket, context)?.body, "transport_socket");
   return inner ? innermostType(inner, context) : extensionType(socket);
+}
+
+/** validateTransportSocketSupportsQuic in source/common/upstream/upstream_impl.cc goes by names, not by types. */
+export function isNamedQuic(socket: Json | undefined, context: RuleContext): boolean {
+  const isProxied = stringAt(socket, "name") === "envoy.transport_sockets.http_11_proxy";
+  return stringAt(isProxied ? unwrap(socket, context)?.body?.transport_socket : socket, "name") === quicName;
 }
 
 export const socketsOf = (cluster: JsonObject): (Json | undefined)[] =>

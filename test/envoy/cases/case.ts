@@ -8,6 +8,8 @@ export interface Case {
   readonly code?: Code;
   /** Envoy takes it in spite of the code, which is then a warning. */
   readonly loads?: boolean;
+  /** Other codes that are held against it too. */
+  readonly also?: Code[];
   /** The versions of Envoy that it holds for, where not all. */
   readonly envoy?: VersionRange;
 }
@@ -36,6 +38,11 @@ export const taken = (title: string, resource: object): Case[] => [{ title: `tak
 
 export const loading = (title: string, code: Code, resource: object): Case[] => [
   { title: `takes the doubtful ${title}`, versions: [resource], code, loads: true },
+];
+
+/** For what cannot be written without drawing other codes, such as that of a file. */
+export const refused = (title: string, [code, ...also]: Code[], resource: object): Case[] => [
+  { title: `refuses ${title}`, versions: [resource], code, also },
 ];
 
 export const inEnvoy = (envoy: VersionRange, ...cases: Case[][]): Case[] =>

@@ -1,5 +1,5 @@
 import { any, cluster, extension, grpc, socket } from "../world.js";
-import { loading, over, pairs } from "./case.js";
+import { inEnvoy, loading, over, pairs, refused } from "./case.js";
 
 const endpoint = (address = "127.0.0.1", more = {}) => ({ endpoint: { address: socket(address) }, ...more });
 const localities = (...endpoints) => ({ load_assignment: { cluster_name: "added", endpoints } });
@@ -43,6 +43,77 @@ const forwardProxy = (more = {}) => ({
   ...custom("dynamic_forward_proxy.v3.ClusterConfig", { dns_cache_config: { name: "a" }, ...more }),
 });
 const most = 2 ** 32 - 1;
+const local = socket("127.0.0.1");
+const pipe = { pipe: { path: "@backend" } };
+const at = (address, more = {}) => hosts({ endpoint: { address, ...more } });
+const resolved = at(socket("127.0.0.1", 10080, { resolver_name: "envoy.ip" }));
+const preresolved = (max_hosts) =>
+  forwardProxy({
+    dns_cache_config: {
+      name: `of-${max_hosts}`,
+      max_hosts,
+      preresolve_hostnames: [source("127.0.0.1"), source("127.0.0.2")],
+    },
+  });
+const original = { type: "ORIGINAL_DST", lb_policy: "CLUSTER_PROVIDED" };
+const byLocality = { common_lb_config: { locality_weighted_lb_config: {} } };
+const hashing = (consistent_hashing_lb_config) => ({ common_lb_config: { consistent_hashing_lb_config } });
+const weightedSubsets = { lb_subset_config: { subset_selectors: [{ keys: ["a"] }], locality_weight_aware: true } };
+const metadata = { key: "a", path: [{ key: "a" }] };
+const overridden = (from) =>
+  balanced(
+    policy("override_host.v3.OverrideHost", {
+      override_host_sources: [from],
+      fallback_policy: { policies: [roundRobin] },
+    }),
+  );
+const weightedOver = (inner) =>
+  balanced(policy("wrr_locality.v3.WrrLocality", { endpoint_picking_policy: { policies: [inner] } }));
+const selected = (fields) => ({
+  upstream_bind_config: {
+    source_address: source("127.0.0.1"),
+    local_address_selector: {
+      name: "envoy.upstream.local_address_selector.default_local_address_selector",
+      typed_config: any("envoy.config.upstream.local_address_selector.v3.DefaultLocalAddressSelector"),
+    },
+    ...fields,
+  },
+});
+const upstreamFilter = extension("filters.network.echo.v3.Echo");
+const thriftCheck = (fields) =>
+  checked({
+    custom_health_check: extension(
+      "health_checkers.thrift.v3.Thrift",
+      { method_name: "a", ...fields },
+      "envoy.health_checkers.thrift",
+    ),
+  });
+const quic = extension(
+  "transport_sockets.quic.v3.QuicUpstreamTransport",
+  { upstream_tls_context: {} },
+  "envoy.transport_sockets.quic",
+);
+const renamed = (socket) => ({ ...socket, name: "a" });
+const proxied = (transport_socket) =>
+  extension(
+    "transport_sockets.http_11_proxy.v3.Http11ProxyUpstreamTransport",
+    { transport_socket },
+    "envoy.transport_sockets.http_11_proxy",
+  );
+const http3 = (transport_socket) => cluster({ ...options(http(3)), transport_socket });
+const tapped = (sink) => ({
+  transport_socket: extension("transport_sockets.tap.v3.Tap", {
+    transport_socket: plain,
+    common_config: { static_config: { match: { any_match: true }, output_config: { sinks: [sink] } } },
+  }),
+});
+const passing = (kind) => ({
+  transport_socket: extension("transport_sockets.internal_upstream.v3.InternalUpstreamTransport", {
+    passthrough_metadata: [{ name: "a", kind }],
+    transport_socket: plain,
+  }),
+});
+const rest = { api_type: "REST", cluster_names: ["xds_cluster"], refresh_delay: "60s" };
 
 // prettier-ignore
 export const clusterCases = [
@@ -93,4 +164,59 @@ export const clusterCases = [
     ["filter inside the PROXY protocol", "PW203", { transport_socket: extension("filters.http.cors.v3.Cors") }, { transport_socket: tls }],
   ),
   ...loading("weights that overflow", "PW862", cluster(hosts(endpoint("::1", { load_balancing_weight: most }), endpoint()))),
+  ...pairs(
+    cluster,
+    ["endpoint with a named port", "PW210", at({ socket_address: { address: "127.0.0.1", named_port: "http" } }), at(local)],
+    ["endpoint in a network namespace", "PW217", at(socket("127.0.0.1", 10080, { network_namespace_filepath: "/absent" })), at(local)],
+    ["empty additional address", "PW216", at(local, { additional_addresses: [{}] }), at(local, { additional_addresses: [{ address: socket("::1") }] })],
+    ["health check port on a pipe", "PW215", at(pipe, { health_check_config: { port_value: 1 } }), at(local, { health_check_config: { port_value: 1 } })],
+    ["health check port beside a pipe to check", "PW215", at(local, { health_check_config: { port_value: 1, address: pipe } }), at(local, { health_check_config: { address: pipe } })],
+    ["LEDS in a static cluster", "PW215", localities({ leds_cluster_locality_config: { leds_config: { ads: {} }, leds_collection_name: "a" } }), localities({})],
+    ["resolver in a strict DNS cluster", "PW215", { type: "STRICT_DNS", ...resolved }, resolved],
+    ["resolver in a logical DNS cluster", "PW215", { type: "LOGICAL_DNS", ...resolved }, { type: "LOGICAL_DNS", ...at(local) }],
+    ["name server on a pipe", "PW210", { type: "STRICT_DNS", dns_resolvers: [pipe] }, { type: "STRICT_DNS", dns_resolvers: [local] }],
+    ["DNS cache too small for its first names", "PW217", preresolved(1), preresolved(2)],
+    ["subsets beside a typed balancer", "PW215", { ...balanced(roundRobin), ...selector({}) }, selector({})],
+    ["locality weights beside a typed balancer", "PW215", { ...balanced(roundRobin), ...byLocality }, byLocality],
+    ["hash settings beside a typed balancer", "PW215", { ...balanced(roundRobin), ...hashing({}) }, hashing({})],
+    ["reference to no typed balancer", "PW216", { lb_policy: "LOAD_BALANCING_POLICY_CONFIG" }, { lb_policy: "LOAD_BALANCING_POLICY_CONFIG", ...balanced(roundRobin) }],
+    ["subsets of an original destination", "PW215", { ...original, ...selector({}) }, original],
+    ["subsets by locality without its weights", "PW216", weightedSubsets, { ...weightedSubsets, ...byLocality }],
+    ["hash of host names in a static cluster", "PW215", hashing({ use_hostname_for_hashing: true }), { type: "STRICT_DNS", ...hashing({ use_hostname_for_hashing: true }) }],
+    ["empty source of an overriding host", "PW216", overridden({}), overridden({ header: "a" })],
+    ["two sources of an overriding host", "PW215", overridden({ header: "a", metadata }), overridden({ metadata })],
+    ["weighted localities over round robin", "PW217", weightedOver(roundRobin), weightedOver(policy("client_side_weighted_round_robin.v3.ClientSideWeightedRoundRobin"))],
+    ["destination header that is not used", "PW216", { ...original, original_dst_lb_config: { http_header_name: "a" } }, { ...original, original_dst_lb_config: { http_header_name: "a", use_http_header: true } }],
+    ["both lists of source addresses", "PW215", selected({ extra_source_addresses: [{ address: source("::1") }], additional_source_addresses: [source("::1")] }), selected({ additional_source_addresses: [source("::1")] })],
+    ["extra source address without a first", "PW216", { upstream_bind_config: { extra_source_addresses: [{ address: source("::1") }] } }, { upstream_bind_config: {} }],
+    ["Thrift check of any transport", "PW217", thriftCheck({ protocol: "BINARY" }), thriftCheck({ protocol: "BINARY", transport: "FRAMED" })],
+    ["Thrift check of the Twitter protocol", "PW217", thriftCheck({ protocol: "TWITTER", transport: "FRAMED" }), thriftCheck({ protocol: "COMPACT", transport: "HEADER" })],
+    ["negotiated HTTP/3 without a cache", "PW216", { ...options({ auto_config: { http3_protocol_options: {} } }), transport_socket: quic }, { ...options({ auto_config: { http3_protocol_options: {}, alternate_protocols_cache_options: { name: "a" } } }), transport_socket: quic }],
+    ["upstream header validator", "PW217", options({ ...http(2), header_validation_config: extension("http.header_validators.envoy_default.v3.HeaderValidatorConfig") }), options(http(2))],
+    ["empty HTTP options", "PW216", { typed_extension_protocol_options: { [optionsType]: {} } }, { typed_extension_protocol_options: {} }],
+    ["route metadata passed inwards", "PW217", passing({ route: {} }), passing({ host: {} })],
+    ["REST source of two clusters", "PW255", api({ ...rest, cluster_names: ["xds_cluster", "xds_cluster"] }), api(rest)],
+    ["REST source with a gRPC service", "PW255", api({ ...rest, grpc_services: [xds] }), api(rest)],
+    ["gRPC source without a service", "PW255", api({}), api({ api_type: "DELTA_GRPC", grpc_services: [xds] })],
+    ["gRPC source of two services", "PW255", api({ grpc_services: [xds, xds] }), api({ grpc_services: [xds] })],
+    ["aggregated source of its own", "PW255", api({ api_type: "AGGREGATED_GRPC", grpc_services: [xds] }), api({ grpc_services: [xds] })],
+    ["source on the V2 transport", "PW255", api({ grpc_services: [xds], transport_api_version: "V2" }), api({ grpc_services: [xds], transport_api_version: "V3" })],
+  ),
+  ...loading("locality weights that overflow", "PW862", cluster(localities(...["a", "b"].map((zone) => ({ locality: { zone }, load_balancing_weight: most, lb_endpoints: [endpoint()] }))))),
+  ...pairs(
+    http3,
+    ["QUIC socket under another name", "PW254", renamed(quic), quic],
+    ["proxied QUIC socket under another name", "PW254", proxied(renamed(quic)), proxied(quic)],
+    ["QUIC socket in a proxy under another name", "PW254", renamed(proxied(quic)), proxied(quic)],
+    ["QUIC socket in two proxies", "PW254", proxied(proxied(quic)), proxied(quic)],
+  ),
+  ...loading("TLS socket under QUIC's name", "PW862", http3({ ...tls, name: quic.name })),
+  ...refused("upstream filter both given and discovered", ["PW215", "PW832"], cluster({ filters: [{ ...upstreamFilter, config_discovery: { config_source: { ads: {} }, type_urls: [upstreamFilter.typed_config["@type"]] } }] })),
+  ...refused("static tap that streams to the admin interface", ["PW215", "PW832"], cluster(tapped({ streaming_admin: {} }))),
+  ...refused("static tap that buffers for the admin interface", ["PW215", "PW832"], cluster(tapped({ buffered_admin: { max_traces: 1 } }))),
+  ...inEnvoy(
+    { since: "1.40" },
+    refused("file both polled and watched", ["PW215", "PW830"], cluster(eds({ path_config_source: { path: "/dev/null", poll_interval: "1s", watched_directory: { path: "/tmp" } } }))),
+    pairs(cluster, ["HTTP/3 check that negotiates", "PW215", { ...httpCheck({ codec_client_type: "HTTP3", use_alpn_protocol: true }), transport_socket: quic }, { ...httpCheck({ use_alpn_protocol: true }), transport_socket: tls }]),
+  ),
 ];

@@ -1,5 +1,5 @@
-import { any, extension, filter, grpc, header, inline, manager, range, router } from "../world.js";
-import { each, loading, over, pairs } from "./case.js";
+import { any, extension, filter, grpc, header, inline, manager, perRoute, range, router } from "../world.js";
+import { each, inEnvoy, loading, over, pairs, refused } from "./case.js";
 
 export const bucket = (fill_interval, max_tokens = 1) => ({ token_bucket: { max_tokens, fill_interval } });
 const descriptor = (value, interval = "1s") => ({ entries: [{ key: "a", value }], ...bucket(interval) });
@@ -15,7 +15,7 @@ const state = (fields) => ({
 });
 const codec = extension("filters.http.upstream_codec.v3.UpstreamCodec");
 const mutation = extension("filters.http.header_mutation.v3.HeaderMutation");
-const policy = (permission, principal = { any: true }) => ({
+const policy = (permission, principal: object = { any: true }) => ({
   rules: { policies: { a: { permissions: [permission], principals: [principal] } } },
 });
 
@@ -77,6 +77,29 @@ export const oauth = {
   signout_path: { path: { exact: "/out" } },
   credentials: { client_id: "a", token_secret: secret("token"), hmac_secret: secret("hmac") },
 };
+const withoutSecret = { credentials: { ...oauth.credentials, token_secret: undefined } };
+const passing = (name) => ({
+  forward_id_token: { header: "x-id" },
+  pass_through_matcher: [{ name, present_match: true }],
+});
+const rewritten = { key: "a", regex_value_rewrite: { pattern: { regex: "a" }, substitution: "b" } };
+const upstream = (fields) =>
+  policy({ matcher: extension("rbac.matchers.upstream_ip_port.v3.UpstreamIpPortMatcher", fields) });
+const authenticated = (fields) =>
+  policy({ any: true }, { custom: extension("rbac.principals.mtls_authenticated.v3.Config", fields) });
+const hashed = (threshold) => ({
+  matcher: list(allow, requestHeader, {
+    custom_match: extension("matching.input_matchers.consistent_hashing.v3.ConsistentHashing", {
+      threshold,
+      modulo: 10,
+    }),
+  }),
+});
+const maxmind = extension("geoip_providers.maxmind.v3.MaxMindConfig", {
+  city_db_path: "/absent.mmdb",
+  common_provider_config: { geo_field_keys: { city: "a" } },
+});
+const tags = { ip_tags: [{ ip_tag_name: "a", ip_list: [range("10.0.0.0")] }] };
 
 // prettier-ignore
 export const httpFilterCases = [
@@ -224,4 +247,70 @@ export const httpFilterCases = [
   ),
   ...loading("percent sign in a filter's gRPC metadata", "PW862", filter("ext_authz.v3.ExtAuthz")({ grpc_service: { ...grpc, initial_metadata: [{ key: "a", value: "a%20b" }] } })),
   ...each("module", filter("dynamic_modules.v3.DynamicModuleFilter"), "PW831", [{ dynamic_module_config: { name: "absent" } }]),
+  ...pairs(filter("basic_auth.v3.BasicAuth"), ["basic auth without users", "PW216", {}, { users: inline(`a:${hash}`) }], ["empty list of users", "PW216", { users: inline("") }, { users: inline("#") }]),
+  ...pairs(
+    over(jwt, { providers: { a: { remote_jwks: { http_uri: uri } } } }),
+    ["audiences of no provider", "PW216", requires({ requires: { provider_and_audiences: { audiences: ["a"] } } }), requires({ requires: { provider_and_audiences: { provider_name: "a" } } })],
+  ),
+  ...inEnvoy(
+    { since: "1.40" },
+    pairs(
+      (claim) => jwt({ providers: { a: { remote_jwks: { http_uri: uri }, claim_to_headers: [{ header_name: "a", ...claim }] } } }),
+      ["header of no claim", "PW216", {}, { claim_name: "a" }],
+      ["claim by both name and path", "PW215", { claim_name: "a", claim_path: [{ key: "a" }] }, { claim_path: [{ key: "a" }] }],
+    ),
+  ),
+  ...pairs(
+    over((config) => filter("oauth2.v3.OAuth2")({ config }), oauth),
+    ["OAuth client without a secret", "PW216", withoutSecret, { ...withoutSecret, auth_type: "TLS_CLIENT_AUTH" }],
+  ),
+  ...pairs(
+    over(filter("ext_proc.v3.ExternalProcessor"), { grpc_service: grpc }),
+    ["processor with two services", "PW215", { http_service: { http_service: { http_uri: uri } } }, {}],
+    ["duplex request without trailers", "PW216", { processing_mode: { request_body_mode: "FULL_DUPLEX_STREAMED" } }, { processing_mode: { request_body_mode: "FULL_DUPLEX_STREAMED", request_trailer_mode: "SEND" } }],
+  ),
+  ...pairs(
+    filter("header_to_metadata.v3.Config"),
+    ["rule that reads nothing", "PW216", rule({ header: undefined }), rule({})],
+    ["cookie to remove", "PW215", rule({ header: undefined, cookie: "a", remove: true }), rule({ remove: true })],
+    ["fixed value beside a rewrite", "PW215", rule({ on_header_present: { ...rewritten, value: "a" } }), rule({ on_header_present: rewritten })],
+  ),
+  ...pairs(filter("json_to_metadata.v3.JsonToMetadata"), ["JSON rule that does nothing", "PW216", jsonRule({}), jsonRule({ on_present: { key: "a" } })]),
+  ...pairs(filter("thrift_to_metadata.v3.ThriftToMetadata"), ["Thrift filter without rules", "PW216", {}, { request_rules: [{ on_present: { key: "a" } }] }]),
+  ...pairs(filter("custom_response.v3.CustomResponse"), ["redirect to a fragment", "PW217", redirect({ redirect_action: { path_redirect: "/a#b" } }), redirect({ redirect_action: { path_redirect: "/a?b" } })]),
+  ...pairs(
+    filter("header_mutation.v3.HeaderMutation"),
+    ["query parameter both added and removed", "PW215", query({ append: { record: { key: "a", value: "1" } }, remove: "a" }), query({ remove: "a" })],
+    ["query mutation that adds nothing", "PW216", query({ append: {} }), query({ append: { record: { key: "a", value: "" } } })],
+  ),
+  ...pairs(filter("transform.v3.TransformConfig"), ["transform that clears both caches", "PW215", { clear_cluster_cache: true, clear_route_cache: true }, { clear_route_cache: true }]),
+  ...pairs(
+    over(filter("local_ratelimit.v3.LocalRateLimit"), { stat_prefix: "a", ...bucket("1s") }),
+    ["addend of a number and a format", "PW215", limit({ hits_addend: { number: 2, format: "%REQ(a)%" } }), limit({ hits_addend: { number: 0 } })],
+  ),
+  ...pairs(
+    (code) => filter("admission_control.v3.AdmissionControl")({ success_criteria: { grpc_criteria: { grpc_success_status: [code] } } }),
+    ["success by an unknown gRPC code", "PW217", 17, 16],
+  ),
+  ...pairs(
+    (min_rtt_calc_params) => filter("adaptive_concurrency.v3.AdaptiveConcurrency")({ gradient_controller_config: { concurrency_limit_params: { concurrency_update_interval: "1s" }, min_rtt_calc_params } }),
+    ["round trip that is neither measured nor fixed", "PW216", {}, { fixed_value: "1s" }],
+  ),
+  ...pairs(
+    filter("rbac.v3.RBAC"),
+    ["port range past the last port", "PW217", policy({ destination_port_range: { start: 80, end: 65537 } }), policy({ destination_port_range: { start: 0, end: 65536 } })],
+    ["match on nothing upstream", "PW216", upstream({}), upstream({ upstream_port_range: { start: 80, end: 81 } })],
+    ["client certificate of no kind", "PW216", authenticated({}), authenticated({ any_validated_client_certificate: true })],
+    ["hash threshold above its modulo", "PW217", hashed(11), hashed(10)],
+  ),
+  ...each("Lambda route", (fields) => perRoute("aws_lambda.v3.PerRouteConfig", fields), "PW216", [{}]),
+  ...refused("two sources of the address to locate", ["PW215", "PW830"], filter("geoip.v3.Geoip")({ provider: maxmind, xff_config: {}, custom_header_config: { header_name: "a" } })),
+  ...inEnvoy(
+    { since: "1.39" },
+    pairs(over((config) => filter("oauth2.v3.OAuth2")({ config }), oauth), ["pass-through on the ID token's header", "PW215", passing("X-Id"), passing("x-other")]),
+    pairs(filter("ip_tagging.v3.IPTagging"), ["tags that are not in a file", "PW216", { ip_tags_datasource: inline("ip_tags: []") }, tags]),
+    refused("tags both listed and in a file", ["PW215", "PW830"], filter("ip_tagging.v3.IPTagging")({ ...tags, ip_tags_datasource: { filename: "/absent.yaml" } })),
+    pairs(filter("bandwidth_share.v3.BandwidthShare"), ["prefix for trailers that are off", "PW216", { response_trailer_prefix: "a" }, { response_trailer_prefix: "a", enable_response_trailers: true }]),
+  ),
+  ...each("module", filter("dynamic_modules.v3.DynamicModuleFilter"), "PW216", [{ dynamic_module_config: {} }]),
 ];

@@ -11,7 +11,7 @@ import {
   router,
   socket,
 } from "../world.js";
-import { inEnvoy, over, pairs, taken } from "./case.js";
+import { inEnvoy, loading, over, pairs, refused, taken } from "./case.js";
 
 const chain = (filter_chain_match, name?) => ({ name, filter_chain_match, filters: [managerFilter()] });
 const chains = (matches) => listener({ filter_chains: matches.map((match) => chain(match)) });
@@ -60,6 +60,38 @@ const networkRbac = (permission) =>
     stat_prefix: "a",
     rules: { policies: { a: { permissions: [permission], principals: [{ any: true }] } } },
   });
+const plainQuic = quic({ require_client_certificate: false });
+const quicChain = (fields) => ({ filter_chains: [{ ...plainQuic.filter_chains[0], ...fields }] });
+const tunnel = (fields = {}) => ({
+  tunneling_config: { proxy_host: "a", target_host: "b", default_target_port: 1, ...fields },
+});
+const scoped = (extractor, scope = {}) => ({
+  scoped_routes: {
+    name: "a",
+    scope_key_builder: { fragments: [{ header_value_extractor: { name: "a", ...extractor } }] },
+    scoped_route_configurations_list: {
+      scoped_route_configurations: [
+        { name: "a", key: { fragments: [{ string_key: "a" }] }, route_configuration: { name: "a" }, ...scope },
+      ],
+    },
+  },
+});
+const byName = (domains) => ({
+  matcher_tree: {
+    input: extension("matching.common_inputs.network.v3.ServerNameInput"),
+    custom_match: {
+      name: "a",
+      typed_config: any("xds.type.matcher.v3.ServerNameMatcher", {
+        domain_matchers: [
+          {
+            domains,
+            on_match: { action: { name: "a", typed_config: any("google.protobuf.StringValue", { value: "a" }) } },
+          },
+        ],
+      }),
+    },
+  },
+});
 
 // prettier-ignore
 export const listenerCases = [
@@ -163,5 +195,50 @@ export const listenerCases = [
     ["CONNECT by number", "PW217", settings([8, 1]), { allow_connect: true }],
     ["setting by name and number", "PW215", settings([3, 1]), settings([5, 16384])],
     ["setting with two values", "PW218", settings([9, 1], [9, 0]), settings([9, 1], [9, 1])],
+  ),
+  ...pairs(
+    listener,
+    ["keep-alive time past the kernel's limit", "PW217", { tcp_keepalive: { keepalive_time: 32768 } }, { tcp_keepalive: { keepalive_time: 32767, keepalive_interval: 32767 } }],
+    ["internal address to listen on", "PW210", { address: { envoy_internal_address: { server_listener_name: "a" } } }, {}],
+  ),
+  ...loading("listener without a name", "PW862", listener({ name: undefined, address: socket("127.0.0.1", 10081) })),
+  ...refused("discovered UDP filter", ["PW217", "PW832"], udp({ listener_filters: [{ name: "a", config_discovery: { config_source: { ads: {} }, type_urls: [udpProxy().typed_config["@type"]] } }] })),
+  ...refused("Multipath TCP on UDP", ["PW215", "PW831"], udp({ enable_mptcp: true })),
+  ...refused("internal listener with an address", ["PW215", "PW216"], listener({ internal_listener: {} })),
+  ...refused("internal listener with a backlog", ["PW215", "PW216"], listener({ address: undefined, internal_listener: {}, tcp_backlog_size: 1 })),
+  ...pairs(
+    (fields) => ({ ...plainQuic, ...fields }),
+    ["balanced QUIC connections", "PW215", { connection_balance_config: { exact_balance: {} } }, {}],
+    ["QUIC chain without its socket", "PW216", quicChain({ transport_socket: undefined }), {}],
+    ["QUIC chain that ends in a TCP proxy", "PW205", quicChain({ filters: [tcp()] }), {}],
+  ),
+  ...pairs(
+    (fields) => udp({ listener_filters: [udpProxy(fields)] }),
+    ["tunnel balanced by packet", "PW215", { ...tunnel(), use_per_packet_load_balancing: true }, tunnel()],
+    ["UDP tunnel's path without POST", "PW216", tunnel({ post_path: "/a" }), tunnel({ post_path: "/a", use_post: true })],
+    ["UDP tunnel's path without its slash", "PW217", tunnel({ post_path: "a", use_post: true }), tunnel({ use_post: true })],
+  ),
+  ...pairs(
+    (fields) => networkFilters(tcp(fields)),
+    ["old flush on connecting beside log options", "PW215", { access_log_options: {}, flush_access_log_on_connected: true }, { flush_access_log_on_connected: true }],
+    ["TLV with two values", "PW215", { proxy_protocol_tlvs: [{ type: 240, value: "YQ==", format_string: { text_format_source: inline("a") } }] }, { proxy_protocol_tlvs: [{ type: 240, value: "YQ==" }] }],
+    ["TCP tunnel's path without POST", "PW216", { tunneling_config: { hostname: "a", post_path: "/a" } }, { tunneling_config: { hostname: "a", post_path: "/a", use_post: true } }],
+  ),
+  ...pairs(
+    (processing_mode) => networkFilters(network("ext_proc.v3.NetworkExternalProcessor", { stat_prefix: "a", grpc_service: grpc, processing_mode }), tcp()),
+    ["processor that skips both directions", "PW217", { process_read: "SKIP", process_write: "SKIP" }, { process_read: "SKIP" }],
+  ),
+  ...pairs(
+    manager,
+    ["old flush on a request beside log options", "PW215", { access_log_options: {}, flush_access_log_on_new_request: true }, { flush_access_log_on_new_request: true }],
+    ["scope key without an index", "PW216", scoped({}), scoped({ index: 0 })],
+    ["scope key's index without a separator", "PW216", scoped({ index: 1 }), scoped({ index: 1, element_separator: "," })],
+    ["inline scope without a table", "PW216", scoped({ index: 0 }, { route_configuration: undefined }), scoped({ index: 0 })],
+    ["inline scope that names a table", "PW217", scoped({ index: 0 }, { route_configuration_name: "a" }), scoped({ index: 0 })],
+  ),
+  ...pairs(
+    (domains) => listener({ filter_chains: [chain(undefined, "a")], filter_chain_matcher: byName(domains) }),
+    ["wildcard inside a server name", "PW217", ["a.*.example"], ["*.example", "*"]],
+    ["server name listed twice", "PW218", ["a.example", "a.example"], ["a.example", "b.example"]],
   ),
 ];

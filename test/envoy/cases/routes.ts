@@ -1,5 +1,5 @@
 import { action, any, extension, header, host, inline, manager, perRoute, route, table } from "../world.js";
-import { pairs } from "./case.js";
+import { inEnvoy, pairs } from "./case.js";
 
 const hosts = (domains) =>
   table({ virtual_hosts: domains.map((list, index) => ({ name: `host-${index}`, domains: [list].flat() })) });
@@ -131,5 +131,14 @@ export const routeCases = [
   ...pairs(
     (check_settings) => perRoute("ext_authz.v3.ExtAuthzPerRoute", { check_settings }),
     ["body both buffered and not", "PW215", { disable_request_body_buffering: true, with_request_body: { max_request_bytes: 1 } }, { disable_request_body_buffering: true }],
+  ),
+  ...pairs(weighted, ["weighted cluster by both name and header", "PW215", [{ ...weight(1), cluster_header: "a" }], [{ weight: 1, cluster_header: "a" }]]),
+  ...inEnvoy(
+    { since: "1.40" },
+    pairs(
+      (fields) => action({ rate_limits: [{ actions: [{ extension: extension("rate_limit_descriptors.jwt_claim.v3.Descriptor", { descriptor_key: "a", claim_name: "a", ...fields }) }] }] }),
+      ["claim from nowhere", "PW216", {}, { header_name: "a" }],
+      ["claim from both a header and a cookie", "PW215", { header_name: "a", cookie: "a" }, { cookie: "a" }],
+    ),
   ),
 ];

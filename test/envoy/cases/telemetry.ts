@@ -1,5 +1,5 @@
 import { any, extension, grpc, manager, socket } from "../world.js";
-import { over, pairs } from "./case.js";
+import { each, over, pairs } from "./case.js";
 
 const logger = (type) => (fields) => manager({ access_log: [extension(`access_loggers.${type}`, fields)] });
 const tracer = (type) => (fields) =>
@@ -8,6 +8,15 @@ const text = (string_value) => ({ string_value });
 const httpService = { http_uri: { uri: "http://backend/v1/logs", cluster: "backend", timeout: "1s" } };
 const metadata = (value) => ({ grpc_service: { ...grpc, initial_metadata: [{ key: "a", value }] } });
 const sampler = (type, fields = {}) => ({ sampler: extension(`tracers.opentelemetry.samplers.v3.${type}`, fields) });
+const filtered = (type, fields) =>
+  manager({
+    access_log: [
+      {
+        ...extension("access_loggers.stream.v3.StdoutAccessLog"),
+        filter: { extension_filter: extension(`access_loggers.filters.${type}`, fields) },
+      },
+    ],
+  });
 
 // prettier-ignore
 export const telemetryCases = [
@@ -57,5 +66,23 @@ export const telemetryCases = [
   ...pairs(
     (tag) => manager({ tracing: { custom_tags: [{ tag: "a", ...tag }] } }),
     ["command in a tag", "PW207", { value: "%A%" }, { literal: { value: "%A%" } }],
+  ),
+  ...pairs(
+    over(logger("open_telemetry.v3.OpenTelemetryAccessLogConfig"), { grpc_service: grpc }),
+    ["attribute without a value", "PW216", { attributes: { values: [{ key: "a" }] } }, { attributes: { values: [{ key: "a", value: text("") }] } }],
+    ["key in a log's body without a value", "PW216", { body: { kvlist_value: { values: [{ key: "a" }] } } }, { body: { kvlist_value: { values: [{ key: "a", value: text("a") }] } } }],
+  ),
+  ...pairs(
+    (fields) => filtered("cel.v3.ExpressionFilter", fields),
+    ["log filter without an expression", "PW216", {}, { expression: "true" }],
+  ),
+  ...each("log rate limit", (fields) => filtered("process_ratelimit.v3.ProcessRateLimitFilter", fields), "PW216", [{}]),
+  ...pairs(
+    over(tracer("ZipkinConfig"), { collector_endpoint: "/spans", collector_endpoint_version: "HTTP_JSON" }),
+    ["Zipkin without a cluster", "PW216", {}, { collector_cluster: "backend" }],
+  ),
+  ...pairs(
+    over(tracer("XRayConfig"), { segment_name: "a" }),
+    ["X-Ray without a daemon", "PW216", {}, { daemon_endpoint: socket("127.0.0.1", 2000, { protocol: "UDP" }).socket_address }],
   ),
 ];

@@ -133,4 +133,8 @@ export const valueCases = [
     ["TypedStruct of the wrong shape", "PW202", { suppress_envoy_headers: [1] }, { suppress_envoy_headers: true }],
     ["TypedStruct that breaks a constraint", "PW201", { strict_check_headers: ["a"] }, { strict_check_headers: ["x-envoy-retry-on"] }],
   ),
+  ...pairs(
+    (text) => logFormat(text, formatter("generic_secret.v3.GenericSecret", { secret_configs: { a: { name: "a", sds_config: { ads: {} } } } })),
+    ["secret that the formatter lacks", "PW225", "%SECRET(b)%", "%SECRET(a)%"],
+  ),
 ];

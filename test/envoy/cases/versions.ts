@@ -2,6 +2,7 @@ import { cluster, extension, filter, header, host, listener, manager, route, soc
 import { each, inEnvoy, loading, over, pairs, taken } from "./case.js";
 import { check } from "./clusters.js";
 import { bucket, oauth, signOut } from "./http-filters.js";
+import { client, pair, parameter, server } from "./tls.js";
 import { matched, regex } from "./values.js";
 
 const format = (value) => host({ request_headers_to_add: [header("a", value)] });
@@ -42,6 +43,15 @@ const balancedBy = (type, fields = {}) => ({
 const roundRobin = balancedBy("round_robin.v3.RoundRobin");
 const loadAware = balancedBy("load_aware_locality.v3.LoadAwareLocality", { endpoint_picking_policy: roundRobin });
 const balanced = (load_balancing_policy) => cluster({ load_balancing_policy });
+const ownParameters =
+  (side) =>
+  ([tls_params, inherited]) =>
+    side({ tls_params: inherited, tls_certificates: [{ ...pair(), tls_params }] });
+const [from, upTo] = ["minimum", "maximum"].map((end) => (minor) => ({
+  [`tls_${end}_protocol_version`]: `TLSv1_${minor}`,
+}));
+const unknownCipher = { cipher_suites: ["a"] };
+const [kyber, mldsa] = [["X25519Kyber768Draft00"], ["mldsa44", "mldsa65", "mldsa87"]];
 const since139 = ["%UPSTREAM_TLS_GROUP%", "%DOWNSTREAM_TLS_GROUP%", "%UPSTREAM_SERVER_NAME%"];
 const since140 = ["%LISTENER_NAME%", "%DOWNSTREAM_CX_RTT%", "%ROUTE_RESOLUTION_COUNT%", "%ROUTE_RESOLUTION_TIME_US%"];
 
@@ -66,12 +76,16 @@ export const versionCases = [
   ...inEnvoy(
     { before: "1.39" },
     each("later command", format, "PW207", since139),
+    each("curve list", parameter("ecdh_curves"), undefined, kyber),
+    each("signature list", parameter("signature_algorithms"), "PW250", mldsa),
     each("regex", regex, undefined, ["\\x{100}"]),
     each("path template", matched, "PW219", ["/v{a}/b", "/{a}x/b"]),
   ),
   ...inEnvoy(
     { since: "1.39" },
     each("command", format, undefined, since139),
+    each("curve list", parameter("ecdh_curves"), "PW250", kyber),
+    each("signature list", parameter("signature_algorithms"), undefined, mldsa),
     each("regex", regex, "PW206", ["\\x{100}"]),
     each("path template", matched, undefined, ["/v{a}/b", "/{a}x/b"]),
     taken(
@@ -99,10 +113,20 @@ export const versionCases = [
     taken("a source of filter chains", listener(discovered)),
     loading("regex in a stats matcher", "PW229", cluster(statsMatching("("))),
     taken("a tracer with no exporter", traced({})),
+    loading("parameters of a client's certificate", "PW229", ownParameters(client)([from(3)])),
+    loading("parameters of a server's certificate", "PW229", ownParameters(server)([upTo(1)])),
   ),
   ...inEnvoy(
     { since: "1.40" },
     each("command", format, undefined, since140),
+    taken("an unknown cipher on a client's certificate", ownParameters(client)([unknownCipher])),
+    pairs(ownParameters(client), ["client's certificate for no version", "PW217", [from(3)], [from(3), upTo(3)]]),
+    pairs(
+      ownParameters(server),
+      ["server's certificate for no version", "PW217", [upTo(1)], [upTo(1), from(0)]],
+      ["certificate above its context's versions", "PW217", [from(3), upTo(2)], [from(3)]],
+      ["unknown cipher on a server's certificate", "PW250", [unknownCipher], [{}]],
+    ),
     pairs(
       checks,
       ["second health check without a name", "PW216", ["a", undefined], ["a", "b"]],

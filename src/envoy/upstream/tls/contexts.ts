@@ -6,6 +6,7 @@ import {
   has,
   messages,
   must,
+  notBuilt,
   strings,
   unless,
   unmodelled,
@@ -17,7 +18,7 @@ import { once } from "../../deferred.js";
 import type { Rule, Rules } from "../../rule.js";
 import { proxyFile } from "../../values/data-source.js";
 import { inlineCertificate, isBlank, secretCertificate, servesSomeName, ticketKeys } from "./certificates.js";
-import { tlsParameters } from "./parameters.js";
+import { certificateVersions, tlsParameters } from "./parameters.js";
 import { spiffeValidator, unanchoredSettings, validationContext } from "./validation.js";
 
 const tls = "envoy.extensions.transport_sockets.tls.v3";
@@ -71,10 +72,9 @@ const client: Rule = all(
     hasSelector,
     must((context) => certificateCount(context) < 2, "a client has more than one certificate", "keep one", "PW215"),
   ),
-  values(
-    "common_tls_context.tls_certificates.*.tls_params",
-    fault("PW215", "a client's certificate takes no tls_params", "set them on the context"),
-  ),
+  // Envoy checks their versions, and then passes them over.
+  values("common_tls_context.tls_certificates.*.tls_params", notBuilt),
+  messages("common_tls_context", certificateVersions("TLSv1_2")),
   when(hasSelector, unmodelled("a client's certificate selector")),
 );
 
@@ -116,6 +116,7 @@ const server: Rule = all(
   when(hasSelector, unmodelled("a certificate selector")),
   messages("common_tls_context", atMostOne("tls_certificates", "tls_certificate_sds_secret_configs")),
   messages("common_tls_context.tls_certificates.*", servesSomeName),
+  messages("common_tls_context", certificateVersions("TLSv1_3")),
   when((context) => stringAt(context, "ocsp_staple_policy") === "MUST_STAPLE", stapled),
 );
 
