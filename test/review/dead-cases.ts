@@ -24,6 +24,8 @@ export const script = (declaration = "function envoy_on_request") => ({
 });
 export const blank = { source_code: { inline_string: "-- nothing" } };
 
+const onHost = onEach("$.virtual_hosts[0]", luaPerRoute, { source_code: script() });
+
 const always = { runtime_key: "mine", default_value: { numerator: 100 } };
 export const bucket = { stat_prefix: "mine", token_bucket: { max_tokens: 1, fill_interval: "600s" } };
 export const enforced = { ...bucket, filter_enabled: always, filter_enforced: always };
@@ -148,6 +150,12 @@ export const deadCases = [
     says: /PW312.*default script/,
     dead: [filter(lua, { default_source_code: script() }), everyRoute(luaPerRoute, blank)],
     live: [filter(lua, { default_source_code: script() }), firstRoute(luaPerRoute, blank)],
+  },
+  {
+    name: "a virtual host's script that every route replaces",
+    says: /PW312.*every route below/,
+    dead: [filter(lua), onHost, everyRoute(luaPerRoute, blank)],
+    live: [filter(lua), onHost, firstRoute(luaPerRoute, blank)],
   },
   {
     name: "a script that no route names",

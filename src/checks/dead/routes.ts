@@ -13,6 +13,7 @@ import { addressOf, resolve, type Address } from "../../xds/address.js";
 import { payloadType } from "../../xds/payload.js";
 import type { Schema } from "../../xds/schema.js";
 import type { Snapshot } from "../../xds/snapshot.js";
+import { hasKnownRoutes, runsOnSomeRoute } from "./uses.js";
 import { whyLimitIsDead, whyScriptIsDead } from "./values.js";
 import { codes, type View, type Write } from "./write.js";
 
@@ -50,6 +51,22 @@ function whyUnread(filter: string, table: string, { config, schema }: View): Rem
   };
 }
 
+/** These read only the most specific config. Others, such as ext auth, merge a route's with its host's. */
+const takesMostSpecific = ["lua", "local_ratelimit", "rbac", "jwt_authn"];
+
+/** For the config `any` of a route table or a virtual host, which is at `holder`. */
+function whyReplaced(filter: string, any: JsonObject, name: string, holder: Address, view: View): Remark | undefined {
+  const table = view.config.get(type, name);
+  const scope = holder.length === 0 ? table : { ...table, virtual_hosts: [resolve(table, holder) ?? {}] };
+  if (!hasKnownRoutes(scope) || runsOnSomeRoute({ name: filter }, scope, view, ({ override }) => override === any))
+    return undefined;
+  return {
+    code: codes.PW312,
+    cause: "every route below has config of its own for this filter, which takes the place of this",
+    fix: "make the setting in the routes' typed_per_filter_config",
+  };
+}
+
 function perFilterWrite(
   name: string,
   address: Address,
@@ -57,23 +74,29 @@ function perFilterWrite(
   old: JsonObject | undefined,
   schema: Schema,
 ): Write {
-  const configIn = (entry: JsonObject | undefined): { family: string; body: JsonObject } => {
-    const any = payloadType(entry).endsWith(".FilterConfig") ? objectAt(entry, "config") : entry;
-    return { family: familyOf({ name: "", type: payloadType(any) }), body: bodyOf(any, schema) };
-  };
+  const configIn = (entry: JsonObject | undefined): JsonObject | undefined =>
+    payloadType(entry).endsWith(".FilterConfig") ? objectAt(entry, "config") : entry;
+  const holder = address.slice(0, -2);
   return {
     spot: { type, name, address },
-    key: `route config ${filter}`,
+    key: `config for ${filter} at depth ${holder.length}`,
     reads: "filters",
     whyDead(view) {
       const entry = objectAt(resolve(view.config.get(type, name), address));
       if (!entry) return undefined;
-      const [{ family, body }, previous] = [configIn(entry), configIn(old).body];
+      const any = configIn(entry);
+      const family = familyOf({ name: "", type: payloadType(any) });
+      const [body, previous] = [bodyOf(any, schema), bodyOf(configIn(old), schema)];
       const writes = (field: string): boolean => !equal(body[field], previous[field]);
-      if (family === "lua" && writes("source_code"))
-        return whyScriptIsDead(body.source_code, view) ?? whyUnread(filter, name, view);
+      const isScript = family === "lua" && writes("source_code");
       const isLimit = family === "local_ratelimit" && (writes("token_bucket") || writes("descriptors"));
-      return (isLimit ? whyLimitIsDead(body, view) : undefined) ?? whyUnread(filter, name, view);
+      const isInherited = holder.length < 4 && takesMostSpecific.includes(family) && !body.disabled && !entry.disabled;
+      return (
+        (isScript ? whyScriptIsDead(body.source_code, view) : undefined) ??
+        (isLimit ? whyLimitIsDead(body, view) : undefined) ??
+        (isInherited && any ? whyReplaced(filter, any, name, holder, view) : undefined) ??
+        whyUnread(filter, name, view)
+      );
     },
   };
 }
