@@ -1,6 +1,8 @@
 import type { KubeApi } from "../adapters/cluster/api.js";
 import { InputError } from "../adapters/files/text.js";
 import { defaultNamespace, historyInCluster } from "../features/history/index.js";
+import type { Picture } from "../features/picture/picture.js";
+import { livePicture } from "../features/picture/subjects.js";
 import { ownPolicies } from "../features/status/gateway.js";
 import { hintsFrom } from "../features/status/hints.js";
 import { isExact } from "../features/status/policy.js";
@@ -115,6 +117,16 @@ export async function liveStatus(query: StatusQuery, sources: Sources): Promise<
       policies.length > 0 ? [] : problems.map((problem) => `${gateway}: ${problem}`),
     ),
   };
+}
+
+/** The gateways that a status is about, drawn. */
+export async function statusPictures(query: StatusQuery, status: Status, sources: Sources): Promise<Picture[]> {
+  const gateways = new Set([
+    ...status.policies.map(({ gateway }) => gateway),
+    ...gatewaysAskedAbout(query, sources.gateways()),
+  ]);
+  const draw = (gateway: GatewayId): Promise<Picture> => livePicture(gateway, status.rejections, sources.world());
+  return mapConcurrently([...gateways].sort(), parallelGateways, draw);
 }
 
 /** From the audit's reports, for someone whose rights end at their own namespaces. */

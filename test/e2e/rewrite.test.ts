@@ -176,6 +176,10 @@ test("a merge that changes a route's action also answers for a rule that is adde
   const { warnings } = await api.mustApply(route);
   expect(warnings.filter((warning) => warning.includes("shop/maintenance"))).toEqual([]);
   await eventually(async () => expect([await statusOf("/a"), await statusOf("/b")]).toEqual([418, 418]));
+  const status = await patchwarden(["status", "shop/maintenance", "--wait", "--timeout", "60"], {
+    kubeconfig: api.kubeconfig,
+  });
+  expect(status.code, status.stdout + status.stderr).toBe(0);
   await api.delete(maintenance);
   await api.delete(route);
 });

@@ -3,15 +3,23 @@ import { Command, Option } from "commander";
 import { MissingRights } from "../../adapters/cluster/errors.js";
 import type { SourceFlags } from "../../app/flags.js";
 import { openSources } from "../../app/sources.js";
-import { liveStatus, namespacesOf, reportedStatus, type Status, type StatusQuery } from "../../app/status.js";
+import {
+  liveStatus,
+  namespacesOf,
+  reportedStatus,
+  statusPictures,
+  type Status,
+  type StatusQuery,
+} from "../../app/status.js";
 import { connector, positiveInteger } from "../options/history.js";
 import { withSourceOptions } from "../options/sources.js";
+import { statusPage } from "../reporters/html/status.js";
 import { statusJson, statusTable, statusText } from "../reporters/status.js";
 
 const formats = { text: statusText, table: statusTable, json: statusJson };
 
 interface StatusFlags extends SourceFlags, Omit<StatusQuery, "names"> {
-  readonly output: keyof typeof formats;
+  readonly output: keyof typeof formats | "html";
   readonly wait?: boolean;
   readonly timeout: number;
   readonly ignoreDraining?: boolean;
@@ -26,7 +34,7 @@ export function statusCommand(): Command {
     .option("--wait", "return once every state of every pod has the patches, or a proxy rejects them")
     .option("--timeout <seconds>", "how long to wait", positiveInteger, 300)
     .option("--ignore-draining", "count a patch as in effect while older copies still drain")
-    .addOption(new Option("-o, --output <format>").choices(Object.keys(formats)).default("text"));
+    .addOption(new Option("-o, --output <format>").choices([...Object.keys(formats), "html"]).default("text"));
   return withSourceOptions(command).action(async (names: string[], flags: StatusFlags) => {
     if (flags.wait && flags.configDump)
       command.error("error: --wait needs live proxies, and a --config-dump never changes");
@@ -42,7 +50,11 @@ export function statusCommand(): Command {
       const read = async (): Promise<Status> =>
         sources ? liveStatus(query, sources) : reportedStatus(query, await connect());
       const status = await (flags.wait ? waitFor(read, flags) : read());
-      process.stdout.write(formats[flags.output](status));
+      process.stdout.write(
+        flags.output === "html"
+          ? statusPage(status, sources ? await statusPictures(query, status, sources) : undefined)
+          : formats[flags.output](status),
+      );
       process.exitCode = inEffect(status, flags) ? 0 : 1;
     } finally {
       await sources?.close();

@@ -128,7 +128,7 @@ function clusterEffects(before: EffectiveRoute, after: EffectiveRoute, configs: 
 }
 
 /** What becomes different for the requests of a shift. */
-export function effectsOf({ before, after }: Shift, configs: Configs): Effect[] {
+export function effectsOf({ before, after }: Pick<Shift, "before" | "after">, configs: Configs): Effect[] {
   if (!before || !after) {
     if (before) return [{ kind: "unreachable", text: `can no longer reach ${destinationOf(before, configs.before)}` }];
     if (!after) return [];
