@@ -1,4 +1,4 @@
-import { isNode, LineCounter, parseAllDocuments, type Document, type ScalarTag } from "yaml";
+import { isNode, LineCounter, parseAllDocuments, visit, type Document, type ScalarTag } from "yaml";
 import { messageOf } from "../../lib/errors.js";
 import { nestsDeeperThan, type Json, type Path } from "../../lib/json.js";
 import { InputError } from "./text.js";
@@ -38,18 +38,36 @@ export function parseDocuments(text: string, label: string): ParsedDocument[] {
   return documents.flatMap((document) => {
     const lineOf = (path: Path): number => lineCounter.linePos(offsetOf(document, path)).line;
     const [error] = document.errors;
-    if (error) throw new InputError(`${label}:${lineCounter.linePos(error.pos[0]).line}: ${error.message}`);
-    const value = valueOf(document, `${label}:${lineOf([])}`);
+    if (error)
+      throw new InputError(`${label}:${lineCounter.linePos(error.pos[0]).line}: ${withoutSource(error.message)}`);
+    const value = valueOf(document, (offset) => `${label}:${lineCounter.linePos(offset).line}`);
     return value === null ? [] : [{ value, lineOf }];
   });
 }
 
-function valueOf(document: Document, place: string): Json {
+/** The parser quotes the text that it stopped at, which may be a password. */
+const withoutSource = (message: string): string => message.replace(/(: | "| \\).*| !\S+/s, "");
+
+function unresolvedAliasIn(document: Document): number | undefined {
+  let offset: number | undefined;
+  visit(document, {
+    Alias(_, alias) {
+      offset = alias.resolve(document) ? undefined : alias.range?.[0];
+      return offset === undefined ? undefined : visit.BREAK;
+    },
+  });
+  return offset;
+}
+
+function valueOf(document: Document, placeAt: (offset: number) => string): Json {
+  const place = placeAt(offsetOf(document, []));
   let value: Json;
   try {
     value = document.toJS({ maxAliasCount: 10_000 }) as Json;
   } catch (cause) {
-    throw new InputError(`${place}: ${messageOf(cause)}`, { cause });
+    const alias = unresolvedAliasIn(document);
+    if (alias === undefined) throw new InputError(`${place}: ${withoutSource(messageOf(cause))}`);
+    throw new InputError(`${placeAt(alias)}: an alias has no anchor before it; quote a value that starts with *`);
   }
   if (nestsDeeperThan(value, maxNesting))
     throw new InputError(
