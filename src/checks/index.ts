@@ -17,6 +17,7 @@ import { schemaOnlyCheck } from "./operations/schema-only.js";
 import { overwritesCheck } from "./overwrites.js";
 import { positionsCheck } from "./positions.js";
 import { proxiesCheck } from "./proxies.js";
+import { proxyPodCheck } from "./proxy-pod.js";
 import { referencesCheck } from "./references.js";
 import { refusalsCheck } from "./refusals.js";
 import { releaseCheck } from "./release.js";
@@ -47,6 +48,7 @@ export const checks: readonly Check[] = [
   drainingRoutesCheck,
   drainsCheck,
   proxiesCheck,
+  proxyPodCheck,
   coverageCheck,
   releaseCheck,
   expansionCheck,

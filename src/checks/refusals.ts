@@ -56,7 +56,7 @@ const faultyResources = memoised((simulation: Simulation): readonly FaultyResour
     .filter(isApplied)
     .map(({ outcome }) => outcome);
   const resources = new Map([...changes, ...edited].map(({ type, name }) => [`${type} ${name}`, { type, name }]));
-  const across = faultsAcross(changes, after.config, { schema, build, bootstrap, budget });
+  const across = faultsAcross(changes, after.config, { schema, build, bootstrap, budget }, simulation.ports);
   for (const { type, name } of across) resources.set(`${type} ${name}`, { type, name });
 
   return [...resources.values()].flatMap(({ type, name }) => {

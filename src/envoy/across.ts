@@ -1,3 +1,4 @@
+import type { BootstrapPorts } from "../kube/proxy-settings.js";
 import { objectsAt, type JsonObject } from "../lib/json.js";
 import { quoted } from "../lib/text.js";
 import type { ResourceType } from "../xds/resource.js";
@@ -5,7 +6,7 @@ import type { ResourceChange, Snapshot } from "../xds/snapshot.js";
 import { notesOn } from "./inspect.js";
 import { checkNesting } from "./nesting.js";
 import { noting, type InspectContext, type Note } from "./notes.js";
-import { checkAddresses } from "./ports.js";
+import { bootstrapWith, checkAddresses } from "./ports.js";
 import type { Fault, RuleContext } from "./rule.js";
 import { checkRouteTable, routedClusters } from "./rules/route-table.js";
 import { reusesPort } from "./rules/sockets.js";
@@ -22,10 +23,14 @@ function checkListener(
   before: JsonObject | undefined,
   config: Snapshot,
   context: RuleContext,
+  ports: BootstrapPorts | undefined,
 ): void {
   const moved = ["address", "additional_addresses", "bind_to_port"].some((key) => listener[key] !== before?.[key]);
   const reuseChanged = before !== undefined && reusesPort(listener) !== reusesPort(before);
-  if (moved || reuseChanged) checkAddresses(listener, config.all("Listener"), context);
+  if (moved || reuseChanged) {
+    const bootstrap = context.bootstrap ?? (ports && bootstrapWith(ports));
+    checkAddresses(listener, config.all("Listener"), { ...context, bootstrap });
+  }
   if (reuseChanged) {
     const cause = "Envoy does not let an update switch port reuse on or off";
     context.report(
@@ -64,12 +69,13 @@ function changeFaults(
   { type, name, before, after }: ResourceChange,
   config: Snapshot,
   shared: InspectContext,
+  ports: BootstrapPorts | undefined,
 ): ResourceFault[] {
   if (!after) return [];
   const notes: Note[] = [];
   const context = noting(notes, "build", shared);
   checkNesting(after, shared.schema.resource(type), before, context);
-  if (type === "Listener") checkListener(after, before, config, context);
+  if (type === "Listener") checkListener(after, before, config, context, ports);
   if (type === "RouteConfiguration") checkRouteTable(after, before, context);
   return notes.map(({ code, path, cause, fix }) => ({ type, name, code, path, cause, fix }));
 }
@@ -79,8 +85,9 @@ export const faultsAcross = (
   changes: readonly ResourceChange[],
   config: Snapshot,
   context: InspectContext,
+  ports?: BootstrapPorts,
 ): ResourceFault[] => [
-  ...changes.flatMap((change) => changeFaults(change, config, context)),
+  ...changes.flatMap((change) => changeFaults(change, config, context, ports)),
   ...dependants(changes, config).flatMap((change) => missingClusters(change, config, context)),
   ...secretPairings(changes, config, context),
   ...unansweredSubscriptions(changes, config, context),

@@ -1,3 +1,4 @@
+import type { BootstrapPorts } from "../kube/proxy-settings.js";
 import { numberAt, objectAt, objectsAt, stringAt, type JsonObject, type Path } from "../lib/json.js";
 import { memoised } from "../lib/memo.js";
 import type { RuleContext } from "./rule.js";
@@ -42,6 +43,16 @@ const claimsOf = memoised((holder: JsonObject): readonly Claim[] =>
 
 const overlap = (a: Claim, b: Claim): boolean =>
   a.host === b.host || a.wildcardOf.includes(b.family) || b.wildcardOf.includes(a.family);
+
+const holding = (address: string, port_value: number): JsonObject => ({
+  address: { socket_address: { address, port_value } },
+});
+
+/** All of Envoy Gateway's own bootstrap that a listener can collide with. */
+export const bootstrapWith = ({ admin, metrics }: BootstrapPorts): JsonObject => ({
+  admin: holding("127.0.0.1", admin),
+  static_resources: { listeners: metrics ? [holding("0.0.0.0", metrics)] : [] },
+});
 
 /** Envoy refuses the very same address. The kernel refuses an overlap, unless both sides reuse the port. */
 export function checkAddresses(listener: JsonObject, served: readonly JsonObject[], context: RuleContext): void {

@@ -7,6 +7,11 @@ import type { SpecOf } from "./types.js";
 
 type ProxySpec = SpecOf<"EnvoyProxy">;
 
+export interface BootstrapPorts {
+  readonly admin: number;
+  readonly metrics?: number;
+}
+
 function imageIn(spec: ProxySpec | undefined): string | undefined {
   const { envoyDeployment, envoyDaemonSet } = spec?.provider?.kubernetes ?? {};
   const container = (envoyDeployment ?? envoyDaemonSet)?.container;
@@ -19,12 +24,12 @@ const isMerge = (mergeType: ProxySpec["mergeType"]): boolean => mergeType !== un
  * One setting of a gateway's EnvoyProxy. A Gateway's own replaces its class's, and either
  * replaces the controller's default, unless it has a mergeType (internal/gatewayapi/envoyproxy_merge.go).
  */
-function settingOf(
-  read: (spec: ProxySpec | undefined) => string | undefined,
+function settingOf<T>(
+  read: (spec: ProxySpec | undefined) => T | undefined,
   gateway: GatewayId,
   objects: ObjectStore,
   controller: Controller,
-): string | undefined {
+): T | undefined {
   const { kind, namespace, name } = targetOfGateway(gateway);
   const stored = kind === "Gateway" ? objects.get("Gateway", namespace, name) : undefined;
   const gatewayClass =
@@ -50,3 +55,14 @@ export const luaValidationIn = (spec: ProxySpec | undefined): string | undefined
 /** Whether the controller runs each script of a gateway's extension policies, and turns down one that fails. */
 export const triesLuaScripts = (gateway: GatewayId, objects: ObjectStore, controller: Controller): boolean =>
   (settingOf(luaValidationIn, gateway, objects, controller) ?? "Strict") === "Strict";
+
+/** The ports of a gateway's bootstrap. Undefined where an EnvoyProxy edits that, so that only a proxy can tell. */
+export function bootstrapPorts(
+  gateway: GatewayId,
+  objects: ObjectStore,
+  controller: Controller,
+): BootstrapPorts | undefined {
+  if (settingOf((spec) => spec?.bootstrap, gateway, objects, controller)) return undefined;
+  const isOff = settingOf((spec) => spec?.telemetry?.metrics?.prometheus?.disable, gateway, objects, controller);
+  return { admin: 19_000, metrics: isOff ? undefined : 19_001 };
+}

@@ -1,4 +1,5 @@
 import type { GatewayId } from "../kube/gateway-id.js";
+import type { BootstrapPorts } from "../kube/proxy-settings.js";
 import type { Budget } from "../lib/budget.js";
 import type { JsonObject } from "../lib/json.js";
 import type { Build } from "../release/build.js";
@@ -30,6 +31,8 @@ export interface Simulation {
   /** The Envoy that the gateway runs. */
   readonly build: Build;
   readonly bootstrap: JsonObject | undefined;
+  /** What the bootstrap would hold, where no proxy or dump shows it. */
+  readonly ports?: BootstrapPorts;
   /** Shared by the checks of this simulation. */
   readonly budget: Budget;
 }

@@ -4,6 +4,7 @@ import { Redactor } from "../findings/redactor.js";
 import { targetOfGateway, type GatewayId } from "../kube/gateway-id.js";
 import { isSimulated, kindInfo } from "../kube/kinds.js";
 import { subjectOf, type Change } from "../kube/object.js";
+import { bootstrapPorts } from "../kube/proxy-settings.js";
 import { isWatched } from "../kube/watched.js";
 import { Budget } from "../lib/budget.js";
 import { equal } from "../lib/json.js";
@@ -40,6 +41,7 @@ export function simulated(replays: Replays, base: Base, live: Proxies, world: Wo
     schema: world.schema,
     build: gatewayBuild(gateway, world, bootstrap),
     bootstrap,
+    ports: bootstrap ? undefined : bootstrapPorts(gateway, world.objects, world.controller),
     budget: new Budget(limits.stepsPerPolicy),
   };
   const now = Math.min(world.now, live.readAt ?? world.now);
