@@ -135,7 +135,16 @@ export const httpFilterRules: Rules = {
       "cdn_id",
       must((id) => cdnId.test(id), "this is not a CDN identifier", "use a host name or a token"),
     ),
-    "composite.v3.Composite": messages("matcher", filterMatcher),
+    // The field is in 1.38's API, but source/extensions/filters/http/composite/config.cc reads it only since 1.39.
+    "composite.v3.Composite": messages(
+      "matcher",
+      inEnvoy(
+        { before: "1.39" },
+        notBuilt,
+        fault("PW229", "Envoy ignores Composite.matcher before 1.39", "wrap the filter in an ExtensionWithMatcher"),
+      ),
+      inEnvoy({ since: "1.39" }, filterMatcher),
+    ),
     "composite.v3.CompositePerRoute": messages("matcher", filterMatcher),
     "composite.v3.ExecuteFilterAction": atLeastOne(
       "typed_config",

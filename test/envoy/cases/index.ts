@@ -3,6 +3,7 @@ import { clusterCases } from "./clusters.js";
 import { everydayCases } from "./everyday.js";
 import { httpFilterCases } from "./http-filters.js";
 import { listenerCases } from "./listeners.js";
+import { placeCases } from "./places.js";
 import { reachCases } from "./reach.js";
 import { routeCases } from "./routes.js";
 import { telemetryCases } from "./telemetry.js";
@@ -19,6 +20,7 @@ const cases = [
   ...telemetryCases,
   ...clusterCases,
   ...tlsCases,
+  ...placeCases,
   ...reachCases,
   ...everydayCases,
   ...versionCases,
