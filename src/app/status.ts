@@ -11,6 +11,7 @@ import type { Rejection } from "../features/status/rejections.js";
 import { reportedPolicies } from "../features/status/reported.js";
 import { fieldsOf, writerOf, type PolicySummary, type ReportedFinding } from "../features/status/summary.js";
 import { messageOf } from "../findings/finding.js";
+import { insteadOf } from "../findings/not-found.js";
 import { targetOfGateway, type GatewayId } from "../kube/gateway-id.js";
 import { deadline } from "../lib/deadline.js";
 import { mapConcurrently } from "../lib/concurrency.js";
@@ -59,9 +60,14 @@ function choose<T extends { readonly id: string; readonly gateway: GatewayId }>(
       (ids.length > 0 ? ids.includes(policy.id) : namespace === undefined || policy.id.startsWith(`${namespace}/`)),
   );
   const missing = ids.filter((id) => !chosen.some((policy) => policy.id === id));
-  if (missing.length > 0)
-    throw new InputError(`there is no stored patch policy ${listed(missing)}${gateway ? ` on ${gateway}` : ""}`);
-  return chosen;
+  if (missing[0] === undefined) return chosen;
+  const instead = insteadOf(
+    missing[0],
+    all.filter((policy) => (gateway ?? policy.gateway) === policy.gateway).map(({ id }) => id),
+  );
+  throw new InputError(
+    `there is no stored patch policy ${listed(missing)}${gateway ? ` on ${gateway}` : ""}${instead ? `: ${instead}` : ""}`,
+  );
 }
 
 function gatewaysAskedAbout({ names, namespace, gateway }: StatusQuery, served: readonly GatewayId[]): GatewayId[] {

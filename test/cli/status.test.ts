@@ -100,7 +100,7 @@ test("--wait gives up at its timeout", async () => {
 });
 
 test.each([
-  ["esrp/typo", "there is no stored patch policy esrp/typo"],
+  ["esrp/typo", 'there is no stored patch policy esrp/typo: use one that exists: "esrp/keep-escaped-slashes"'],
   ["--gateway=esrp/typo", "those known are: esrp/couchdb"],
   ["--wait", "--wait needs live proxies"],
 ])("status %s cannot run", async (argument, message) => {
