@@ -8,7 +8,7 @@ import { defineCodes } from "../lib/code.js";
 import { equal } from "../lib/json.js";
 import { listed, nearest, quoted } from "../lib/text.js";
 import { policyKind, policyOf, type Policy } from "../patch/policy.js";
-import { submittedRun, type Simulation } from "../patch/simulation.js";
+import { earlierRun, submittedRun, type Simulation } from "../patch/simulation.js";
 import {
   annotationPlace,
   asksForExpansion,
@@ -162,7 +162,7 @@ function outdatedExpansions(simulation: Simulation, context: Context): Report[] 
     const shortfall = shortfallOf(run, changed);
     // Operations that lose their target are reported like anybody's.
     if (!shortfall || shortfall instanceof ExpansionError || shortfall.changes.length === 0) continue;
-    const earlier = simulation.before.runs.find(({ policy }) => policy === run.policy);
+    const earlier = earlierRun(simulation, run);
     const known = earlier && shortfallOf(earlier, context);
     if (known && "entries" in known && equal(known.entries, shortfall.entries)) continue;
     const place = `EnvoyPatchPolicy ${id} ${expansionPlace(object)}`;

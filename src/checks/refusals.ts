@@ -1,6 +1,6 @@
 import { faultsAcross } from "../envoy/across.js";
 import { envoyCatalogue, isRefusal } from "../envoy/catalogue.js";
-import { inspect } from "../envoy/inspect.js";
+import { inspect, inspectRoutes } from "../envoy/inspect.js";
 import type { Named } from "../envoy/rejections.js";
 import type { Fault } from "../envoy/rule.js";
 import { judgedText } from "../envoy/same-fault.js";
@@ -252,10 +252,30 @@ function reportsOn(resource: FaultyResource, impact: Simulated, context: Context
   ];
 }
 
+function* routeSlices({ changes, schema, build, bootstrap, budget }: Simulation): Generator<void> {
+  for (const { type, before, after } of changes) {
+    if (type !== "RouteConfiguration" || !after) continue;
+    if (before) yield* inspectRoutes(before, { schema, build, bootstrap, budget: unlimited() });
+    yield* inspectRoutes(after, { schema, build, bootstrap, budget }, before);
+  }
+}
+
 /** What Envoy would refuse, stall on or ignore. The rules are in src/envoy. */
 export const refusalsCheck: Check = {
   codes: refusalCodes,
   restsOn: wholeConfig,
-  simulated: (impact, context) =>
-    faultyResources(impact.simulation).flatMap((resource) => reportsOn(resource, impact, context)),
+  simulated(impact, context) {
+    const reports = (): Report[] =>
+      faultyResources(impact.simulation).flatMap((resource) => reportsOn(resource, impact, context));
+    const slices = context.pause && routeSlices(impact.simulation);
+    if (!slices || slices.next().done) return reports();
+    return (async () => {
+      do await context.pause?.();
+      while (!slices.next().done);
+      await context.pause?.();
+      const found = reports();
+      await context.pause?.();
+      return found;
+    })();
+  },
 };

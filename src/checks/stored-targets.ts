@@ -6,7 +6,7 @@ import { child, equal, isObject, listAt, stringAt, valueAt, type Json } from "..
 import type { Touch } from "../patch/draft.js";
 import type { Applied } from "../patch/operation.js";
 import { isApplied, type Step } from "../patch/replay.js";
-import type { Simulation } from "../patch/simulation.js";
+import { earlierRun, type Simulation } from "../patch/simulation.js";
 import { elementsOf, keyOf, pathOf, resolve, type Address } from "../xds/address.js";
 import { parseRouteName, rulePrefix } from "../xds/names.js";
 import type { Check, Report } from "./check.js";
@@ -32,7 +32,7 @@ function movedOrHiding({ simulation, redactor }: Simulated): Report[] {
   const { before, after, submitted } = simulation;
   const rerun = after.runs.filter((run, index) => run.policy !== submitted && run !== before.runs[index]);
   return rerun.flatMap((run) => {
-    const earlier = before.runs.find(({ policy }) => policy === run.policy);
+    const earlier = earlierRun(simulation, run);
     return run.steps.flatMap((step, position) => {
       const old = earlier?.steps[position];
       if (!old || !isApplied(old) || !isApplied(step) || old.outcome === step.outcome) return [];

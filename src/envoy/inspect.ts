@@ -4,6 +4,7 @@ import type { Json, JsonList, JsonObject, Path } from "../lib/json.js";
 import { memoised, memoisedWith } from "../lib/memo.js";
 import { quoted } from "../lib/text.js";
 import { lacksType, type Build } from "../release/build.js";
+import { eachChangedRoute } from "../traffic/walk.js";
 import { isSkipped } from "../xds/constraints.js";
 import { describeParseProblem } from "../xds/parse-wording.js";
 import { payloadOf, payloadType } from "../xds/payload.js";
@@ -30,6 +31,8 @@ const memosOf = memoised((_schema: Schema) => memoisedWith((_bootstrap: object, 
 
 const clean: readonly Note[] = [];
 
+const memoFor = ({ schema, bootstrap, build }: InspectContext): Memo => memosOf(schema)(bootstrap ?? schema, build);
+
 /** As `inspect`, with the clusters that the resource needs at load. */
 export function notesOn(
   resource: JsonObject,
@@ -37,8 +40,23 @@ export function notesOn(
   context: InspectContext,
   previous?: JsonObject,
 ): readonly Note[] {
-  const memo = memosOf(context.schema)(context.bootstrap ?? context.schema, context.build);
-  return new Inspection(context, memo).node(resource, type, previous);
+  return new Inspection(context, memoFor(context)).node(resource, type, previous);
+}
+
+/** About 20 ms of work. */
+const routesPerSlice = 1000;
+
+/** Inspects a table's new routes ahead of `inspect`, and yields between slices, so that a server can do other work. */
+export function* inspectRoutes(table: JsonObject, context: InspectContext, previous?: JsonObject): Generator<void> {
+  if (memoFor(context).has(table)) return;
+  const routes: JsonObject[] = [];
+  eachChangedRoute(table, previous, ({ node }) => routes.push(node));
+  if (routes.length < routesPerSlice) return;
+  const type = context.schema.message("envoy.config.route.v3.Route");
+  for (const [index, route] of routes.entries()) {
+    if (index % routesPerSlice === 0) yield;
+    notesOn(route, type, context);
+  }
 }
 
 /**

@@ -2,6 +2,7 @@ import type { GatewayId } from "../kube/gateway-id.js";
 import type { BootstrapPorts } from "../kube/proxy-settings.js";
 import type { Budget } from "../lib/budget.js";
 import type { JsonObject } from "../lib/json.js";
+import { memoised } from "../lib/memo.js";
 import type { Build } from "../release/build.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
@@ -41,3 +42,9 @@ export const submittedRun = ({ after, submitted }: Simulation): Run | undefined 
   after.runs.findLast((run) => run.policy === submitted);
 
 export const submittedSteps = (simulation: Simulation): readonly Step[] => submittedRun(simulation)?.steps ?? [];
+
+const runsByPolicy = memoised(({ runs }: Replay) => new Map(runs.map((run) => [run.policy, run])));
+
+/** The same policy's run without the change. */
+export const earlierRun = ({ before }: Simulation, { policy }: Run): Run | undefined =>
+  runsByPolicy(before).get(policy);
