@@ -4,7 +4,7 @@ import { load, percentile, sideBySide } from "./load.js";
 import { startFloor, startOpa, startPatchwarden } from "./servers.js";
 import { printTable } from "./table.js";
 
-export async function throughput() {
+export async function throughput({ builds }) {
   const make = (routes: number) => (serial: number) => oneOperation(serial, routes);
   const contenders = [
     { name: "Floor", target: await startFloor(), make: make(2) },
@@ -12,8 +12,11 @@ export async function throughput() {
   ];
   for (const routes of [2, 1000, 10_000]) {
     for (const policies of [0, 100]) {
-      const name = `${routes.toLocaleString("en-US")} routes, ${policies} stored policies`;
-      contenders.push({ name, target: await startPatchwarden(await sourcesOf(routes, policies)), make: make(routes) });
+      const sources = await sourcesOf(routes, policies);
+      for (const [build, main] of builds) {
+        const name = `${routes.toLocaleString("en-US")} routes, ${policies} stored policies${main ? `, ${build} build` : ""}`;
+        contenders.push({ name, target: await startPatchwarden(sources, main), make: make(routes) });
+      }
     }
   }
   const results = await sideBySide(contenders);

@@ -50,7 +50,7 @@ export const startOpa = () =>
     saved("rule.rego", textRule),
   ]);
 
-export async function startPatchwarden(sources: string[]) {
-  const webhook = await startWebhook(sources);
+export async function startPatchwarden(sources: string[], main?: string) {
+  const webhook = await startWebhook(sources, { main });
   return { url: `${webhook.url}/validate`, ca: webhook.ca(), stop: webhook.stop };
 }

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   controllerNamespace,
@@ -14,13 +13,13 @@ import {
 import { oneOperation, range, route, storedPolicy, surroundings } from "./gateway.js";
 import { admissionReview, percentile } from "./load.js";
 import { printTable } from "./table.js";
+import { memoryOf } from "./usage.js";
 
 const routes = 10_000;
 const httpRoutes = "/apis/gateway.networking.k8s.io/v1/namespaces/bench/httproutes";
 const patchPolicies = "/apis/gateway.envoyproxy.io/v1alpha1/namespaces/bench/envoypatchpolicies";
 
-const megabytes = (pid: number, field: string) =>
-  (Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) * 1024) / 1e6;
+const megabytes = (pid: number, field: string) => memoryOf(pid, field) / 1e6;
 
 /** A controller that is not the leader serves xDS and writes no status, which for 10,000 routes takes many minutes. */
 async function startFollower(api) {

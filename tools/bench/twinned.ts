@@ -1,15 +1,9 @@
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { request, startWebhook, tool } from "../../test/e2e/stack/index.js";
 import { descendantsOf } from "../../test/twin/processes.js";
 import { saved } from "./gateway.js";
 import { admissionReview } from "./load.js";
-
-/** User and system time, which /proc counts in hundredths of a second. */
-function cpuMs(pid: number) {
-  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
-  return (Number(fields[11]) + Number(fields[12])) * 10;
-}
+import { cpuSecondsOf } from "./usage.js";
 
 /** A webhook with a twin over these objects, once every base is ready. `main` is the script of another build. */
 export async function startTwinned(objects: object[], main?: string) {
@@ -23,8 +17,8 @@ export async function startTwinned(objects: object[], main?: string) {
   const twinPids = descendantsOf(webhook.pid).map(({ pid }) => pid);
   const totals = async () => ({
     Rounds: await metric("rounds_total"),
-    "Webhook CPU, ms": cpuMs(webhook.pid),
-    "Twin CPU, ms": twinPids.reduce((sum, pid) => sum + cpuMs(pid), 0),
+    "Webhook CPU, ms": cpuSecondsOf(webhook.pid) * 1000,
+    "Twin CPU, ms": twinPids.reduce((sum, pid) => sum + cpuSecondsOf(pid) * 1000, 0),
   });
 
   let serial = 0;
