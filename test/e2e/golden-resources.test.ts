@@ -1,6 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fromJson, toBinary } from "@bufbuild/protobuf";
 import { afterAll, expect, test } from "vitest";
 import { parse } from "yaml";
 import { loadRelease } from "../../src/adapters/files/releases.js";
@@ -8,12 +7,13 @@ import { explain, isError } from "../../src/findings/finding.js";
 import { equal } from "../../src/lib/json.js";
 import { reservedSecret } from "../../src/patch/operation.js";
 import { review } from "../../src/review/review.js";
-import { resourceName, type ResourceType } from "../../src/xds/resource.js";
+import type { ResourceType } from "../../src/xds/resource.js";
 import { worldOf } from "../differential/judge.js";
+import { encoded, idleConfig, served } from "../differential/real/idle.js";
 import { startProxy } from "../differential/real/proxy.js";
-import { jsonOf, keyOf, resourcesOf, type Resource, type Served } from "../differential/real/xds.js";
+import { keyOf, resourcesOf, type Resource, type Served } from "../differential/real/xds.js";
 import { replaceable } from "../differential/record.js";
-import { bootstrap, cluster, extension, manager, socket } from "../envoy/world.js";
+import { bootstrap, cluster, extension, manager } from "../envoy/world.js";
 import { add, patch, policy } from "../support/policies.js";
 import { gatewayClass, httpGateway, stopAll } from "./stack/index.js";
 import { gatewayVersion, tool } from "./stack/tools.js";
@@ -33,11 +33,7 @@ const suffixes: Record<ResourceType, string> = {
   Secret: "secrets",
 };
 
-function resourceOf(type: ResourceType, written): Resource {
-  const message = fromJson(schema.resource(type), written, { registry: schema.registry });
-  const json = jsonOf(schema, type, message);
-  return { type, name: resourceName(type, json), json, bytes: toBinary(schema.resource(type), message) };
-}
+const resourceOf = (type: ResourceType, written) => encoded(schema, type, written);
 
 function resourcesIn(golden: string, type: ResourceType): Resource[] {
   const file = join(folder, `${golden}.${suffixes[type]}.yaml`);
@@ -45,14 +41,6 @@ function resourcesIn(golden: string, type: ResourceType): Resource[] {
     resourceOf(type, written),
   );
 }
-
-const served = (resources: Resource[]): Served => new Map(resources.map((one) => [keyOf(one), one]));
-
-/** Envoy is not ready until it has been sent a cluster and a listener. */
-const idle = served([
-  resourceOf("Cluster", { name: "idle", connect_timeout: "1s" }),
-  resourceOf("Listener", { name: "idle", address: socket("127.0.0.1", 10999), default_filter_chain: {} }),
-]);
 
 const configOf = (golden: string): Served => served(Object.keys(suffixes).flatMap((type) => resourcesIn(golden, type)));
 
@@ -92,7 +80,7 @@ test(
   `no golden resource of ${gatewayVersion} is denied, unless Envoy fails on it`,
   { timeout: 1_800_000 },
   async () => {
-    const proxy = await replaceable(() => startProxy(schema, { ...bootstrap, node: {} }, idle, {}, 500));
+    const proxy = await replaceable(() => startProxy(schema, { ...bootstrap, node: {} }, idleConfig(schema), {}, 500));
     const goldens = readdirSync(folder).flatMap((file) => /^(.*)\.listeners\.yaml$/.exec(file)?.[1] ?? []);
     const falseDenials: string[] = [];
     let [total, denied] = [0, 0];

@@ -253,8 +253,6 @@ export async function startCluster(release: Release, first: readonly object[]) {
         ...Object.fromEntries(sdsFiles),
       },
     },
-    /** A config that any Envoy loads. */
-    smallConfig: await readers.get(probeGateway)!.read(),
     /** The schema of each CRD's `spec`, by kind. */
     async specSchemas() {
       const { items } = await api.call("GET", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions");

@@ -4,6 +4,7 @@ import { parse } from "yaml";
 import { translatedKinds } from "../../../src/kube/kinds.js";
 import { keyOf } from "../../../src/kube/object.js";
 import { controllerNamespace, gatewayClass, namespace, nodeAddress, stopAll, tool } from "../../e2e/stack/index.js";
+import { idleConfig } from "../real/idle.js";
 import { Refused, startCluster, withProbe, type Cluster } from "./cluster.js";
 import { withEnvoy, type Observed, type Run } from "./record.js";
 import type { Recording, Scenario } from "./recording.js";
@@ -178,7 +179,7 @@ export async function recordUpstream(run: Run, { first = 0, step = 1 } = {}): Pr
       scenarios.push(...(await observeInput(cluster, file.replace(".in.yaml", ""), join(folder, file), byKey)));
       run.progress("Envoy Gateway");
     }
-    const recorded = await withEnvoy(scenarios, cluster.pod, cluster.smallConfig, run);
+    const recorded = await withEnvoy(scenarios, cluster.pod, idleConfig(run.release.schema), run);
     return { version: 1, release: run.release.version, source: `${files.length} test inputs`, scenarios: recorded };
   } finally {
     await stopAll();
