@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { loadRelease } from "../../src/adapters/files/releases.js";
+import { normalisePath } from "../../src/traffic/request/path.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
 import { any, configOf, filter, jwtFilter, listenerOn, needsJwt, send, to } from "./configs.js";
 
@@ -28,6 +30,9 @@ describe("the path", () => {
     const manager = { ...asEnvoyGateway, path_with_escaped_slashes_action };
     expect(outcomeOf({ manager, routes: [to("a", "/")] }, "/db/a%2Fb")).toMatchObject(outcome);
   });
+
+  test("keeps a dot segment that has parameters on v1.8", () =>
+    expect(normalisePath("/a/..;x/b", asEnvoyGateway, loadRelease("v1.8.3").schema).path).toBe("/a/..;x/b"));
 
   const regex_rewrite = { pattern: { regex: "^/a/(\\w+)" }, substitution: "/\\1/\\1" };
   const template = (fields) => ({ typed_config: fields });

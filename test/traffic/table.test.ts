@@ -133,8 +133,8 @@ test("a change to one route leaves the other rows the same objects", () => {
   expect(now.map((row, index) => row === old[index])).toEqual([true, false]);
 });
 
-test("a backend is the object behind a cluster, or else its addresses", () => {
-  const resources = [{ kind: "Service", namespace: "shop", name: "web", sectionName: "80" }];
+test.each(["Service", ""])("a backend is the object of kind %j behind a cluster, or else its addresses", (kind) => {
+  const resources = [{ kind, namespace: "shop", name: "web", sectionName: "80" }];
   const lb_endpoints = [{ endpoint: { address: { socket_address: { address: "10.0.0.1", port_value: 8080 } } } }];
   const endpoints = [
     { metadata: { filter_metadata: { "envoy-gateway": { resources } } }, load_balancing_weight: 3 },

@@ -3,7 +3,8 @@ import { canonicalText, equal, sharedEnds, type JsonObject } from "../../lib/jso
 import { memoised } from "../../lib/memo.js";
 import { headersSeen } from "../request/headers.js";
 import { candidatesFor, routeFor, routesBelow } from "../request/lookup.js";
-import { matchesRoute, pathToMatch } from "../request/match.js";
+import { matchesRoute } from "../request/match.js";
+import { pathToMatch } from "../request/path.js";
 import type { Request } from "../request/request.js";
 import { effectiveRoute, scopeOf, streamRoute } from "../table/routes.js";
 import type { EffectiveRoute } from "../table/types.js";
@@ -63,7 +64,7 @@ class Routes {
   take(request: Request): Route | undefined {
     const { entry, table } = this.arrival;
     if (!entry?.manager || !table) return undefined;
-    const path = pathToMatch(request.path, table);
+    const path = pathToMatch(request.path, table, this.side.schema);
     this.budget.spend(10);
     const headers = headersSeen(request, request.path, entry, entry.manager.node);
     return routeFor(this.list, path, headers, this.budget)?.route;
@@ -72,7 +73,10 @@ class Routes {
   meets(route: Route, request: Request): boolean {
     const { entry, table = {} } = this.arrival;
     const headers = entry && headersSeen(request, request.path, entry, entry.manager?.node ?? {});
-    return headers !== undefined && matchesRoute(matchOf(route), pathToMatch(request.path, table), headers) !== false;
+    return (
+      headers !== undefined &&
+      matchesRoute(matchOf(route), pathToMatch(request.path, table, this.side.schema), headers) !== false
+    );
   }
 }
 

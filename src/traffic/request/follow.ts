@@ -12,8 +12,8 @@ import { entriesOnPort, selectChain } from "./chains.js";
 import { bypassesJwt, stepOf, withRuleFor } from "./filters.js";
 import { hasUnderscore, headersSeen, underscoreAction, withInternalInDoubt, type Headers } from "./headers.js";
 import { hostFor, routeFor } from "./lookup.js";
-import { isGrpc, pathToMatch } from "./match.js";
-import { normalisePath } from "./path.js";
+import { isGrpc } from "./match.js";
+import { normalisePath, pathToMatch } from "./path.js";
 import { isHttp, usesTls, type Request } from "./request.js";
 import { locationOf, upstreamHost, upstreamPath } from "./rewrite.js";
 
@@ -117,7 +117,7 @@ function routeRequest(seen: Headers, table: JsonObject, entry: Entry, schema: Sc
       : unknown("the virtual host redirects to HTTPS unless the client's address is internal");
   if (host.matcher) return unknown("a matcher tree chooses the route");
 
-  const found = routeFor(routesOf(host), pathToMatch(path, table), headers);
+  const found = routeFor(routesOf(host), pathToMatch(path, table, schema), headers);
   if (!found) return unrouted(answer(404, "no route matches"));
   if (!found.isCertain)
     return unknown(
@@ -143,7 +143,7 @@ export function followFrom(entry: Entry, request: Request, config: Snapshot, sch
   if (hasUnderscore(request) && underscoreAction(manager.node) === "REJECT_REQUEST")
     return endsWith(answer(400, "a header's name has an underscore"), progress);
 
-  const normal = normalisePath(request.path, manager.node);
+  const normal = normalisePath(request.path, manager.node, schema);
   if (normal.kind === "reject") return endsWith(answer(400, normal.reason), progress);
   const headers = headersSeen(request, normal.path, entry, manager.node);
   if (normal.kind === "redirect") {

@@ -65,12 +65,6 @@ function matchesCookie(matcher: JsonObject, headers: Headers): Maybe {
 
 export const isGrpc = (headers: Headers): boolean => /^application\/grpc($|\+)/.test(headers.get("content-type") ?? "");
 
-/** The part of the path that routes are matched against, without the query. */
-export function pathToMatch(target: string, table: JsonObject): string {
-  const [path] = splitPath(target);
-  return table.ignore_path_parameters_in_path_matching ? path.replace(/;[^/]*/g, "") : path;
-}
-
 function matchesPath(match: JsonObject, path: string, isConnect: boolean): Maybe {
   if (match.connect_matcher ?? isConnect) return isConnect && match.connect_matcher !== undefined;
   const fold = (text: string): string => (match.case_sensitive === false ? text.toLowerCase() : text);

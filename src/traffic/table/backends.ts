@@ -21,7 +21,9 @@ export function endpointsOf(name: string, config: Snapshot): JsonObject | undefi
 
 function nameOf(locality: JsonObject): string {
   const owner = ownerOf(locality);
-  if (owner) return `${ownerText(owner)}${owner.sectionName ? `:${owner.sectionName}` : ""}`;
+  // v1.8 leaves the kind of a Service empty.
+  if (owner)
+    return `${ownerText({ ...owner, kind: owner.kind || "Service" })}${owner.sectionName ? `:${owner.sectionName}` : ""}`;
   const addresses = objectsAt(locality, "lb_endpoints").map((endpoint) => {
     const { socket_address: socket, pipe } = objectAt(endpoint, "endpoint", "address") ?? {};
     return stringAt(pipe, "path") ?? `${stringAt(socket, "address")}:${numberAt(socket, "port_value")}`;

@@ -22,6 +22,15 @@ function expectedProtections({ protections, outcome }: Passage) {
   });
 }
 
+/**
+ * Whether the answer's headers tell the route. A request that is refused before routing gets those of a route that it never
+ * took. A filter's answer gets them only on a route that forwards, and a preflight's never.
+ */
+function namesRoute({ path, outcome, route }: Passage) {
+  if (outcome.kind !== "answer" || !outcome.reason.startsWith("filter ")) return path !== undefined;
+  return route?.action.kind === "forward" && !outcome.reason.includes("CORS preflight");
+}
+
 /** Where what Envoy did is not what the model says. */
 export function disagreements(request: Request, passage: Passage, { answer, protections }, config: Snapshot): string[] {
   const { outcome, route, entry } = passage;
@@ -31,10 +40,7 @@ export function disagreements(request: Request, passage: Passage, { answer, prot
   };
   compare("closed", outcome.kind === "closed", !answer);
   if (!answer || outcome.kind === "closed") return found;
-  // For a request that it refuses before routing, Envoy looks up a route only to add its headers to the answer.
-  // The answer to a preflight gets none of them.
-  if (passage.path !== undefined && !outcome.reason?.includes("CORS preflight"))
-    compare("route", route?.name ?? "none", answer["x-route"] ?? "none");
+  if (namesRoute(passage)) compare("route", route?.name ?? "none", answer["x-route"] ?? "none");
   if (outcome.kind === "answer") {
     // To a gRPC client Envoy answers 200, with a status of gRPC's own.
     const isGrpc = answer["grpc-status"] && request.headers.some(([, value]) => value === "application/grpc");

@@ -45,7 +45,7 @@ export function client() {
       // Envoy adds the table's headers only where there is a route, so the status has to tell too.
       return answer?.["x-service"]
         ? ""
-        : `${answer?.["grpc-status"] ?? ""}:${answer?.status} ${answer?.location ?? ""}`;
+        : `${answer?.["grpc-status"] ?? ""}:${answer?.status} ${answer?.location ?? ""} ${answer?.["x-details"]}`;
     };
     const usual = await refusal({});
     const refuses = async (changes, pattern = /./) => {
