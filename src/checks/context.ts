@@ -44,6 +44,8 @@ export interface Context extends ReviewRequest, Environment {
   /** Whether the policy under review may wait for its target. It is for wording: `grade` draws the conclusion. */
   readonly mayWait: boolean;
   readonly catalogue: Codes;
+  /** The other changes of the commit. */
+  readonly alongside?: readonly Change[];
   /** Awaited during long work, so that a server can answer others meanwhile. */
   readonly pause?: () => Promise<void>;
 }

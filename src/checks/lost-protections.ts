@@ -1,11 +1,9 @@
 import { locationOf, type Location } from "../findings/blame.js";
 import { wholeConfig } from "../findings/premises.js";
-import { subjectOf, type Change, type KubeObject } from "../kube/object.js";
+import type { Change } from "../kube/object.js";
 import { Budget, LimitExceeded } from "../lib/budget.js";
 import { defineCodes } from "../lib/code.js";
-import { objectsAt, valueAt } from "../lib/json.js";
-import { memoised } from "../lib/memo.js";
-import { policyKind, policyOf } from "../patch/policy.js";
+import { policyKind } from "../patch/policy.js";
 import { isApplied } from "../patch/replay.js";
 import { submittedSteps, type Simulation } from "../patch/simulation.js";
 import { keepsProtections, mayProtect, passesOn, protectionsBeyond } from "../traffic/compare/protections.js";
@@ -15,16 +13,16 @@ import { sideOf } from "../traffic/compare/summary.js";
 import { ownerOfProtection } from "../traffic/table/attached.js";
 import { backendsOf } from "../traffic/table/backends.js";
 import { ownerText } from "../traffic/table/owners.js";
-import { credentialKinds, protectionNames } from "../traffic/table/protections.js";
+import { protectionNames } from "../traffic/table/protections.js";
 import { protectionSources } from "../traffic/table/sources.js";
 import type { EffectiveRoute, Protection, ProtectionKind } from "../traffic/table/types.js";
 import { routeTableName } from "../traffic/walk.js";
-import { elementsOf } from "../xds/address.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { AffectedRoutes, comparisonSteps } from "./affected-routes.js";
 import type { Check, Report } from "./check.js";
 import type { Context } from "./context.js";
 import type { Simulated } from "./impact.js";
+import { intentOf, type Intent } from "./intent.js";
 
 const codes = defineCodes({
   PW410: {
@@ -46,54 +44,6 @@ const codes = defineCodes({
     shownOnlyIf: "admitted",
   },
 });
-
-/** What a patch that means to remove a protection has in a pointer, a JSONPath or a value. */
-const patchWords: Readonly<Record<ProtectionKind, RegExp>> = {
-  tls: /transport_?socket/i,
-  "client-certificate": /validation_?context|transport_?socket/i,
-  jwt: /jwt/i,
-  oidc: /oauth2/i,
-  "basic-auth": /basic_?auth/i,
-  "api-key": /api_?key/i,
-  "ext-auth": /ext_?auth/i,
-  rbac: /rbac/i,
-  "local-rate-limit": /rate_?limit/i,
-  "global-rate-limit": /rate_?limit/i,
-};
-
-/** Without the names of the resources, which may hold any word. */
-const operationsText = memoised((policy: KubeObject): string =>
-  JSON.stringify(objectsAt(policy, "spec", "jsonPatches").map(({ operation }) => operation)),
-);
-
-function speaksOf(object: KubeObject | undefined, { kind, filter }: Protection): boolean {
-  const source = protectionSources[kind];
-  if (object?.kind === policyKind) {
-    const operations = operationsText(object);
-    return patchWords[kind].test(operations) || (!!filter?.name && operations.includes(filter.name));
-  }
-  const kinds = kind === "tls" ? ["Gateway", "ListenerSet"] : [source.kind];
-  return kinds.includes(object?.kind ?? "") && valueAt(object, "spec", ...source.field) !== undefined;
-}
-
-/** The named items, such as filters, inside which the old or the new form of a patch policy edits. */
-function itemsEdited(change: Change, { before, after }: Simulation): Set<string> {
-  const id = subjectOf(change).kind === policyKind ? policyOf(subjectOf(change)).id : undefined;
-  const steps = [...before.runs, ...after.runs].flatMap(({ policy, steps }) => (policy.id === id ? steps : []));
-  const touches = steps.filter(isApplied).flatMap(({ outcome }) => outcome.touches);
-  return new Set(touches.flatMap(({ address }) => elementsOf(address.slice(0, -1)).map(({ name }) => name)));
-}
-
-/** Whoever edits the protection's own settings, or puts another way to sign in for it, means to. */
-function isMeant(lost: Protection, after: EffectiveRoute, change: Change): boolean {
-  const replaces = (other: Protection): boolean =>
-    credentialKinds.includes(other.kind) && speaksOf(change.after, other);
-  return (
-    speaksOf(change.before, lost) ||
-    speaksOf(change.after, lost) ||
-    (credentialKinds.includes(lost.kind) && after.protections.some(replaces))
-  );
-}
 
 const backendNames = ({ action }: EffectiveRoute, config: Snapshot): string[] =>
   action.kind === "forward" ? backendsOf(action.targets, config).map(({ name }) => name) : [];
@@ -124,7 +74,8 @@ function fixFor({ kind }: Protection, { after }: Change): string {
   return `only the most specific ${source.kind} applies, so repeat ${source.field.join(".")} in this one${merge}`;
 }
 
-function lostProtections({ simulation, redactor }: Simulated, { change, objects, audit }: Context): Report[] {
+function lostProtections({ simulation, redactor }: Simulated, context: Context): Report[] {
+  const { change, objects, audit } = context;
   const { changes, schema } = simulation;
   if (audit || !changes.some(mayAlterProtections)) return [];
   const before = sideOf(simulation.before.config, schema);
@@ -132,7 +83,7 @@ function lostProtections({ simulation, redactor }: Simulated, { change, objects,
   const after = sideOf(simulation.after.config, schema);
   const found = new Map<ProtectionKind, { lost: Protection; shift: Shift; routes: AffectedRoutes }>();
   const reports: Report[] = [];
-  let edited: Set<string> | undefined;
+  let isMeant: Intent | undefined;
 
   try {
     for (const shift of shiftsBetween({
@@ -144,9 +95,7 @@ function lostProtections({ simulation, redactor }: Simulated, { change, objects,
       const { before: old, after: now } = shift;
       if (!old || !now || !passesOn(old) || !passesOn(now)) continue;
       for (const lost of protectionsBeyond(old, now)) {
-        edited ??= itemsEdited(change, simulation);
-        if (edited.has(lost.filter?.name ?? "") || isMeant(lost, now, change) || !exposes(old, now, simulation))
-          continue;
+        if ((isMeant ??= intentOf(context, simulation))(lost, old, now) || !exposes(old, now, simulation)) continue;
         const group = found.get(lost.kind) ?? { lost, shift, routes: new AffectedRoutes(redactor) };
         if (group.routes.add(shift)) found.set(lost.kind, group);
       }

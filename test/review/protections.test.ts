@@ -1,9 +1,10 @@
 import { describe, expect, test } from "vitest";
+import { reviewCommit } from "../../src/review/commit/index.js";
 import { add, onListener, onRoutes, policy } from "../support/policies.js";
 import { filter, http, jwtFilter, needsJwt, overriding, wrapped } from "../traffic/configs.js";
 import { object, route as httpRoute, targeting } from "../twin/objects.js";
 import { base } from "../upgrade/configs.js";
-import { shop, storing, verdictOn, withBases } from "./harness.js";
+import { shop, signal, storing, verdictOn, withBases } from "./harness.js";
 
 const found = (config) => ({ kind: "found", base: { config, origin: "twin" } });
 
@@ -58,6 +59,25 @@ describe("a protection that a route loses", () => {
     ).toEqual([]);
     expect(await said({ before: login }, guarded, open, login)).toEqual([]);
     expect(await said(security({ basicAuth: {} }, targeting("Gateway", "edge")), guarded, swapped)).toEqual([]);
+  });
+
+  test("in a commit is meant only by an object that removes it from that route", async () => {
+    const elsewhere = security({ jwt: {} }, targeting("HTTPRoute", "other"), "shop/other");
+    const inCommit = async (...changes) => {
+      const whatIf = async () => new Map([["shop/edge", { before: found(guarded), after: found(open) }]]);
+      const world = withBases(storing(shop, login, elsewhere), { whatIf });
+      const reviewed = await reviewCommit(
+        changes.map((change) => ({ change })),
+        world,
+        () => signal,
+      );
+      return reviewed.flatMap(({ verdict }) => verdict.findings).filter(({ code }) => code === "PW410").length;
+    };
+    const cors = { after: security({ cors: {} }, targeting("Gateway", "edge")) };
+    const edit = { before: login, after: { ...login, spec: { ...login.spec, jwt: { providers: [] } } } };
+    expect(await inCommit({ before: login }, cors)).toBe(0);
+    expect(await inCommit(cors, { before: elsewhere })).toBe(1);
+    expect(await inCommit(cors, edit)).toBe(1);
   });
 
   test("to a new route is a warning only if that leads to the same backend", async () => {
@@ -123,6 +143,6 @@ describe("a draining listener", () => {
   test("that only keeps the old behaviour gets neither warning", async () => {
     const plain = base({ routes: [route("shop/admin", "a")] });
     expect(await said(edit, plain, guarded, login)).toEqual([]);
-    expect(await said(edit, guarded, plain, login)).toEqual([]);
+    expect(await said({ before: login }, guarded, plain, login)).toEqual([]);
   });
 });

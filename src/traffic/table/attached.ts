@@ -17,6 +17,12 @@ function attachesTo(policy: KubeObject, target: Owner, objects: ObjectStore): bo
   );
 }
 
+const andWhole = (owner: Owner | undefined): Owner[] => (owner ? [owner, { ...owner, sectionName: undefined }] : []);
+
+/** Whether a policy targets the route's object, or its rule. */
+export const attachesToRoute = (policy: KubeObject, { owner }: EffectiveRoute, objects: ObjectStore): boolean =>
+  andWhole(owner).some((target) => attachesTo(policy, target, objects));
+
 /**
  * The object that asks for a protection. Where the config does not say, it is the policy with that field which is attached
  * nearest to the route. Undefined where there is none, or several are as near.
@@ -30,7 +36,7 @@ export function ownerOfProtection(
   if (owner ?? kind === "tls") return owner ?? listener;
   const source = protectionSources[kind];
   const asking = objects.list(source.kind).filter((policy) => valueAt(policy, "spec", ...source.field) !== undefined);
-  const targets = [route.owner, listener].flatMap((each) => (each ? [each, { ...each, sectionName: undefined }] : []));
+  const targets = [route.owner, listener].flatMap(andWhole);
   for (const target of targets) {
     const [policy, other] = asking.filter((each) => attachesTo(each, target, objects));
     if (policy)
