@@ -27,7 +27,9 @@ function describe(condition: FalseCondition, reader: Reader, { change, objects }
   if (namespace !== reader.namespace && !seesWholeGateway(reader))
     return { ...report, cause: `${sets} another namespace's ${kind}` };
   const object = about === keyOf(subjectOf(change)) ? `this ${kind}` : about;
-  const words = clip(withoutOthersNames(message, reader, objects), 600).replace(/\.$/, "");
+  // Envoy Gateway repeats a line for each route that it concerns.
+  const lines = [...new Set(message.replace(/\.$/, "").split("\n"))].join("; ");
+  const words = clip(withoutOthersNames(lines, reader, objects), 600);
   return { ...report, cause: `${sets} ${listener ? `the listener ${listener} of ` : ""}${object}: ${words}` };
 }
 
