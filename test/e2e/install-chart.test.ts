@@ -4,8 +4,6 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { KubeApi } from "../../src/adapters/cluster/api.js";
 import { loadKubeConfig } from "../../src/adapters/cluster/kubeconfig.js";
 import { patchPolicies } from "../../src/features/history/rollback.js";
-import { KubeApi } from "../../src/adapters/cluster/api.js";
-import { loadKubeConfig } from "../../src/adapters/cluster/kubeconfig.js";
 import { TwinPod } from "../../src/adapters/cluster/twin-pod.js";
 import { badPolicy, chart, goodPolicy, helm, manifests, ownNamespace, policies } from "./install/release.js";
 import { controllerNamespace, eventually, httpRoute, installCrds, namespace, objectsOf } from "./stack/index.js";
