@@ -1,6 +1,19 @@
 import { numberAt, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from "../../lib/json.js";
 import { mayHaveExtension } from "../../release/build.js";
-import { all, atMostOne, exactlyOne, fault, has, messages, must, needs, opaque, unless, when } from "../compose.js";
+import {
+  all,
+  atMostOne,
+  exactlyOne,
+  fault,
+  has,
+  messages,
+  must,
+  needs,
+  opaque,
+  strings,
+  unless,
+  when,
+} from "../compose.js";
 import { extensionType } from "../lookup.js";
 import type { Rule, RuleContext, Rules } from "../rule.js";
 import { inEnvoy } from "../versions.js";
@@ -154,6 +167,11 @@ export const balancerRules: Rules = {
   [`${policies}.wrr_locality.v3.WrrLocality`]: weightedLocalities,
   [`${policies}.override_host.v3.OverrideHost`]: all(
     messages("override_host_sources.*", exactlyOne("header", "metadata")),
+    // Envoy has this constraint, and Envoy Gateway's copy of the schema lacks it.
+    strings(
+      "override_host_sources.*.header",
+      must((name) => !/[\0\r\n]/.test(name), "a header name holds a line break or a NUL", "remove it"),
+    ),
     delegatesTo("fallback_policy"),
   ),
 };

@@ -184,6 +184,7 @@ export const clusterCases = [
     ["subsets by locality without its weights", "PW216", weightedSubsets, { ...weightedSubsets, ...byLocality }],
     ["hash of host names in a static cluster", "PW215", hashing({ use_hostname_for_hashing: true }), { type: "STRICT_DNS", ...hashing({ use_hostname_for_hashing: true }) }],
     ["empty source of an overriding host", "PW216", overridden({}), overridden({ header: "a" })],
+    ["line break in an overriding host's header", "PW217", overridden({ header: "a\n" }), overridden({ header: "a b" })],
     ["two sources of an overriding host", "PW215", overridden({ header: "a", metadata }), overridden({ metadata })],
     ["weighted localities over round robin", "PW217", weightedOver(roundRobin), weightedOver(policy("client_side_weighted_round_robin.v3.ClientSideWeightedRoundRobin"))],
     ["destination header that is not used", "PW216", { ...original, original_dst_lb_config: { http_header_name: "a" } }, { ...original, original_dst_lb_config: { http_header_name: "a", use_http_header: true } }],
