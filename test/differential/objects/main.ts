@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { loadRelease } from "../../../src/adapters/files/releases.js";
 import { gatewayVersion } from "../../e2e/stack/tools.js";
 import { whole } from "../options.js";
+import { confirmed } from "./confirm.js";
 import { judge } from "./judge.js";
 import { recordGenerated } from "./record.js";
 import type { Recording } from "./recording.js";
@@ -14,10 +15,7 @@ const options = new Command("differential:objects")
   .option("--seed <n>", "decides the changes", whole, 1)
   .option("--count <n>", "how many to generate", whole, 200)
   .option("--upstream [step]", "takes Envoy Gateway's own test inputs instead: all, or every nth from the seed", whole)
-  .option(
-    "--recording <file>",
-    "keeps the real outcomes; if the file exists, only patchwarden runs, on the cases in it",
-  )
+  .option("--recording <file>", "keeps the real outcomes; if the file exists, its cases are judged again")
   .option("--show <names...>", "judges only these cases, and prints them in full")
   .parse()
   .opts();
@@ -37,7 +35,7 @@ async function realOutcomes(): Promise<Recording> {
   if (options.recording && existsSync(options.recording)) return JSON.parse(readFileSync(options.recording, "utf8"));
   const recording = await (options.upstream
     ? recordUpstream(run, { first: options.seed, step: Number(options.upstream) })
-    : recordGenerated(run, options.seed, options.count));
+    : recordGenerated(run, options.seed, [...Array(options.count).keys()]));
   if (options.recording) writeFileSync(options.recording, JSON.stringify(recording));
   return recording;
 }
@@ -48,7 +46,9 @@ const chosen = scenarios.map(({ stored, cases }) => ({
   stored,
   cases: cases.filter(({ name }) => options.show?.includes(name) ?? true),
 }));
-const results = await judge(chosen, run);
+const first = await judge(chosen, run);
+const seed = options.show ? undefined : /^seed (\d+)/.exec(source)?.[1];
+const { results, note = "" } = seed ? await confirmed(first, run, Number(seed)) : { results: first };
 
 const lines = options.show
   ? results.map(
@@ -58,6 +58,7 @@ const lines = options.show
       ...[isFalseDenial, isMiss].flatMap((is) => results.filter(is).map(describe)),
       `\n${release}, ${source}\n`,
       summary(results),
+      note,
     ];
 console.log(lines.join("\n"));
 process.exitCode = passes(results) ? 0 : 1;

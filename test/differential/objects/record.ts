@@ -98,8 +98,8 @@ async function makeChange(cluster: Cluster, key: string, specSchemas: Map<string
   }
 }
 
-/** Generates changes to one world, and records what the real Envoy Gateway and Envoy do with each. */
-export async function recordGenerated(run: Run, seed: number, count: number): Promise<Recording> {
+/** Generates the changes of these numbers to one world, and records what the real Envoy Gateway and Envoy do with each. */
+export async function recordGenerated(run: Run, seed: number, numbers: readonly number[]): Promise<Recording> {
   try {
     const objects = worldObjects().map((object) => (object.kind === "Gateway" ? withProbe(object) : object));
     const cluster = await startCluster(run.release, objects);
@@ -111,7 +111,7 @@ export async function recordGenerated(run: Run, seed: number, count: number): Pr
     await cluster.stepDown();
 
     const scenarios: Scenario<Observed>[] = [{ stored: cluster.objects(), cases: [] }];
-    for (let number = 0; number < count; number++) {
+    for (const number of numbers) {
       const { about, change } = (await makeChange(cluster, `${seed} ${number}`, specSchemas))!;
       const real = { before, after: await cluster.observe(base), lacksSecret: cluster.lacksSecret(change.after) };
       scenarios.at(-1)!.cases.push({ name: String(number), about, change, real });
