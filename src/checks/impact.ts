@@ -44,6 +44,8 @@ interface Stopped {
   readonly reason: string;
   /** The object that it lacks, if that is all. */
   readonly missing?: string;
+  /** Translating it again would restart the twin. */
+  readonly restarts?: boolean;
   readonly wasStopped: boolean;
   /** The base that it last published. */
   readonly running?: Snapshot;

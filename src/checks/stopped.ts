@@ -54,7 +54,7 @@ function stoppedGateway(impact: Impact, { change, objects }: Context): Report[] 
       excuse: awaits ? "awaits-target" : undefined,
       deniesDelete: true,
       identity: "",
-      clue: { content: "" },
+      clue: impact.restarts ? undefined : { content: "" },
     },
   ];
 }

@@ -37,6 +37,8 @@ export interface Stopped {
   readonly reason: string;
   /** Set when it only lacks this object, such as `EnvoyProxy shop/tuned`, which the same apply may still bring. */
   readonly missing?: string;
+  /** The twin has to restart after it, so it is too costly to try again with fields taken back. */
+  readonly restarts?: boolean;
 }
 
 /** "Unknown" is an answer of its own, never an empty config. `absent` means that Envoy Gateway serves no such gateway. */

@@ -137,6 +137,24 @@ test("no condition is lost among more statuses than the twin's queue holds", asy
   expect(summaryOf(await whatIf({ after: route("shop/b", "/b") }))).toEqual([]);
 });
 
+test("a value that the CRD allows and Envoy Gateway cannot decode stops the gateway", async () => {
+  const { whatIf } = await realTwin([...shop(), route("shop/a", "/a")]);
+  const externalAuth = {
+    protocol: "HTTP",
+    backendRef: { name: "web", port: 80 },
+    http: {},
+    forwardBody: { maxSize: -1 },
+  };
+  const after = route("shop/b", "/b", { rules: [rule("/b", { filters: [{ type: "ExternalAuth", externalAuth }] })] });
+  expect((await whatIf({ after })).after).toMatchObject({
+    kind: "stopped",
+    reason: expect.stringMatching(
+      /HTTPRoute.* -1 into spec.rules.filters.externalAuth.forwardBody.maxSize of type uint16/,
+    ),
+  });
+  expect(pathsIn(configOf((await whatIf({ after: route("shop/c", "/cc") })).after))).toContain("/cc");
+});
+
 describe("on many gateways", () => {
   const names = Array.from({ length: 12 }, (_, index) => `g${index}`);
   const ids = names.map((name) => `shop/${name}`);

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once, setMaxListeners } from "node:events";
 import { createServer } from "node:http";
 import type { Controller } from "../../kube/controller.js";
+import { withTimeout } from "../../lib/deadline.js";
 import { facadeUrl, ports } from "./addresses.js";
 import { readFailureCounts, type FailureCounts } from "./admin.js";
 import { Statuses } from "./barrier/statuses.js";
@@ -11,7 +12,11 @@ import { relayExtensionServer } from "./extension-relay.js";
 import { Facade } from "./facade.js";
 import { servedKinds } from "./kinds.js";
 import { grpcTarget, settingsFile, type Files, type Host } from "./process/host.js";
+import { awaitLogged, decodeErrorIn } from "./process/log.js";
 import { twinSettings } from "./settings.js";
+
+/** client-go waits up to 1.6 s before it lists again. */
+const relistMs = 2500;
 
 /**
  * One life of one Envoy Gateway, with all that we serve to it. Nothing is repaired: at the first doubt the connection
@@ -22,10 +27,13 @@ export class Connection {
   readonly facade: Facade;
   readonly client: DiscoveryClient;
   readonly statuses = new Statuses(this.name);
+  /** Once the connection has ended: why the twin could not decode an object, if that is what ended it. */
+  decodeError: Promise<string | undefined> = Promise.resolve(undefined);
   #failureCounts: FailureCounts = { panics: 0, failures: 0 };
   #hookFailure: string | undefined;
   readonly #identity = newIdentity();
   readonly #life = new AbortController();
+  readonly #exit = new AbortController();
   readonly #closers: (() => unknown)[] = [];
 
   constructor(
@@ -36,7 +44,7 @@ export class Connection {
     // Each fetch of a round listens.
     setMaxListeners(0, this.signal);
     this.facade = new Facade(servedKinds(controller), `/${this.name}`, {
-      onWatchLost: () => this.end("it dropped its connection"),
+      onWatchLost: () => this.#watchLost(),
       onStatus: (object) => this.statuses.record(object),
     });
     this.client = new DiscoveryClient(grpcTarget(host.endpoint(ports.xds)), this.#identity);
@@ -75,7 +83,10 @@ export class Connection {
       files: this.#files(),
       controllerNamespace: this.controller.namespace,
       served: [ports.facade, ...called.map((_, index) => ports.firstExtension + index)],
-      onExit: (reason) => this.end(reason),
+      onExit: (reason) => {
+        this.#exit.abort();
+        this.end(reason);
+      },
     });
     this.#closers.push(stop);
   }
@@ -94,7 +105,18 @@ export class Connection {
 
   async close(): Promise<void> {
     this.end("it was closed");
+    await this.decodeError;
     for (const close of this.#closers.splice(0).reverse()) await close();
+  }
+
+  /** The twin logs why only when it lists the kind again, so it is left running until then. */
+  #watchLost(): void {
+    if (this.signal.aborted) return;
+    const since = new Date();
+    this.decodeError = withTimeout(relistMs, this.#exit.signal, (signal) =>
+      awaitLogged(this.host.readLog, decodeErrorIn, since, signal),
+    );
+    this.end("it dropped its connection");
   }
 
   #files(): Files {

@@ -1,16 +1,15 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { FalseCondition } from "../../kube/condition.js";
+import { withTimeout } from "../../lib/deadline.js";
 import type { BaseLookup } from "../../review/ports.js";
 import { mentionsStandIn, missingParameters, subjectKeyOf } from "./conditions.js";
 import type { Connection } from "./connection.js";
-import { stopReasonIn } from "./process/log.js";
+import { awaitLogged, stopReasonIn } from "./process/log.js";
 import type { View } from "./view/view.js";
 
 /** Why a view has no config. */
 export type NoConfig = Extract<BaseLookup, { reason: string }>;
 
 const logDelayMs = 2000;
-const logPollMs = 20;
 
 /** Envoy Gateway keeps a Gateway that it does not accept as it was. One with invalid listeners still gets config. */
 export function notAccepted(view: View, conditions: readonly FalseCondition[]): NoConfig | undefined {
@@ -25,17 +24,6 @@ export function notAccepted(view: View, conditions: readonly FalseCondition[]): 
   return { kind: "stopped", reason, ...(missing && { missing }) };
 }
 
-async function loggedReason({ host, signal }: Connection, since: Date): Promise<string | undefined> {
-  const timeout = AbortSignal.any([signal, AbortSignal.timeout(logDelayMs)]);
-  for (let wait = logPollMs; host.readLog && !timeout.aborted; wait *= 2) {
-    const lines = await host.readLog(since, timeout).catch(() => undefined);
-    const reason = lines && stopReasonIn(lines, since);
-    if (reason || !lines) return reason;
-    await sleep(wait);
-  }
-  return undefined;
-}
-
 /**
  * For the only gateway of a round that began at `since`. Undefined unless the twin's log or its counters show that it
  * failed, since a snapshot can also be missing because the stream that asks for it was late.
@@ -45,7 +33,9 @@ export async function failedTranslation(
   since: Date,
   panicked: boolean,
 ): Promise<NoConfig | undefined> {
-  const logged = await loggedReason(connection, since);
+  const logged = await withTimeout(logDelayMs, connection.signal, (signal) =>
+    awaitLogged(connection.host.readLog, stopReasonIn, since, signal),
+  );
   const { failures } = await connection.newFailures();
   const unlogged = `it ${panicked ? "panics" : "fails"} while translating; the twin's log has the cause`;
   const reason = logged ?? (panicked || failures > 0 ? unlogged : undefined);

@@ -99,8 +99,16 @@ export class Translator {
     this.rounds++;
     connection.takeHookFailure();
     try {
-      const round = await this.#run(session, objects, requests).catch((error: unknown) => {
+      const round = await this.#run(session, objects, requests).catch(async (error: unknown): Promise<Round> => {
         connection.end(messageOf(error));
+        const reason = await connection.decodeError;
+        // Among several, each gets a round to itself, which tells whose object it is.
+        const outcome =
+          requests.length === 1 && reason
+            ? { failure: { kind: "stopped", reason, restarts: true } as const }
+            : undefined;
+        if (reason)
+          return { openedAt: new Date(), panicked: false, results: requests.map(() => ({ outcome, conditions: [] })) };
         throw new Error(`the twin gave no answer: ${messageOf(connection.signal.reason)}`);
       });
       const hookFailure = connection.takeHookFailure();
