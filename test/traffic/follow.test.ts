@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { loadRelease } from "../../src/adapters/files/releases.js";
+import { follow } from "../../src/traffic/request/follow.js";
 import { normalisePath } from "../../src/traffic/request/path.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
 import { any, configOf, filter, jwtFilter, listenerOn, needsJwt, send, to } from "./configs.js";
@@ -80,6 +81,17 @@ test.each([
 ])("%j against %s with %j", (match, path, headers, matches) => {
   const config = configOf({ routes: [to("first", match), to("rest", "/")] });
   expect(send(config, path, { headers }).route.name).toBe(matches ? "first" : "rest");
+});
+
+test("each value of a repeated header is matched by itself, but on v1.8 all as one", () => {
+  const routes = [to("joined", header({ exact_match: "1,2" })), to("single", header({ exact_match: "2" }))];
+  const headers = [
+    ["x", "1"],
+    ["x", "2"],
+  ];
+  const request = { scheme: "http", hostname: "a", port: 80, path: "/", method: "GET", headers };
+  const routeOn = (version) => follow(request, configOf({ routes }), loadRelease(version).schema).route.name;
+  expect(["v1.9.0", "v1.8.3"].map(routeOn)).toEqual(["single", "joined"]);
 });
 
 test("a redirect gives its location", () => {

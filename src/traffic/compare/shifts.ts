@@ -66,13 +66,13 @@ class Routes {
     if (!entry?.manager || !table) return undefined;
     const path = pathToMatch(request.path, table, this.side.schema);
     this.budget.spend(10);
-    const headers = headersSeen(request, request.path, entry, entry.manager.node);
+    const headers = headersSeen(request, request.path, entry, this.side.schema);
     return routeFor(this.list, path, headers, this.budget)?.route;
   }
 
   meets(route: Route, request: Request): boolean {
     const { entry, table = {} } = this.arrival;
-    const headers = entry && headersSeen(request, request.path, entry, entry.manager?.node ?? {});
+    const headers = entry && headersSeen(request, request.path, entry, this.side.schema);
     return (
       headers !== undefined &&
       matchesRoute(matchOf(route), pathToMatch(request.path, table, this.side.schema), headers) !== false

@@ -10,7 +10,7 @@ import type { EffectiveRoute, Entry, Protection, RunningFilter, Scope, Target } 
 import { routesOf, routeTableOf } from "../walk.js";
 import { entriesOnPort, selectChain } from "./chains.js";
 import { bypassesJwt, stepOf, withRuleFor } from "./filters.js";
-import { hasUnderscore, headersSeen, underscoreAction, withInternalInDoubt, type Headers } from "./headers.js";
+import { hasUnderscore, headersSeen, underscoreAction, type Headers } from "./headers.js";
 import { hostFor, routeFor } from "./lookup.js";
 import { isGrpc } from "./match.js";
 import { normalisePath, pathToMatch } from "./path.js";
@@ -101,7 +101,7 @@ function throughFilters(
 }
 
 function routeRequest(seen: Headers, table: JsonObject, entry: Entry, schema: Schema): Passage {
-  const headers = withInternalInDoubt(seen, table);
+  const headers = seen.withInternalInDoubt(table);
   const path = headers.get(":path") ?? "";
   const host = hostFor(table, headers);
   const scope = host && scopeOf(entry, table, host, schema);
@@ -145,7 +145,7 @@ export function followFrom(entry: Entry, request: Request, config: Snapshot, sch
 
   const normal = normalisePath(request.path, manager.node, schema);
   if (normal.kind === "reject") return endsWith(answer(400, normal.reason), progress);
-  const headers = headersSeen(request, normal.path, entry, manager.node);
+  const headers = headersSeen(request, normal.path, entry, schema);
   if (normal.kind === "redirect") {
     const reason = "the path has an escaped slash";
     return endsWith(isGrpc(headers) ? answer(400, reason) : answer(307, reason, normal.path), progress);

@@ -18,14 +18,17 @@ function isInRange(range: JsonObject, value: string): boolean {
 
 /** HeaderUtility::matchHeaders: a missing header fails a match on its value, even an inverted one. */
 export function matchesHeader(matcher: JsonObject, headers: Headers): Maybe {
-  const found = headers.get(stringAt(matcher, "name")?.toLowerCase() ?? "");
+  const found = headers.valuesToMatch(stringAt(matcher, "name")?.toLowerCase() ?? "");
   if (found === null) return undefined;
-  const value = found ?? (matcher.treat_missing_header_as_empty ? "" : undefined);
+  const values = found.length === 0 && matcher.treat_missing_header_as_empty ? [""] : found;
   const [wanted, range, inverts] = [valueMatcherOf(matcher), objectAt(matcher, "range_match"), !!matcher.invert_match];
-  if (!wanted && !range) return ((value !== undefined) === (matcher.present_match !== false)) !== inverts;
-  if (value === undefined) return false;
-  const holds = range ? isInRange(range, value) : matcher.exact_match === "" || matchesString(wanted ?? {}, value);
-  return holds === undefined ? undefined : holds !== inverts;
+  const isPresent = values.length > 0;
+  if (!wanted && !range) return (isPresent === (matcher.present_match !== false)) !== inverts;
+  if (!isPresent) return false;
+  const results = values.map((value) =>
+    range ? isInRange(range, value) : matcher.exact_match === "" || matchesString(wanted ?? {}, value),
+  );
+  return results.includes(undefined) ? undefined : results.includes(true) !== inverts;
 }
 
 /** The first value of a key in `a=1&b=2` or the like, not decoded. */
@@ -43,7 +46,7 @@ export const queryValue = (headers: Headers, key: string): string | undefined =>
   );
 
 export function cookieValue(headers: Headers, key: string): string | undefined {
-  const pairs = (headers.get("cookie") ?? "").split(";").map((pair) => pair.trimStart());
+  const pairs = headers.cookies.split(";").map((pair) => pair.trimStart());
   return valueIn(
     pairs.filter((pair) => pair.includes("=")),
     key,

@@ -3,6 +3,13 @@ import https from "node:https";
 import { authorityOf, type Request } from "../../../src/traffic/request/request.js";
 import { clientCertificate, issuer } from "./credentials.js";
 
+/** Node sends a list as one line for each value. */
+function grouped(headers: Request["headers"]) {
+  const all = {};
+  for (const [name, value] of headers) all[name] = name in all ? [all[name], value].flat() : value;
+  return all;
+}
+
 /** Sends requests to the Envoy on this machine, on connections that it keeps. */
 export function client() {
   const secure = { keepAlive: true, rejectUnauthorized: false, ALPNProtocols: ["http/1.1"], maxCachedSessions: 0 };
@@ -15,9 +22,7 @@ export function client() {
   /** `changes` replace headers, or with undefined remove them. Undefined if the connection is closed. */
   function send(request: Request, changes = {}, agent = request.scheme === "https" ? agents.named : agents.plain) {
     const { scheme, hostname: servername, port, path, method } = request;
-    const headers = JSON.parse(
-      JSON.stringify({ host: authorityOf(request), ...Object.fromEntries(request.headers), ...changes }),
-    );
+    const headers = JSON.parse(JSON.stringify({ host: authorityOf(request), ...grouped(request.headers), ...changes }));
     const options = {
       host: "127.0.0.1",
       port: port < 1024 ? port + 10_000 : port,

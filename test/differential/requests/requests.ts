@@ -79,7 +79,10 @@ export function generateRequest(random: Random, entries: readonly Entry[]): Requ
     port,
     path: path(random),
     method: isPreflight ? "OPTIONS" : random.pick(["GET", "GET", "GET", "POST", "PUT"]),
-    headers: Object.entries(headers),
+    headers: [
+      ...Object.entries(headers),
+      ...Object.entries(someOf(random, 0.08, { "x-team": random.pick(["one", "two"]) })),
+    ],
     alpn: ["http/1.1"],
   };
 }
