@@ -1,4 +1,5 @@
 import { EventEmitter, once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { controllerOf } from "../../../src/kube/controller.js";
 import { servedGateways } from "../../../src/kube/gateways.js";
 import { groupOf, kindInfo } from "../../../src/kube/kinds.js";
@@ -41,6 +42,7 @@ const lastClass = "zz-probe";
 const probeGateway = "probe/probe";
 const probeSelector = "gateway.envoyproxy.io/owning-gateway-name=probe";
 const translationLimit = 30_000;
+const relistMs = 3000;
 
 const probeListener = (port: number) => ({
   name: "probe",
@@ -224,6 +226,13 @@ export async function startCluster(release: Release, first: readonly object[]) {
     return observation;
   }
 
+  /** A watch that cannot decode an object is silent until it lists again, and stays behind for a while after. */
+  async function watchFailure(): Promise<Observation | undefined> {
+    await sleep(relistMs);
+    const [stopped] = /failed to list \*\S+: json: [^"]*/.exec(controller.output().slice(logged)) ?? [];
+    return stopped ? { stopped } : undefined;
+  }
+
   await observe();
   const core = `/api/v1/namespaces/${controllerNamespace}`;
   const sdsFiles = await eventually(async () => {
@@ -234,6 +243,8 @@ export async function startCluster(release: Release, first: readonly object[]) {
     put,
     remove,
     observe,
+    watchFailure,
+    restart,
     refreshGateways,
     stepDown,
     lacksSecret: (object) =>

@@ -99,7 +99,12 @@ async function makeChange(cluster: Cluster, key: string, specSchemas: Map<string
 }
 
 /** Generates the changes of these numbers to one world, and records what the real Envoy Gateway and Envoy do with each. */
-export async function recordGenerated(run: Run, seed: number, numbers: readonly number[]): Promise<Recording> {
+export async function recordGenerated(
+  run: Run,
+  seed: number,
+  numbers: readonly number[],
+  { patient = false } = {},
+): Promise<Recording> {
   try {
     const objects = worldObjects().map((object) => (object.kind === "Gateway" ? withProbe(object) : object));
     const cluster = await startCluster(run.release, objects);
@@ -113,9 +118,15 @@ export async function recordGenerated(run: Run, seed: number, numbers: readonly 
     const scenarios: Scenario<Observed>[] = [{ stored: cluster.objects(), cases: [] }];
     for (const number of numbers) {
       const { about, change } = (await makeChange(cluster, `${seed} ${number}`, specSchemas))!;
-      const real = { before, after: await cluster.observe(base), lacksSecret: cluster.lacksSecret(change.after) };
+      const unreadable = patient ? await cluster.watchFailure() : undefined;
+      const real = {
+        before,
+        after: unreadable ?? (await cluster.observe(base)),
+        lacksSecret: cluster.lacksSecret(change.after),
+      };
       scenarios.at(-1)!.cases.push({ name: String(number), about, change, real });
       const restored = await (change.before ? cluster.put(change.before) : cluster.remove(change.after));
+      if (unreadable) await cluster.restart();
       // What was deleted comes back with another age, which breaks ties.
       if (!change.after) {
         const others = scenarios.at(-1)!.stored.filter((object) => keyOf(object) !== keyOf(restored));
