@@ -100,6 +100,23 @@ describe("a Secret among the files", () => {
     }
   });
 
+  test.each([
+    ["ann:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g=\r\nbob:{SHA}qUqP5cyxm6YcTAhz05Hph5gvu9M=\r\n", false],
+    ["ann:$2y$05$abc", true],
+  ])("is a password file that Envoy Gateway turns down only if it is faulty: %j", async (users, isFaulty) => {
+    const policy = object("SecurityPolicy", "shop/users", {
+      ...targeting("HTTPRoute", "web"),
+      basicAuth: { users: { name: "users" } },
+    });
+    const [{ findings }] = await check(
+      ...twin(),
+      "--resources",
+      list(...site, secret("users", { ".htpasswd": users })),
+      list(policy),
+    );
+    expect(findings.some(({ code }) => code === "PW121")).toBe(isFaulty);
+  });
+
   test("is denied when Envoy would refuse its key", async () => {
     const tls = { certificateRefs: [{ name: "tls" }] };
     const edge = gateway("shop/edge", {

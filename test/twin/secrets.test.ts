@@ -33,7 +33,7 @@ describe("a Secret from files", () => {
   test("keeps the format of a password file, and its faults", () => {
     const lines = ["# staff", "ann:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g=", "ann:{SHA}short", "bob:$2y$05$abc", "carol"];
     const masked = valuesOf({ ".htpasswd": lines.join("\n") })[".htpasswd"];
-    expect(masked).toMatch(/^# \S+\n([^:\s]+):\{SHA\}\w{28}\n\1:\{SHA\}\w{5}\n[^:\s]+:\w{10}\n[^:\s]+$/);
+    expect(masked).toMatch(/^# \S+\n([^:\s]+):\{SHA\}\w{27}=\n\1:\{SHA\}\w{5}\n[^:\s]+:\w{10}\n[^:\s]+$/);
     expect(masked).not.toMatch(/staff|ann:|W6ph|short|bob:|carol/);
   });
 

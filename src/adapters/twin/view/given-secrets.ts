@@ -20,9 +20,13 @@ const token = (text: string): string => `${standIn}-${digestOf(text).toString("h
 const maskWords = (text: string): string =>
   text.replace(/[!-~\x80-\xff]+/g, (word) => (isBase64(word) ? btoa(token(word)) : token(word)));
 
-/** Envoy checks a hash's length. */
-const maskHash = (hash: string): string =>
-  digestOf(hash).toString("hex").padEnd(hash.length, "0").slice(0, hash.length);
+/** Envoy checks a hash's length, and Envoy Gateway that it is base64 of 20 bytes. So padding and white space stay. */
+function maskHash(hash: string): string {
+  const digest = digestOf(hash).toString("hex");
+  return hash.replace(/[^=\s]/g, (character, index: number) =>
+    /[A-Za-z0-9+/]/.test(character) ? digest.charAt(index % digest.length) : "_",
+  );
+}
 
 const maskPasswordFile = (text: string): string =>
   text.replace(
