@@ -107,6 +107,12 @@ describe("a merge that switches a oneof of a route", async () => {
     expect(patched(object, grown).changesSince(literally(object, grown))).toEqual([]);
   });
 
+  test("says so when it passes over every route that it selects", async () => {
+    const back = policy(merging({ ...maintenance, merge: { route: { timeout: "3s" } } }));
+    const { allowed, text } = await admit(back, worldOf({ ...shop, config: patched(stored) }));
+    expect([allowed, text]).toEqual([false, expect.stringContaining("only redirects and direct responses")]);
+  });
+
   test("leaves the table as it was when the draft is not valid", () => {
     const jsonPatches = stored.spec.jsonPatches.filter(({ operation }) => operation.value !== 503);
     const broken = { ...stored, spec: { ...stored.spec, jsonPatches } };

@@ -146,6 +146,14 @@ export function compileMerge(merge: Merge, namespace: string, bench: Bench): Pat
     .map((selection) => ({ selection, paths: matchesOf(selection, bench) }))
     .filter(({ paths }) => paths.length > 0);
   if (matched.length === 0) {
+    const regardless =
+      scope === "route" && "route" in fragment ? select({ ...merge, fragment: {} }, namespace, bench) : [];
+    if (regardless.some((selection) => matchesOf(selection, bench).length > 0))
+      throw new ExpansionError(
+        merge.place,
+        "it selects only redirects and direct responses, which a fragment with route passes over",
+        "change the HTTPRoute's rule to forward",
+      );
     const terms = Object.entries(merge.select).map(([key, value]) => `${key} ${quoted(value)}`);
     const cause = `${bench.gateway} has no ${scope} to ${action === "add" ? "add to" : "merge into"}`;
     throw new MissingTarget(
