@@ -81,7 +81,7 @@ function unreviewed({ change, objects, controller }: Context, impacts: readonly 
   if (impacts.length > 0 || (isOurKind && groupOf(apiVersion) === apiGroup)) return [];
   const note = (cause: string): Report[] => [{ code: coverageCodes.PW821, place: "kind", cause }];
   if (!isSimulated(subject) && !(isOurKind && kind === policyKind))
-    return note(`patchwarden does not review a ${clip(kind)} of ${clip(apiVersion)}`);
+    return note(`patchwarden does not review the kind ${clip(kind)} of ${clip(apiVersion)}`);
   const unwatched = isWatched(subject, objects, controller)
     ? undefined
     : `this Envoy Gateway does not watch the namespace ${metadata.namespace}`;
