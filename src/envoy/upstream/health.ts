@@ -98,8 +98,19 @@ const briefTimeout = must(
   "PW831",
 );
 
+const briefJitter = must(
+  (jitter: string) => milliseconds(jitter) <= 15_000,
+  "the cluster stays warming until each host's first check, which may be put off this long",
+  "use 15s or less",
+  "PW831",
+);
+
 export const healthRules: Rules = {
-  "envoy.config.core.v3.HealthCheck": all(strings("event_log_path", logFile), strings("timeout", briefTimeout)),
+  "envoy.config.core.v3.HealthCheck": all(
+    strings("event_log_path", logFile),
+    strings("timeout", briefTimeout),
+    strings("initial_jitter", briefJitter),
+  ),
   "envoy.config.core.v3.HealthCheck.Payload": hexPayload,
   "envoy.config.core.v3.HealthCheck.HttpHealthCheck": httpCheck,
   "envoy.extensions.health_checkers.thrift.v3.Thrift": all(

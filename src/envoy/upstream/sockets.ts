@@ -1,9 +1,21 @@
 import { objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
 import { payloadOf } from "../../xds/payload.js";
-import { all, atLeastOne, fault, inPackage, messages, must, notBuilt, unmodelled, within } from "../compose.js";
+import {
+  all,
+  atLeastOne,
+  exactlyOne,
+  fault,
+  inPackage,
+  messages,
+  must,
+  notBuilt,
+  unmodelled,
+  within,
+} from "../compose.js";
 import { extensionType, lookUp } from "../lookup.js";
 import type { Rule, RuleContext, Rules } from "../rule.js";
 import { literalAddress } from "./endpoints.js";
+import { inEnvoy } from "../versions.js";
 
 export const quicName = "envoy.transport_sockets.quic";
 
@@ -66,7 +78,10 @@ export const socketRules: Rules = {
         "use host or cluster",
       ),
     ),
-    "proxy_protocol.v3.ProxyProtocolUpstreamTransport": messages("config.added_tlvs.*.format_string", notBuilt),
+    "proxy_protocol.v3.ProxyProtocolUpstreamTransport": all(
+      inEnvoy({ before: "1.40" }, messages("config.added_tlvs.*.format_string", notBuilt)),
+      inEnvoy({ since: "1.40" }, messages("config.added_tlvs.*", exactlyOne("value", "format_string"))),
+    ),
     "tap.v3.Tap": messages("common_config.static_config", notBuilt, staticTap),
   }),
 };

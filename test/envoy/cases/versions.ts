@@ -52,11 +52,34 @@ const [from, upTo] = ["minimum", "maximum"].map((end) => (minor) => ({
 }));
 const unknownCipher = { cipher_suites: ["a"] };
 const [kyber, mldsa] = [["X25519Kyber768Draft00"], ["mldsa44", "mldsa65", "mldsa87"]];
+const sendingTlv = (tlv) =>
+  cluster({
+    transport_socket: extension("transport_sockets.proxy_protocol.v3.ProxyProtocolUpstreamTransport", {
+      config: { added_tlvs: [{ type: 240, ...tlv }] },
+      transport_socket: extension("transport_sockets.raw_buffer.v3.RawBuffer"),
+    }),
+  });
+const formatted = (inline_string) => ({ format_string: { text_format_source: { inline_string } } });
 const since139 = ["%UPSTREAM_TLS_GROUP%", "%DOWNSTREAM_TLS_GROUP%", "%UPSTREAM_SERVER_NAME%"];
 const since140 = ["%LISTENER_NAME%", "%DOWNSTREAM_CX_RTT%", "%ROUTE_RESOLUTION_COUNT%", "%ROUTE_RESOLUTION_TIME_US%"];
 
 /** What the bundled versions of Envoy answer differently, and the commands that one filter alone has. */
 export const versionCases = [
+  ...inEnvoy({ before: "1.40" }, each("upstream TLV", sendingTlv, undefined, [{}, formatted("%NOPE%")])),
+  ...inEnvoy(
+    { since: "1.40" },
+    pairs(
+      sendingTlv,
+      ["upstream TLV without a value", "PW216", {}, { value: "YQ==" }],
+      ["upstream TLV with two values", "PW215", { value: "YQ==", ...formatted("a") }, formatted("a")],
+      ["upstream TLV with an unknown command", "PW207", formatted("%NOPE%"), formatted("%UPSTREAM_HOST%")],
+    ),
+  ),
+  ...loading(
+    "first health check that is put off",
+    "PW831",
+    cluster({ load_assignment: undefined, health_checks: [check({ tcp_health_check: {}, initial_jitter: "3600s" })] }),
+  ),
   ...inEnvoy(
     { since: "1.39", before: "1.40" },
     pairs(balanced, ["load-aware balancer", "PW217", loadAware, roundRobin]),
