@@ -74,7 +74,7 @@ test("reads share a connection, and one that finds it closed is sent again", asy
     return ports.length === 2 ? socket.destroy() : response.end("{}");
   });
   const api = new KubeApi(loadKubeConfig(kubeconfigFor(server.url)));
-  for (const _ of [1, 2]) expect(await api.call("GET", "/")).toEqual({});
+  for (let turn = 0; turn < 2; turn++) expect(await api.call("GET", "/")).toEqual({});
   expect(ports.map((port) => port === ports[0])).toEqual([true, true, false]);
 });
 

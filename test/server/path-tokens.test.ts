@@ -55,7 +55,7 @@ test("a token stays good for as long as it cannot be replaced", async () => {
   const { api, pathOf, replica } = await installed();
   const { tokens, status } = await replica();
   api.before = () => refuse(503, "etcd is away");
-  for (const _ of [1, 2]) {
+  for (let turn = 0; turn < 2; turn++) {
     vi.advanceTimersByTime(timing.lifetime);
     await tokens.refresh();
   }

@@ -7,7 +7,6 @@ import type { BaseLookup, BaseSource, WhatIf } from "../../review/ports.js";
 import { canShareRound } from "./batch/round.js";
 import { unknown, type BaseCache } from "./cache.js";
 import { Dispatcher } from "./dispatcher.js";
-import { mayAlter } from "./view/relevance.js";
 import type { View } from "./view/view.js";
 
 export interface BasesOptions {
