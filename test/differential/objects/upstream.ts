@@ -124,6 +124,7 @@ async function observeInput(
   common: Map<string, object>,
 ): Promise<Scenario<Observed>[]> {
   const { objects, classProxy } = readInput(file);
+  if (objects.length === 0) return [];
   const made = new Map<string, object>();
   async function store(object) {
     try {
