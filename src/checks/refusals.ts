@@ -14,8 +14,9 @@ import { keyOf as keyOfObject, objectKey, subjectOf } from "../kube/object.js";
 import { triesLuaScripts } from "../kube/proxy-settings.js";
 import { unlimited } from "../lib/budget.js";
 import { defineCodes } from "../lib/code.js";
-import { isObject, stringAt, valueAt, type JsonObject } from "../lib/json.js";
+import { isList, isObject, stringAt, stringsAt, valueAt, type JsonObject } from "../lib/json.js";
 import { memoised } from "../lib/memo.js";
+import { quoted } from "../lib/text.js";
 import type { Applied } from "../patch/operation.js";
 import { isApplied, stepsOf, type Step } from "../patch/replay.js";
 import { submittedSteps, type Simulation } from "../patch/simulation.js";
@@ -157,9 +158,10 @@ function describe(fault: Located, verb: string, redactor: Redactor): Remark {
     : { code, cause: `${lead}: ${code.title}` };
 }
 
-/** The text at a fault's place, which may be the one member of a DataSource or a matcher. */
-function offendingText({ type, name, path }: Located, config: Snapshot): string | undefined {
+/** The text at a fault's place, which may be the one member of a DataSource or a matcher, or the item that it quotes. */
+function offendingText({ type, name, path, cause }: Located, config: Snapshot): string | undefined {
   const value = valueAt(config.get(type, name), ...path);
+  if (isList(value)) return stringsAt(value).find((item) => cause.includes(quoted(item)));
   const [member, other] = isObject(value) ? Object.keys(value) : [];
   const text = member !== undefined && other === undefined ? stringAt(value, member) : stringAt(value);
   const isBytes = (member ?? path.at(-1)) === "inline_bytes";

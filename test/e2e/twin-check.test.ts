@@ -78,6 +78,19 @@ test("check --all finds the stored policies that another naming scheme would bre
   expect([status, stdout]).toEqual([1, expect.stringMatching(/PW102.*"tcp-80"/s)]);
 });
 
+test("a new route is told which field of its new Backend is at fault", async () => {
+  const spec = {
+    endpoints: [{ fqdn: { hostname: "a.example", port: 443 } }],
+    tls: { insecureSkipVerify: true, ciphers: ["AES128-SHA", "BOGUS"] },
+  };
+  const backendRefs = [{ group: "gateway.envoyproxy.io", kind: "Backend", name: "outside" }];
+  const commit = list(object("Backend", "shop/outside", spec), route("shop/out", "/out", { rules: [{ backendRefs }] }));
+  const results = await check(...twin(), "--resources", list(...site), commit);
+  expect(results.flatMap(({ findings }) => findings)).toMatchObject([
+    { code: "PW250", place: expect.stringMatching(/spec.tls.ciphers\[1\]$/) },
+  ]);
+});
+
 describe("a Secret among the files", () => {
   const patched = [...site, buffer("shop/edge/http")];
   const secret = (name: string, stringData, type = "Opaque") => ({
