@@ -11,7 +11,7 @@ import { isApplied } from "../patch/replay.js";
 import { submittedSteps, type Simulation } from "../patch/simulation.js";
 import type { Check, Report } from "./check.js";
 import type { Simulated } from "./impact.js";
-import { refusesListener } from "./refusals.js";
+import { refusesListener } from "./refusals/faults.js";
 
 export const drainCodes = defineCodes({
   PW501: {

@@ -19,7 +19,7 @@ import { positionsCheck } from "./positions.js";
 import { proxiesCheck } from "./proxies.js";
 import { proxyPodCheck } from "./proxy-pod.js";
 import { referencesCheck } from "./references.js";
-import { refusalsCheck } from "./refusals.js";
+import { refusalsCheck } from "./refusals/index.js";
 import { releaseCheck } from "./release.js";
 import { renumberedClustersCheck } from "./renumbered-clusters.js";
 import { stoppedCheck } from "./stopped.js";

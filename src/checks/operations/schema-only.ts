@@ -18,7 +18,7 @@ import { anyType } from "../../xds/well-known.js";
 import type { Check, Report } from "../check.js";
 import type { Context } from "../context.js";
 import type { Impact } from "../impact.js";
-import { refusalCodes } from "../refusals.js";
+import { refusalCodes } from "../refusals/faults.js";
 import { overriddenBy } from "./doubts.js";
 import { describeOwnFailure, failureCodes } from "./failure.js";
 import { newerSchemaDoubt } from "./newer-schema.js";

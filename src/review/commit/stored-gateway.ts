@@ -1,4 +1,4 @@
-import { refusalsCheck } from "../../checks/refusals.js";
+import { refusalsCheck } from "../../checks/refusals/index.js";
 import { stoppedCodes } from "../../checks/stopped.js";
 import type { Finding } from "../../findings/finding.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
