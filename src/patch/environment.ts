@@ -20,6 +20,6 @@ export interface Environment {
 /** The Envoy that a gateway runs. `bootstrap` is a proxy's, which knows better than the name of an image. */
 export const gatewayBuild = (
   gateway: GatewayId,
-  { release, objects, controller }: Environment,
+  { release, objects, controller }: Omit<Environment, "schema">,
   bootstrap?: JsonObject,
 ): Build => buildOf(release, { bootstrap, image: proxyImageOf(gateway, objects, controller) });

@@ -5,6 +5,7 @@ import { targetOfGateway, type GatewayId } from "../kube/gateway-id.js";
 import { isSimulated, kindInfo } from "../kube/kinds.js";
 import { subjectOf, type Change } from "../kube/object.js";
 import { bootstrapPorts } from "../kube/proxy-settings.js";
+import { withChanges } from "../kube/store.js";
 import { isWatched } from "../kube/watched.js";
 import { Budget } from "../lib/budget.js";
 import { equal } from "../lib/json.js";
@@ -25,7 +26,14 @@ type Replays = Pick<Simulation, "gateway" | "before" | "after" | "settled" | "ru
 
 const noProxies: Proxies = { proxies: [], problems: [] };
 
-export function simulated(replays: Replays, base: Base, live: Proxies, world: World): Simulated {
+/** `objects` holds the gateway's settings, which the change itself may bring or edit. */
+export function simulated(
+  replays: Replays,
+  base: Base,
+  live: Proxies,
+  world: World,
+  objects = world.objects,
+): Simulated {
   const { gateway, before, after, settled, running, submitted, namespace } = replays;
   const bootstrap = bootstrapOf(base, live.proxies);
   const simulation: Simulation = {
@@ -39,9 +47,9 @@ export function simulated(replays: Replays, base: Base, live: Proxies, world: Wo
     changes: after.config.changesSince(before.config),
     unlisted: base.unlisted ?? [],
     schema: world.schema,
-    build: gatewayBuild(gateway, world, bootstrap),
+    build: gatewayBuild(gateway, { release: world.release, controller: world.controller, objects }, bootstrap),
     bootstrap,
-    ports: bootstrap ? undefined : bootstrapPorts(gateway, world.objects, world.controller),
+    ports: bootstrap ? undefined : bootstrapPorts(gateway, objects, world.controller),
     budget: new Budget(limits.stepsPerPolicy),
   };
   const now = Math.min(world.now, live.readAt ?? world.now);
@@ -184,14 +192,13 @@ export async function simulateTranslated(
 ): Promise<Impact[]> {
   if (gateways.length === 0) return [];
   const answers = await world.bases.whatIf([request.change], gateways, signal);
-  const { namespace } = subjectOf(request.change).metadata;
   const impacts = gateways.map((gateway) => {
     const answer = answers.get(gateway) ?? { before: unanswered, after: unanswered };
     const isBystander = request.share?.hasPartIn(gateway) === false && answer.before.kind !== "unknown";
     return replayOnBoth(
       gateway,
       isBystander ? { before: answer.after, after: answer.after } : answer,
-      namespace,
+      request.change,
       world,
       signal,
     );
@@ -207,10 +214,11 @@ const baseOf = (lookup: BaseLookup): Base => (lookup.kind === "found" ? lookup.b
 async function replayOnBoth(
   gateway: GatewayId,
   answer: WhatIf,
-  namespace: string | undefined,
+  change: Change,
   world: World,
   signal: AbortSignal,
 ): Promise<Impact> {
+  const { namespace } = subjectOf(change).metadata;
   const unsimulated = { gateway, live: noProxies, doubts: [] };
   for (const lookup of [answer.before, answer.after])
     if (lookup.kind === "unknown") return { ...unsimulated, ...lookup };
@@ -229,7 +237,13 @@ async function replayOnBoth(
   // Faults that gathered while nothing was published must not hold up the cure.
   const settled = wasBroken ? after.config : undefined;
   return {
-    ...simulated({ gateway, before, after, settled, namespace }, baseOf(answer.after), live, world),
+    ...simulated(
+      { gateway, before, after, settled, namespace },
+      baseOf(answer.after),
+      live,
+      world,
+      withChanges(world.objects, [change]),
+    ),
     removed: answer.after.kind === "absent",
     conditions: answer.conditions,
   };

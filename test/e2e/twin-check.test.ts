@@ -91,6 +91,28 @@ test("a new route is told which field of its new Backend is at fault", async () 
   ]);
 });
 
+test("a new Gateway is judged with the settings of its own EnvoyProxy", async () => {
+  const proxy = object("EnvoyProxy", "shop/own", {
+    luaValidation: "Disabled",
+    telemetry: { metrics: { prometheus: { disable: true } } },
+  });
+  const infrastructure = { parametersRef: { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", name: "own" } };
+  const created = list(gateway("shop/edge", { infrastructure, listeners: [httpListener("http", 19_001)] }));
+  const lua = [{ type: "Inline", inline: "function envoy_on_request(handle) if end" }];
+  const script = object("EnvoyExtensionPolicy", "shop/lua", { ...targeting("Gateway", "edge"), lua });
+  const settings = file({
+    apiVersion: "gateway.envoyproxy.io/v1alpha1",
+    kind: "EnvoyGateway",
+    extensionApis: { enableLua: true },
+  });
+  const stored = [...site.filter(({ kind }) => kind !== "Gateway"), proxy];
+  const codesWith = async (...more) =>
+    faultsOf(
+      (await check(...twin(), "--envoy-gateway-config", settings, "--resources", list(...stored, ...more), created))[0],
+    ).map(({ code }) => code);
+  expect([await codesWith(), await codesWith(script)]).toEqual([[], ["PW220"]]);
+});
+
 describe("a Secret among the files", () => {
   const patched = [...site, buffer("shop/edge/http")];
   const secret = (name: string, stringData, type = "Opaque") => ({

@@ -5,6 +5,7 @@ import type { Redactor } from "../../findings/redactor.js";
 import { harmToOthers } from "../../findings/tenants.js";
 import { keyOf as keyOfObject, objectKey, subjectOf } from "../../kube/object.js";
 import { triesLuaScripts } from "../../kube/proxy-settings.js";
+import { withChanges } from "../../kube/store.js";
 import { isList, isObject, stringAt, stringsAt, valueAt } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
 import { stepsOf } from "../../patch/replay.js";
@@ -102,8 +103,11 @@ function freshReport(fault: Located, impact: Simulated, context: Context): Repor
 const isKeptFromEnvoy = (
   fault: Located,
   { gateway, simulation }: Simulated,
-  { objects, controller }: Context,
-): boolean => fault.code === "PW220" && isInBase(fault, simulation) && triesLuaScripts(gateway, objects, controller);
+  { objects, controller, change }: Context,
+): boolean =>
+  fault.code === "PW220" &&
+  isInBase(fault, simulation) &&
+  triesLuaScripts(gateway, withChanges(objects, [change]), controller);
 
 const turnedDown = (fault: Located, { redactor, simulation }: Simulated): Report => ({
   ...locationOf(undefined, simulation),
