@@ -6,7 +6,27 @@ import type { Context } from "./context.js";
 import type { Impact } from "./impact.js";
 import { checks } from "./index.js";
 
-function addFacts(facts: Fact[], reports: readonly Report[], { restsOn }: Check, gateway?: GatewayId): void {
+interface Hook<Run> extends Pick<Check, "restsOn"> {
+  readonly run: Run;
+}
+
+/** Taken out once, since checks have many shapes and reading a member of each is slow. */
+function hooksNamed<K extends "simulated" | "gateway" | "object">(name: K): Hook<NonNullable<Check[K]>>[] {
+  return checks.flatMap(({ [name]: run, restsOn }) => (run ? { run, restsOn } : []));
+}
+
+const [simulatedHooks, gatewayHooks, objectHooks] = [
+  hooksNamed("simulated"),
+  hooksNamed("gateway"),
+  hooksNamed("object"),
+];
+
+function addFacts(
+  facts: Fact[],
+  reports: readonly Report[],
+  { restsOn }: Pick<Check, "restsOn">,
+  gateway?: GatewayId,
+): void {
   for (const report of reports) facts.push({ gateway, ...report, restsOn: report.restsOn ?? restsOn });
 }
 
@@ -16,9 +36,9 @@ export async function checkSimulation(impact: Impact, context: Context): Promise
   if (impact.kind !== "simulated") return { impact, facts };
   const { gateway, submitted, live, doubts } = impact;
   try {
-    for (const check of checks) {
-      const reports = check.simulated?.(impact, context);
-      if (reports) addFacts(facts, reports instanceof Promise ? await reports : reports, check, gateway);
+    for (const check of simulatedHooks) {
+      const reports = check.run(impact, context);
+      addFacts(facts, reports instanceof Promise ? await reports : reports, check, gateway);
     }
     return { impact, facts };
   } catch (error) {
@@ -39,15 +59,15 @@ export async function runChecks(batches: Batches, context: Context): Promise<{ i
       const { impact, facts: simulated } = await checkSimulation(each, context);
       impacts.push(impact);
       facts.push(...simulated);
-      for (const check of checks) {
-        const reports = check.gateway?.(impact, context);
-        if (reports) addFacts(facts, reports instanceof Promise ? await reports : reports, check, impact.gateway);
+      for (const check of gatewayHooks) {
+        const reports = check.run(impact, context);
+        addFacts(facts, reports instanceof Promise ? await reports : reports, check, impact.gateway);
       }
     }
   }
-  for (const check of checks) {
-    const reports = check.object?.(context, impacts);
-    if (reports) addFacts(facts, reports instanceof Promise ? await reports : reports, check);
+  for (const check of objectHooks) {
+    const reports = check.run(context, impacts);
+    addFacts(facts, reports instanceof Promise ? await reports : reports, check);
   }
   return { impacts, facts };
 }

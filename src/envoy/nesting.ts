@@ -29,18 +29,23 @@ export function checkNesting(
   context: RuleContext,
 ): void {
   const depths: number[] = [];
-  walk(resource, type, { ...context, previous }, ({ node, message, path, field, previous: old }) => {
-    const [parentAt, step] = field?.fieldKind === "message" ? [1, 1] : [2, field?.fieldKind === "map" ? 2 : 1];
-    const depth = field ? (depths[path.length - parentAt] ?? 0) + step : 0;
-    depths[path.length] = depth;
-    let below = 0;
-    for (const key in message.typeName === anyType ? {} : node) {
-      const value = node[key];
-      if (typeof value === "object" && value !== old?.[key])
-        below = Math.max(below, freeFormDepth(value, message, key));
-    }
-    if (depth + below <= deepest) return true;
-    context.report("PW227", [...path], `Envoy's parser stops at ${deepest} nested messages`, "flatten the value");
-    return false;
-  });
+  walk(
+    resource,
+    type,
+    { schema: context.schema, budget: context.budget, previous },
+    ({ node, message, path, field, previous: old }) => {
+      const [parentAt, step] = field?.fieldKind === "message" ? [1, 1] : [2, field?.fieldKind === "map" ? 2 : 1];
+      const depth = field ? (depths[path.length - parentAt] ?? 0) + step : 0;
+      depths[path.length] = depth;
+      let below = 0;
+      for (const key in message.typeName === anyType ? {} : node) {
+        const value = node[key];
+        if (typeof value === "object" && value !== old?.[key])
+          below = Math.max(below, freeFormDepth(value, message, key));
+      }
+      if (depth + below <= deepest) return true;
+      context.report("PW227", [...path], `Envoy's parser stops at ${deepest} nested messages`, "flatten the value");
+      return false;
+    },
+  );
 }

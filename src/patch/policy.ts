@@ -63,6 +63,9 @@ function patchOf(json: Json, index: number): Patch {
   };
 }
 
+const undated = Date.parse(creationTimes.undated);
+const proposed = Date.parse(creationTimes.proposed);
+
 /** One object always gives the same Policy, which replays are cached on. */
 export const policyOf = memoised((object: KubeObject): Policy => {
   const namespace = object.metadata.namespace ?? "default";
@@ -70,13 +73,13 @@ export const policyOf = memoised((object: KubeObject): Policy => {
   const group = stringAt(spec.targetRef?.group) ?? "";
   const kind = stringAt(spec.targetRef?.kind) ?? "";
   const name = stringAt(spec.targetRef?.name) ?? "";
-  const created = Date.parse(object.metadata.creationTimestamp ?? creationTimes.undated);
+  const created = object.metadata.creationTimestamp ? Date.parse(object.metadata.creationTimestamp) : NaN;
   return {
     id: nameOf(object),
     namespace,
     object,
     priority: numberAt(spec.priority) ?? 0,
-    created: Number.isNaN(created) ? Date.parse(creationTimes.undated) : created,
+    created: Number.isNaN(created) ? undated : created,
     target: { group, kind, name },
     gateway: kind === "GatewayClass" ? mergedClassId(name) : gatewayId(namespace, name),
     patches: withDraftsRead(listAt(spec.jsonPatches).map(patchOf)),
@@ -87,7 +90,7 @@ export const policyOf = memoised((object: KubeObject): Policy => {
 export function proposedPolicy(object: KubeObject, stored: KubeObject | undefined): Policy {
   const policy = policyOf(object);
   if (object.metadata.creationTimestamp) return policy;
-  const created = stored ? policyOf(stored).created : Date.parse(creationTimes.proposed);
+  const created = stored ? policyOf(stored).created : proposed;
   return created === policy.created ? policy : { ...policy, created };
 }
 

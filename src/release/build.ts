@@ -1,4 +1,5 @@
 import type { DescMessage } from "@bufbuild/protobuf";
+import { memoised } from "../lib/memo.js";
 import { compareVersions, minorOf } from "./version.js";
 
 export interface Extension {
@@ -56,8 +57,9 @@ export interface Build {
 }
 
 /** Whether it is a later Envoy than any whose rules are known. */
-export const isNewerThanKnown = ({ version, stock }: Build): boolean =>
-  compareVersions(version, minorOf(stock.version)) > 0;
+export const isNewerThanKnown = memoised(
+  ({ version, stock }: Build): boolean => compareVersions(version, minorOf(stock.version)) > 0,
+);
 
 /** Whether a type that selects none of the known extensions may select another. */
 export const mayHaveExtension = ({ unlisted }: Build, type: DescMessage | undefined): boolean =>

@@ -80,5 +80,6 @@ export function findingsToShow(all: readonly Graded[], audit: boolean | undefine
     .filter((each) => !(each.fact.secondary ?? each.fact.code.shownOnlyIf) || !isNoise(each, errors))
     .sort((a, b) => ranks[a.finding.severity] - ranks[b.finding.severity])
     .filter(isWithinCount);
-  return shown.length > 1 ? withoutRepeats(withoutEchoes(shown)) : shown.map(({ finding }) => finding);
+  const mayRepeat = new Set(shown.map(({ fact }) => fact.code)).size < shown.length;
+  return mayRepeat ? withoutRepeats(withoutEchoes(shown)) : shown.map(({ finding }) => finding);
 }

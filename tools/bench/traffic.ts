@@ -1,8 +1,5 @@
 import { drainingRoutesCheck } from "../../src/checks/draining-routes.js";
-import { checks } from "../../src/checks/index.js";
 import { lostProtectionsCheck } from "../../src/checks/lost-protections.js";
-import { review } from "../../src/review/review.js";
-import { shop, signal, withBases } from "../../test/review/harness.js";
 import { add, hcm, onListener, onRoutes, policy } from "../../test/support/policies.js";
 import { jwtFilter, needsJwt } from "../../test/traffic/configs.js";
 import { route as httpRoute } from "../../test/twin/objects.js";
@@ -13,8 +10,14 @@ import { printTable } from "./table.js";
 
 /* What the checks that compare effective routes add to a review. It needs no programs: run it with `npx tsx`. */
 
-const comparing = [lostProtectionsCheck, drainingRoutesCheck];
-const [all, others] = [[...checks], checks.filter((check) => !comparing.includes(check))];
+let compares = true;
+for (const check of [lostProtectionsCheck, drainingRoutesCheck]) {
+  const { simulated } = check;
+  Object.assign(check, { simulated: (impact, context) => (compares ? simulated(impact, context) : []) });
+}
+// The review takes each check's function as it loads.
+const { review } = await import("../../src/review/review.js");
+const { shop, signal, withBases } = await import("../../test/review/harness.js");
 
 const route = (id: string | number) => ({
   name: `httproute/shop/r${id}/rule/0/match/0/*`,
@@ -58,7 +61,7 @@ const rows = [];
 for (const [Change, make] of Object.entries(changes)) {
   const times = [[], []];
   for (let serial = 1, end = performance.now() + 6000; performance.now() < end; serial++) {
-    (checks as unknown[]).splice(0, Infinity, ...(serial % 2 ? all : others));
+    compares = serial % 2 === 1;
     const [after, among] = make(serial);
     const start = performance.now();
     const { allowed } = await review({ change: { after } }, among, signal);
