@@ -1,3 +1,4 @@
+import { attachedPolicyKinds } from "../kube/kinds.js";
 import { keyOf, type KubeObject } from "../kube/object.js";
 import { upwardFields, upwardRefsOf, type UpwardRef } from "../kube/references.js";
 import type { ObjectStore } from "../kube/store.js";
@@ -17,8 +18,6 @@ const codes = defineCodes({
     admissionOnly: true,
   },
 });
-
-const attachedKinds = ["BackendTrafficPolicy", "ClientTrafficPolicy", "SecurityPolicy", "EnvoyExtensionPolicy"];
 
 const settingsOf = (policy: KubeObject | undefined): string[] =>
   Object.keys(objectAt(policy, "spec") ?? {}).filter((key) => !upwardFields.has(key) && key !== "mergeType");
@@ -53,7 +52,7 @@ function liesUnder(
 
 /** A narrower policy that sets the same field means to override it, and is passed over. */
 function hiddenSettings({ change: { before, after }, objects }: Context): Report[] {
-  if (!after || !attachedKinds.includes(after.kind)) return [];
+  if (!after || !attachedPolicyKinds.includes(after.kind)) return [];
   const targets = upwardRefsOf(after).filter(({ kind }) => kind === "Gateway");
   const known =
     before && canonicalText(upwardRefsOf(before)) === canonicalText(upwardRefsOf(after)) ? settingsOf(before) : [];

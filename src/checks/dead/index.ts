@@ -6,6 +6,7 @@ import { eachFreshItem } from "../../lib/lists.js";
 import { memoised } from "../../lib/memo.js";
 import type { Applied } from "../../patch/operation.js";
 import { isApplied, limits, type Run, type Step } from "../../patch/replay.js";
+import { earlierRun } from "../../patch/simulation.js";
 import { matchesDiffer } from "../../traffic/shadowing.js";
 import { hostsOf, routesOf } from "../../traffic/walk.js";
 import type { Schema } from "../../xds/schema.js";
@@ -89,7 +90,7 @@ function reportsOn(
       reports.set(group.step, { ...remark, ...location, cause });
       continue;
     }
-    const earlier = simulation.before.runs.find(({ policy }) => policy === run.policy);
+    const earlier = earlierRun(simulation, run);
     const old = earlier && groupsOf(earlier, now.schema).find(({ writes }) => writes[0].key === group.writes[0].key);
     if (!old || whyDead(old, then)) continue;
     reports.set(group.step, {

@@ -1,4 +1,4 @@
-import { Buffer } from "node:buffer";
+import { inlineText } from "../../envoy/values/data-source.js";
 import { lacksHandlers } from "../../envoy/values/lua.js";
 import type { Remark } from "../../findings/fact.js";
 import { stringAt, valueAt, type Json, type JsonObject } from "../../lib/json.js";
@@ -9,9 +9,7 @@ import { codes, type View } from "./write.js";
 
 /** `source` is a DataSource, or the text of a script. */
 export function whyScriptIsDead(source: Json | undefined, { budget }: View): Remark | undefined {
-  const bytes = stringAt(source, "inline_bytes");
-  const text =
-    stringAt(source) ?? stringAt(source, "inline_string") ?? (bytes && Buffer.from(bytes, "base64").toString());
+  const text = stringAt(source) ?? inlineText(source);
   if (!text) return undefined;
   budget.spend(text.length >> 2);
   if (!lacksHandlers(text)) return undefined;

@@ -1,7 +1,7 @@
 import colors from "picocolors";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { counted, oneLine } from "../../lib/text.js";
-import { effectKinds, type EffectKind } from "../../traffic/compare/effects.js";
+import { effectKinds, isGrave, type EffectKind } from "../../traffic/compare/effects.js";
 import {
   affectedText,
   exampleText,
@@ -48,12 +48,11 @@ const routeLine = (route: Affected): string =>
   `${affectedText(route)}${route.owner ? ` (${route.owner})` : ""}${route.example ? `, such as ${exampleText(route.example)}` : ""}`;
 
 function groupText({ kind, text, count, routes, ownerCount }: EffectGroup): string {
-  const isGrave = kind === "protection-lost" || kind === "protection-weakened" || kind === "unreachable";
   const heading = oneLine(`Requests on ${counted(count, "route")} ${text}:`);
   const lines = routes.slice(0, mostRoutes).map(routeLine);
   if (count > mostRoutes)
     lines.push(`and ${count - mostRoutes} more; in all they belong to ${counted(ownerCount, "object")}`);
-  return `  ${isGrave ? colors.red(heading) : heading}\n${lines.map((line) => `    ${oneLine(line)}\n`).join("")}`;
+  return `  ${isGrave(kind) ? colors.red(heading) : heading}\n${lines.map((line) => `    ${oneLine(line)}\n`).join("")}`;
 }
 
 export function effectsText({ gateway, effects, omitted, complete }: GatewayEffects): string {

@@ -25,6 +25,9 @@ export const effectKinds = [
 
 export type EffectKind = (typeof effectKinds)[number];
 
+export const isGrave = (kind: EffectKind): boolean =>
+  kind === "protection-lost" || kind === "protection-weakened" || kind === "unreachable";
+
 export interface Effect {
   readonly kind: EffectKind;
   /** Completes "these requests …", as `lose JWT authentication` does. It holds no secret. */

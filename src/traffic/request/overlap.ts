@@ -1,5 +1,6 @@
 import { equal, listAt, stringAt, without, type JsonObject } from "../../lib/json.js";
 import { memoised } from "../../lib/memo.js";
+import { templateOf } from "./template.js";
 
 /** The literal text before a regular expression's first operator, less a character that the operator repeats. */
 function literalStart(pattern: string): string {
@@ -12,7 +13,7 @@ function literalStart(pattern: string): string {
 export const stemOf = memoised((match: JsonObject): string => {
   const text =
     stringAt(match.prefix ?? match.path ?? match.path_separated_prefix) ??
-    stringAt(match, "path_match_policy", "typed_config", "path_template")?.replace(/[*{].*/s, "") ??
+    templateOf(match)?.replace(/[*{].*/s, "") ??
     literalStart(stringAt(match, "safe_regex", "regex") ?? "");
   return text.toLowerCase();
 });

@@ -1,8 +1,7 @@
+import { routeKinds } from "../../kube/kinds.js";
 import { objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
 import { parsePolicyPart, parseSource } from "../../xds/names.js";
 import type { Owner } from "../../xds/resource.js";
-
-const routeKinds = ["HTTPRoute", "GRPCRoute", "TCPRoute", "TLSRoute", "UDPRoute"];
 
 /** The route object that a route, a chain or a cluster is named after. */
 export function routeNamedBy(text: string | undefined): Owner | undefined {

@@ -1,5 +1,6 @@
 import { numberAt, objectsAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
 import { clip } from "../../lib/text.js";
+import { templateOf } from "../request/template.js";
 import { gapNames, protectionNames } from "./protections.js";
 import type { Entry, Protection } from "./types.js";
 
@@ -10,9 +11,7 @@ function pathText(match: JsonObject): string {
   if (typeof prefix === "string") return prefix === "/" ? "/" : `${prefix}*`;
   const regex = stringAt(match, "safe_regex", "regex");
   if (regex !== undefined) return `~${regex}`;
-  return match.connect_matcher
-    ? "CONNECT"
-    : (stringAt(match, "path_match_policy", "typed_config", "path_template") ?? "");
+  return match.connect_matcher ? "CONNECT" : (templateOf(match) ?? "");
 }
 
 /** A value that a request must have can be a credential, so only the method's is shown. */

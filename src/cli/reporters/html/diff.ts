@@ -5,6 +5,7 @@ import type { DiffReport } from "../../../features/diff/report.js";
 import type { Picture } from "../../../features/picture/picture.js";
 import { messageOf } from "../../../findings/finding.js";
 import { counted } from "../../../lib/text.js";
+import { isGrave } from "../../../traffic/compare/effects.js";
 import { affectedText, type EffectGroup } from "../../../traffic/compare/summary.js";
 import { titleOf } from "../verdicts.js";
 import { chip } from "./drawing.js";
@@ -13,9 +14,8 @@ import { page } from "./page.js";
 
 function effectItem({ kind, text, count, routes: [first] }: EffectGroup): Markup {
   const sentence = `Requests on ${counted(count, "route")} ${text}`;
-  const isGrave = kind === "protection-lost" || kind === "protection-weakened" || kind === "unreachable";
   return html`<li>
-    ${isGrave ? html`<strong>${sentence}</strong>` : sentence}${first && html`: <code>${affectedText(first)}</code>${count > 1 && ` and ${count - 1} more`}`}
+    ${isGrave(kind) ? html`<strong>${sentence}</strong>` : sentence}${first && html`: <code>${affectedText(first)}</code>${count > 1 && ` and ${count - 1} more`}`}
   </li>`;
 }
 
