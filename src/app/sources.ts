@@ -17,20 +17,20 @@ import type { GatewayId } from "../kube/gateway-id.js";
 import { servedGateways } from "../kube/gateways.js";
 import { subjectOf, type Change } from "../kube/object.js";
 import type { WatchedStore } from "../kube/store.js";
-import { within } from "../lib/deadline.js";
 import type { Release } from "../release/release.js";
 import { influenceOf } from "../review/influence.js";
 import type { BaseSource, ProxySource, World } from "../review/ports.js";
 import { RecentChanges } from "../review/recent-changes.js";
 import type { Proxies, Proxy } from "../xds/proxy.js";
 import type { Schema } from "../xds/schema.js";
+import { catchUpOn } from "./catch-up.js";
 import type { SourceFlags } from "./flags.js";
 import { releaseChooser, type ChosenRelease } from "./release.js";
 
 /** The adapters that the flags ask for, wired to the review's ports. */
 export interface Sources {
-  /** As of now; ask again for each review. */
-  world(): World;
+  /** As of now; ask again for each review. A server's may wait for the cache until `waitUntil`. */
+  world(waitUntil?: number): World;
   /** Which release the world is of, and how that is known. */
   release(): ChosenRelease;
   readonly objects: WatchedStore;
@@ -71,8 +71,8 @@ function announce({ version, source, note }: ChosenRelease, { log, reportsReleas
   else if (note && !reportsRelease) process.stderr.write(`patchwarden: ${note}\n`);
 }
 
-/** Leaves time for a second review before the API server gives up. */
-const catchUpMilliseconds = 3_000;
+/** For a review that has spent its time for waiting in a queue. */
+const shortestCatchUpMs = 3_000;
 
 /** Closed in reverse order. */
 type Closers = (() => Promise<void> | void)[];
@@ -148,14 +148,12 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
   };
   closers.push(objects.subscribe(remember));
   if (cluster) closers.push(cluster.onControllerChange(rememberSettings));
-  const catchUpFrom = (seen: number): World["catchUp"] =>
+  const catchUpFrom = (seen: number, waitUntil = 0): World["catchUp"] =>
     cluster && use.serving
       ? async (kinds, signal) => {
-          const current = await within(cluster.catchUp(kinds, signal), signal, catchUpMilliseconds);
-          const staleness = current
-            ? cluster.staleness()
-            : { kinds, reason: "the API server did not confirm them in time" };
-          return current && version === seen ? undefined : { controller: controller(), now: Date.now(), staleness };
+          const milliseconds = Math.max(shortestCatchUpMs, waitUntil - performance.now());
+          const { confirmed, staleness } = await catchUpOn(cluster, kinds, milliseconds, signal);
+          return confirmed && version === seen ? undefined : { controller: controller(), now: Date.now(), staleness };
         }
       : undefined;
   const options = {
@@ -170,7 +168,7 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
     return { release: current, schema: current.schema };
   };
   return {
-    world: () => ({
+    world: (waitUntil) => ({
       controller: controller(),
       ...releaseNow(),
       objects,
@@ -180,7 +178,7 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
       now: Date.now(),
       staleness: cluster?.staleness(),
       changedAt: recent.changedAt,
-      catchUp: catchUpFrom(version),
+      catchUp: catchUpFrom(version, waitUntil),
       pause,
     }),
     release: chosen,

@@ -27,7 +27,8 @@ export interface Webhook {
   readonly name: "validate" | "mutate";
   /** Admit with a warning when `answer` fails, rather than leave it to the API server's failure policy. */
   readonly failsOpen: boolean;
-  answer(request: ReviewRequest, signal: AbortSignal): Promise<Answer>;
+  /** `waitUntil`, on the clock of `performance.now()`, ends the time that may go on waiting for the cache. */
+  answer(request: ReviewRequest, signal: AbortSignal, waitUntil: number): Promise<Answer>;
 }
 
 export const skipped: Answer = { outcome: "skipped", findings: [], response: { allowed: true } };

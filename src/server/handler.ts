@@ -74,11 +74,12 @@ export function admissionHandler(
     const controller = new AbortController();
     response.once("close", () => response.writableEnded || controller.abort());
     const namespace = queueKeyOf(review);
+    const waitUntil = performance.now() + ms * waitingShare;
     const work = scheduler.run(namespace, bytes, async () => {
       const stale = catchUp(ms * waitingShare);
       if (stale) await scheduler.after(namespace, stale);
       if (controller.signal.aborted) throw new DeadlineMissed("it waited too long behind others in its namespace");
-      return webhook.answer(review, controller.signal);
+      return webhook.answer(review, controller.signal, waitUntil);
     });
     return enforceDeadline({ ms, graceMs }, controller, work);
   }

@@ -6,7 +6,7 @@ import type { Verdict } from "../review/review.js";
 import { admitted, denied, type Answer, type Webhook } from "./answer.js";
 import { fitLines, warningRoom } from "./warnings.js";
 
-export type Validate = (request: ReviewRequest, signal: AbortSignal) => Promise<Verdict>;
+export type Validate = (request: ReviewRequest, signal: AbortSignal, waitUntil: number) => Promise<Verdict>;
 
 export interface ValidatorOptions {
   readonly validate: Validate;
@@ -75,10 +75,10 @@ function answerOf({ allowed, findings, reasons, remarks }: WordedVerdict, warnOn
 export const validator = ({ validate, admitted, notice, warnOnly, maxDepth }: ValidatorOptions): Webhook => ({
   name: "validate",
   failsOpen: warnOnly,
-  async answer(request, signal) {
+  async answer(request, signal, waitUntil) {
     const { change } = request;
     if (nestsDeeperThan(change.after ?? change.before, maxDepth)) return answerOf(tooDeep(change, maxDepth), warnOnly);
-    const worded = wordVerdict(await validate(request, signal));
+    const worded = wordVerdict(await validate(request, signal, waitUntil));
     const remarks = [notice(), ...worded.remarks].filter((remark) => remark !== undefined);
     const answer = answerOf({ ...worded, remarks }, warnOnly);
     if (answer.response.allowed && !request.dryRun) admitted(change);

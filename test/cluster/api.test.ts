@@ -53,7 +53,7 @@ test("a request waits for as long as Retry-After says", async () => {
   const times = [];
   const server = await serve((_request, response) => {
     times.push(performance.now());
-    response.writeHead(times.length > 1 ? 200 : 503, { "retry-after": "1" }).end("{}");
+    response.writeHead(times.length > 1 ? 200 : 429, { "retry-after": "1" }).end("{}");
   });
   expect(await new KubeApi(loadKubeConfig(kubeconfigFor(server.url))).call("GET", "/")).toEqual({});
   expect(times[1] - times[0]).toBeGreaterThan(990);

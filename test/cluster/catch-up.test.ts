@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openCluster } from "../../src/adapters/cluster/index.js";
+import { catchUpOn } from "../../src/app/catch-up.js";
 import { fakeApi, log, object } from "./fake-api.js";
 
 const timing = { watchSeconds: 600, retry: [5, 50], absentPoll: 600_000 };
@@ -97,4 +98,23 @@ test("is false when the API server refuses, or the signal fires first", async ()
   expect(await cluster.catchUp(["Gateway", "HTTPRoute"], never())).toBe(false);
   expect(await cluster.catchUp(["Gateway"], AbortSignal.abort())).toBe(false);
   expect(await cluster.catchUp(["Gateway"], never())).toBe(true);
+});
+
+test.each([403, 503])("a review's catch-up outlasts an API server that answers %i as it starts", async (status) => {
+  const { api, cluster } = await withLateWatches([]);
+  api.put(route("new"));
+  api.refused.set("httproutes", status);
+  const caughtUp = catchUpOn(cluster, ["HTTPRoute"], 60_000, never());
+  await vi.waitFor(() => expect(api.requests.length).toBeGreaterThan(1), { timeout: 30_000 });
+  api.refused.clear();
+  expect([await caughtUp, hostOf(cluster, "new")]).toEqual([{ confirmed: true, staleness: undefined }, "old"]);
+});
+
+test("a kind is in doubt if it could not be read in time, and not once it was read, whatever its watch does", async () => {
+  const staleness = () => ({ kinds: ["Gateway", "HTTPRoute"], reason: "lost" });
+  const stale = async (answer, kinds) =>
+    (await catchUpOn({ catchUp: async () => answer, staleness }, kinds, 50, never())).staleness?.kinds;
+  expect(await stale(false, ["Service"])).toEqual(["Service"]);
+  expect(await stale(true, ["Gateway"])).toEqual(["HTTPRoute"]);
+  expect(await stale(true, ["Gateway", "HTTPRoute"])).toBeUndefined();
 });

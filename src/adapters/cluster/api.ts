@@ -224,7 +224,9 @@ async function answerOf(response: http.IncomingMessage): Promise<string> {
 /** In milliseconds. Absent for a failure that a second try would not cure. */
 function pauseBeforeRetry(error: unknown, tries: number): number | undefined {
   if (!(error instanceof ApiError) || (error.status !== 429 && error.status < 500)) return undefined;
-  if (error.retryAfterSeconds !== undefined) return error.retryAfterSeconds * 1000;
+  // An API server that is starting asks for 5 s with a 503, and is sending us reviews long before they are over.
+  if (error.retryAfterSeconds !== undefined)
+    return Math.min(error.retryAfterSeconds, error.status === 503 ? 1 : Infinity) * 1000;
   return error.status === 429 ? Math.min(100 * 2 ** tries, 3000) : undefined;
 }
 

@@ -86,7 +86,8 @@ export async function serve(flags: ServeFlags): Promise<void> {
       return giveWay?.active ? "the twin is down, and another replica has one" : undefined;
     };
     const app = createApp({
-      validate: (request, signal) => review(request, inTurns(sources.world(), request, scheduler), signal),
+      validate: (request, signal, waitUntil) =>
+        review(request, inTurns(sources.world(waitUntil), request, scheduler), signal),
       mutate: (request, signal) => mutate(request, inTurns(sources.world(), request, scheduler), signal),
       answerReview:
         cluster &&
