@@ -71,6 +71,29 @@ export interface ProxySource {
   current(gateway: GatewayId, signal: AbortSignal): Promise<Proxies>;
 }
 
+/** Envoy gave no opinion, because it is absent, late or out of resources. `reason` is fit to show to anyone. */
+export interface Unavailable {
+  readonly kind: "unavailable";
+  readonly reason: string;
+}
+
+/** `build` is what `envoy --version` prints, such as `6eb0d2d9…/1.39.3/Clean/RELEASE/BoringSSL`. */
+export type EnvoyIdentity = { readonly kind: "found"; readonly build: string } | Unavailable;
+
+/** `text` is Envoy's own, and can quote any of the config. `build` is that of the Envoy that gave this very answer. */
+export type EnvoyAnswer =
+  | { readonly kind: "loads"; readonly build: string }
+  | { readonly kind: "refused" | "aborted"; readonly build: string; readonly text: string }
+  | Unavailable;
+
+/** A real Envoy. Neither method rejects: a failure, or a `signal` that fires first, gives `unavailable` at once. */
+export interface RealEnvoy {
+  /** Called in every review that may ask, so it should answer from memory. */
+  identify(signal: AbortSignal): Promise<EnvoyIdentity>;
+  /** Runs `envoy --mode validate` on a bootstrap in JSON. The caller caches, and bounds the calls under way. */
+  validate(bootstrap: string, signal: AbortSignal): Promise<EnvoyAnswer>;
+}
+
 /** Stored objects that may be out of date. The controller's settings count as the kind `EnvoyGateway`. */
 export interface Staleness {
   readonly kinds: readonly string[];
@@ -82,6 +105,8 @@ export interface Staleness {
 export interface World extends Environment {
   readonly bases: BaseSource;
   readonly proxies: ProxySource;
+  /** For a second opinion. Answers are cached on this object, so it should outlive a review. */
+  readonly envoy?: RealEnvoy;
   readonly options: ReviewOptions;
   /** Milliseconds since the epoch. */
   readonly now: number;
