@@ -29,7 +29,7 @@ export const commonCodes = defineCodes({
     severity: "warning",
     category: "unverified",
     title: "guardrail could not be checked",
-    detail: "The namespace's labels, or the proxies' connection counts, are not known.",
+    detail: "The namespace's labels or the proxies' connection counts are not known, or the change is too large.",
   },
 });
 
@@ -39,3 +39,10 @@ export function unchecked(rule: string, { kind, gateway }: Impact, { failurePoli
   const cause = `its rules for ${gateway} could not be checked, and it fails closed`;
   return [{ code: commonCodes.PW690, rules: [rule], cause, fix: "try again", commitMayFix: true }];
 }
+
+/** For a rule about the final config that went past the limits. */
+export const tooLargeToCompare: Violation = {
+  code: commonCodes.PW690,
+  cause: "too many routes overlap to tell what the change does to each",
+  fix: "make the change in smaller parts",
+};

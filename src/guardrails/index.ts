@@ -6,7 +6,7 @@ import type { GatewayId } from "../kube/gateway-id.js";
 import { nameOf, subjectOf } from "../kube/object.js";
 import { withChanges, type ObjectStore } from "../kube/store.js";
 import { policyKind, type Policy } from "../patch/policy.js";
-import { commonCodes } from "./common.js";
+import { commonCodes, tooLargeToCompare } from "./common.js";
 import { factOf, type Party } from "./exceptions.js";
 import { faultsOf } from "./faults.js";
 import { guardrailsIn, type Guardrail } from "./guardrail.js";
@@ -18,6 +18,8 @@ import { lacksLabels, namesGateway, selectsChange, selectsGateway, selectsReques
 import { storedPolicyViolations } from "./stored-policies.js";
 
 const hasGatewayRules = ({ spec }: Guardrail): boolean => rulesOf(spec).some((rule) => rule.gateway);
+
+const hasOutcomeRules = ({ spec }: Guardrail): boolean => rulesOf(spec).some((rule) => rule.outcome);
 
 /** Whether the guardrail has rules for this gateway as a whole, before the change or after it. */
 export const guardsGateway = (
@@ -48,12 +50,18 @@ function policyViolations({ spec }: Guardrail, policy: Policy, impact: Impact, c
     .map((violation) => ({ ...violation, owner: policy.id }));
 }
 
-function unknownLabels(
-  guardrail: Guardrail,
-  { namespace, gateway }: Policy,
-  { requester, objects }: Context,
-): Violation[] {
+/** Where there is no simulation, the check that says why is `unverified`, which the guardrail's `failurePolicy` grades. */
+function outcomeViolations({ spec }: Guardrail, impact: Impact, context: Context): Violation[] {
+  if (impact.kind !== "simulated") return [];
+  return rulesOf(spec).flatMap(({ outcome }) =>
+    outcome ? (withinLimits(() => outcome(impact, spec, context)) ?? tooLargeToCompare) : [],
+  );
+}
+
+function unknownLabels(guardrail: Guardrail, gateway: GatewayId, { change, requester, objects }: Context): Violation[] {
+  const { namespace } = subjectOf(change).metadata;
   if (
+    namespace === undefined ||
     !selectsRequester(guardrail, requester) ||
     !namesGateway(guardrail, gateway, objects) ||
     !lacksLabels(guardrail, namespace, objects)
@@ -79,16 +87,19 @@ const brokenGuardrail = (guardrail: Guardrail, selectsPolicy: boolean, context: 
 async function factsOf(guardrail: Guardrail, impact: Impact, context: Context): Promise<Fact[]> {
   const { change, requester, audit, now, objects } = context;
   const { gateway, submitted } = impact;
-  const judgesPolicy = submitted !== undefined && selectsChange(guardrail, gateway, context);
+  const isSelected = selectsChange(guardrail, gateway, context);
+  const judgesPolicy = submitted !== undefined && isSelected;
+  const hasRules = submitted !== undefined || (change.after !== undefined && hasOutcomeRules(guardrail));
   const judgesGateway = guardsGateway(guardrail, gateway, context, objects);
   const ofPolicy = [
     ...(judgesPolicy ? policyViolations(guardrail, submitted, impact, context) : []),
-    ...(submitted && !judgesPolicy ? unknownLabels(guardrail, submitted, context) : []),
+    ...(hasRules && !isSelected ? unknownLabels(guardrail, gateway, context) : []),
     ...(judgesPolicy || judgesGateway ? brokenGuardrail(guardrail, judgesPolicy, context) : []),
   ];
   const ofGateway = judgesGateway
     ? rulesOf(guardrail.spec).flatMap((rule) => rule.gateway?.(impact, guardrail.spec, context) ?? [])
     : [];
+  const ofOutcome = isSelected ? outcomeViolations(guardrail, impact, context) : [];
   const ofStored = await storedPolicyViolations(guardrail, impact, context);
 
   const subject = subjectOf(change);
@@ -99,7 +110,9 @@ async function factsOf(guardrail: Guardrail, impact: Impact, context: Context): 
   };
   return [
     ...ofPolicy.map((violation) => factOf(guardrail, violation, author, true)),
-    ...ofGateway.map((violation) => factOf(guardrail, violation, author, guardrail.spec.failurePolicy === "Fail")),
+    ...[...ofGateway, ...ofOutcome].map((violation) =>
+      factOf(guardrail, violation, author, guardrail.spec.failurePolicy === "Fail"),
+    ),
     ...ofStored.map((violation) =>
       factOf(guardrail, violation, { policy: violation.owner, requester: "unknown", now }, true),
     ),

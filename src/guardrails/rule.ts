@@ -1,5 +1,5 @@
 import type { Context } from "../checks/context.js";
-import type { Impact } from "../checks/impact.js";
+import type { Impact, Simulated } from "../checks/impact.js";
 import type { Fact } from "../findings/fact.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import type { Codes } from "../lib/code.js";
@@ -72,6 +72,11 @@ export interface Rule {
   readonly needsRun?: (spec: Spec, schema: Schema) => boolean;
   /** For a change of any kind to a gateway that the guardrail selects. */
   readonly gateway?: (impact: Impact, spec: Spec, context: Context) => readonly Violation[];
+  /**
+   * For a change or a delete of any kind by an author that the guardrail selects, on the final config, which has every
+   * policy in it. A violation denies a delete only with `deniesDelete`. It may throw LimitExceeded.
+   */
+  readonly outcome?: (impact: Simulated, spec: Spec, context: Context) => readonly Violation[];
 }
 
 export const violationsAmong = (
