@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
-import { constants } from "node:fs";
-import { access, mkdir, mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { executable, inNamespaces, toolPath } from "../../confinement.js";
 import { packageFile } from "../../package.js";
 import { ports } from "../addresses.js";
 import type { Log } from "../options.js";
@@ -13,14 +13,11 @@ import type { Host } from "./host.js";
 
 const relayScript = fileURLToPath(packageFile("src/adapters/twin/data/relay.js"));
 
-/** The relay is process 1 of the PID namespace, so the kernel ends everything in there with it. */
-const namespaces = ["--user", "--map-root-user", "--net", "--pid", "--fork", "--kill-child"];
-
 const keptLines = 200;
 
 /** Runs the binary in namespaces of its own: it needs no root, sees only loopback, and can share a machine with others. */
 export async function childHost(binaryPath: string, log: Log): Promise<Host> {
-  const binary = await executable(binaryPath);
+  const binary = await executable(binaryPath, "envoy-gateway");
   const directory = await mkdtemp(join(tmpdir(), "patchwarden-twin-"));
   const socket = (port: number): string => join(directory, `${port}.sock`);
   let version: Promise<string | undefined> | undefined;
@@ -31,11 +28,11 @@ export async function childHost(binaryPath: string, log: Log): Promise<Host> {
       await mkdir(join(directory, "certs"), { recursive: true });
       for (const [name, content] of Object.entries(files)) await writeFile(join(directory, "certs", name), content);
       const plan = { binary, directory, served, called: [ports.xds, ports.admin, ports.metrics] };
-      const child = spawn("unshare", [...namespaces, process.execPath, relayScript, JSON.stringify(plan)], {
+      const child = spawn("unshare", inNamespaces([process.execPath, relayScript, JSON.stringify(plan)]), {
         // A signal to our process group is ours to handle: reviews in flight still need the twin.
         detached: true,
         env: {
-          PATH: `${process.env.PATH ?? "/usr/bin:/bin"}:/usr/sbin:/sbin`,
+          PATH: toolPath(),
           // Without one, Envoy Gateway looks up its user, fails, and exits without a word.
           HOME: "/tmp",
           KUBECONFIG: "/certs/kubeconfig",
@@ -65,13 +62,4 @@ export async function childHost(binaryPath: string, log: Log): Promise<Host> {
     version: () => (version ??= moduleVersionOf(binary)),
     close: () => rm(directory, { recursive: true, force: true }),
   };
-}
-
-async function executable(path: string): Promise<string> {
-  try {
-    await access(path, constants.X_OK);
-    return await realpath(path);
-  } catch (cause) {
-    throw new Error(`${path} is not an executable file: give the path of the envoy-gateway binary`, { cause });
-  }
 }
