@@ -1,6 +1,6 @@
 const mebibytes = 1024 * 1024;
 
-/** What one request may cost the server before its review starts (docs/operations.md). */
+/** What one request may cost the server before its review starts (docs/limits.md). */
 export const defaultLimits = {
   /** The API server takes objects of up to 3 MiB, and a review holds two. */
   bodyBytes: 7 * mebibytes,

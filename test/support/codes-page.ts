@@ -14,22 +14,15 @@ const meanings: Record<Category, string> = {
 
 const introduction = `# Finding codes
 
-An error denies a change. The severity here is that of a fault which the change newly brings about: the
-[verdict rules](verdicts.md) lower it for one that was already stored, and a guardrail can change it. A code keeps its
-meaning in every release. \`npm run codes\` writes this page from the checks and the guardrail rules.`;
-
-const cell = (text: string) => text.replaceAll("|", "\\|");
+\`patchwarden explain PW205\` prints the full text of a code. The severity here is that of a new fault, which the
+[verdict rules](verdicts.md) or a guardrail can change. A guardrail's code ends with its rule's name. \`npm run codes\` writes this page.`;
 
 function section([category, meaning]: [string, string]) {
-  const rows = Object.entries(catalogue)
+  const items = Object.entries(catalogue)
     .filter(([, entry]) => entry.category === category)
     .sort(([a], [b]) => a.localeCompare(b))
-    .map(
-      ([code, { severity, rule, title, detail }]) =>
-        `| ${code} | ${severity} | ${cell(title)} | ${rule ? `Rule \`${rule}\`. ` : ""}${cell(detail)} |`,
-    );
-  const table = ["| Code | Severity | Finding | Notes |", "| --- | --- | --- | --- |", ...rows].join("\n");
-  return `## \`${category}\`\n\n${meaning}\n\n${table}`;
+    .map(([code, { severity, rule, title }]) => `- ${code}, ${severity}: ${title}${rule ? ` (\`${rule}\`)` : ""}`);
+  return `## \`${category}\`\n\n${meaning}\n\n${items.join("\n")}`;
 }
 
 export const codesPage = () => `${[introduction, ...Object.entries(meanings).map(section)].join("\n\n")}\n`;

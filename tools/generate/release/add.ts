@@ -1,4 +1,4 @@
-// Adds a release of Envoy Gateway, or generates its data again: see docs/releases.md.
+// Adds a release of Envoy Gateway, or generates its data again: see docs/contributing.md.
 import { execFileSync, spawnSync } from "node:child_process";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
