@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { certificate, pemOf } from "../../src/adapters/twin/certificate.js";
+import { certificate, pemOf } from "../../src/lib/certificate.js";
 import { check, file, patchwarden } from "../support/cli.js";
 import { corpus, readCorpus } from "../support/corpus.js";
 import { gateway, httpListener, object, route, service, targeting } from "../twin/objects.js";

@@ -6,7 +6,7 @@ import { withTimeout } from "../../lib/deadline.js";
 import { facadeUrl, ports } from "./addresses.js";
 import { readFailureCounts, type FailureCounts } from "./admin.js";
 import { Statuses } from "./barrier/statuses.js";
-import { newIdentity } from "./certificate.js";
+import { newIdentity } from "./identity.js";
 import { DiscoveryClient } from "./discovery/client.js";
 import { relayExtensionServer } from "./extension-relay.js";
 import { Facade } from "./facade.js";

@@ -3,7 +3,7 @@ import { EventEmitter } from "node:events";
 import { Client, credentials, Metadata, status, type ClientDuplexStream } from "@grpc/grpc-js";
 import type { GatewayId } from "../../../kube/gateway-id.js";
 import { resourceTypes, resourceTypeUrl, typeUrl, type ResourceType } from "../../../xds/resource.js";
-import type { Identity } from "../certificate.js";
+import type { Identity } from "../identity.js";
 import { asIs, discoveryRequest, discoveryResponse, type DiscoveryResponse, type Node } from "./wire.js";
 
 /** One gateway's snapshot, not yet decoded. */

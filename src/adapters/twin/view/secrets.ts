@@ -1,6 +1,6 @@
-import { createECDH, createHash, createPrivateKey, createPublicKey } from "node:crypto";
+import { createHash } from "node:crypto";
 import { qualifiedName, type KubeObject } from "../../../kube/object.js";
-import { certificate, emptyRevocationList, pemOf, renamed } from "../certificate.js";
+import { certificate, emptyRevocationList, fixedKeyPair, renamed, unsigned } from "../../../lib/certificate.js";
 import { madeUp } from "../kinds.js";
 
 /** In every made-up text, so that nobody takes it for the real thing. */
@@ -19,20 +19,7 @@ export interface SecretUse {
 const sha256 = (text: string): Buffer => createHash("sha256").update(text).digest();
 const base64 = (text: string): string => Buffer.from(text).toString("base64");
 
-/** Stand-ins guard nothing. A fixed key and no signature make them the same in every round and every process. */
-function fixedKeyPair() {
-  const curve = createECDH("prime256v1");
-  curve.setPrivateKey(sha256(standIn));
-  const point = curve.getPublicKey();
-  const [x, y, d] = [point.subarray(1, 33), point.subarray(33), curve.getPrivateKey()].map((part) =>
-    part.toString("base64url"),
-  );
-  const privateKey = createPrivateKey({ format: "jwk", key: { kty: "EC", crv: "P-256", x, y, d } });
-  return { publicKey: createPublicKey(privateKey), pem: pemOf(privateKey) };
-}
-
-const keyPair = fixedKeyPair();
-const unsigned = (): Buffer => Buffer.alloc(64);
+const keyPair = fixedKeyPair(standIn);
 
 const idOf = (name: string): string => `${standIn}-${sha256(name).toString("hex", 0, 8)}`;
 const templateId = idOf("");

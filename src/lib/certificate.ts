@@ -1,4 +1,4 @@
-import { generateKeyPairSync, sign, type KeyObject } from "node:crypto";
+import { createECDH, createHash, createPrivateKey, createPublicKey, type KeyObject } from "node:crypto";
 import { AsnConvert, OctetString } from "@peculiar/asn1-schema";
 import * as x509 from "@peculiar/asn1-x509";
 import forge from "node-forge";
@@ -7,7 +7,7 @@ import forge from "node-forge";
  * node-forge signs only with RSA, and in JavaScript, which is too slow for one certificate per Secret, so these are P-256.
  * They are built from the library's RFC 5280 structures, as its generator is asynchronous and always signs at random.
  */
-type Signer = (body: Buffer) => Buffer;
+export type Signer = (body: Buffer) => Buffer;
 
 const ecdsaWithSha256 = new x509.AlgorithmIdentifier({ algorithm: "1.2.840.10045.4.3.2" });
 const [notBefore, notAfter] = [new Date("2000-01-01T00:00:00Z"), new Date("9999-12-31T23:59:59Z")];
@@ -68,16 +68,16 @@ export function renamed(unsignedPem: string, from: string, to: string): string {
 
 export const pemOf = (privateKey: KeyObject): string => privateKey.export({ type: "pkcs8", format: "pem" }).toString();
 
-/** One certificate that serves as authority, server and client between patchwarden and its twin. */
-export interface Identity {
-  readonly host: string;
-  readonly certificate: string;
-  readonly key: string;
+/** Stand-ins guard nothing. A fixed key and no signature make them the same in every round and every process. */
+export function fixedKeyPair(seed: string): { publicKey: KeyObject; pem: string } {
+  const curve = createECDH("prime256v1");
+  curve.setPrivateKey(createHash("sha256").update(seed).digest());
+  const point = curve.getPublicKey();
+  const [x, y, d] = [point.subarray(1, 33), point.subarray(33), curve.getPrivateKey()].map((part) =>
+    part.toString("base64url"),
+  );
+  const privateKey = createPrivateKey({ format: "jwk", key: { kty: "EC", crv: "P-256", x, y, d } });
+  return { publicKey: createPublicKey(privateKey), pem: pemOf(privateKey) };
 }
 
-export function newIdentity(): Identity {
-  const host = "envoy-gateway";
-  const { publicKey, privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
-  const signer: Signer = (body) => sign("sha256", body, privateKey);
-  return { host, certificate: certificate(host, publicKey, signer), key: pemOf(privateKey) };
-}
+export const unsigned: Signer = () => Buffer.alloc(64);
