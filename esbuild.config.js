@@ -6,18 +6,17 @@ import { build } from "esbuild";
 const bundled = ["@bufbuild/protobuf", "@bufbuild/cel", "yaml"];
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
+// The folder is as deep as src/adapters/package.ts, which finds the package's data from there.
+const target = { outdir: "dist/cli", bundle: true, format: "esm", platform: "node", target: "node20", logLevel: "warning" };
+
 rmSync("dist", { recursive: true, force: true });
 await build({
+  ...target,
   entryPoints: ["src/cli/main.ts"],
-  // As deep as src/adapters/package.ts, which finds the package's data from there.
-  outdir: "dist/cli",
-  bundle: true,
   splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
   external: Object.keys(dependencies).filter((name) => !bundled.includes(name)),
   // yaml is CommonJS, and requires Node's own modules.
   banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
-  logLevel: "warning",
 });
+// One file with no imports, as the chart copies it into Envoy's image.
+await build({ ...target, entryPoints: ["src/cli/envoy-runner.ts"] });

@@ -62,6 +62,20 @@ twin:
     requests: { cpu: 100m, memory: 256Mi }
     limits: { memory: 1Gi }
 
+# A pod with a real Envoy, which gives a second opinion on patches. Reviews go on without it.
+envoy:
+  enabled: true
+  image:
+    repository: docker.io/envoyproxy/envoy
+    # What a new pod starts with.
+    tag: distroless-v1.39.0
+    pullPolicy: IfNotPresent
+  # Lets the replicas change the running pod's tag to distroless-vX.Y.Z, when most proxies run another minor version.
+  followProxies: true
+  resources:
+    requests: { cpu: 50m, memory: 128Mi }
+    limits: { memory: 1Gi }
+
 # The schema of an Envoy Gateway release that this patchwarden does not ship, as for --descriptors.
 descriptors:
   # Any volume source that holds it, such as { configMap: { name: schema } } or { image: { reference: ... } }.

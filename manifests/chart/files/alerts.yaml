@@ -55,6 +55,13 @@ groups:
         annotations:
           summary: The twin of {{ $labels.pod }} is not the controller's release of Envoy Gateway.
           description: Verdicts may be wrong. Look in the log for "the twin cannot follow", or set twin.image to the controller's.
+      - alert: PatchwardenHasNoSecondOpinion
+        expr: patchwarden_envoy_ready == 0 or patchwarden_envoy_version_skew == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The Envoy pod does not answer {{ $labels.pod }}, or is not the proxies' version.
+          description: Patches are judged by the rules alone. Describe the pod patchwarden-envoy-0, and look in the log for "the Envoy pod".
       - alert: PatchwardenCertificateExpiring
         expr: patchwarden_certificate_expiry_timestamp_seconds - time() < 14 * 86400
         for: 1h

@@ -30,6 +30,12 @@
 - --call-extension-servers
 {{- end }}
 {{- end }}
+{{- if .Values.envoy.enabled }}
+- --envoy-pod={{ include "patchwarden.envoyPod" . }}
+{{- if .Values.envoy.followProxies }}
+- {{ printf "--envoy-image=%s" (include "patchwarden.envoyImage" .) | quote }}
+{{- end }}
+{{- end }}
 {{- if .Values.descriptors.volume }}
 - {{ printf "--descriptors=/descriptors/%s" .Values.descriptors.file | quote }}
 {{- end }}

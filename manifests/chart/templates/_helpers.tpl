@@ -38,6 +38,18 @@ patchwarden.{{ .Release.Namespace }}.svc
 8443
 {{- end }}
 
+{{- define "patchwarden.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion | toString }}
+{{- end }}
+
+{{- define "patchwarden.envoyImage" -}}
+{{ .Values.envoy.image.repository }}:{{ .Values.envoy.image.tag }}
+{{- end }}
+
+{{- define "patchwarden.envoyPod" -}}
+patchwarden-envoy-0
+{{- end }}
+
 {{- define "patchwarden.twinImage" -}}
 {{ .Values.twin.image.repository }}:{{ .Values.twin.image.tag }}
 {{- end }}
@@ -45,6 +57,16 @@ patchwarden.{{ .Release.Namespace }}.svc
 {{/* Empty for no. */}}
 {{- define "patchwarden.twinFollows" -}}
 {{ if and .Values.twin.enabled .Values.twin.followController }}true{{ end }}
+{{- end }}
+
+{{- define "patchwarden.podSecurity" -}}
+securityContext:
+  runAsNonRoot: true
+  {{- if and .Values.runAsUser (not (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
+  runAsUser: {{ int64 .Values.runAsUser }}
+  runAsGroup: {{ int64 .Values.runAsUser }}
+  {{- end }}
+  seccompProfile: { type: RuntimeDefault }
 {{- end }}
 
 {{- define "patchwarden.containerSecurity" -}}

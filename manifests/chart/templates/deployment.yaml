@@ -24,13 +24,7 @@ spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
       terminationGracePeriodSeconds: {{ add $lastAnswer 15 }}
-      securityContext:
-        runAsNonRoot: true
-        {{- if and .Values.runAsUser (not (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
-        runAsUser: {{ int64 .Values.runAsUser }}
-        runAsGroup: {{ int64 .Values.runAsUser }}
-        {{- end }}
-        seccompProfile: { type: RuntimeDefault }
+      {{- include "patchwarden.podSecurity" . | nindent 6 }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -45,7 +39,7 @@ spec:
       {{- end }}
       containers:
         - name: webhook
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+          image: {{ include "patchwarden.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             {{- include "patchwarden.arguments" . | nindent 12 }}

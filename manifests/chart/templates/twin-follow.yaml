@@ -36,6 +36,11 @@ spec:
     resourceRules:
       - { apiGroups: [""], apiVersions: [v1], resources: [pods, pods/ephemeralcontainers], operations: [UPDATE] }
   {{- include "patchwarden.byOwnAccount" . | nindent 2 }}
+    {{- if and .Values.envoy.enabled .Values.envoy.followProxies }}
+    # That pod has a policy of its own.
+    - name: not-the-envoy-pod
+      expression: request.name != '{{ include "patchwarden.envoyPod" . }}'
+    {{- end }}
   variables:
     - name: twin
       expression: dyn(oldObject.spec.containers.filter(container, container.name == 'twin')[0])

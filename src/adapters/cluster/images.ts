@@ -4,8 +4,9 @@ export function versionIn(text: string | undefined): string | undefined {
   return version && `v${version}`;
 }
 
+/** Envoy's tags name a variant first, as in `distroless-v1.39.0`. */
 export const imageVersion = (image: string | undefined): string | undefined =>
-  versionIn(/:([^:/@]+)(@|$)/.exec(image ?? "")?.[1]);
+  versionIn(/:(?:[a-z]+-)*([^:/@]+)(@|$)/.exec(image ?? "")?.[1]);
 
 /** A name without a registry is Docker Hub's. */
 const withoutHub = (image: string): string => image.replace(/^(index\.)?docker\.io\//, "");

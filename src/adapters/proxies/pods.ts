@@ -12,7 +12,7 @@ import { portForward } from "./port-forward.js";
 const adminPort = 19000;
 
 /** The labels are those of internal/gatewayapi/translator.go. */
-function selectionFor(gateway: GatewayId, controller: Controller): { namespace: string; labels: Labels } {
+export function selectionFor(gateway: GatewayId, controller: Controller): { namespace: string; labels: Labels } {
   const { kind, namespace = "", name } = targetOfGateway(gateway);
   const owning = "gateway.envoyproxy.io/owning-gateway";
   if (kind !== "Gateway") return { namespace: controller.namespace, labels: { [`${owning}class`]: name } };

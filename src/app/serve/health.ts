@@ -3,6 +3,7 @@ import type { Twin } from "../../adapters/twin/index.js";
 import type { Certificates } from "../../server/certificates/source.js";
 import type { PathTokens } from "../../server/path-tokens.js";
 import type { Readings } from "../../server/readings.js";
+import type { EnvoyPod } from "./envoy-pod.js";
 import type { TwinSkew } from "./twin-skew.js";
 
 export interface Parts {
@@ -10,6 +11,7 @@ export interface Parts {
   readonly cluster?: Cluster;
   readonly twin?: Twin;
   readonly skew?: TwinSkew;
+  readonly envoy?: EnvoyPod;
   readonly tokens?: PathTokens;
 }
 
@@ -31,13 +33,19 @@ function exposeTwin(readings: Readings, twin: Twin): void {
   readings.counter("twin_shared_rounds_total", "Rounds that answered several reviews.", read("sharedRounds"));
 }
 
+function exposeEnvoy(readings: Readings, envoy: EnvoyPod): void {
+  readings.gauge("envoy_ready", "1 while the Envoy pod answers.", () => envoy.isReady());
+  readings.gauge("envoy_version_skew", "1 while the Envoy pod is not most proxies' version.", () => envoy.isSkewed());
+}
+
 /** A part that is not running has no series, so that no alert about it fires. */
-export function exposeHealth(readings: Readings, { certificates, cluster, twin, skew, tokens }: Parts): void {
+export function exposeHealth(readings: Readings, { certificates, cluster, twin, skew, envoy, tokens }: Parts): void {
   const expiry = () => seconds(certificates.current().expires);
   readings.gauge("certificate_expiry_timestamp_seconds", "When the serving certificate expires.", expiry);
   if (tokens) readings.gauge("webhooks_registered", "1 while both configurations exist.", () => tokens.registered);
   if (cluster) exposeCluster(readings, cluster);
   if (twin) exposeTwin(readings, twin);
+  if (envoy) exposeEnvoy(readings, envoy);
   if (skew)
     readings.gauge("twin_version_skew", "1 while the twin is not the controller's release.", () => !!skew.warning());
 }

@@ -6,6 +6,8 @@ export interface ServeFlags extends SourceFlags {
   readonly warnOnly?: boolean;
   readonly namespace: string;
   readonly twinPod?: string;
+  readonly envoyPod?: string;
+  readonly envoyImage?: string;
   readonly certDir: string;
   readonly certSecret?: string;
   readonly certName?: readonly string[];

@@ -25,6 +25,8 @@ export function serveCommand(): Command {
       "patchwarden-system",
     )
     .option("--twin-pod <name>", "this replica's pod, whose sidecar twin is kept on the controller's image")
+    .option("--envoy-pod <name>", "the chart's pod with a real Envoy, which gives a second opinion")
+    .option("--envoy-image <image>", "that pod's first image; with it, the pod is kept on the proxies' version")
     .option("--cert-dir <dir>", "folder of tls.crt and tls.key; an empty one gets new ones, and ca.crt", "certs")
     .addOption(
       new Option("--cert-secret <name>", "issue and rotate certificates in this Secret, and inject caBundle").conflicts(
