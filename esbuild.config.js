@@ -7,7 +7,14 @@ const bundled = ["@bufbuild/protobuf", "@bufbuild/cel", "yaml"];
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 // The folder is as deep as src/adapters/package.ts, which finds the package's data from there.
-const target = { outdir: "dist/cli", bundle: true, format: "esm", platform: "node", target: "node20", logLevel: "warning" };
+const target = {
+  outdir: "dist/cli",
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  logLevel: "warning",
+};
 
 rmSync("dist", { recursive: true, force: true });
 await build({

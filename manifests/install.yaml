@@ -539,6 +539,20 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
   annotations: { helm.sh/resource-policy: keep }
 ---
+# Source: patchwarden/templates/envoy.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: patchwarden-envoy
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  podSelector:
+    matchLabels: {"app.kubernetes.io/name":"patchwarden-envoy"}
+  policyTypes: [Ingress, Egress]
+---
 # Source: patchwarden/templates/network.yaml
 # Envoy Gateway opens its ports on every address of the pod. This keeps the twin's closed.
 apiVersion: networking.k8s.io/v1
@@ -842,6 +856,26 @@ rules:
     resources: [configmaps]
     verbs: [get, list, delete]
 ---
+# Source: patchwarden/templates/envoy.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: patchwarden-envoy
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    resourceNames: [patchwarden-envoy-0]
+    verbs: [get, create]
+  # The policy below narrows this to the version in its image's tag.
+  - apiGroups: [""]
+    resources: [pods]
+    resourceNames: [patchwarden-envoy-0]
+    verbs: [get, patch]
+---
 # Source: patchwarden/templates/history.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -947,6 +981,19 @@ metadata:
     app.kubernetes.io/name: patchwarden
     app.kubernetes.io/version: "0.1.0"
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: patchwarden-audit }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+---
+# Source: patchwarden/templates/envoy.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: patchwarden-envoy
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: patchwarden-envoy }
 subjects:
   - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
 ---
@@ -1088,6 +1135,8 @@ spec:
             - --path-token
             - --twin-dir=/twin
             - --twin-pod=$(POD_NAME)
+            - --envoy-pod=patchwarden-envoy-0
+            - "--envoy-image=docker.io/envoyproxy/envoy:distroless-v1.39.0"
             - --audit-interval=30
             - --history-keep=10
             - "--any-order-requester=fieldManager:kustomize-controller"
@@ -1179,6 +1228,68 @@ spec:
                     - { path: namespace, fieldRef: { fieldPath: metadata.namespace } }
         - { name: twin, emptyDir: { medium: Memory, sizeLimit: 8Mi } }
         - { name: wasm, emptyDir: { sizeLimit: 64Mi } }
+---
+# Source: patchwarden/templates/envoy.yaml
+# A StatefulSet gives the pod a fixed name, to which RBAC can confine the webhook's rights.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: patchwarden-envoy
+  namespace: "patchwarden-system"
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 1
+  serviceName: patchwarden-envoy
+  # A pod that never got ready would otherwise hold up the update that cures it.
+  podManagementPolicy: Parallel
+  selector:
+    matchLabels: {"app.kubernetes.io/name":"patchwarden-envoy"}
+  template:
+    metadata:
+      labels: {"app.kubernetes.io/name":"patchwarden-envoy"}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      # Envoy's validation sends DNS queries, and not every cluster enforces the NetworkPolicy below.
+      dnsPolicy: None
+      dnsConfig: { nameservers: [127.0.0.1] }
+      terminationGracePeriodSeconds: 5
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: { type: RuntimeDefault }
+      initContainers:
+        - name: install
+          image: "patchwarden:0.1.0"
+          imagePullPolicy: IfNotPresent
+          command: [node, /app/dist/cli/envoy-runner.js, install, /runner]
+          resources: {"limits":{"memory":"1Gi"},"requests":{"cpu":"50m","memory":"128Mi"}}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: runner, mountPath: /runner }
+      containers:
+        - name: envoy
+          image: "docker.io/envoyproxy/envoy:distroless-v1.39.0"
+          imagePullPolicy: IfNotPresent
+          # It listens on loopback alone, so the one way in is a port-forward, which the API server authorises.
+          command: [/runner/ld.so, --library-path, /runner/lib, /runner/node, /runner/runner.mjs, serve, /usr/local/bin/envoy]
+          resources: {"limits":{"memory":"1Gi"},"requests":{"cpu":"50m","memory":"128Mi"}}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: runner, mountPath: /runner, readOnly: true }
+            - { name: scratch, mountPath: /tmp }
+      volumes:
+        - { name: runner, emptyDir: { sizeLimit: 384Mi } }
+        - { name: scratch, emptyDir: { medium: Memory, sizeLimit: 96Mi } }
 ---
 # Source: patchwarden/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -1472,6 +1583,38 @@ spec:
       expression: |-
         [dyn(object.spec), dyn(oldObject.spec)].all(side, side.all(key, key in ["jsonPatches"] || key in dyn(object.spec) && key in dyn(oldObject.spec) && dyn(object.spec)[key] == dyn(oldObject.spec)[key]))
 ---
+# Source: patchwarden/templates/envoy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: patchwarden-envoy-version-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    namespaceSelector:
+      matchLabels: { kubernetes.io/metadata.name: "patchwarden-system" }
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods, pods/ephemeralcontainers]
+        resourceNames: [patchwarden-envoy-0]
+        operations: [UPDATE]
+  matchConditions:
+    - name: by-patchwarden
+      expression: request.userInfo.username == 'system:serviceaccount:patchwarden-system:patchwarden'
+  validations:
+    - message: patchwarden may change only the image of its Envoy
+      expression: |-
+        [dyn(object.metadata), dyn(oldObject.metadata)].all(side, side.all(key, key in ["managedFields","generation"] || key in dyn(object.metadata) && key in dyn(oldObject.metadata) && dyn(object.metadata)[key] == dyn(oldObject.metadata)[key]))
+        && [dyn(object.spec), dyn(oldObject.spec)].all(side, side.all(key, key in ["containers"] || key in dyn(object.spec) && key in dyn(oldObject.spec) && dyn(object.spec)[key] == dyn(oldObject.spec)[key]))
+    - message: patchwarden's Envoy may have only the chart's image, or another version from its repository
+      expression: |-
+        object.spec.containers.all(envoy, envoy.image == "docker.io/envoyproxy/envoy:distroless-v1.39.0"
+          || envoy.image.matches("^docker\\.io/envoyproxy/envoy:distroless-v[0-9]+[.][0-9]+[.][0-9]+$"))
+---
 # Source: patchwarden/templates/own-webhooks.yaml
 # Whoever may edit a webhook may point it at every Secret and Pod in the cluster. This narrows the right to those two.
 # The name must stay: `kubectl apply` would leave an earlier policy of another name in force.
@@ -1572,6 +1715,9 @@ spec:
   matchConditions:
     - name: by-patchwarden
       expression: request.userInfo.username == 'system:serviceaccount:patchwarden-system:patchwarden'
+    # That pod has a policy of its own.
+    - name: not-the-envoy-pod
+      expression: request.name != 'patchwarden-envoy-0'
   variables:
     - name: twin
       expression: dyn(oldObject.spec.containers.filter(container, container.name == 'twin')[0])
@@ -1645,6 +1791,19 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 spec:
   policyName: patchwarden-opted-in-only
+  validationActions: [Deny]
+
+---
+# Source: patchwarden/templates/envoy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: patchwarden-envoy-version-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: patchwarden-envoy-version-only
   validationActions: [Deny]
 
 ---

@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { pino } from "pino";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { KubeApi } from "../../src/adapters/cluster/api.js";
 import { loadKubeConfig } from "../../src/adapters/cluster/kubeconfig.js";
+import { EnvoyFollower } from "../../src/app/serve/envoy-follower.js";
 import { patchPolicies } from "../../src/features/history/rollback.js";
 import { TwinPod } from "../../src/adapters/cluster/twin-pod.js";
 import { badPolicy, chart, goodPolicy, helm, manifests, ownNamespace, policies } from "./install/release.js";
@@ -229,6 +231,68 @@ describe("on pods, the service account", () => {
     expect((await pod.container()).image).toBe(upgraded);
     await pod.setImage(before.image);
     expect(await pod.container()).toEqual(before);
+  });
+});
+
+describe("the Envoy pod", () => {
+  const name = "patchwarden-envoy-0";
+  const pods = `/api/v1/namespaces/${ownNamespace}/pods`;
+  const patch = async (body: object, ...more: string[]) =>
+    (
+      await api.kubectl([
+        ...["patch", "pod", name, "-n", ownNamespace, "--as", ownAccount, "--dry-run=server"],
+        ...["-p", JSON.stringify(body), ...more],
+      ])
+    ).stderr;
+  const image = (image: string) => ({ spec: { containers: [{ name: "envoy", image }] } });
+
+  beforeAll(async () => {
+    const { metadata, spec } = (await api.get("statefulset", "patchwarden-envoy", "-n", ownNamespace)).spec.template;
+    await api.call("POST", pods, { metadata: { ...metadata, name }, spec });
+    await eventually(async () => expect(await patch(image("other:v1"))).toContain("patchwarden-envoy-version-only"));
+  });
+
+  test("has no token, no Service and no way in or out, but the webhook's port-forward", async () => {
+    const { metadata, spec } = await api.call("GET", `${pods}/${name}`);
+    expect([spec.automountServiceAccountToken, spec.volumes.every(({ emptyDir }) => emptyDir)]).toEqual([false, true]);
+    const { selector } = (await api.get("service", "patchwarden", "-n", ownNamespace)).spec;
+    expect(metadata.labels).not.toMatchObject(selector);
+    expect((await api.get("networkpolicy", "patchwarden-envoy", "-n", ownNamespace)).spec).toEqual({
+      podSelector: { matchLabels: metadata.labels },
+      policyTypes: ["Ingress", "Egress"],
+    });
+    const forwards = (pod: string) => may("create", `pods/${pod}`, "--subresource=portforward", "-n", ownNamespace);
+    expect([await forwards(name), await forwards("own")]).toEqual([true, false]);
+  });
+
+  test.each([
+    ["another repository", image("registry.example/envoy:distroless-v1.40.2"), "another version from its repository"],
+    [
+      "a like repository",
+      image("dockerXio/envoyproxy/envoy:distroless-v1.40.2"),
+      "another version from its repository",
+    ],
+    [
+      "its init container",
+      { spec: { initContainers: [{ name: "install", image: "x" }] } },
+      "only the image of its Envoy",
+    ],
+    ["a label", { metadata: { labels: { "app.kubernetes.io/name": "x" } } }, "only the image of its Envoy"],
+  ])("cannot be given %s by patchwarden", async (_, body, message) => expect(await patch(body)).toContain(message));
+
+  test("can be given another version, and the chart's again", async () => {
+    const account = new KubeApi(loadKubeConfig((await api.serviceAccount(ownNamespace, "patchwarden")).kubeconfig));
+    const current = async () => (await api.call("GET", `${pods}/${name}`)).spec.containers[0].image;
+    const initial = await current();
+    const follower = new EnvoyFollower(
+      account,
+      { namespace: ownNamespace, name, image: initial },
+      pino({ level: "silent" }),
+    );
+    await follower.follow("v1.40.2", 0);
+    expect(await current()).toBe(initial.replace(/:.*/, ":distroless-v1.40.2"));
+    await follower.follow("v1.39.3", 0);
+    expect(await current()).toBe(initial);
   });
 });
 

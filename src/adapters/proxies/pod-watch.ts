@@ -25,7 +25,11 @@ export const listedPods =
 
 function slim(pod: KubeObject): KubeObject {
   const { name, namespace = "", labels = {}, deletionTimestamp } = pod.metadata;
-  const containers = objectsAt(pod, "spec", "containers").map(({ name = "", image = "", args = [] }) => ({ name, image, args }));
+  const containers = objectsAt(pod, "spec", "containers").map(({ name = "", image = "", args = [] }) => ({
+    name,
+    image,
+    args,
+  }));
   return {
     apiVersion: pod.apiVersion,
     kind: pod.kind,

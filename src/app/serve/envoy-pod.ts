@@ -1,9 +1,9 @@
 import type { Logger } from "pino";
 import { hasStatus } from "../../adapters/cluster/errors.js";
 import { versionIn } from "../../adapters/cluster/images.js";
-import type { Cluster } from "../../adapters/cluster/index.js";
 import { RemoteEnvoy } from "../../adapters/envoy/pod/client.js";
 import { runnerPort } from "../../adapters/envoy/pod/runner.js";
+import { InputError } from "../../adapters/files/text.js";
 import { watchedPods } from "../../adapters/proxies/pod-watch.js";
 import { portForward } from "../../adapters/proxies/port-forward.js";
 import { commonestEnvoyVersion } from "../../adapters/proxies/versions.js";
@@ -18,23 +18,20 @@ const pollMs = 10_000;
 
 /** The chart's pod that gives the second opinion. */
 export interface EnvoyPod {
+  /** Those given, with this Envoy in each world. */
+  readonly sources: Sources;
   isReady(): boolean;
   /** Whether it answers as another minor version of Envoy than most gateways run. */
   isSkewed(): boolean;
   close(): Promise<void>;
 }
 
-export const envoyInPod = ({ kubeConfig }: Cluster, namespace: string, name: string): RemoteEnvoy =>
-  new RemoteEnvoy(() => portForward(kubeConfig, { namespace, name, port: runnerPort }));
-
 /** Keeps up what reviews know of the pod, and has it follow the proxies if its image is given. */
-export function watchEnvoyPod(
-  envoy: RemoteEnvoy,
-  cluster: Cluster,
-  sources: Pick<Sources, "world">,
-  { namespace, envoyPod: name = "", envoyImage: image, portForward: mayListPods }: ServeFlags,
-  log: Logger,
-): EnvoyPod {
+export function watchEnvoyPod(name: string, sources: Sources, flags: ServeFlags, log: Logger): EnvoyPod {
+  const { cluster } = sources;
+  if (!cluster) throw new InputError("--envoy-pod needs a cluster: leave out --config-dump, --base and --resources");
+  const { namespace, envoyImage: image, portForward: mayListPods } = flags;
+  const envoy = new RemoteEnvoy(() => portForward(cluster.kubeConfig, { namespace, name, port: runnerPort }));
   const stop = new AbortController();
   const findPods = mayListPods === false ? undefined : watchedPods(cluster.api, log, stop.signal);
   const follower = image === undefined ? undefined : new EnvoyFollower(cluster.api, { namespace, name, image }, log);
@@ -66,6 +63,7 @@ export function watchEnvoyPod(
 
   const polling = poll();
   return {
+    sources: { ...sources, world: (waitUntil) => Object.assign(sources.world(waitUntil), { envoy }) },
     isReady: () => envoy.identity.kind === "found",
     isSkewed() {
       const own = envoy.identity.kind === "found" ? versionIn(envoy.identity.build.split("/")[1]) : undefined;

@@ -16,6 +16,7 @@ import { Readings } from "../../server/readings.js";
 import { Scheduler } from "../../server/scheduler.js";
 import { inTurns } from "../../server/turns.js";
 import { openSources, type Sources } from "../sources.js";
+import { watchEnvoyPod } from "./envoy-pod.js";
 import { GiveWay, hasTwin, peersBehind } from "./give-way.js";
 import { exposeHealth } from "./health.js";
 import { answerPatchReview } from "./patch-review.js";
@@ -64,8 +65,11 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const historyNamespace = flags.audit ? flags.namespace : undefined;
     const twinLog = ({ api }: Cluster) =>
       flags.twinPod ? twinLogReader(api, flags.namespace, flags.twinPod) : undefined;
-    const sources = await openSources(flags, { log, serving: true, historyNamespace, twinLog });
-    opened.push(sources);
+    const own = await openSources(flags, { log, serving: true, historyNamespace, twinLog });
+    opened.push(own);
+    const envoy = flags.envoyPod === undefined ? undefined : watchEnvoyPod(flags.envoyPod, own, flags, log);
+    if (envoy) opened.push(envoy);
+    const sources = envoy?.sources ?? own;
     const { cluster, twin } = sources;
     const certificates = await openCertificates(flags, cluster, log);
     opened.push(certificates);
@@ -123,7 +127,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const stop = stopSignal();
     collectDefaultMetrics({ register: registry });
     const readings = new Readings(registry);
-    exposeHealth(readings, { certificates, cluster, twin, skew, tokens });
+    exposeHealth(readings, { certificates, cluster, twin, skew, envoy, tokens });
     if (flags.audit) {
       const { namespace, auditInterval: intervalSeconds, historyKeep } = flags;
       const abstains = (): boolean => giveWay?.active ?? false;

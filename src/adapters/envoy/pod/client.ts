@@ -41,7 +41,11 @@ export class RemoteEnvoy implements RealEnvoy {
   }
 
   async #ask(body: string | undefined, signal: AbortSignal): Promise<EnvoyAnswer | EnvoyIdentity> {
-    const request = http.request({ method: body === undefined ? "GET" : "POST", createConnection: this.connect, signal });
+    const request = http.request({
+      method: body === undefined ? "GET" : "POST",
+      createConnection: this.connect,
+      signal,
+    });
     try {
       const [response] = (await once(request.end(body), "response")) as [http.IncomingMessage];
       return readAnswer((await json(response)) as Json);
