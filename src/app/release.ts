@@ -1,11 +1,13 @@
 import type { DumpFile } from "../adapters/files/dumps.js";
-import { loadRelease, readSchema, releaseDeploying, withSchema } from "../adapters/files/releases.js";
+import { bundledVersions, loadRelease, readSchema, releaseDeploying, withSchema } from "../adapters/files/releases.js";
 import { chooseRelease, type ReleaseChoice, type ReleaseSigns } from "../release/choose-release.js";
 import type { Release } from "../release/release.js";
 import type { SourceFlags } from "./flags.js";
 
 export interface ChosenRelease extends ReleaseChoice {
   readonly release: Release;
+  /** Where it is only assumed, the others that are bundled. */
+  readonly others?: readonly Release[];
 }
 
 /** Takes what a controller and a sidecar twin show now, as a server outlives their upgrades. */
@@ -35,7 +37,12 @@ export async function releaseChooser(flags: SourceFlags, dumps: readonly DumpFil
   const choose = (controller?: string, twin?: string): ChosenRelease => {
     const choice = chooseRelease({ ...given, proxy, controller, twin }, loadRelease().version);
     const release = loadRelease(choice.version);
-    return { ...choice, release: schema ? withSchema(release, schema) : release };
+    const others = choice.source === "assumed" ? bundledVersions.filter((version) => version !== choice.version) : [];
+    return {
+      ...choice,
+      release: schema ? withSchema(release, schema) : release,
+      others: others.map((version) => loadRelease(version)),
+    };
   };
   const known = new Map<string, ChosenRelease>();
   return ({ controller, twin = given.twin } = {}) => {

@@ -5,6 +5,7 @@ import type { Cluster } from "../adapters/cluster/index.js";
 import { withConfigMaps } from "../adapters/cluster/referenced.js";
 import { loadDumps, readDumps, withStats } from "../adapters/files/dumps.js";
 import { readControllerConfig, readStored } from "../adapters/files/stored.js";
+import { shippedTemplates } from "../adapters/files/templates.js";
 import { InputError } from "../adapters/files/text.js";
 import { basesWithoutTwin } from "../adapters/proxies/dump-bases.js";
 import type { LiveProxies } from "../adapters/proxies/index.js";
@@ -162,16 +163,17 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
     anyOrderRequesters: flags.anyOrderRequester,
   };
   const pause = use.serving ? () => setImmediate() : undefined;
-  const releaseNow = (): Pick<World, "release" | "schema"> => {
+  const releaseNow = (): Pick<World, "release" | "schema" | "otherReleases"> => {
     if (flags.twinDir) sidecarVersion = twin?.health().version ?? sidecarVersion;
-    const current = release();
-    return { release: current, schema: current.schema };
+    const { release: current, others } = chosen();
+    return { release: current, schema: current.schema, otherReleases: others };
   };
   return {
     world: (waitUntil) => ({
       controller: controller(),
       ...releaseNow(),
       objects,
+      shippedTemplates,
       bases,
       proxies,
       options,

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { readManifests, type Manifest } from "../adapters/files/manifests.js";
 import { InputError, labelOf } from "../adapters/files/text.js";
 import type { ReviewRequest } from "../checks/context.js";
-import { invalidObjectFact, unknownFieldFacts } from "../checks/crd.js";
 import { isReadFromFiles } from "../kube/kinds.js";
 import { creationTimes, nameOf, type Change, type KubeObject } from "../kube/object.js";
 import type { Requester } from "../kube/requester.js";
@@ -12,7 +11,7 @@ import { deadline } from "../lib/deadline.js";
 import { InvalidObject, withCrdDefaults } from "../release/crds.js";
 import { isNewerThanBundled } from "../release/release.js";
 import { reviewCommit, type Reviewed } from "../review/commit/index.js";
-import { gradeAll } from "../review/grade.js";
+import { withCrdFindings } from "../review/crd-findings.js";
 import type { World } from "../review/ports.js";
 import { review, verdictOf } from "../review/review.js";
 import type { ChangeFlags, SourceFlags } from "./flags.js";
@@ -73,12 +72,6 @@ function changeOf({ object, deleted }: Proposal, { objects, release }: World): C
   return { before, after: withCrdDefaults(after, release.crds, { prune: !isNewerThanBundled(release) }) };
 }
 
-/** The review saw the object as the API server would store it, so what was pruned is reported here. */
-function withUnknownFields({ change, verdict }: Reviewed, { object, deleted }: Proposal, { release }: World): Reviewed {
-  const findings = deleted ? [] : gradeAll(unknownFieldFacts(object, release));
-  return { change, verdict: { ...verdict, findings: [...verdict.findings, ...findings] } };
-}
-
 /** Mutates and reviews the submissions as one commit. */
 export async function reviewSubmissions(
   submissions: readonly Submission[],
@@ -107,16 +100,14 @@ export async function reviewProposals(
       else results.set(submission, { change, verdict: await review({ change }, world, deadline()) });
     } catch (error) {
       if (!(error instanceof InvalidObject)) throw error;
-      results.set(submission, {
-        change,
-        verdict: verdictOf(gradeAll([invalidObjectFact(error.message)])),
-      });
+      results.set(submission, { change, verdict: verdictOf([]) });
     }
   }
   const reviewed = await reviewCommit([...requests.values()], world, deadline);
-  [...requests.keys()].forEach(
-    (submission, index) =>
-      reviewed[index] && results.set(submission, withUnknownFields(reviewed[index], submission, world)),
-  );
-  return submissions.flatMap((submission) => results.get(submission) ?? []);
+  [...requests.keys()].forEach((submission, index) => reviewed[index] && results.set(submission, reviewed[index]));
+  return submissions.flatMap((submission) => {
+    const result = results.get(submission);
+    if (!result || submission.deleted) return result ?? [];
+    return { ...result, verdict: withCrdFindings(result.verdict, submission.object, world) };
+  });
 }

@@ -6,7 +6,7 @@ import { crdCodes } from "../checks/crd.js";
 import { compareUpgrade, type UpgradeReport } from "../features/upgrade/index.js";
 import { controllerOf } from "../kube/controller.js";
 import { isReadFromFiles } from "../kube/kinds.js";
-import { subjectOf, type Change } from "../kube/object.js";
+import { keyOf, subjectOf, type Change } from "../kube/object.js";
 import type { JsonObject } from "../lib/json.js";
 import type { Release } from "../release/release.js";
 import { worldsAfter } from "../review/commit/worlds.js";
@@ -43,8 +43,10 @@ async function releaseOf(flags: SourceFlags, releaseFlag: string): Promise<Chose
 /** With merges and templates expanded, as they would be stored today. */
 async function changesOf(submissions: readonly Submission[], flags: ChangeFlags, world: World): Promise<Change[]> {
   const results = await reviewSubmissions(submissions, flags, world);
-  const invalid = results.flatMap(({ verdict }) => verdict.findings).find(({ code }) => code === crdCodes.PW100.id);
-  if (invalid) throw new InputError(invalid.cause);
+  for (const { change, verdict } of results) {
+    const invalid = verdict.findings.find(({ code }) => code === crdCodes.PW100.id);
+    if (invalid) throw new InputError(`${keyOf(subjectOf(change))}: ${invalid.place}: ${invalid.cause}`);
+  }
   return results.map(({ change }) => change).filter((change) => isReadFromFiles(subjectOf(change)));
 }
 

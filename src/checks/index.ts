@@ -1,3 +1,4 @@
+import { annotationsCheck } from "./annotations.js";
 import type { Check } from "./check.js";
 import { conditionsCheck } from "./conditions.js";
 import { coverageCheck } from "./coverage.js";
@@ -51,6 +52,7 @@ export const checks: readonly Check[] = [
   proxyPodCheck,
   coverageCheck,
   releaseCheck,
+  annotationsCheck,
   expansionCheck,
   templateCheck,
   nativeSettingCheck,

@@ -28,12 +28,12 @@ export function policyRunOf(
   simulation: Simulation | undefined,
   side: "before" | "after",
   id: string,
-  { objects, controller, release, schema }: Environment,
+  { objects, controller, release, schema, shippedTemplates }: Environment,
 ): PolicyRun | undefined {
   const run = simulation?.[side].runs.find(({ policy }) => policy.id === id);
   if (!simulation || !run) return undefined;
   const { gateway, bootstrap } = simulation;
-  return { objects, controller, release, schema, gateway, bootstrap, replay: simulation[side], run };
+  return { objects, controller, release, schema, shippedTemplates, gateway, bootstrap, replay: simulation[side], run };
 }
 
 /** Tells the operations that only set what a guardrail requires of this gateway. */

@@ -1,5 +1,6 @@
 import type { Controller } from "../kube/controller.js";
 import type { GatewayId } from "../kube/gateway-id.js";
+import type { KubeObject } from "../kube/object.js";
 import { proxyImageOf } from "../kube/proxy-settings.js";
 import type { ObjectStore } from "../kube/store.js";
 import type { JsonObject } from "../lib/json.js";
@@ -15,6 +16,8 @@ export interface Environment {
   readonly release: Release;
   /** That of `release`. */
   readonly schema: Schema;
+  /** Used where no stored PatchTemplate has the name. */
+  readonly shippedTemplates?: () => readonly KubeObject[];
 }
 
 /** The Envoy that a gateway runs. `bootstrap` is a proxy's, which knows better than the name of an image. */

@@ -4,13 +4,20 @@ import { isList, isObject, setMember, type Json, type JsonList, type JsonObject,
 import { fieldPath, isRfc3339 } from "../lib/text.js";
 
 /** An object that the API server would refuse to store. The message names the object and the field. */
-export class InvalidObject extends Error {}
+export class InvalidObject extends Error {
+  constructor(
+    object: KubeObject,
+    readonly path: Path,
+    readonly problem: string,
+  ) {
+    super(`${object.kind} ${nameOf(object)}: ${fieldPath(path)} ${problem}`);
+  }
+}
 
 /** One node of a CRD's schema. Numbers are positions in `Crds.shapes`. */
-interface Shape {
+export interface Shape {
   readonly type?: keyof typeof types;
   readonly format?: string;
-  /** Only for quantities, which Go refuses while decoding. */
   readonly pattern?: string;
   readonly default?: Json;
   /** Unknown fields are kept. */
@@ -18,6 +25,25 @@ interface Shape {
   readonly fields?: Readonly<Record<string, number>>;
   /** The items of a list, or the values of a map. */
   readonly each?: number;
+  readonly required?: readonly string[];
+  readonly enum?: readonly Json[];
+  /** The bounds of a number, or of the size of a string, list or map. */
+  readonly min?: number;
+  readonly max?: number;
+  /** No two items of the list may agree in these fields. With none, no two may be equal. */
+  readonly unique?: readonly string[];
+  readonly allOf?: readonly number[];
+  readonly anyOf?: readonly number[];
+  readonly oneOf?: readonly number[];
+  readonly not?: number;
+  /** Positions in `Crds.rules`. */
+  readonly rules?: readonly number[];
+}
+
+/** An entry of `x-kubernetes-validations`. */
+export interface CrdRule {
+  readonly rule: string;
+  readonly message?: string;
 }
 
 /** The CRDs of one release, and the built-in kinds as far as the twin is shown them. */
@@ -26,8 +52,14 @@ export interface Crds {
   readonly kinds: Readonly<Record<string, number>>;
   /** By `group/Kind`, the API versions that its CRD serves, the stored one first. */
   readonly served: Readonly<Record<string, readonly string[]>>;
+  /** By `group/version/Kind`, the shape of each served version that differs from the one in `kinds`. */
+  readonly versions: Readonly<Record<string, number>>;
   readonly shapes: readonly Shape[];
+  readonly rules: readonly CrdRule[];
 }
+
+export const rootShapeOf = ({ apiVersion, kind }: KubeObject, { kinds, versions }: Crds): number | undefined =>
+  versions[`${apiVersion}/${kind}`] ?? kinds[`${groupOf(apiVersion)}/${kind}`];
 
 const types = {
   object: { name: "an object", fits: isObject },
@@ -44,7 +76,7 @@ const types = {
 
 /**
  * The object as the API server would store it: defaults filled in, nulls and unknown fields dropped. Nodes that need no
- * change are shared. Throws InvalidObject for a value of the wrong type; other rules of the CRDs are not checked.
+ * change are shared. Throws InvalidObject for a value of the wrong type; `refusalsOf` checks the other rules.
  * An object of an unknown kind is returned as it is. `prune: false` keeps the fields of a newer release.
  */
 export const withCrdDefaults = (object: KubeObject, crds: Crds, { prune = true } = {}): KubeObject =>
@@ -72,8 +104,9 @@ export function unknownFields(object: KubeObject, crds: Crds): UnknownField[] {
   return found;
 }
 
-function read(object: KubeObject, { kinds, shapes }: Crds, keeps: (field: UnknownField) => boolean): KubeObject {
-  const root = kinds[`${groupOf(object.apiVersion)}/${object.kind}`];
+function read(object: KubeObject, crds: Crds, keeps: (field: UnknownField) => boolean): KubeObject {
+  const { shapes } = crds;
+  const root = rootShapeOf(object, crds);
   if (root === undefined) return object;
   const path: (string | number)[] = [];
 
@@ -109,10 +142,7 @@ function read(object: KubeObject, { kinds, shapes }: Crds, keeps: (field: Unknow
 
   const visit = (value: Json, shape: Shape): Json => {
     const expected = unmet(value, shape);
-    if (expected)
-      throw new InvalidObject(
-        `${object.kind} ${nameOf(object)}: ${fieldPath(path)} must be ${expected}, not ${describe(value)}`,
-      );
+    if (expected) throw new InvalidObject(object, [...path], `must be ${expected}, not ${describe(value)}`);
     if (isList(value)) return shape.each === undefined ? value : visitList(value, shape.each);
     return isObject(value) ? visitObject(value, shape) : value;
   };
@@ -127,10 +157,13 @@ function unmet(value: Json, { type, format, pattern }: Shape): string | undefine
   if (typeof value !== "string") return undefined;
   if (format === "date-time" && !(isRfc3339(value) && Date.parse(value) >= 0))
     return "a time such as 2026-01-31T12:00:00Z";
-  return pattern && !new RegExp(pattern).test(value) ? "a quantity such as 32Ki" : undefined;
+  // Go refuses a quantity while decoding it.
+  return type === "int-or-string" && pattern && !new RegExp(pattern).test(value)
+    ? "a quantity such as 32Ki"
+    : undefined;
 }
 
-function describe(value: Json): string {
+export function describe(value: Json): string {
   if (isList(value)) return "a list";
   if (isObject(value)) return "an object";
   return JSON.stringify(typeof value === "string" && value.length > 40 ? `${value.slice(0, 40)}…` : value);

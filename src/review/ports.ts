@@ -5,6 +5,7 @@ import type { GatewayId } from "../kube/gateway-id.js";
 import type { Change, KubeObject } from "../kube/object.js";
 import type { JsonObject } from "../lib/json.js";
 import type { Environment } from "../patch/environment.js";
+import type { Release } from "../release/release.js";
 import type { Proxies } from "../xds/proxy.js";
 import type { ResourceType } from "../xds/resource.js";
 import type { Snapshot } from "../xds/snapshot.js";
@@ -111,6 +112,8 @@ export interface World extends Environment {
   /** Milliseconds since the epoch. */
   readonly now: number;
   readonly staleness?: Staleness;
+  /** Where `release` is only assumed, the others that it may be. */
+  readonly otherReleases?: readonly Release[];
   /** When a stored object that may alter each part of a gateway's config last changed. Proxies lag behind that for a moment. */
   readonly changedAt?: (gateway: GatewayId) => ReadonlyMap<Premise, number>;
   /**

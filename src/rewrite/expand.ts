@@ -12,6 +12,7 @@ import { compileMerge } from "./merge/compile.js";
 import { mergesIn, parseMerge, type Merge } from "./merge/parse.js";
 import { ExpansionError, MissingTarget, orProblem, yamlAnnotation } from "./problem.js";
 import { templatePlace, valuesFor } from "./template/parameters.js";
+import { withoutUnsetReplaces } from "./template/replaces.js";
 import { substitute } from "./template/substitute.js";
 import { advance, benchFor, type Bench, type Cluster } from "./trial.js";
 
@@ -50,17 +51,21 @@ export function planTemplate(template: KubeObject, given: Json, place: string, s
     jsonPatches: filled("jsonPatches").map((entry, index) =>
       checkedEntry(entry, `${templatePlace(template)}.jsonPatches[${index}]`),
     ),
-    merges: parseMerges(filled("merges"), templatePlace(template), schema, budget),
+    merges: parseMerges(
+      filled("merges").map((merge) => withoutUnsetReplaces(merge, valueAt(template, "spec", "merges"))),
+      templatePlace(template),
+      schema,
+      budget,
+    ),
   }));
 }
 
-function templateNamed(name: string, { objects }: Cluster): KubeObject {
-  const template = objects.get(templateKind, undefined, name);
+function templateNamed(name: string, { objects, shippedTemplates = () => [] }: Cluster): KubeObject {
+  const template =
+    objects.get(templateKind, undefined, name) ?? shippedTemplates().find(({ metadata }) => metadata.name === name);
   if (template) return template;
-  const names = objects
-    .list(templateKind)
-    .map(({ metadata }) => metadata.name)
-    .sort();
+  const all = [...objects.list(templateKind), ...shippedTemplates()];
+  const names = [...new Set(all.map(({ metadata }) => metadata.name))].sort();
   const meant = nearest(name, names);
   const fix = meant ? `write ${meant}` : names.length > 0 ? `use one of: ${listed(names)}` : "install the template";
   throw new MissingTarget(annotationPlace("template"), `there is no PatchTemplate ${quoted(name)}`, fix);

@@ -21,6 +21,8 @@ export interface Cluster {
   readonly controller: Controller;
   readonly release: Release;
   readonly schema: Schema;
+  /** Used where no stored PatchTemplate has the name. */
+  readonly shippedTemplates?: () => readonly KubeObject[];
 }
 
 /** Where operations are tried out: one gateway's config, as the next operation finds it. */

@@ -64,7 +64,6 @@ test.each([
     'spec.connection.bufferLimit must be a quantity such as 32Ki, not "lots"',
   ],
 ])("a wrong type is refused by name: %#", (wrong, message) => {
-  expect(() => withCrdDefaults(wrong, loadRelease().crds)).toThrow(
-    new InvalidObject(`${wrong.kind} shop/x: ${message}`),
-  );
+  expect(() => withCrdDefaults(wrong, loadRelease().crds)).toThrow(InvalidObject);
+  expect(() => withCrdDefaults(wrong, loadRelease().crds)).toThrow(`${wrong.kind} shop/x: ${message}`);
 });

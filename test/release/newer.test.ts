@@ -72,7 +72,10 @@ test.each([
     apiVersion: "gateway.envoyproxy.io/v1alpha1",
     kind: "ClientTrafficPolicy",
     metadata: { name: "headers", namespace: "shop" },
-    spec: { headers: { [field]: "64Ki" } },
+    spec: {
+      targetRefs: [{ group: "gateway.networking.k8s.io", kind: "Gateway", name: "edge" }],
+      headers: { [field]: "64Ki" },
+    },
   };
   const [{ findings }] = await check("--resources", stored, "--release", release, file(manifest));
   const atField = findings.filter(({ place }) => place === `spec.headers.${field}`);

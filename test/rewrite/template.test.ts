@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { policyOf } from "../../src/patch/policy.js";
 import { replay } from "../../src/patch/replay.js";
 import { review } from "../../src/review/review.js";
+import { planTemplate } from "../../src/rewrite/expand.js";
 import { isFaithfulExpansion } from "../../src/rewrite/faithful.js";
 import {
   admit,
@@ -176,4 +177,23 @@ test("only a template's own operations count as its expansion", async () => {
   expect(isFaithful(await admit(policy(slashes)))).toBe(true);
   expect(isFaithful(await admit(policy(slashes, [{ op: "add", path: `${hcm}/via`, value: "x" }])))).toBe(false);
   expect(isFaithful(await admit(policy({ ...slashes, ...merging(...setting({ via: "x" })) })))).toBe(false);
+});
+
+test.each([
+  [{ keepalive: { probes: 3 } }, ["upstream_connection_options"]],
+  [{ connectTimeout: "2s" }, ["connect_timeout"]],
+  [{ healthCheck: {} }, ["health_checks"]],
+  [{ loadBalancer: "Random" }, ["load_balancing_policy"]],
+  [{ circuitBreaker: { maxRequests: 1 } }, ["circuit_breakers"]],
+  [{ connectTimeout: "2s", loadBalancer: "Random" }, ["connect_timeout", "load_balancing_policy"]],
+])("backend-settings with only %j sets only that", (settings, fields) => {
+  const shipped = templates.find(({ metadata }) => metadata.name === "backend-settings");
+  const [{ fragment, replace }] = planTemplate(shipped, { backend: "extAuth", ...settings }, "", schema).merges;
+  expect(Object.keys(fragment)).toEqual(fields);
+  expect(fields).toEqual(expect.arrayContaining(replace.map((path) => path.split(".")[0])));
+});
+
+test("a template's replace that no parameter could set is still refused", async () => {
+  const merges = [{ scope: "connectionManager", replace: ["acess_log"], merge: { server_name: "a", access_log: [] } }];
+  expect(await use({ merges }, {})).toMatchObject({ allowed: false, text: expect.stringContaining("acess_log") });
 });

@@ -19,7 +19,7 @@ export const newerSchemaCodes = defineCodes({
     category: "unverified",
     title: "unknown to this schema",
     detail:
-      "The controller is newer than patchwarden's schema and may know the field, value or type. A plain misspelling of a known one is still denied.",
+      "The controller is newer than patchwarden's schema, or its release was only assumed, and it may know the field, value or type. A plain misspelling of a known one is still denied.",
   },
 });
 

@@ -57,7 +57,7 @@ export function faultIn(values: Json, template: KubeObject): ErrorObject | undef
 function describe({ instancePath, message, params, keyword }: ErrorObject, template: KubeObject): [string, string] {
   const subject = instancePath ? `parameter ${instancePath.slice(1).replaceAll("/", ".")}` : "the parameters";
   const details = params as JsonObject;
-  const see = `see "kubectl get patchtemplate ${template.metadata.name} -o yaml"`;
+  const see = `see spec.parameters of the PatchTemplate ${template.metadata.name}`;
   if (keyword === "enum")
     return [`${subject} ${message}`, `use one of: ${listed(stringsAt(details, "allowedValues"), 10) || see}`];
   if (keyword !== "additionalProperties") return [`${subject} ${message}`, see];

@@ -63,43 +63,81 @@ export function* crdSchemas(directory: string) {
       if (!known) continue;
       const served = spec.versions.filter((version) => version.served).sort((a, b) => b.storage - a.storage);
       const { schema } = served.find(({ name }) => known.apiVersion === `${spec.group}/${name}`) ?? served[0];
-      yield [`${spec.group}/${known.kind}`, schema.openAPIV3Schema, served.map(({ name }) => name)] as const;
+      yield [`${spec.group}/${known.kind}`, schema.openAPIV3Schema, served] as const;
     }
   }
 }
 
+/** Gives each distinct value a position. */
+class Table extends Map<string, number> {
+  add(value: object): number {
+    const text = JSON.stringify(value);
+    if (!this.has(text)) this.set(text, this.size);
+    return this.get(text)!;
+  }
+}
+
+/** A keyword that is not listed would be dropped without a word, and `check` would pass what it forbids. */
+const understood = new Set([
+  ...["type", "format", "pattern", "default", "properties", "items", "additionalProperties", "required", "enum"],
+  ...["minimum", "minLength", "minItems", "minProperties", "maximum", "maxLength", "maxItems", "maxProperties"],
+  ...["allOf", "anyOf", "oneOf", "not", "description"],
+  ...["int-or-string", "preserve-unknown-fields", "list-type", "list-map-keys", "map-type", "validations"].map(
+    (name) => `x-kubernetes-${name}`,
+  ),
+]);
+
 /** Equal subschemas are stored once: the CRDs repeat the same backend settings dozens of times. */
-function intern(schema, shapes: Map<string, number>): number {
+function intern(schema, shapes: Table, rules: Table): number {
+  const strange = Object.keys(schema).find((keyword) => !understood.has(keyword));
+  if (strange) throw new Error(`the CRDs use ${strange}, which src/release/validation does not know`);
+  const inner = (part) => part && intern(part, shapes, rules);
   const intOrString = schema["x-kubernetes-int-or-string"];
-  const shape = JSON.stringify({
+  const sized = { string: "Length", array: "Items", object: "Properties" }[schema.type] ?? "imum";
+  return shapes.add({
     type: intOrString ? "int-or-string" : schema.type,
     format: schema.format,
-    pattern: intOrString ? (schema.allOf?.[0] ?? schema).pattern : undefined,
+    pattern: schema.pattern ?? (intOrString ? schema.allOf?.[0].pattern : undefined),
     default: schema.default,
     open: schema["x-kubernetes-preserve-unknown-fields"],
     fields:
       schema.properties &&
-      Object.fromEntries(Object.entries(schema.properties).map(([name, field]) => [name, intern(field, shapes)])),
-    each:
-      schema.items || schema.additionalProperties
-        ? intern(schema.items ?? schema.additionalProperties, shapes)
-        : undefined,
+      Object.fromEntries(Object.entries(schema.properties).map(([name, field]) => [name, inner(field)])),
+    each: inner(schema.items ?? schema.additionalProperties),
+    required: schema.required,
+    enum: schema.enum,
+    min: schema[`min${sized}`],
+    max: schema[`max${sized}`],
+    unique: { set: [], map: schema["x-kubernetes-list-map-keys"] }[schema["x-kubernetes-list-type"]],
+    allOf: schema.allOf?.map(inner),
+    anyOf: intOrString ? undefined : schema.anyOf?.map(inner),
+    oneOf: schema.oneOf?.map(inner),
+    not: inner(schema.not),
+    rules: schema["x-kubernetes-validations"]?.map(({ rule, message }) => rules.add({ rule, message })),
   });
-  if (!shapes.has(shape)) shapes.set(shape, shapes.size);
-  return shapes.get(shape)!;
 }
 
 /** The text of `crds-VERSION.json`, from a folder of CRDs. */
 export function crdData(directory: string, release: string): string {
-  const shapes = new Map<string, number>();
-  const crds = [...crdSchemas(directory)];
-  const kinds = [...crds, ...Object.entries(builtIn)].map(([kind, schema]) => {
+  const [shapes, rules] = [new Table(), new Table()];
+  const rootOf = (schema) => {
     const properties = { ...schema.properties, apiVersion: text, kind: text, metadata, status: partly({}) };
-    return [kind, intern({ ...schema, properties }, shapes)];
-  });
-  const served = crds.map(([kind, , versions]) => [kind, versions]);
+    return intern({ ...schema, properties }, shapes, rules);
+  };
+  const crds = [...crdSchemas(directory)];
+  const kinds = Object.fromEntries(
+    [...crds, ...Object.entries(builtIn)].map(([kind, schema]) => [kind, rootOf(schema)]),
+  );
+  const served = crds.map(([kind, , versions]) => [kind, versions.map(({ name }) => name)]);
+  const versions = crds.flatMap(([kind, , all]) =>
+    all
+      .map(({ name, schema }) => [kind.replace("/", `/${name}/`), rootOf(schema.openAPIV3Schema)])
+      .filter(([, shape]) => shape !== kinds[kind]),
+  );
+  const lines = (table: Table) => `[\n${[...table.keys()].join(",\n")}\n]`;
   return (
-    `{"version":1,"release":"${release}",\n"kinds":${JSON.stringify(Object.fromEntries(kinds))},\n` +
-    `"served":${JSON.stringify(Object.fromEntries(served))},\n"shapes":[\n${[...shapes.keys()].join(",\n")}\n]}\n`
+    `{"version":1,"release":"${release}",\n"kinds":${JSON.stringify(kinds)},\n` +
+    `"served":${JSON.stringify(Object.fromEntries(served))},\n` +
+    `"versions":${JSON.stringify(Object.fromEntries(versions))},\n"shapes":${lines(shapes)},\n"rules":${lines(rules)}}\n`
   );
 }
