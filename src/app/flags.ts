@@ -1,5 +1,14 @@
+/** How files and folders are read. */
+export interface ReadFlags {
+  readonly namespace?: string;
+  readonly exclude?: string[];
+  readonly values?: string[];
+  readonly helmRelease?: string;
+}
+
 /** Where config comes from, and how strict a review is. */
-export interface SourceFlags {
+export interface SourceFlags extends ReadFlags {
+  readonly offline?: boolean;
   readonly configDump?: string[];
   readonly stats?: string[];
   readonly base?: string[];
@@ -23,9 +32,10 @@ export interface SourceFlags {
 }
 
 /** What makes a commit besides its files. */
-export interface ChangeFlags {
+export interface ChangeFlags extends ReadFlags {
+  readonly from?: string;
+  readonly to?: string;
   readonly delete?: string[];
-  readonly namespace?: string;
   readonly as?: string;
   readonly asGroup?: string[];
 }

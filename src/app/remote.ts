@@ -7,10 +7,10 @@ import type { KubeObject } from "../kube/object.js";
 import { patchReviews } from "../kube/patch-review.js";
 import { messageOf } from "../lib/errors.js";
 import type { JsonObject } from "../lib/json.js";
-import { oneLine } from "../lib/text.js";
 import type { ReleaseChoice } from "../release/choose-release.js";
 import type { Verdict } from "../review/review.js";
 import type { ChangeFlags, SourceFlags } from "./flags.js";
+import { tell, tellCluster } from "./notes.js";
 import type { Result, Submission } from "./submissions.js";
 
 /** The status of a PatchReview. One that was refused has only the `problem`. */
@@ -22,14 +22,25 @@ export interface ReviewStatus extends Partial<DiffReport> {
   readonly problem?: string;
 }
 
-export interface RemoteReview extends Pick<ReviewStatus, "diff" | "gateways" | "problem"> {
+export interface RemoteReview extends Pick<ReviewStatus, "diff" | "gateways" | "stopped" | "problem"> {
   readonly release: ReleaseChoice;
   readonly results: readonly Result[];
 }
 
 /** The cluster's patchwarden has its own sources, strictness and idea of who asks. */
 const localFlags = [
-  ...["configDump", "stats", "base", "resources", "envoyGateway", "envoyGatewayConfig", "twinDir", "adminUrl"],
+  ...[
+    "offline",
+    "from",
+    "configDump",
+    "stats",
+    "base",
+    "resources",
+    "envoyGateway",
+    "envoyGatewayConfig",
+    "twinDir",
+    "adminUrl",
+  ],
   ...["controllerNamespace", "historyDir", "historyNamespace", "release", "descriptors"],
   ...["failClosed", "freezeRejected", "anyOrderRequester", "as", "asGroup"],
 ];
@@ -39,7 +50,7 @@ const asksForLocalReview = (flags: SourceFlags & ChangeFlags): boolean =>
   Object.entries(flags).some(([name, value]) => value !== undefined && localFlags.includes(name));
 
 function fallBack(reason: string): undefined {
-  process.stderr.write(`patchwarden: judging this here, without the cluster's twin: ${oneLine(reason)}\n`);
+  tell(`judging this here, without the cluster's twin: ${reason}`);
   return undefined;
 }
 
@@ -62,6 +73,7 @@ export async function askCluster(
   if (asksForLocalReview(flags)) return undefined;
   if (submissions.some(({ object }) => isSecret(object))) return fallBack("Secrets are never sent to the webhook");
   const api = await connect();
+  tellCluster(api);
   const changes = submissions.map(({ object, deleted }) => ({ object: toSend(object), deleted }));
   const { apiVersion, kind, plural } = patchReviews;
   const spec: JsonObject = { changes, ...(diff && { diff: diff.gateway ? { gateway: diff.gateway } : {} }) };

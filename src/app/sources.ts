@@ -4,7 +4,6 @@ import type { KubeApi } from "../adapters/cluster/api.js";
 import type { Cluster } from "../adapters/cluster/index.js";
 import { withConfigMaps } from "../adapters/cluster/referenced.js";
 import { loadDumps, readDumps, withStats } from "../adapters/files/dumps.js";
-import { readControllerConfig, readStored } from "../adapters/files/stored.js";
 import { shippedTemplates } from "../adapters/files/templates.js";
 import { InputError } from "../adapters/files/text.js";
 import { basesWithoutTwin } from "../adapters/proxies/dump-bases.js";
@@ -13,7 +12,6 @@ import type { Twin } from "../adapters/twin/index.js";
 import type { LogReader } from "../adapters/twin/process/log.js";
 import type { History } from "../features/history/index.js";
 import { wholeConfig } from "../findings/premises.js";
-import { controllerOf, type Controller } from "../kube/controller.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import { servedGateways } from "../kube/gateways.js";
 import { subjectOf, type Change } from "../kube/object.js";
@@ -25,8 +23,12 @@ import { RecentChanges } from "../review/recent-changes.js";
 import type { Proxies, Proxy } from "../xds/proxy.js";
 import type { Schema } from "../xds/schema.js";
 import { catchUpOn } from "./catch-up.js";
+import type { Commit } from "./commit.js";
+import type { FileObjects } from "./file-objects.js";
 import type { SourceFlags } from "./flags.js";
+import { tell } from "./notes.js";
 import { releaseChooser, type ChosenRelease } from "./release.js";
+import { openObjects } from "./stored-objects.js";
 
 /** The adapters that the flags ask for, wired to the review's ports. */
 export interface Sources {
@@ -36,6 +38,10 @@ export interface Sources {
   release(): ChosenRelease;
   readonly objects: WatchedStore;
   readonly cluster?: Cluster;
+  /** Set instead where the stored objects come from files. */
+  readonly files?: FileObjects;
+  /** What was skipped or assumed in reading them and the commit. */
+  readonly notes: readonly string[];
   readonly twin?: Twin;
   readonly history?: History;
   /** The gateways of the stored objects and of the files given. */
@@ -54,12 +60,16 @@ export interface SourceUse {
   readonly serving?: boolean;
   /** Reads the log of a twin that runs as a sidecar. */
   readonly twinLog?: (cluster: Cluster) => LogReader | undefined;
-  /** The command's own output says how the release was chosen, so standard error need not. */
-  readonly reportsRelease?: boolean;
+  /** The command's own output says what was skipped or assumed, so standard error need not. */
+  readonly reportsNotes?: boolean;
+  /** What the command is about to review. Its files may stand for the stored objects too. */
+  readonly commit?: Commit;
   /** The cluster, for a command that needs it for more than its sources. */
   readonly connect?: () => Promise<KubeApi>;
   /** Start from no stored objects rather than from the cluster. */
   readonly offline?: boolean;
+  /** The command starts twins of its own. */
+  readonly translates?: boolean;
   /** Where the history is when the source is a cluster and no flag says. */
   readonly historyNamespace?: string;
 }
@@ -67,9 +77,14 @@ export interface SourceUse {
 /** Only adapters log, so a command that reads nothing but files never loads the logger. */
 const logOf = async ({ log }: SourceUse): Promise<Logger> => log ?? (await import("./log.js")).commandLog;
 
-function announce({ version, source, note }: ChosenRelease, { log, reportsRelease }: SourceUse): void {
+function announce(
+  { version, source, note }: ChosenRelease,
+  notes: readonly string[],
+  { log, reportsNotes }: SourceUse,
+): void {
   if (log) log[note ? "warn" : "info"]({ release: version, source }, note ?? "chose the release of Envoy Gateway");
-  else if (note && !reportsRelease) process.stderr.write(`patchwarden: ${note}\n`);
+  else if (note && !reportsNotes) tell(note);
+  for (const each of reportsNotes ? [] : notes) (log ? log.info.bind(log) : tell)(each);
 }
 
 /** For a review that has spent its time for waiting in a queue. */
@@ -94,12 +109,15 @@ export async function openSources(flags: SourceFlags, use: SourceUse = {}): Prom
 async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promise<Omit<Sources, "close">> {
   const [baseFiles, dumpFiles] = [loadDumps(flags.base ?? []), loadDumps(flags.configDump ?? [])];
   const choose = await releaseChooser(flags, [...baseFiles, ...dumpFiles]);
-  const { objects, controller, cluster, admitted } = await openObjects(flags, use, choose().release, closers);
+  const stored = await openObjects(flags, use, choose().release, () => logOf(use));
+  const { objects, controller, cluster, files, admitted } = stored;
+  if (stored.close) closers.push(stored.close);
+  const notes = [...(use.commit?.notes ?? []), ...(files?.notes ?? [])];
   // A sidecar tells its version only while it runs.
   let sidecarVersion: string | undefined;
   const chosen = (): ChosenRelease => choose({ controller: controller().version, twin: sidecarVersion });
   const release = (): Release => chosen().release;
-  announce(chosen(), use);
+  announce(chosen(), notes, use);
   const context = { schema: release().schema, objects, controller: controller() };
   const given = await readDumps(baseFiles, context);
   const dumps = await readDumps(dumpFiles, context, given);
@@ -161,6 +179,7 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
     failClosed: flags.failClosed,
     freezeRejected: flags.freezeRejected,
     anyOrderRequesters: flags.anyOrderRequester,
+    wholeResult: use.commit?.trees !== undefined,
   };
   const pause = use.serving ? () => setImmediate() : undefined;
   const releaseNow = (): Pick<World, "release" | "schema" | "otherReleases"> => {
@@ -186,6 +205,8 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
     release: chosen,
     objects,
     cluster,
+    files,
+    notes,
     twin,
     history,
     gateways: () => {
@@ -195,43 +216,6 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
     freshProxies: proxiesFrom(fromFiles, live && ((gateway, signal) => live.fresh(gateway, signal))),
     admitted,
   };
-}
-
-interface StoredObjects extends Pick<Sources, "objects" | "cluster"> {
-  readonly controller: () => Controller;
-  readonly admitted: (change: Change) => void;
-}
-
-async function openObjects(
-  flags: SourceFlags,
-  use: SourceUse,
-  release: Release,
-  closers: Closers,
-): Promise<StoredObjects> {
-  const { kubeconfig, context, controllerNamespace } = flags;
-  const controllerConfig =
-    flags.envoyGatewayConfig === undefined ? undefined : readControllerConfig(flags.envoyGatewayConfig);
-  if (flags.configDump ?? flags.base ?? flags.resources ?? use.offline) {
-    const controller = controllerOf(controllerConfig, controllerNamespace);
-    return {
-      objects: readStored(flags.resources ?? [], release.crds),
-      controller: () => controller,
-      admitted: () => undefined,
-    };
-  }
-  const [{ openCluster }, { RecentStore }] = await Promise.all([
-    import("../adapters/cluster/index.js"),
-    import("../adapters/cluster/recent.js"),
-  ]);
-  const log = await logOf(use);
-  const api = await use.connect?.();
-  const cluster = await openCluster({ log, api, kubeconfig, context, controllerNamespace, controllerConfig });
-  const objects = new RecentStore(cluster.objects);
-  closers.push(
-    () => cluster.close(),
-    () => objects.close(),
-  );
-  return { objects, cluster, controller: () => cluster.controller(), admitted: (change) => objects.admitted(change) };
 }
 
 async function openLiveProxies(

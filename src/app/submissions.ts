@@ -1,11 +1,7 @@
-import { existsSync } from "node:fs";
-import { homedir } from "node:os";
-import { join } from "node:path";
-import { readManifests, type Manifest } from "../adapters/files/manifests.js";
-import { InputError, labelOf } from "../adapters/files/text.js";
+import type { Manifest } from "../adapters/files/manifests.js";
 import type { ReviewRequest } from "../checks/context.js";
 import { isReadFromFiles } from "../kube/kinds.js";
-import { creationTimes, nameOf, type Change, type KubeObject } from "../kube/object.js";
+import { creationTimes, type Change, type KubeObject } from "../kube/object.js";
 import type { Requester } from "../kube/requester.js";
 import { deadline } from "../lib/deadline.js";
 import { InvalidObject, withCrdDefaults } from "../release/crds.js";
@@ -14,7 +10,7 @@ import { reviewCommit, type Reviewed } from "../review/commit/index.js";
 import { withCrdFindings } from "../review/crd-findings.js";
 import type { World } from "../review/ports.js";
 import { review, verdictOf } from "../review/review.js";
-import type { ChangeFlags, SourceFlags } from "./flags.js";
+import type { ChangeFlags } from "./flags.js";
 
 /** A manifest that is to be applied or deleted. */
 export interface Submission extends Manifest {
@@ -28,32 +24,6 @@ export type Proposal = Pick<Submission, "object" | "deleted">;
 export interface Result extends Reviewed {
   readonly manifest?: Manifest;
 }
-
-export function readSubmissions(files: readonly string[], flags: ChangeFlags): Submission[] {
-  const read = (paths: readonly string[], deleted: boolean): Submission[] =>
-    readManifests(paths, flags.namespace).map((manifest) => ({ ...manifest, deleted }));
-  const submissions = [...read(files, false), ...read(flags.delete ?? [], true)];
-  const given = [...files, ...(flags.delete ?? [])];
-  if (given.length > 0 && submissions.length === 0)
-    throw new InputError(`${given.map(labelOf).join(", ")}: there is no Kubernetes object in it`);
-  const seen = new Map<string, Submission>();
-  for (const submission of submissions.filter(({ object }) => isReadFromFiles(object))) {
-    const id = `${submission.object.kind} ${nameOf(submission.object)}`;
-    const first = seen.get(id);
-    if (first)
-      throw new InputError(
-        `${id} is given twice, at ${labelOf(first.file)}:${first.lineOf()} and ${labelOf(submission.file)}:${submission.lineOf()}`,
-      );
-    seen.set(id, submission);
-  }
-  return submissions;
-}
-
-/** With a twin and no sign of a cluster, the manifests themselves are the whole world. */
-export const standsAlone = (flags: SourceFlags): boolean =>
-  flags.envoyGateway !== undefined &&
-  !(flags.kubeconfig ?? process.env.KUBECONFIG ?? process.env.KUBERNETES_SERVICE_HOST) &&
-  !existsSync(join(homedir(), ".kube", "config"));
 
 /** The change that the API server would put to the webhook. It alone sets an object's age and uid. */
 function changeOf({ object, deleted }: Proposal, { objects, release }: World): Change {

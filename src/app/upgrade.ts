@@ -1,5 +1,6 @@
 import { withConfigMaps } from "../adapters/cluster/referenced.js";
-import { readControllerConfig } from "../adapters/files/stored.js";
+import type { Manifest } from "../adapters/files/manifests.js";
+import { readControllerConfig } from "../adapters/files/settings.js";
 import { InputError } from "../adapters/files/text.js";
 import type { Twin } from "../adapters/twin/index.js";
 import { crdCodes } from "../checks/crd.js";
@@ -11,10 +12,12 @@ import type { JsonObject } from "../lib/json.js";
 import type { Release } from "../release/release.js";
 import { worldsAfter } from "../review/commit/worlds.js";
 import type { World } from "../review/ports.js";
+import { readCommit } from "./commit.js";
 import type { ChangeFlags, SourceFlags } from "./flags.js";
 import { releaseChooser, type ChosenRelease } from "./release.js";
 import { openSources, type Sources } from "./sources.js";
-import { readSubmissions, reviewSubmissions, standsAlone, type Submission } from "./submissions.js";
+import { standsAlone } from "./stored-objects.js";
+import { reviewSubmissions, type Submission } from "./submissions.js";
 
 /** What runs after the upgrade. What is left out stays as it is today. */
 export interface UpgradeFlags extends SourceFlags, ChangeFlags {
@@ -28,6 +31,8 @@ export interface UpgradeFlags extends SourceFlags, ChangeFlags {
 export interface Upgrade extends UpgradeReport {
   readonly from: ChosenRelease;
   readonly to: ChosenRelease;
+  /** Those of the objects that came from files, by key. */
+  readonly manifests: ReadonlyMap<string, Manifest>;
 }
 
 /** A binary decides the release of its side, whatever the cluster runs. */
@@ -84,7 +89,7 @@ async function startSide(
 /** Runs both sides on the stored objects, with `files` applied. */
 export async function checkUpgrade(files: readonly string[], flags: UpgradeFlags): Promise<Upgrade> {
   const { envoyGateway, to: binary = envoyGateway } = flags;
-  const submissions = readSubmissions(files, flags);
+  const commit = readCommit(files, flags);
   const config = flags.toConfig === undefined ? undefined : readControllerConfig(flags.toConfig);
   const kept = flags.to === undefined ? flags : undefined;
   const next = {
@@ -96,14 +101,23 @@ export async function checkUpgrade(files: readonly string[], flags: UpgradeFlags
 
   const sources = await openSources(
     { ...flags, envoyGateway: undefined, twinDir: undefined, release: from.version },
-    { offline: files.length > 0 && standsAlone(flags) },
+    { commit, offline: files.length > 0 && standsAlone(flags), translates: true },
   );
   const twins: Twin[] = [];
   try {
     const today = await startSide({ binary: envoyGateway, release: from.release }, sources, flags, twins);
     const upgraded = await startSide({ binary, release: to.release, config }, sources, flags, twins);
-    const changes = await changesOf(submissions, flags, today);
-    return { from, to, ...(await compareUpgrade(worldsAfter(changes, today)(), worldsAfter(changes, upgraded)())) };
+    const changes = await changesOf(commit.submissions, flags, today);
+    const manifests = new Map([
+      ...(sources.files?.manifests ?? []),
+      ...commit.submissions.map((each) => [keyOf(each.object), each] as const),
+    ]);
+    return {
+      from,
+      to,
+      manifests,
+      ...(await compareUpgrade(worldsAfter(changes, today)(), worldsAfter(changes, upgraded)())),
+    };
   } finally {
     await Promise.all([...twins.map((twin) => twin.close()), sources.close()]);
   }

@@ -34,6 +34,8 @@ export interface ReviewOptions {
   readonly anyOrderRequesters?: readonly string[];
   /** On a gateway whose proxies reject its config, admit only the changes that fix it. */
   readonly freezeRejected?: boolean;
+  /** Nothing is yet to come, as in a pull request. */
+  readonly wholeResult?: boolean;
 }
 
 /** All that a check or a guardrail rule may know, besides what the change does to a gateway. */

@@ -130,11 +130,15 @@ function staleCopies(simulation: Simulation, redactor: Redactor, proxies: readon
 }
 
 /** What would drain. Nothing does where no proxy runs, or where Envoy refuses the update. Throws LimitExceeded. */
-export const drainsIn = memoised(({ simulation, live: { readAt, proxies, problems } }: Simulated): readonly Drain[] => {
+export const drainsIn = memoised(({ simulation, live, beforeCommit }: Simulated): readonly Drain[] => {
+  const { readAt, proxies, problems } = live;
+  const isNew = (listener: string): boolean => beforeCommit?.config.count("Listener", listener) === 0;
   const runsNowhere = readAt !== undefined && proxies.length === 0 && problems.length === 0;
   return runsNowhere
     ? []
-    : drainsOf(simulation, proxies).filter(({ listener }) => !refusesListener(listener, simulation));
+    : drainsOf(simulation, proxies).filter(
+        ({ listener }) => !isNew(listener) && !refusesListener(listener, simulation),
+      );
 });
 
 export const drainsCheck: Check = {

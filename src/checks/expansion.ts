@@ -41,6 +41,7 @@ const codes = defineCodes({
       "The mutating webhook did not run, or could not read the gateway's config. Envoy Gateway ignores annotations, so the policy would not do what it says.",
   },
   PW732: {
+    failsWholeResult: true,
     severity: "error",
     category: "reference",
     title: "merge or template lacks its target",

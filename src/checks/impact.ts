@@ -3,6 +3,7 @@ import { Redactor } from "../findings/redactor.js";
 import type { FalseCondition } from "../kube/condition.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import type { Policy } from "../patch/policy.js";
+import type { Replay } from "../patch/replay.js";
 import type { Simulation } from "../patch/simulation.js";
 import type { Targeting } from "../patch/targets.js";
 import type { Proxies } from "../xds/proxy.js";
@@ -31,6 +32,8 @@ export interface Simulated extends OnGateway {
   readonly realEndpoints: boolean;
   /** Whether the proxies may have been read before a recent change reached them. */
   readonly proxiesMayLag: boolean;
+  /** For a policy whose commit alters the base too: the stored policies on the stored base. */
+  readonly beforeCommit?: Replay;
   /** Envoy Gateway serves the gateway no more after the change. */
   readonly removed?: boolean;
   /** Those that the change newly causes. */

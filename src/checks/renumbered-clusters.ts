@@ -9,10 +9,13 @@ import { parseClusterName, parseRouteName, sourcePrefix } from "../xds/names.js"
 import type { Snapshot } from "../xds/snapshot.js";
 import type { JsonObject } from "../lib/json.js";
 import type { Check, Report } from "./check.js";
+import type { Context } from "./context.js";
 import type { Simulated } from "./impact.js";
+import { comesWithCommit } from "./operations/rewritten.js";
 
 const codes = defineCodes({
   PW409: {
+    failsWholeResult: true,
     severity: "warning",
     category: "conflict",
     title: "a stored policy's cluster serves other requests",
@@ -53,7 +56,7 @@ function successorOf(route: string, rule: number, before: Snapshot, after: Snaps
   return undefined;
 }
 
-function renumbered({ simulation, redactor }: Simulated): Report[] {
+function renumbered({ simulation, redactor }: Simulated, context: Context): Report[] {
   const { before, after } = simulation;
   if (before.base === after.base) return [];
   return after.runs.flatMap(({ policy, steps }) => {
@@ -67,7 +70,10 @@ function renumbered({ simulation, redactor }: Simulated): Report[] {
     const reports = new Map<string, Report>();
     for (const { step, operation, route, rule } of edits) {
       const { type, name } = step.outcome;
-      const successor = reports.has(name) ? undefined : successorOf(route, rule, before.base, after.base);
+      const successor =
+        reports.has(name) || comesWithCommit(step, context)
+          ? undefined
+          : successorOf(route, rule, before.base, after.base);
       // A policy that does the same to both clusters still does what it did.
       if (successor === undefined || edits.some((other) => other.operation === operation && other.rule === successor))
         continue;

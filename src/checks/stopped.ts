@@ -10,6 +10,7 @@ import type { Impact } from "./impact.js";
 
 export const stoppedCodes = defineCodes({
   PW120: {
+    failsWholeResult: true,
     severity: "error",
     category: "gateway",
     title: "Envoy Gateway would stop publishing",

@@ -10,10 +10,13 @@ import { earlierRun, type Simulation } from "../patch/simulation.js";
 import { elementsOf, keyOf, pathOf, resolve, type Address } from "../xds/address.js";
 import { parseRouteName, rulePrefix } from "../xds/names.js";
 import type { Check, Report } from "./check.js";
+import type { Context } from "./context.js";
 import type { Simulated } from "./impact.js";
+import { comesWithCommit } from "./operations/rewritten.js";
 
 const codes = defineCodes({
   PW402: {
+    failsWholeResult: true,
     severity: "warning",
     category: "conflict",
     title: "a stored policy lands on something else",
@@ -28,7 +31,7 @@ const codes = defineCodes({
 });
 
 /** Stored operations that still apply, but now land on something else or hide a setting that the change makes. */
-function movedOrHiding({ simulation, redactor }: Simulated): Report[] {
+function movedOrHiding({ simulation, redactor }: Simulated, context: Context): Report[] {
   const { before, after, submitted } = simulation;
   const rerun = after.runs.filter((run, index) => run.policy !== submitted && run !== before.runs[index]);
   return rerun.flatMap((run) => {
@@ -37,7 +40,7 @@ function movedOrHiding({ simulation, redactor }: Simulated): Report[] {
       const old = earlier?.steps[position];
       if (!old || !isApplied(old) || !isApplied(step) || old.outcome === step.outcome) return [];
       return (
-        retargeted(old, step, simulation, redactor) ??
+        (comesWithCommit(step, context) ? undefined : retargeted(old, step, simulation, redactor)) ??
         (before.base === after.base ? undefined : hidden(old, step, simulation, redactor)) ??
         []
       );

@@ -16,12 +16,14 @@ const codes = defineCodes({
       "The target is not a Gateway API Gateway or GatewayClass, or is the wrong one of the two for the class's mergeGateways setting.",
   },
   PW115: {
+    failsWholeResult: true,
     severity: "warning",
     category: "gateway",
     title: "patch policies are disabled",
     detail: "The controller ignores every EnvoyPatchPolicy until extensionApis.enableEnvoyPatchPolicy is set.",
   },
   PW800: {
+    failsWholeResult: true,
     severity: "warning",
     category: "unverified",
     title: "target does not exist yet",
@@ -60,16 +62,21 @@ function unpatchableTarget({ target }: Policy, targeting: Targeting, mayWait: bo
 }
 
 /** A policy reaches only the Gateways of its own namespace, so no other's is named. */
-function absentTarget({ target, gateway, namespace }: Policy, { objects }: Context): Report {
+function absentTarget({ target, gateway, namespace }: Policy, { objects, options }: Context): Report {
   const names = objects
     .list(target.kind)
     .filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace && metadata.name !== target.name)
     .map(({ metadata }) => metadata.name);
   const instead = insteadOf(target.name, names);
+  const report = { code: codes.PW800, excuse: "awaits-target", place: "spec.targetRef" } as const;
+  if (options.wholeResult)
+    return {
+      ...report,
+      cause: `there is no ${target.kind} ${gateway} after this change, so the policy does nothing`,
+      fix: `${instead ?? "check the name"}. If it lives elsewhere, give it with --resources`,
+    };
   return {
-    code: codes.PW800,
-    excuse: "awaits-target",
-    place: "spec.targetRef",
+    ...report,
     cause: `Envoy Gateway serves no ${target.kind} ${gateway} yet, so the patches were checked against the schema only`,
     fix: `check the name${instead ? `, or ${instead}` : ""}; the policy is judged again when its Gateway arrives`,
   };

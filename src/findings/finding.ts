@@ -11,6 +11,7 @@ export type Reason =
   | "delete"
   | "unchanged"
   | "fail-closed"
+  | "whole-result"
   | "guardrail-severity"
   | "guardrail-action";
 

@@ -15,6 +15,8 @@ export interface CodeInfo {
   readonly bySchema?: boolean;
   /** It speaks of making the change, or of other objects that get verdicts of their own, so the audit leaves it out. */
   readonly admissionOnly?: boolean;
+  /** A later change could cure it, so it is an error only where the whole result is known, as in a pull request. */
+  readonly failsWholeResult?: boolean;
   /** It would bury the reason for a denial: for any denial (`admitted`), or for one that is no guardrail's (`correct`). */
   readonly shownOnlyIf?: "admitted" | "correct";
 }

@@ -14,6 +14,8 @@ export interface Circumstances {
   readonly gitOpsDryRun?: boolean;
   /** The operator denies what cannot be verified. */
   readonly failClosed?: boolean;
+  /** Nothing is yet to come, as in a pull request. */
+  readonly wholeResult?: boolean;
   /** In the background audit, whose reports are where an Audit guardrail speaks up. */
   readonly audit?: boolean;
   /** Whether something that the fact rests on is in doubt. */
@@ -74,12 +76,19 @@ function gradeViolation(fact: Fact, guardrail: Enforcement, circumstances: Circu
   return atMost(atMost(wanted, ceilingOf(guardrail, circumstances.audit)), excused);
 }
 
+/** Where nothing is yet to come, what a cluster lets pass for now is final. A policy may still say that it waits. */
+function isFinal({ code, excuse, targetMayCome }: Fact, { wholeResult, mayWait, inDoubt }: Circumstances): boolean {
+  const waits = mayWait && (targetMayCome ?? excuse === "awaits-target");
+  return Boolean(wholeResult && code.failsWholeResult) && excuse !== "already-stored" && !waits && !inDoubt;
+}
+
 /** A check's fact has its code's severity unless it is excused. Guardrails have the last word, and the strictest wins. */
 function gradeCheck(fact: Fact, circumstances: Circumstances): Grade {
   const { severity } = fact.code;
   const exempt = warningFor(exemption(fact, circumstances));
   const excused = warningFor(excuseFor(fact, circumstances)) ?? exempt;
-  const own = atMost({ severity, reason: fact.excuse ?? "default" }, excused);
+  const usual = atMost({ severity, reason: fact.excuse ?? "default" }, excused);
+  const own = isFinal(fact, circumstances) ? stricter(usual, { severity: "error", reason: "whole-result" }) : usual;
   const mayFailClosed = isUnverified(fact) && !excused;
   const wishes = (circumstances.guardrails ?? []).flatMap((guardrail) => {
     const byFailurePolicy = guardrail.failurePolicy === "Fail" ? failedClosed : own;

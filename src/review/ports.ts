@@ -123,6 +123,8 @@ export interface World extends Environment {
   readonly catchUp?: (kinds: readonly string[], signal: AbortSignal) => Promise<Partial<World> | undefined>;
   /** Those of `objects` that are only about to be created, so that no proxy has seen them. */
   readonly pending?: ReadonlySet<KubeObject>;
+  /** The bases without the commit, where it alters them. */
+  readonly storedBases?: BaseSource;
   /** The other changes of the commit, which `objects` and the bases already hold. */
   readonly alongside?: readonly Change[];
   /** Awaited during long simulations, so that a server can answer others meanwhile. */

@@ -146,6 +146,7 @@ async function reviewOnce(request: ReviewRequest, world: World, signal: AbortSig
     mayWait: context.mayWait,
     gitOpsDryRun: dryRun && isGitOps(request, world),
     failClosed: world.options.failClosed && subject.kind === policyKind,
+    wholeResult: world.options.wholeResult,
     audit,
   });
   return verdictOf(findingsToShow(graded, audit), audit ? [] : facts.flatMap(({ drain }) => drain ?? []));

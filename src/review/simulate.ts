@@ -180,7 +180,11 @@ async function replayPolicy(
       ));
   const settled = request.settled && (await replayOn(base, policiesOn(gateway, request.settled), world)).config;
   const running = request.audit ? after.config : settled;
-  return simulated({ gateway, before, after, settled, running, submitted, namespace }, base, live, world);
+  const impact = simulated({ gateway, before, after, settled, running, submitted, namespace }, base, live, world);
+  const earlier = request.settled && !request.audit ? await world.storedBases?.current(gateway, signal) : undefined;
+  if (!request.settled || !earlier || (earlier.kind !== "found" && earlier.kind !== "absent")) return impact;
+  const held = earlier.kind === "found" ? policiesOn(gateway, request.settled) : [];
+  return { ...impact, beforeCommit: await replayOn(baseOf(earlier), held, world) };
 }
 
 /** A Gateway, a route or another object that Envoy Gateway translates. */

@@ -15,7 +15,7 @@ const outcomes = (results) => results.map(({ name, allowed }) => `${name} ${allo
 test("exits 0 when admitted, 1 when denied and 2 when it cannot run", async () => {
   expect(await patchwarden("check", ...shop, file(good))).toMatchObject({
     status: 0,
-    stdout: expect.stringContaining("EnvoyPatchPolicy shop/good: admitted\n"),
+    stdout: "1 object: 1 admitted.\n",
   });
   expect((await patchwarden("check", ...shop, file(bad))).status).toBe(1);
   for (const args of [["absent.yaml"], ["--no-such-flag"], []])

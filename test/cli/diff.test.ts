@@ -42,8 +42,11 @@ test("shows what the mutator would store", async () => {
 });
 
 test("says why a policy that fails changes nothing", async () => {
-  const { stdout, stderr } = await diff(file(policy(onListener(add(`${hcm}/request_timeout`, "5m")))));
-  expect([stdout, stderr]).toEqual(["", expect.stringContaining("denied")]);
+  expect(await diff(file(policy(onListener(add(`${hcm}/request_timeout`, "5m")))))).toEqual({
+    status: 1,
+    stdout: "The change is denied, so it does not do what it says.\n",
+    stderr: expect.stringContaining("[PW106]"),
+  });
 });
 
 test("shows a new resource, without secret values or control characters", async () => {

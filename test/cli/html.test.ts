@@ -15,7 +15,7 @@ test("the page of a diff escapes names, and keeps the exit code", async () => {
 
 test("a change that does nothing still has its gateway drawn, and its denial shown", async () => {
   const { status, stdout } = await diff(onRoutes(add("/virtual_hosts/9/routes/9", {})));
-  expect([status, stdout]).toEqual([0, expect.stringMatching(/does not change.*<details open>.*PW10.*HTTPS :443/s)]);
+  expect([status, stdout]).toEqual([1, expect.stringMatching(/is denied.*<details open>.*PW10.*HTTPS :443/s)]);
 });
 
 test("status draws a gateway that has no policy", async () => {

@@ -90,7 +90,7 @@ export function loadKubeConfig(file?: string, context?: string): KubeConfig {
   if (context !== undefined || !existsSync(serviceAccountToken)) {
     throw new ClusterError(
       `there is no kubeconfig (--kubeconfig, $KUBECONFIG or ~/.kube/config) ${context === undefined ? "and no service account" : "for --context"}. ` +
-        "To work from files, pass --config-dump, --base or --resources",
+        "To work from files, pass --offline, --config-dump, --base or --resources",
     );
   }
   const config = new KubeConfig();

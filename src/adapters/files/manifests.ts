@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { isReadFromFiles, kindInfo } from "../../kube/kinds.js";
+import { isReadFromFiles, kindInfo, knownKinds } from "../../kube/kinds.js";
 import { isKubeObject, type KubeObject } from "../../kube/object.js";
 import { child, isList, isObject, objectAt, stringAt, type Json, type JsonObject, type Path } from "../../lib/json.js";
 import { InputError, labelOf, readText } from "./text.js";
@@ -11,7 +11,11 @@ export interface Manifest {
   readonly file: string;
   /** The line of a place such as `spec.jsonPatches[0].name`, or of the nearest thing around it; without one, the object's. */
   readonly lineOf: (place?: string) => number;
+  /** It is made up, for an object that a chart from elsewhere will bring. */
+  readonly isStandIn?: boolean;
 }
+
+export const placeOf = ({ file, lineOf }: Manifest, place?: string): string => `${labelOf(file)}:${lineOf(place)}`;
 
 /** A file, or the YAML and JSON files in and under a folder. Hidden entries are left out, as a mounted ConfigMap repeats its files there. */
 export function filesAt(path: string): string[] {
@@ -45,12 +49,7 @@ export function parseManifests(
           kind === "List" ? {} : { kind: kind.slice(0, -4), apiVersion: child(node, "apiVersion") ?? null };
         return unpack(child(node, "items") ?? [], [...path, "items"], itemType);
       }
-      if (
-        skipOthers &&
-        ((!kind && !stringAt(node, "apiVersion")) || !(objectAt(node, "metadata") ?? isReviewed(node))) &&
-        !inherited.kind
-      )
-        return [];
+      if (skipOthers && !looksLikeObject(node) && !inherited.kind) return [];
       const object = asObject(
         isObject(node) ? { ...inherited, ...node } : node,
         namespace,
@@ -62,10 +61,23 @@ export function parseManifests(
   });
 }
 
+/** Other tools' files have some of these members too. One of a kind that is read is an object, however little it has. */
+const looksLikeObject = (node: Json): boolean =>
+  isReviewed(node) ||
+  (isOfGatewayApi(node) && objectAt(node, "metadata") !== undefined) ||
+  (["apiVersion", "kind"].every((key) => stringAt(node, key)) && stringAt(node, "metadata", "name") !== undefined);
+
+const isOfGatewayApi = (node: Json): boolean =>
+  knownKinds.some(
+    ({ kind, apiVersion }) =>
+      apiVersion.includes("/") &&
+      (child(node, "apiVersion") === apiVersion || (child(node, "kind") === kind && !child(node, "apiVersion"))),
+  );
+
 const isReviewed = (node: Json): boolean =>
   kindInfo({ apiVersion: stringAt(node, "apiVersion") ?? "", kind: stringAt(node, "kind") ?? "" }) !== undefined;
 
-const pathIn = (place: string): Path =>
+export const pathIn = (place: string): Path =>
   (place.match(/[^.[\]]+/g) ?? []).map((key) => (/^\d+$/.test(key) ? Number(key) : key));
 
 function asObject(node: Json, namespace: string, place: string): KubeObject {

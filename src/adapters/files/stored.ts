@@ -1,34 +1,43 @@
-import { isSecret, kindInfo } from "../../kube/kinds.js";
-import { MemoryStore } from "../../kube/store.js";
-import { objectAt, stringAt, type JsonObject } from "../../lib/json.js";
+import { isReadFromFiles, kindInfo } from "../../kube/kinds.js";
+import { keyOf, type KubeObject } from "../../kube/object.js";
+import { equal } from "../../lib/json.js";
 import { InvalidObject, withCrdDefaults, type Crds } from "../../release/crds.js";
-import { readManifests } from "./manifests.js";
-import { InputError, labelOf, readText } from "./text.js";
-import { parseDocuments } from "./yaml.js";
+import { placeOf, type Manifest } from "./manifests.js";
+import { InputError } from "./text.js";
 
-/** The objects of `--resources`, as an API server would hold them. */
-export function readStored(paths: readonly string[], crds: Crds): MemoryStore {
-  const store = new MemoryStore();
-  for (const { object, file, lineOf } of readManifests(paths)) {
-    try {
-      if (kindInfo(object)) store.put(withCrdDefaults(object, crds, { prune: false }));
-      else if (isSecret(object)) store.put(object);
-    } catch (cause) {
-      throw cause instanceof InvalidObject
-        ? new InputError(`${labelOf(file)}:${lineOf()}: ${cause.message}`, { cause })
-        : cause;
-    }
-  }
-  return store;
+/**
+ * Each object once, as several kustomizations may include one file. Only a kind that is read can be ambiguous. With
+ * `lenient`, the first of two different objects stands.
+ */
+export function distinct<M extends Manifest>(manifests: readonly M[], { lenient = false } = {}): M[] {
+  const seen = new Map<string, M>();
+  return manifests.filter((manifest) => {
+    if (!isReadFromFiles(manifest.object)) return true;
+    const key = keyOf(manifest.object);
+    const first = seen.get(key);
+    if (!first) return seen.set(key, manifest);
+    const isRepeatedInFile = first.file === manifest.file && first.lineOf() !== manifest.lineOf();
+    if (lenient || (equal(first.object, manifest.object) && !isRepeatedInFile)) return false;
+    const fix =
+      first.file === manifest.file && isRepeatedInFile
+        ? ""
+        : ". If they are for different clusters, give the folder of one, or use --exclude";
+    throw new InputError(`${key} is given twice, at ${placeOf(first)} and ${placeOf(manifest)}${fix}`);
+  });
 }
 
-/** An `EnvoyGateway` document, bare or in the controller's ConfigMap. */
-export function readControllerConfig(file: string): JsonObject {
-  const documents = parseDocuments(readText(file), labelOf(file)).flatMap((document) => {
-    const embedded = stringAt(document.value, "data", "envoy-gateway.yaml");
-    return embedded === undefined ? document : parseDocuments(embedded, labelOf(file));
-  });
-  const config = objectAt(documents.find(({ value }) => stringAt(value, "kind") === "EnvoyGateway")?.value);
-  if (!config) throw new InputError(`${labelOf(file)}: it holds no document of kind EnvoyGateway`);
-  return config;
+/** The object as an API server would hold it. With `lenient`, none where that would have refused it. */
+export function asStored(manifest: Manifest, crds: Crds, { lenient = false } = {}): KubeObject[] {
+  const { object } = manifest;
+  try {
+    return kindInfo(object)
+      ? [withCrdDefaults(object, crds, { prune: false })]
+      : isReadFromFiles(object)
+        ? [object]
+        : [];
+  } catch (cause) {
+    if (!(cause instanceof InvalidObject)) throw cause;
+    if (lenient) return [];
+    throw new InputError(`${placeOf(manifest)}: ${cause.message}`, { cause });
+  }
 }

@@ -6,11 +6,22 @@ export class InputError extends Error {}
 
 export const labelOf = (file: string): string => (file === "-" ? "standard input" : file);
 
-/** UTF-8, less any byte order mark. `-` is standard input. */
-export function readText(file: string): string {
+/** Turns any failure into an InputError that names the file. */
+export function naming<T>(file: string, read: () => T): T {
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file === "-" ? 0 : file));
+    return read();
   } catch (cause) {
     throw new InputError(`${labelOf(file)}: ${messageOf(cause)}`, { cause });
   }
 }
+
+/** UTF-8, less any byte order mark. */
+export const decodeText = (bytes: Buffer, file: string): string =>
+  naming(file, () => new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+
+/** `-` is standard input. */
+export const readText = (file: string): string =>
+  decodeText(
+    naming(file, () => readFileSync(file === "-" ? 0 : file)),
+    file,
+  );

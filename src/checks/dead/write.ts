@@ -39,6 +39,7 @@ export const codes = defineCodes({
     detail: "The gateway's patches and routes are too many to search for dead patches within the limits.",
   },
   PW421: {
+    failsWholeResult: true,
     severity: "warning",
     category: "conflict",
     title: "a stored policy goes dead",

@@ -14,6 +14,7 @@ import { resourceTypes, resourceTypeUrl } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { describeMissingResource } from "./missing-resource.js";
+import { lackOfRoutes } from "./no-routes.js";
 import { describePointer, malformedPointer, meantField, type PointerWording } from "./pointer.js";
 import { describeSelector } from "./selector.js";
 
@@ -232,6 +233,19 @@ function missingParent(patch: Patch, failure: Failure, target: JsonObject): Poin
 
 /** Why Envoy Gateway drops an operation that it applies to `input`, and what to write instead. */
 export function describeFailure(
+  patch: Patch,
+  failure: Failure,
+  input: Snapshot,
+  simulation: Simulation,
+  redactor: Redactor,
+): FailureWording {
+  const wording = wordFailure(patch, failure, input, simulation, redactor);
+  const lacking =
+    wording.targetMayCome && failure.kind !== "not-found" && redactor.seesAll && lackOfRoutes(patch, input);
+  return lacking ? { ...wording, cause: `${wording.cause}: ${lacking.cause}`, fix: lacking.fix } : wording;
+}
+
+function wordFailure(
   patch: Patch,
   failure: Failure,
   input: Snapshot,

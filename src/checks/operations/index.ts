@@ -23,6 +23,7 @@ const codes = defineCodes({
     admissionOnly: true,
   },
   PW401: {
+    failsWholeResult: true,
     severity: "error",
     category: "conflict",
     title: "a stored policy stops applying",
@@ -38,7 +39,8 @@ function failingOperations(impact: Simulated, context: Context): Report[] {
   const { before, after, submitted } = impact.simulation;
   const failing = after.runs.filter((run) => run.steps.some(hasFailed));
   return failing.flatMap((run) => {
-    const earlier = before.runs.find(({ policy }) => policy.id === run.policy.id);
+    const { runs } = (run.policy === submitted && impact.beforeCommit) || before;
+    const earlier = runs.find(({ policy }) => policy.id === run.policy.id);
     const failedBefore = alreadyStored(earlier?.steps.filter(hasFailed) ?? [], ({ patch }) => contentOfPatch(patch));
     const failed = run.steps.filter(hasFailed);
     const stored = new Set(failed.filter(failedBefore));

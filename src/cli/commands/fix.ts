@@ -3,7 +3,8 @@ import type { Manifest } from "../../adapters/files/manifests.js";
 import { labelOf } from "../../adapters/files/text.js";
 import type { SourceFlags } from "../../app/flags.js";
 import { openSources } from "../../app/sources.js";
-import { reviewSubmissions, standsAlone } from "../../app/submissions.js";
+import { standsAlone } from "../../app/stored-objects.js";
+import { reviewSubmissions } from "../../app/submissions.js";
 import { expansionErrorFact, unexpandableFact } from "../../checks/expansion.js";
 import { readManifestFiles, replaceFile, type ManifestFile } from "../../features/fix/files.js";
 import { withRevisedDocuments } from "../../features/fix/text.js";
@@ -168,7 +169,7 @@ function reportOn({ file, manifests }: ManifestFile, fixes: Fixes, { check }: Fi
     if (!fix) return "";
     const outcome = fix.object === manifest.object ? "unchanged" : check ? "would be rewritten" : "rewritten";
     const heading = `${labelOf(file)}:${manifest.lineOf()}: ${policyKind} ${nameOf(manifest.object)}: ${outcome}`;
-    return `${oneLine(heading)}\n${fix.findings.map(findingLine).join("")}`;
+    return `${oneLine(heading)}\n${fix.findings.map((finding) => findingLine(finding)).join("")}`;
   });
   return reports.join("");
 }

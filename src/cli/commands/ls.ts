@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { Command, Option } from "commander";
 import { InputError } from "../../adapters/files/text.js";
+import { readCommit } from "../../app/commit.js";
 import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
 import { openSources } from "../../app/sources.js";
-import { readSubmissions, reviewSubmissions, standsAlone } from "../../app/submissions.js";
+import { reviewSubmissions } from "../../app/submissions.js";
 import { rowsOf, type Row } from "../../features/ls/listing.js";
 import { insteadOf } from "../../findings/not-found.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
@@ -63,10 +64,10 @@ export function lsCommand(): Command {
     .addOption(new Option("-o, --output <format>").choices(Object.keys(formats)).default("text"));
   return withSourceOptions(command).action(async (args: string[], flags: LsFlags) => {
     const { kinds, files } = splitArguments(args);
-    const submissions = readSubmissions(files, flags);
-    const sources = await openSources(flags, { offline: files.length > 0 && standsAlone(flags) });
+    const commit = readCommit(files, flags);
+    const sources = await openSources(flags, { commit });
     try {
-      const results = await reviewSubmissions(submissions, flags, sources.world());
+      const results = await reviewSubmissions(commit.submissions, flags, sources.world());
       process.stderr.write(textReport(results.filter(({ verdict }) => !verdict.allowed)));
       const world = worldsAfter(
         results.map(({ change }) => change),

@@ -1,9 +1,10 @@
 import { Command } from "commander";
 import { stringify } from "yaml";
 import { withoutBookkeeping } from "../../adapters/cluster/slim.js";
+import { readCommit } from "../../app/commit.js";
 import type { SourceFlags } from "../../app/flags.js";
 import { openSources } from "../../app/sources.js";
-import { readSubmissions, reviewSubmissions, standsAlone } from "../../app/submissions.js";
+import { reviewSubmissions } from "../../app/submissions.js";
 import { diffText } from "../../features/diff/text.js";
 import { yamlStyle } from "../../features/fix/text.js";
 import type { OperationResult } from "../../features/migrate/migrate.js";
@@ -36,8 +37,9 @@ export function migrateCommand(): Command {
     .option("-n, --namespace <name>", "for manifests that name none (default: default)");
   return withSourceOptions(command).action(async (files: string[], flags: MigrateFlags) => {
     if (files.length === 0 && !flags.all) command.error("error: give a file with a patch policy, or --all");
-    const submissions = readSubmissions(files, flags).filter(({ object }) => kindInfo(object));
-    const sources = await openSources(flags, { offline: files.length > 0 && standsAlone(flags) });
+    const commit = readCommit(files, flags);
+    const submissions = commit.submissions.filter(({ object }) => kindInfo(object));
+    const sources = await openSources(flags, { commit });
     try {
       const world = sources.world();
       const results = await reviewSubmissions(submissions, flags, world);

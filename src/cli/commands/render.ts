@@ -1,8 +1,9 @@
 import { Command } from "commander";
 import { InputError } from "../../adapters/files/text.js";
+import { readCommit } from "../../app/commit.js";
 import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
 import { openSources, type Sources } from "../../app/sources.js";
-import { readSubmissions, reviewSubmissions, standsAlone, type Result } from "../../app/submissions.js";
+import { reviewSubmissions, type Result } from "../../app/submissions.js";
 import { exportToFiles, type ExportInput } from "../../features/export/export.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { servedGateways } from "../../kube/gateways.js";
@@ -32,10 +33,10 @@ export function renderCommand(): Command {
     .option("--gateway <name>", "namespace/name, or a merged class; needed when there are several")
     .option("--to-files <dir>", "write it as files that a plain Envoy loads; exits 1 if that is refused");
   return withSourceOptions(command).action(async (files: string[], flags: RenderFlags) => {
-    const submissions = readSubmissions(files, flags);
-    const sources = await openSources(flags, { offline: files.length > 0 && standsAlone(flags) });
+    const commit = readCommit(files, flags);
+    const sources = await openSources(flags, { commit });
     try {
-      await render(await reviewSubmissions(submissions, flags, sources.world()), flags, sources);
+      await render(await reviewSubmissions(commit.submissions, flags, sources.world()), flags, sources);
     } finally {
       await sources.close();
     }

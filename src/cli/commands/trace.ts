@@ -1,7 +1,8 @@
 import { Command, Option } from "commander";
+import { readCommit } from "../../app/commit.js";
 import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
 import { openSources } from "../../app/sources.js";
-import { readSubmissions, reviewSubmissions, standsAlone } from "../../app/submissions.js";
+import { reviewSubmissions } from "../../app/submissions.js";
 import { gatewaysAltered } from "../../features/diff/configs.js";
 import { trace } from "../../features/trace/index.js";
 import { parseRequest } from "../../features/trace/request.js";
@@ -31,11 +32,11 @@ export function traceCommand(): Command {
     .addOption(new Option("-o, --output <format>").choices(Object.keys(traceReports)).default("text"));
   return withSourceOptions(command).action(async (url: string, files: string[], flags: TraceFlags) => {
     const request = parseRequest(url, flags.request, flags.header ?? []);
-    const submissions = readSubmissions(files, flags);
-    const sources = await openSources(flags, { offline: files.length > 0 && standsAlone(flags) });
+    const commit = readCommit(files, flags);
+    const sources = await openSources(flags, { commit });
     try {
       const world = sources.world();
-      const results = await reviewSubmissions(submissions, flags, world);
+      const results = await reviewSubmissions(commit.submissions, flags, world);
       process.stderr.write(textReport(results.filter(isNotable)));
       const changes = results.map(({ change }) => change).filter((change) => isReadFromFiles(subjectOf(change)));
       const gateways = flags.gateway

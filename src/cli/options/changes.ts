@@ -4,7 +4,7 @@ import { collect } from "./sources.js";
 /** The arguments that describe a commit. */
 export const withChangeOptions = (command: Command): Command =>
   command
-    .argument("[file...]", "manifests or folders of them; - is standard input")
+    .argument("[file...]", "manifests, folders, kustomizations or charts; - is standard input")
     .option("--delete <file>", "manifests of objects to delete; repeatable", collect)
     .option("-n, --namespace <name>", "for manifests that name none (default: default)")
     .option("--as <user>", "the requester")

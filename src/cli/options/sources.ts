@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
 
 /** For a flag that can be given more than once. */
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -11,8 +11,15 @@ export const withSourceOptions = (command: Command): Command =>
     .option("--stats <[gateway=]file>", "that proxy's /stats; repeatable", collect)
     .option("--base <[gateway=]file>", "unpatched config, in config-dump form; repeatable", collect)
     .option("--resources <file|dir>", "stored objects and guardrails; repeatable", collect)
+    .addOption(new Option("--offline", "never read a cluster").conflicts(["kubeconfig", "context"]))
+    .option("--exclude <pattern>", "files and folders to leave out, as in .gitignore; repeatable", collect)
+    .option("--values <file>", "Helm values for the charts among the folders; repeatable", collect)
+    .option("--helm-release <name>", "their release name (default: the chart's name)")
     .option("--envoy-gateway <binary>", "run a twin of the controller, for the exact unpatched config")
-    .option("--envoy-gateway-config <file>", "the controller's settings, as an EnvoyGateway or its ConfigMap")
+    .option(
+      "--envoy-gateway-config <file>",
+      "the controller's settings, as an EnvoyGateway, its ConfigMap or Helm values",
+    )
     .option("--twin-dir <dir>", "use a twin that runs as a sidecar and shares this folder")
     .option("--call-extension-servers", "let the twin call extension servers' hooks that run before patches")
     .option("--kubeconfig <file>", "default: $KUBECONFIG, ~/.kube/config, or the pod's service account")

@@ -1,12 +1,11 @@
 import { isAbsolute, relative, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { Manifest } from "../../adapters/files/manifests.js";
 import { labelOf } from "../../adapters/files/text.js";
 import type { Result } from "../../app/submissions.js";
 import { explain, isError, messageOf, type Finding } from "../../findings/finding.js";
 import { oneLine } from "../../lib/text.js";
 import { catalogue } from "../../review/catalogue.js";
-import { titleOf } from "./verdicts.js";
+import { notesOf, titleOf, worthShowing, type Outcome } from "./verdicts.js";
 
 export interface TestCase {
   readonly name: string;
@@ -51,7 +50,7 @@ export function junit(suite: string, cases: readonly TestCase[]): string {
   ].join("\n");
 }
 
-export const junitReport = (results: readonly Result[]): string =>
+export const junitReport = ({ results, fails = isError }: Outcome): string =>
   junit(
     "patchwarden check",
     results.map(({ change, manifest, verdict: { findings } }) => {
@@ -61,9 +60,9 @@ export const junitReport = (results: readonly Result[]): string =>
       return {
         name: titleOf(change),
         file,
-        line: manifest?.lineOf(findings.find(isError)?.place),
-        failures: findings.filter(isError).map(located),
-        output: findings.filter((finding) => !isError(finding)).map(located),
+        line: manifest?.lineOf(findings.find(fails)?.place),
+        failures: findings.filter(fails).map(located),
+        output: findings.filter((finding) => !fails(finding)).map(located),
       };
     }),
   );
@@ -75,15 +74,20 @@ function uriOf(file: string): string {
   return parts[0] === ".." || isAbsolute(path) ? pathToFileURL(file).href : parts.map(encodeURIComponent).join("/");
 }
 
-const physicalLocation = (manifest: Manifest | undefined, place: string): object | undefined =>
-  manifest && {
-    artifactLocation: { uri: manifest.file === "-" ? "stdin" : uriOf(manifest.file) },
-    region: { startLine: manifest.lineOf(place) },
-  };
+/** GitHub refuses a log in which any result lacks a file, so an object of a cluster gets a path of its own. */
+function physicalLocation({ change, manifest }: Result, place: string): object {
+  const uri = manifest
+    ? manifest.file === "-"
+      ? "stdin"
+      : uriOf(manifest.file)
+    : uriOf(`cluster/${titleOf(change).replace(" ", "/")}`);
+  return { artifactLocation: { uri }, region: { startLine: manifest?.lineOf(place) ?? 1 } };
+}
 
 const levels = { error: "error", warning: "warning", info: "note" };
 
-export function sarifReport(results: readonly Result[]): string {
+export function sarifReport(outcome: Outcome): string {
+  const results = worthShowing(outcome);
   const codes = [...new Set(results.flatMap(({ verdict }) => verdict.findings.map(({ code }) => code)))].sort();
   const rules = codes
     .flatMap((id) => catalogue[id] ?? [])
@@ -94,24 +98,26 @@ export function sarifReport(results: readonly Result[]): string {
       defaultConfiguration: { level: levels[severity] },
       properties: { tags: [category] },
     }));
-  const reported = results.flatMap(({ change, manifest, verdict }) =>
-    verdict.findings.map((finding) => ({
+  const reported = results.flatMap((result) =>
+    result.verdict.findings.map((finding) => ({
       ruleId: finding.code,
       ruleIndex: codes.indexOf(finding.code),
       level: levels[finding.severity],
       message: { text: `${oneLine(finding.place)}: ${messageOf(finding)}` },
       locations: [
         {
-          physicalLocation: physicalLocation(manifest, finding.place),
-          logicalLocations: [{ fullyQualifiedName: titleOf(change), kind: "resource" }],
+          physicalLocation: physicalLocation(result, finding.place),
+          logicalLocations: [{ fullyQualifiedName: titleOf(result.change), kind: "resource" }],
         },
       ],
     })),
   );
+  const notifications = notesOf(outcome).map((note) => ({ level: "note", message: { text: `${oneLine(note)}.` } }));
+  const invocations = [{ executionSuccessful: true, toolExecutionNotifications: notifications }];
   const log = {
     $schema: "https://json.schemastore.org/sarif-2.1.0.json",
     version: "2.1.0",
-    runs: [{ tool: { driver: { name: "patchwarden", rules } }, results: reported }],
+    runs: [{ tool: { driver: { name: "patchwarden", rules } }, invocations, results: reported }],
   };
   return `${JSON.stringify(log, null, 2)}\n`;
 }

@@ -1,10 +1,13 @@
 import { stripVTControlCharacters } from "node:util";
-import type { Result } from "../../app/submissions.js";
 import type { DiffReport } from "../../features/diff/report.js";
-import type { ReleaseChoice } from "../../release/choose-release.js";
-import { releaseJson, resultJson } from "./verdicts.js";
+import { markdownReport } from "./markdown.js";
+import { deniedNote, outcomeJson, type Outcome } from "./verdicts.js";
 
-function json({ gateways, diff }: DiffReport, results: readonly Result[], release: ReleaseChoice): string {
+const text = ({ results }: Outcome, { diff }: DiffReport): string =>
+  diff || (results.every(({ verdict }) => verdict.allowed) ? "" : `${deniedNote}\n`);
+
+function json(outcome: Outcome, changes: DiffReport): string {
+  const { gateways } = changes;
   const all = (list: "effects" | "omitted" | "resources"): object[] =>
     gateways.flatMap((each) => each[list].map((item) => ({ gateway: each.gateway, ...item })));
   const report = {
@@ -12,11 +15,10 @@ function json({ gateways, diff }: DiffReport, results: readonly Result[], releas
     omitted: all("omitted"),
     complete: gateways.every(({ complete }) => complete),
     resources: all("resources"),
-    diff: stripVTControlCharacters(diff),
-    release: releaseJson(release),
-    results: results.map(resultJson),
+    diff: stripVTControlCharacters(text(outcome, changes)),
+    ...outcomeJson(outcome),
   };
   return `${JSON.stringify(report, null, 2)}\n`;
 }
 
-export const diffReports = { text: ({ diff }: DiffReport): string => diff, json };
+export const diffReports = { text, json, markdown: markdownReport };

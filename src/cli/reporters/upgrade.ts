@@ -1,5 +1,7 @@
 import colors from "picocolors";
+import type { Result } from "../../app/submissions.js";
 import type { Upgrade } from "../../app/upgrade.js";
+import { keyOf, subjectOf } from "../../kube/object.js";
 import { counted } from "../../lib/text.js";
 import type { Reviewed } from "../../review/commit/index.js";
 import { junitReport, sarifReport } from "./ci-formats.js";
@@ -16,7 +18,8 @@ function outcomeOf({ verdict: { allowed, findings } }: Reviewed): string {
 function text({ from, to, policies, gateways }: Upgrade): string {
   const shown = [...policies, ...gateways.filter(({ verdict }) => verdict.findings.length > 0)];
   const results = shown.map(
-    (one) => `${titleOf(one.change)}: ${outcomeOf(one)}\n${one.verdict.findings.map(findingLine).join("")}`,
+    (one) =>
+      `${titleOf(one.change)}: ${outcomeOf(one)}\n${one.verdict.findings.map((finding) => findingLine(finding)).join("")}`,
   );
   const broken = policies.filter(({ verdict }) => !verdict.allowed).length;
   const drains = gateways.flatMap(({ verdict }) => verdict.drains).length;
@@ -34,9 +37,12 @@ function json({ from, to, policies, gateways }: Upgrade): string {
   return `${JSON.stringify(report, null, 2)}\n`;
 }
 
+const located = ({ policies, gateways, manifests }: Upgrade): Result[] =>
+  [...policies, ...gateways].map((one) => ({ ...one, manifest: manifests.get(keyOf(subjectOf(one.change))) }));
+
 export const upgradeReports = {
   text,
   json,
-  junit: ({ policies, gateways }: Upgrade): string => junitReport([...policies, ...gateways]),
-  sarif: ({ policies, gateways }: Upgrade): string => sarifReport([...policies, ...gateways]),
+  junit: (upgrade: Upgrade): string => junitReport({ results: located(upgrade) }),
+  sarif: (upgrade: Upgrade): string => sarifReport({ results: located(upgrade) }),
 };

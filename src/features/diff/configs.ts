@@ -8,7 +8,7 @@ import { withChanges } from "../../kube/store.js";
 import { deadline } from "../../lib/deadline.js";
 import { policyKind, policyOf } from "../../patch/policy.js";
 import type { World } from "../../review/ports.js";
-import { configAfter } from "../../review/result.js";
+import { configAfter, type ConfigLookup } from "../../review/result.js";
 import { Snapshot } from "../../xds/snapshot.js";
 
 /** The gateways whose config the changes may alter. A Service or the like may have a part in any. */
@@ -33,7 +33,10 @@ export async function certainConfig(
   world: World,
   signal = deadline(),
 ): Promise<Snapshot> {
-  const found = await configAfter(gateway, changes, world, signal);
+  return configIn(await configAfter(gateway, changes, world, signal), gateway);
+}
+
+function configIn(found: ConfigLookup, gateway: GatewayId): Snapshot {
   if (found.kind === "absent") return Snapshot.of({});
   if ("reason" in found) throw new InputError(`the config of ${gateway} is not known: ${found.reason}`);
   if (found.base.caveat) throw new InputError(`all that is known of ${gateway} is ${found.base.caveat}`);
@@ -44,6 +47,8 @@ export interface Compared {
   readonly gateway: GatewayId;
   readonly before: Snapshot;
   readonly after: Snapshot;
+  /** Why Envoy Gateway publishes nothing after the commit. The proxies then keep what they have. */
+  readonly stopped?: string;
 }
 
 /** One gateway, or all that a commit may alter, without and with it. Without `signal`, each translation has its own deadline. */
@@ -56,8 +61,14 @@ export async function commitConfigs(
   const changes = commit.filter((change) => isReadFromFiles(subjectOf(change)));
   const compared: Compared[] = [];
   for (const gateway of only ? [only] : gatewaysAltered(changes, world)) {
-    const before = await certainConfig(gateway, [], world, signal);
-    const after = await certainConfig(gateway, changes, world, signal);
+    const old = await configAfter(gateway, [], world, signal ?? deadline());
+    const before = old.kind === "stopped" ? Snapshot.of({}) : configIn(old, gateway);
+    const next = await configAfter(gateway, changes, world, signal ?? deadline());
+    if (next.kind === "stopped") {
+      compared.push({ gateway, before, after: before, stopped: next.reason });
+      continue;
+    }
+    const after = configIn(next, gateway);
     if (only && [before, after].every((config) => config.names("Listener").length === 0))
       throw new InputError(`there is no config for ${gateway}: no such gateway is served`);
     compared.push({ gateway, before, after });

@@ -1,3 +1,4 @@
+import { clip, oneLine } from "../../lib/text.js";
 import { sideOf, summarise } from "../../traffic/compare/summary.js";
 import type { ResourceType } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
@@ -16,6 +17,8 @@ export interface GatewayDiff extends GatewayEffects {
 export interface DiffReport {
   /** Those whose config differs. */
   readonly gateways: readonly GatewayDiff[];
+  /** A sentence for each gateway that gets no config after the change. */
+  readonly stopped?: readonly string[];
   /** The effects on requests, and then each resource's difference. Empty if there is none. */
   readonly diff: string;
 }
@@ -33,5 +36,16 @@ export function diffReport(compared: readonly Compared[], schema: Schema): DiffR
     })),
   }));
   const resources = changed.map(({ gateway, changes }) => diffText(gateway, changes, schema));
-  return { gateways, diff: [...gateways.map(effectsText), ...resources].join("") };
+  const stopped = compared.flatMap(({ gateway, stopped: reason }) =>
+    reason === undefined
+      ? []
+      : oneLine(
+          `Envoy Gateway would publish no config for ${gateway}, so its proxies keep what they have: ${clip(reason, 1000).replace(/\.$/, "")}`,
+        ),
+  );
+  return {
+    gateways,
+    stopped,
+    diff: [...stopped.map((sentence) => `${sentence}.\n\n`), ...gateways.map(effectsText), ...resources].join(""),
+  };
 }

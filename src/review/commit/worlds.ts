@@ -93,6 +93,7 @@ export function worldsAfter(changes: readonly Change[], world: World): WorldAfte
     return {
       ...world,
       changedAt,
+      storedBases: translated.length > 0 ? world.bases : undefined,
       alongside: others,
       pending: new Set(others.flatMap(({ before, after }) => (before ? [] : (after ?? [])))),
       objects: withChanges(world.objects, others),

@@ -7,7 +7,7 @@ import { messageOf } from "../../../findings/finding.js";
 import { counted } from "../../../lib/text.js";
 import { isGrave } from "../../../traffic/compare/effects.js";
 import { affectedText, type EffectGroup } from "../../../traffic/compare/summary.js";
-import { titleOf } from "../verdicts.js";
+import { deniedNote, titleOf } from "../verdicts.js";
 import { chip } from "./drawing.js";
 import { html, lines, type Markup } from "./markup.js";
 import { page } from "./page.js";
@@ -51,7 +51,9 @@ export const diffPage = (
   page({
     title: "patchwarden diff",
     summary: [
-      diff ? gateways.map(effectList) : html`<p>The config does not change.</p>`,
+      diff
+        ? gateways.map(effectList)
+        : html`<p>${results.every(({ verdict }) => verdict.allowed) ? "The config does not change." : deniedNote}</p>`,
       verdicts(results),
       diff &&
         html`<details>

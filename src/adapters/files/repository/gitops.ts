@@ -1,0 +1,169 @@
+import { dirname, join, relative, resolve, sep } from "node:path";
+import { groupOf, isReadFromFiles } from "../../../kube/kinds.js";
+import type { KubeObject } from "../../../kube/object.js";
+import { objectAt, objectsAt, stringAt, stringsAt, valueAt, type Json, type JsonObject } from "../../../lib/json.js";
+import type { Manifest } from "../manifests.js";
+import { isChart, render } from "./helm.js";
+import type { Kustomizations } from "./kustomization.js";
+import { build } from "./kustomize.js";
+import type { Reader } from "./reader.js";
+import { standInFor, substituted, type Lookup } from "./substitute.js";
+import { isInside } from "./tree.js";
+
+/** A folder of the repository, as a Flux Kustomization, a HelmRelease or an Argo CD Application deploys it. */
+export interface Deployment {
+  readonly folder: string;
+  /** `known` are the objects found so far, among which may be its variables. */
+  readonly read: (known: readonly Manifest[]) => Manifest[];
+}
+
+/**
+ * Such a path starts at the repository's top, which may lie above or below the folder that is read. A folder that holds
+ * the declaring file is being read already, as when Flux manages itself.
+ */
+function locate(
+  path: string | undefined,
+  file: string,
+  { root, tree }: Reader,
+): { top: string; folder: string } | undefined {
+  if (path === undefined) return undefined;
+  const tops = [root];
+  for (let up = join(root, ".."); dirname(resolve(up)) !== resolve(up); up = join(up, "..")) tops.push(up);
+  const below = isInside(root, file) ? relative(root, dirname(file)).split(sep) : [];
+  tops.push(...below.map((_, depth) => join(root, ...below.slice(0, depth + 1))));
+  const top = tops.find((each) => tree.find(each) && tree.find(join(each, path))?.isFolder);
+  const folder = top && join(top, path);
+  return top && folder && !isInside(folder, file) ? { top, folder } : undefined;
+}
+
+const pick = (spec: Json | undefined, ...keys: string[]): JsonObject =>
+  Object.fromEntries(Object.entries(objectAt(spec) ?? {}).filter(([key]) => keys.includes(key)));
+
+/** A Secret's values are never used: they would end up in messages. */
+function variablesOf({ metadata, spec }: KubeObject, known: readonly Manifest[], reader: Reader): Lookup {
+  const sources = objectsAt(spec, "postBuild", "substituteFrom").map(({ kind, name }) =>
+    known.find(
+      ({ object }) =>
+        kind === "ConfigMap" &&
+        object.kind === kind &&
+        object.metadata.name === name &&
+        object.metadata.namespace === (metadata.namespace ?? object.metadata.namespace),
+    ),
+  );
+  const tables = [...sources.map((source) => source?.object.data), valueAt(spec, "postBuild", "substitute")];
+  return (name, fallback, field, isWhole) => {
+    const value = tables.map((table) => stringAt(table, name)).findLast((each) => each !== undefined) || fallback;
+    if (value !== undefined || !sources.includes(undefined)) return value ?? "";
+    reader.remark("Stand-in values were used for these Flux variables", name);
+    return standInFor(name, field, isWhole);
+  };
+}
+
+function postBuild(manifests: Manifest[], owner: KubeObject, lookUp: Lookup): Manifest[] {
+  const { labels, annotations } = objectAt(owner, "spec", "commonMetadata") ?? {};
+  return manifests.map((manifest) => {
+    let { object } = manifest;
+    for (const [key, common] of Object.entries({ labels, annotations }))
+      if (objectAt(common))
+        object = {
+          ...object,
+          metadata: { ...object.metadata, [key]: { ...objectAt(object.metadata, key), ...objectAt(common) } },
+        };
+    const marks = { ...object.metadata.labels, ...object.metadata.annotations };
+    const isSubject =
+      objectAt(owner, "spec", "postBuild") !== undefined &&
+      marks["kustomize.toolkit.fluxcd.io/substitute"] !== "disabled" &&
+      object.kind !== "Secret" &&
+      (isReadFromFiles(object) || groupOf(object.apiVersion).endsWith(".fluxcd.io"));
+    return { ...manifest, object: isSubject ? (substituted(object, lookUp) as KubeObject) : object };
+  });
+}
+
+function fluxKustomization({ object, file }: Manifest, kustomizations: Kustomizations, reader: Reader): Deployment[] {
+  const { folder } = locate(stringAt(object, "spec", "path"), file, reader) ?? {};
+  if (folder === undefined) return [];
+  const namespace = stringAt(object, "spec", "targetNamespace");
+  const overlay = {
+    ...pick(object.spec, "namePrefix", "nameSuffix", "patches", "components"),
+    ...(namespace && { namespace }),
+  };
+  const read = (known: readonly Manifest[]): Manifest[] => {
+    const wrapped = kustomizations.from({ ...overlay, resources: ["."] }, folder, file);
+    return postBuild(build(wrapped, reader.options.namespace, reader), object, variablesOf(object, known, reader));
+  };
+  return [{ folder, read }];
+}
+
+const textsOf = (files: readonly string[], reader: Reader): string[] =>
+  files.filter((file) => reader.tree.find(file)?.isFolder === false).map((file) => reader.text(file));
+
+function helmRelease({ object, file }: Manifest, reader: Reader): Deployment[] {
+  const chart = objectAt(object, "spec", "chart", "spec");
+  const found =
+    stringAt(chart, "sourceRef", "kind") === "GitRepository" && locate(stringAt(chart, "chart"), file, reader);
+  if (!found || !isChart(found.folder, reader)) return [];
+  const target = stringAt(object, "spec", "targetNamespace");
+  const release = {
+    name: stringAt(object, "spec", "releaseName") ?? `${target ? `${target}-` : ""}${object.metadata.name}`,
+    namespace: target ?? object.metadata.namespace ?? reader.options.namespace,
+    values: [
+      ...textsOf(
+        stringsAt(chart, "valuesFiles").map((path) => join(found.top, path)),
+        reader,
+      ),
+      JSON.stringify(objectAt(object, "spec", "values") ?? {}),
+    ],
+  };
+  return [{ folder: found.folder, read: () => render(found.folder, release, reader) }];
+}
+
+function application({ object, file }: Manifest, kustomizations: Kustomizations, reader: Reader): Deployment[] {
+  const namespace = stringAt(object, "spec", "destination", "namespace") ?? reader.options.namespace;
+  return [objectAt(object, "spec", "source"), ...objectsAt(object, "spec", "sources")].flatMap((source) => {
+    const { folder } = locate(stringAt(source, "path"), file, reader) ?? {};
+    if (folder === undefined) return [];
+    const overlay = pick(
+      source?.kustomize,
+      "namespace",
+      "namePrefix",
+      "nameSuffix",
+      "commonLabels",
+      "patches",
+      "components",
+    );
+    const helm = objectAt(source, "helm");
+    const values = (): string[] => [
+      ...textsOf(
+        stringsAt(helm, "valueFiles").map((path) => join(folder, path)),
+        reader,
+      ),
+      stringAt(helm, "values") ?? "",
+      JSON.stringify(objectAt(helm, "valuesObject") ?? {}),
+    ];
+    const read = (): Manifest[] =>
+      isChart(folder, reader)
+        ? render(
+            folder,
+            { name: stringAt(helm, "releaseName") ?? object.metadata.name, namespace, values: values() },
+            reader,
+          )
+        : build(kustomizations.from({ ...overlay, resources: ["."] }, folder, file), namespace, reader);
+    return { folder, read };
+  });
+}
+
+export const mayDeploy = (text: string): boolean => /(kustomize|helm)\.toolkit\.fluxcd\.io\/|argoproj\.io\//.test(text);
+
+export function deploymentsOf(manifest: Manifest, kustomizations: Kustomizations, reader: Reader): Deployment[] {
+  const { apiVersion, kind } = manifest.object;
+  const type = `${groupOf(apiVersion)} ${kind}`;
+  const deployments =
+    type === "kustomize.toolkit.fluxcd.io Kustomization"
+      ? fluxKustomization(manifest, kustomizations, reader)
+      : type === "helm.toolkit.fluxcd.io HelmRelease"
+        ? helmRelease(manifest, reader)
+        : type === "argoproj.io Application"
+          ? application(manifest, kustomizations, reader)
+          : [];
+  return deployments.filter(({ folder }) => !reader.isExcluded(folder));
+}

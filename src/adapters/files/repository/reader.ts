@@ -1,0 +1,130 @@
+import { join, relative, resolve, sep } from "node:path";
+import ignore from "ignore";
+import { knownKinds } from "../../../kube/kinds.js";
+import { parseManifests, type Manifest } from "../manifests.js";
+import { decodeText, InputError } from "../text.js";
+import { isInside, type Tree } from "./tree.js";
+
+export interface ReadOptions {
+  /** For manifests that name none. */
+  readonly namespace?: string;
+  /** Patterns as in `.gitignore`. */
+  readonly exclude?: readonly string[];
+  /** Files of Helm values. */
+  readonly values?: readonly string[];
+  readonly helmRelease?: string;
+  /** What is broken is skipped whatever it holds, as in the tree before a change that may repair it. */
+  readonly lenient?: boolean;
+  /** Called before each step that may take long. */
+  readonly onRead?: (path: string) => void;
+}
+
+export const isManifestName = (name: string): boolean => /\.(ya?ml|json)$/i.test(name);
+
+/** A member of a document itself, in block or flow style. The text need not parse. */
+const member = (key: string, value: string): RegExp =>
+  new RegExp(`(^(- )?|[{,]\\s*|^ +(?="))["']?${key}["']?: *["']?(${value})`, "m");
+
+const ourGroups = "gateway\\.networking\\.k8s\\.io|gateway\\.envoyproxy\\.io|patchwarden\\.dev";
+const gatewayApi = new RegExp(`apiVersion["']?: *["']?(${ourGroups})/`);
+const gatewayKind = member(
+  "kind",
+  knownKinds.flatMap(({ kind, apiVersion }) => (new RegExp(ourGroups).test(apiVersion) ? `${kind}\\b` : [])).join("|"),
+);
+const readKind = member("kind", `(${[...knownKinds.map(({ kind }) => kind), "Secret"].join("|")})\\b`);
+
+export const holdsGatewayObjects = (text: string): boolean => gatewayApi.test(text) || gatewayKind.test(text);
+
+export const holdsReadKinds = (text: string): boolean =>
+  gatewayApi.test(text) || (readKind.test(text) && text.includes("apiVersion"));
+
+/** What the readers of one folder share: its files, and the record of what was left out. */
+export class Reader {
+  /** What was left out or assumed, by the sentence that says so. */
+  readonly remarks = new Map<string, Set<string>>();
+  /** The real paths of the files that were read or accounted for. */
+  readonly used = new Set<string>();
+  /** What `lenient` skipped although a review would read it. */
+  readonly unreadable: string[] = [];
+  readonly #texts = new Map<string, string>();
+  readonly #excluded;
+
+  constructor(
+    readonly tree: Tree,
+    readonly root: string,
+    readonly options: ReadOptions,
+  ) {
+    this.#excluded = ignore.default({ ignorecase: false, allowRelativePaths: true });
+    this.#excluded.add((options.exclude ?? []).map((pattern) => pattern.replace(/^\.\//, "/")));
+  }
+
+  remark(sentence: string, item: string): void {
+    this.remarks.set(sentence, (this.remarks.get(sentence) ?? new Set<string>()).add(item));
+  }
+
+  realOf(path: string): string {
+    return this.tree.find(path)?.real ?? resolve(path);
+  }
+
+  /** A pattern may start from the folder that is read, or from the working directory. */
+  isExcluded(path: string): boolean {
+    if (!this.options.exclude?.length) return false;
+    const end = this.tree.find(path)?.isFolder ? "/" : "";
+    return [this.root, "."].some((start) => {
+      const way = relative(start, path).replaceAll(sep, "/");
+      return way !== "" && isInside(start, path) && this.#excluded.ignores(way + end);
+    });
+  }
+
+  /** Hidden entries are left out, as a mounted ConfigMap repeats its files there, and so are links to folders. */
+  entriesOf(folder: string): { files: string[]; folders: string[] } {
+    const entries = { files: [] as string[], folders: [] as string[] };
+    for (const name of this.tree.list(folder)) {
+      const path = join(folder, name);
+      if (name.startsWith(".") || name === "node_modules" || this.isExcluded(path)) continue;
+      const entry = this.tree.find(path);
+      if (entry?.isFolder && entry.real === join(this.realOf(folder), name)) entries.folders.push(path);
+      else if (entry?.isFolder === false && isManifestName(name)) entries.files.push(path);
+      else if (isManifestName(name)) this.remark("Skipped as a link to nothing in the repository", path);
+    }
+    return entries;
+  }
+
+  /** For searching, whatever the encoding. */
+  roughText(file: string): string {
+    const text =
+      this.#texts.get(file) ??
+      this.tree
+        .read(file)
+        .toString("latin1")
+        .replace(/^[\x80-\xff]+|\0/g, "");
+    this.#texts.set(file, text);
+    return text;
+  }
+
+  text(file: string): string {
+    return decodeText(this.tree.read(file), file);
+  }
+
+  /** A failure is an error only where it may hide something that a review reads. */
+  orSkip(path: string, matters: boolean, read: () => Manifest[]): Manifest[] {
+    this.options.onRead?.(path);
+    try {
+      return read();
+    } catch (error) {
+      if (!(error instanceof InputError) || (matters && !this.options.lenient)) throw error;
+      if (matters) this.unreadable.push(path);
+      else this.remark("Skipped as unreadable, with nothing for a gateway in it", path);
+      return [];
+    }
+  }
+
+  manifestsIn(file: string, namespace: string | undefined): Manifest[] {
+    this.used.add(this.realOf(file));
+    return this.orSkip(file, holdsReadKinds(this.roughText(file)), () => {
+      const manifests = parseManifests(this.text(file), file, namespace, { skipOthers: true });
+      if (manifests.length === 0) this.remark("Skipped as no manifest", file);
+      return manifests;
+    });
+  }
+}

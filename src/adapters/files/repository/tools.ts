@@ -1,0 +1,62 @@
+import { spawnSync } from "node:child_process";
+import { accessSync, constants, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, isAbsolute, join } from "node:path";
+import { clip } from "../../../lib/text.js";
+import { InputError } from "../text.js";
+
+/** A relative entry of the PATH is passed over, as it could name a program in the repository. */
+export function findTool(name: string): string | undefined {
+  const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
+  return folders
+    .map((folder) => join(folder, name))
+    .find((path) => {
+      try {
+        accessSync(path, constants.X_OK);
+        return true;
+      } catch {
+        return false;
+      }
+    });
+}
+
+/** A scratch folder that holds copies of all that kustomize or helm may read. */
+export interface Stage {
+  readonly write: (path: string, content: string | Buffer) => void;
+  /** Gives the standard output, or throws InputError with the program's own words. */
+  readonly run: (program: string, args: readonly string[]) => string;
+}
+
+const timeoutMs = 120_000;
+const largestOutput = 256 * 1024 * 1024;
+
+export function withStage<T>(use: (stage: Stage) => T): T {
+  const folder = mkdtempSync(join(tmpdir(), "patchwarden-"));
+  const none = join(folder, "none");
+  // The rest of the environment stays, since the program may be a version manager's shim.
+  const env = {
+    ...process.env,
+    HELM_NO_PLUGINS: "1",
+    HELM_PLUGINS: none,
+    KUSTOMIZE_PLUGIN_HOME: none,
+    KUBECONFIG: none,
+  };
+  try {
+    return use({
+      write(path, content) {
+        mkdirSync(dirname(join(folder, path)), { recursive: true });
+        writeFileSync(join(folder, path), content);
+      },
+      run(program, args) {
+        const limits = { timeout: timeoutMs, killSignal: "SIGKILL", maxBuffer: largestOutput } as const;
+        const staged = args.map((arg) => (arg.startsWith("./") ? join(folder, arg) : arg));
+        const { status, stdout, stderr, error } = spawnSync(program, staged, { env, encoding: "utf8", ...limits });
+        if (status === 0) return stdout;
+        const lines = (error?.message ?? stderr).split("\n").filter((line) => !/^(# Warning|Use --debug|$)/.test(line));
+        throw new InputError(clip(lines.join(" ").replaceAll(`${folder}/`, ""), 1000));
+      },
+    });
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

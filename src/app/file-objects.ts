@@ -1,0 +1,107 @@
+import type { Manifest } from "../adapters/files/manifests.js";
+import { readRepository } from "../adapters/files/repository/index.js";
+import { readControllerConfig, settingsAmong } from "../adapters/files/settings.js";
+import { asStored, distinct } from "../adapters/files/stored.js";
+import { labelOf } from "../adapters/files/text.js";
+import { servicesFor } from "../kube/assumed-services.js";
+import { keyOf, nameOf, type KubeObject } from "../kube/object.js";
+import { MemoryStore } from "../kube/store.js";
+import { canonicalText, type JsonObject } from "../lib/json.js";
+import { listed } from "../lib/text.js";
+import { isTypoOf } from "../lib/typo.js";
+import { withCrdDefaults, type Crds } from "../release/crds.js";
+import type { Commit } from "./commit.js";
+import type { SourceFlags } from "./flags.js";
+import type { SourceUse } from "./sources.js";
+
+/** What files say is stored, for a command that reads no cluster. */
+export interface FileObjects {
+  readonly objects: MemoryStore;
+  /** The manifest of each stored object, by its key. */
+  readonly manifests: ReadonlyMap<string, Manifest>;
+  readonly settings: Settings;
+  readonly notes: readonly string[];
+}
+
+export interface Settings {
+  readonly config?: JsonObject;
+  /** Where they come from, if no flag gave them. */
+  readonly note?: string;
+  /** The old tree has others. */
+  readonly areChanged?: boolean;
+}
+
+function settingsOf(manifests: readonly Manifest[]): Settings {
+  const [found, ...others] = new Map(
+    settingsAmong(manifests).map((each) => [canonicalText(each.config), each]),
+  ).values();
+  if (found && others.length === 0)
+    return { config: found.config, note: `with the settings in ${labelOf(found.file)}` };
+  const several = found ? `, as ${listed([found, ...others].map(({ file }) => labelOf(file)))} differ` : "";
+  return {
+    note: `with assumed settings${several}: patch policies and Backends are enabled, and the rest is at its defaults. Give yours with --envoy-gateway-config`,
+  };
+}
+
+const objectsOf = (manifests: readonly Manifest[]): KubeObject[] => manifests.map(({ object }) => object);
+
+/**
+ * A repository seldom holds all the Services that its routes name, and without one Envoy Gateway makes no cluster. One
+ * is taken to be really missing where the files are a cluster's export or have one of nearly its name, and where a
+ * change to `--resources` names a new one in a namespace whose Services those list.
+ */
+function assumedServices(stored: readonly KubeObject[], commit: Commit | undefined): KubeObject[] {
+  if (stored.some(({ kind, metadata }) => kind === "Service" && metadata.uid)) return [];
+  const submitted = objectsOf(commit?.submissions ?? []);
+  const services = [...stored, ...submitted].filter(({ kind }) => kind === "Service");
+  const usedBefore = new Set(servicesFor(stored).map(keyOf));
+  // One that moves into the repository was somewhere before.
+  const isGiven = (wanted: KubeObject): boolean =>
+    (commit?.trees && usedBefore.has(keyOf(wanted)) ? stored : services).some(
+      (given) => keyOf(given) === keyOf(wanted),
+    );
+  const isMisspelt = ({ metadata }: KubeObject): boolean =>
+    services.some(
+      (given) => given.metadata.namespace === metadata.namespace && isTypoOf(metadata.name, given.metadata.name),
+    );
+  const isUnlisted = (wanted: KubeObject): boolean =>
+    !commit?.trees &&
+    !usedBefore.has(keyOf(wanted)) &&
+    stored.some(({ kind, metadata }) => kind === "Service" && metadata.namespace === wanted.metadata.namespace);
+  return servicesFor([...stored, ...submitted]).filter(
+    (wanted) => !isGiven(wanted) && !isMisspelt(wanted) && !isUnlisted(wanted),
+  );
+}
+
+export function readFileObjects(flags: SourceFlags, { commit, translates }: SourceUse, crds: Crds): FileObjects {
+  const resources = readRepository(flags.resources ?? [], flags);
+  const given = distinct(resources.manifests);
+  const { old = [], next = commit?.submissions.filter(({ deleted }) => !deleted) ?? [] } = commit?.trees ?? {};
+  const stored = [
+    ...given.flatMap((manifest) => asStored(manifest, crds)),
+    ...old.flatMap((manifest) => asStored(manifest, crds, { lenient: true })),
+  ];
+  const assumed = (flags.envoyGateway ?? flags.twinDir ?? translates) ? assumedServices(stored, commit) : [];
+  const told = new Set(servicesFor(objectsOf([...given, ...next].filter(({ isStandIn }) => !isStandIn))).map(keyOf));
+  for (const { object } of next) told.delete(keyOf(object));
+  const names = assumed.filter((service) => told.has(keyOf(service))).map(nameOf);
+  const note = `${names.length === 1 ? "This Service is" : "These Services are"} assumed to exist elsewhere: ${listed(names)}`;
+
+  const latest = (manifests: readonly Manifest[]): Manifest[] => [
+    ...new Map([...given, ...manifests].map((manifest) => [keyOf(manifest.object), manifest])).values(),
+  ];
+  const settings =
+    flags.envoyGatewayConfig === undefined
+      ? settingsOf(latest(next))
+      : { config: readControllerConfig(flags.envoyGatewayConfig) };
+  const areChanged =
+    commit?.trees &&
+    !flags.envoyGatewayConfig &&
+    canonicalText(settings.config) !== canonicalText(settingsOf(latest(old)).config);
+  return {
+    objects: new MemoryStore([...stored, ...assumed.map((object) => withCrdDefaults(object, crds, { prune: false }))]),
+    manifests: new Map([...given, ...old, ...next].map((manifest) => [keyOf(manifest.object), manifest])),
+    settings: { ...settings, areChanged },
+    notes: [...resources.notes, ...(names.length > 0 ? [note] : [])],
+  };
+}
