@@ -167,11 +167,13 @@ describe("check and diff, with no Envoy Gateway binary", () => {
   const cli = (command: string, { kubeconfig }, ...objects: object[]) =>
     patchwarden([command, "-"], { kubeconfig, input: objects.map((object) => JSON.stringify(object)).join("\n---\n") });
 
+  const onlyTheCluster = expect.stringMatching(/^patchwarden: reading the cluster of the context ".*", at https:.*\n$/);
+
   test("use the cluster's twin for a whole commit", async () => {
     expect(await cli("check", api, route, onCart("/connect_timeout"))).toMatchObject({
       code: 0,
       stdout: expect.not.stringMatching(/PW80/),
-      stderr: "",
+      stderr: onlyTheCluster,
     });
     expect(await cli("diff", api, route)).toMatchObject({
       code: 1,
@@ -186,7 +188,7 @@ describe("check and diff, with no Envoy Gateway binary", () => {
     await kubectl("create rolebinding tenant --role=tenant --serviceaccount=shop:tenant");
     const tenant = await api.serviceAccount("shop", "tenant");
     await eventually(async () =>
-      expect(await cli("check", tenant, badPolicy("own"))).toMatchObject({ code: 1, stderr: "" }),
+      expect(await cli("check", tenant, badPolicy("own"))).toMatchObject({ code: 1, stderr: onlyTheCluster }),
     );
     expect(await cli("check", tenant, route)).toMatchObject({
       code: 2,

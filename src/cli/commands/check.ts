@@ -53,7 +53,9 @@ export function checkCommand(): Command {
     const diff = output === "markdown" ? {} : undefined;
     const { effect, ...reviewed } = await runReview(command, files, flags, {
       ask: all ? undefined : { diff, answered: (review) => ({ effect: diffOf(review) }) },
-      judged: async (judged) => ({ effect: diff || (output === "text" && dropsPolicy(judged)) ? await effectOf(judged) : "" }),
+      judged: async (judged) => ({
+        effect: diff || (output === "text" && dropsPolicy(judged)) ? await effectOf(judged) : "",
+      }),
     });
     const outcome = { ...reviewed, ...withoutIgnored(reviewed.results, flags), fails: failsWith(flags) };
     if (output === "junit" || output === "sarif") notesOf(outcome).forEach(tell);
