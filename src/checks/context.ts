@@ -1,4 +1,5 @@
 import type { Fact } from "../findings/fact.js";
+import type { MayDo } from "../kube/access.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import type { Change } from "../kube/object.js";
 import type { Requester } from "../kube/requester.js";
@@ -36,6 +37,8 @@ export interface ReviewOptions {
   readonly freezeRejected?: boolean;
   /** Nothing is yet to come, as in a pull request. */
   readonly wholeResult?: boolean;
+  /** The user that patchwarden itself writes policies as. */
+  readonly ownAccount?: string;
 }
 
 /** All that a check or a guardrail rule may know, besides what the change does to a gateway. */
@@ -46,6 +49,8 @@ export interface Context extends ReviewRequest, Environment {
   /** Whether the policy under review may wait for its target. It is for wording: `grade` draws the conclusion. */
   readonly mayWait: boolean;
   readonly catalogue: Codes;
+  /** Absent where there is no API server to ask. */
+  readonly mayDo?: MayDo;
   /** The other changes of the commit. */
   readonly alongside?: readonly Change[];
   /** Awaited during long work, so that a server can answer others meanwhile. */

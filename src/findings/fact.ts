@@ -62,6 +62,8 @@ export interface Fact {
   readonly trespass?: boolean;
   /** It adds nothing to an error at the same place that waiting cannot cure. */
   readonly secondary?: boolean;
+  /** It rests on what an operation that does not apply may do later, so any other fault says more. */
+  readonly presumed?: boolean;
   readonly guardrail?: Enforcement;
   /** Tells it from others of its code on its gateway, whoever reads it, where `place` does not. */
   readonly identity?: string;

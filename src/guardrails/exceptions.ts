@@ -28,6 +28,12 @@ function covers(exception: Exception, rules: readonly string[], { policy, reques
   );
 }
 
+const isInForce = ({ expires }: Exception, { now }: Party): boolean =>
+  expires === undefined || Date.parse(expires) > now;
+
+export const isExcepted = ({ spec }: Guardrail, rule: string, party: Party): boolean =>
+  (spec.exceptions ?? []).some((exception) => covers(exception, [rule], party) && isInForce(exception, party));
+
 /** The fact that a violation comes to: itself under the guardrail's terms, or the note that an exception lifts it. */
 export function factOf({ name, spec }: Guardrail, violation: Violation, party: Party, strict: boolean): Fact {
   const { code, place = "spec", restsOn = wholeConfig } = violation;
@@ -36,7 +42,7 @@ export function factOf({ name, spec }: Guardrail, violation: Violation, party: P
   const label = `guardrail ${name}${rule ? `, rule ${rule}` : ""}`;
   const { action, severities, failurePolicy } = spec;
   const exceptions = rule ? (spec.exceptions ?? []).filter((exception) => covers(exception, rules, party)) : [];
-  const granted = exceptions.find(({ expires }) => expires === undefined || Date.parse(expires) > party.now);
+  const granted = exceptions.find((exception) => isInForce(exception, party));
   if (granted) {
     const cause = `${label}: an exception applies${granted.expires ? ` until ${granted.expires}` : ""}: ${clip(granted.reason, 200)}`;
     return { code: commonCodes.PW650, owner: party.policy, place: "spec", cause, restsOn, guardrail: { name } };

@@ -4,12 +4,14 @@ import { crdCodes } from "../checks/crd.js";
 import { checks } from "../checks/index.js";
 import { upgradeCodes } from "../checks/upgrade.js";
 import { commonCodes } from "../guardrails/common.js";
+import { privilegeCodes } from "../guardrails/privilege/codes.js";
 import type { Codes } from "../lib/code.js";
 
 /** Every finding code. docs/codes.md is generated from this. */
 export const codeTables: readonly Codes[] = [
   ...[...checks, ...rules].map(({ codes }) => codes),
   commonCodes,
+  privilegeCodes,
   crdCodes,
   auditCodes,
   upgradeCodes,

@@ -1,5 +1,6 @@
 import type { ReviewOptions } from "../checks/context.js";
 import type { Premise } from "../findings/premises.js";
+import type { MayDo } from "../kube/access.js";
 import type { FalseCondition } from "../kube/condition.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import type { Change, KubeObject } from "../kube/object.js";
@@ -114,6 +115,8 @@ export interface World extends Environment {
   readonly staleness?: Staleness;
   /** Where `release` is only assumed, the others that it may be. */
   readonly otherReleases?: readonly Release[];
+  /** Absent where there is no API server to ask. */
+  readonly mayDo?: MayDo;
   /** When a stored object that may alter each part of a gateway's config last changed. Proxies lag behind that for a moment. */
   readonly changedAt?: (gateway: GatewayId) => ReadonlyMap<Premise, number>;
   /**

@@ -7,6 +7,7 @@ import { isError, type Finding } from "../findings/finding.js";
 import type { Premise } from "../findings/premises.js";
 import { guardrailKind, guardrailsIn } from "../guardrails/guardrail.js";
 import { guardrailFacts } from "../guardrails/index.js";
+import { privilegeFacts } from "../guardrails/privilege/index.js";
 import { selectsChange } from "../guardrails/select.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import { kindInfo } from "../kube/kinds.js";
@@ -68,6 +69,7 @@ function contextOf(request: ReviewRequest, world: World): Context {
 async function factsOf(batches: Batches, context: Context): Promise<{ impacts: Impact[]; facts: Fact[] }> {
   const { impacts, facts } = await runChecks(batches, context);
   facts.push(...(await guardrailFacts(impacts, context)));
+  for (const impact of impacts) facts.push(...(await privilegeFacts(impact, context)));
   return { impacts, facts: facts.filter((fact) => !context.share?.isOthers(fact)) };
 }
 

@@ -25,6 +25,7 @@ function withoutRevealing(graded: readonly Graded[]): readonly Graded[] {
 /** Whether a finding would only bury the reason for a denial. */
 function isNoise({ fact, finding }: Graded, errors: readonly Graded[]): boolean {
   const faults = errors.filter((other) => !other.fact.guardrail);
+  if (fact.presumed) return errors.some((other) => !other.fact.presumed);
   if (fact.secondary)
     return faults.some((other) => other.fact.place.startsWith(fact.place) && !other.fact.targetMayCome);
   if (!fact.code.shownOnlyIf || isError(finding)) return false;
@@ -77,7 +78,9 @@ export function findingsToShow(all: readonly Graded[], audit: boolean | undefine
     return (counts.get(key) ?? 0) <= mostViolations;
   };
   const shown = graded
-    .filter((each) => !(each.fact.secondary ?? each.fact.code.shownOnlyIf) || !isNoise(each, errors))
+    .filter(
+      (each) => !(each.fact.presumed ?? each.fact.secondary ?? each.fact.code.shownOnlyIf) || !isNoise(each, errors),
+    )
     .sort((a, b) => ranks[a.finding.severity] - ranks[b.finding.severity])
     .filter(isWithinCount);
   const mayRepeat = new Set(shown.map(({ fact }) => fact.code)).size < shown.length;

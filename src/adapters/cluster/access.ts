@@ -1,17 +1,6 @@
-import type { Requester } from "../../kube/requester.js";
+import type { MayDo } from "../../kube/access.js";
 import { valueAt, type JsonObject } from "../../lib/json.js";
 import { pathOf, type KubeApi } from "./api.js";
-
-export interface Access {
-  readonly verb: string;
-  readonly group: string;
-  readonly resource: string;
-  readonly subresource?: string;
-  readonly namespace?: string;
-  readonly name?: string;
-}
-
-export type MayDo = (requester: Requester, access: Access) => Promise<boolean>;
 
 const accessReviews = { apiVersion: "authorization.k8s.io/v1", plural: "subjectaccessreviews" };
 

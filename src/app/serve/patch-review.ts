@@ -1,8 +1,8 @@
-import type { Access, MayDo } from "../../adapters/cluster/access.js";
 import { InputError } from "../../adapters/files/text.js";
 import type { ReviewRequest } from "../../checks/context.js";
 import { commitConfigs } from "../../features/diff/configs.js";
 import { diffReport } from "../../features/diff/report.js";
+import type { Access, MayDo } from "../../kube/access.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { groupOf, isSecret, kindInfo } from "../../kube/kinds.js";
 import { keyOf, nameOf, subjectOf } from "../../kube/object.js";

@@ -8,6 +8,7 @@ import { twinLogReader } from "../../adapters/cluster/twin-pod.js";
 import { startAudit } from "../../features/audit/index.js";
 import { subjectOf, type KubeObject } from "../../kube/object.js";
 import { mutate } from "../../review/mutate.js";
+import type { World } from "../../review/ports.js";
 import { review } from "../../review/review.js";
 import { createApp } from "../../server/app.js";
 import { defaultLimits } from "../../server/limits.js";
@@ -27,7 +28,7 @@ import { watchTwinSkew, type TwinSkew } from "./twin-skew.js";
 /** A replica waits this long for its twin's first answer. After that, unverified answers are better than none. */
 const twinTimeoutMs = 60_000;
 
-/** As the chart names the replicas' Service. */
+/** As the chart names the replicas' Service and their account. */
 const serviceName = "patchwarden";
 
 /** Lines are written in batches. A log that nobody reads must not stall reviews, so they are dropped once 16 MiB are waiting. */
@@ -89,17 +90,23 @@ export async function serve(flags: ServeFlags): Promise<void> {
       if (starting()) return "the twin is starting";
       return giveWay?.active ? "the twin is down, and another replica has one" : undefined;
     };
+    const ownAccount = `system:serviceaccount:${flags.namespace}:${serviceName}`;
+    const mayDo = cluster && accessReviewer(cluster.api);
+    const world = (): World => {
+      const known = sources.world();
+      return { ...known, mayDo, options: { ...known.options, ownAccount } };
+    };
     const app = createApp({
       validate: (request, signal, waitUntil) =>
         review(request, inTurns(sources.world(waitUntil), request, scheduler), signal),
-      mutate: (request, signal) => mutate(request, inTurns(sources.world(), request, scheduler), signal),
+      mutate: (request, signal) => mutate(request, inTurns(world(), request, scheduler), signal),
       answerReview:
-        cluster &&
+        mayDo &&
         ((request, signal) =>
           answerPatchReview(request, {
-            world: inTurns(sources.world(), request, scheduler),
+            world: inTurns(world(), request, scheduler),
             release: sources.release(),
-            mayDo: accessReviewer(cluster.api),
+            mayDo,
             signal,
           })),
       admitted: (change) => sources.admitted(change),

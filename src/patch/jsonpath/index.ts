@@ -52,7 +52,8 @@ export function quote(text: string): string {
   return `'${escaped}'`;
 }
 
-function segmentsOf(expression: string, dialect: Dialect): readonly Segment[] {
+/** Throws `JsonPathError` or `LimitExceeded`. */
+export function segmentsOf(expression: string, dialect: Dialect): readonly Segment[] {
   const parsed = parsedIn(dialect);
   let segments = parsed.get(expression);
   if (!segments) {
