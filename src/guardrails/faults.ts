@@ -5,12 +5,12 @@ import { PairMemo } from "../lib/memo.js";
 import { ParseError } from "../xds/parse-error.js";
 import { describeParseProblem } from "../xds/parse-wording.js";
 import type { Schema } from "../xds/schema.js";
+import { programOf } from "./cel/variables.js";
 import { patternFault } from "./field-patterns.js";
 import { fitsAny } from "./glob.js";
 import type { Fault, Guardrail } from "./guardrail.js";
 import { requirementOf } from "./require/requirement.js";
 import { rules as allRules } from "./rules/index.js";
-import { programOf } from "./rules/validations.js";
 import type { Spec } from "./spec.js";
 
 type Problem = Omit<Fault, "place">;
@@ -79,9 +79,20 @@ function nameFaults({ validations = [], require, exceptions = [], severities = {
   ];
 }
 
-function valueFaults({ namespaceSelector, priority, require }: Spec, schema: Schema): Fault[] {
+function valueFaults({ namespaceSelector, priority, require, validations = [] }: Spec, schema: Schema): Fault[] {
   const reversed = (priority?.min ?? -Infinity) > (priority?.max ?? Infinity);
   return [
+    ...validations.flatMap(({ paths }, index) =>
+      each(
+        `spec.validations[${index}].paths`,
+        paths,
+        (path) =>
+          !/^\/[^*?\s]*$/.test(path) && {
+            cause: "it is no plain path",
+            fix: "write one such as /admin, which covers all below it",
+          },
+      ),
+    ),
     ...(reversed ? [{ place: "spec.priority", cause: "min is above max" }] : []),
     ...each(
       "spec.namespaceSelector.matchExpressions",

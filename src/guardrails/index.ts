@@ -108,11 +108,11 @@ async function factsOf(guardrail: Guardrail, impact: Impact, context: Context): 
     requester: audit ? "unknown" : requester,
     now,
   };
+  const failsClosed = guardrail.spec.failurePolicy === "Fail";
   return [
     ...ofPolicy.map((violation) => factOf(guardrail, violation, author, true)),
-    ...[...ofGateway, ...ofOutcome].map((violation) =>
-      factOf(guardrail, violation, author, guardrail.spec.failurePolicy === "Fail"),
-    ),
+    ...ofGateway.map((violation) => factOf(guardrail, violation, author, failsClosed)),
+    ...ofOutcome.map((violation) => factOf(guardrail, violation, author, judgesPolicy || failsClosed)),
     ...ofStored.map((violation) =>
       factOf(guardrail, violation, { policy: violation.owner, requester: "unknown", now }, true),
     ),

@@ -17,6 +17,7 @@ export interface Validation {
   readonly name: string;
   readonly expression: string;
   readonly message?: string;
+  readonly paths?: readonly string[];
 }
 
 export interface Exception extends Requesters {
@@ -122,12 +123,17 @@ export const specSchema: JsonSchema = record({
   maxOperations: count("The most operations in one policy."),
   templates: about("Admit only policies made from a PatchTemplate.", record({ allow: list("Their names.") }, "allow")),
   validations: list(
-    "CEL rules over object, oldObject, requester, gateway, changes and config.",
+    "CEL rules about a patch policy, or about the routes, filter chains and drains that a change of any kind leads to.",
     record(
       {
         name: text("The rule's name, for messages and exceptions.", 63),
-        expression: text("True for a policy that is allowed.", longestExpression),
+        expression: text("True for what is allowed.", longestExpression),
         message: text("Shown to the author when it is false."),
+        paths: list(
+          "For a rule about route: ask only of the routes that serve these paths, or any below them.",
+          word,
+          32,
+        ),
       },
       "name",
       "expression",

@@ -141,7 +141,9 @@ describe("CEL", () => {
     "changes.map(c, c.path) == ['/virtual_hosts/1/routes/0/route/timeout']",
     "changes.filter(c, c.field == 'RouteAction.timeout').all(c, duration(c.after) <= duration('30s'))",
     "config.routeConfigurations.exists_one(t, t.virtual_hosts.exists(h, has(h.routes[0].route.timeout)))",
-    "config.clusters.all(c, c.per_connection_buffer_limit_bytes / 2 == 16384) && size(config.listeners) == 2",
+    "config.clusters.all(c, c.per_connection_buffer_limit_bytes / 2 == 16384) && (size(config.listeners) == 2) == has(config.routeConfigurations[0].virtual_hosts[1].routes[0].route.timeout)",
+    "route.namespace == 'red' && route.timeout > oldRoute.timeout && route.chain.port == 80",
+    "now > timestamp('2020-01-01T00:00:00Z') && size(drains) == 0 && object.kind == 'EnvoyPatchPolicy'",
     "{'a': [1]}['a'][0] == 1 && strings.quote('a'.upperAscii()).size() == 3 && type(1) == int",
   ])("%s is true, and its opposite is a violation", async (expression) => {
     expect(await codesOf(byRed(timeout), validating(expression), as("ann", "devs"))).toEqual([]);
@@ -257,7 +259,7 @@ describe("a guardrail's own admission", () => {
     [cel("objct.kind == ''"), /no variable "objct".*write object/],
     [cel("object.spec.priorty > 0"), /no field "priorty".*write priority/],
     [cel("object.spec.priority == 'high'"), /int is never equal to string/],
-    [cel("object.spec.priority + 'a' == 1"), /\+ does not apply to \(int, string\)/],
+    [cel("object.spec.priority + 'a' == 'b'"), /\+ does not apply to \(int, string\)/],
     [cel("object.spec.priority"), /must be a bool, not int/],
     [cel("changes.all(c, c.path)"), /must be a bool, not string/],
     [cel("changes.filter(c, true).all(c, c.pth == '')"), /no field "pth"/],

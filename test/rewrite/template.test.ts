@@ -55,7 +55,7 @@ describe.each(templates.map((one) => [one.metadata.name, one]))("the shipped tem
       const { findings, allowed, text } = await admit(policy(using(name, example), [], target), worldOf(gateway));
       expect(allowed, text).toBe(true);
       expect(
-        findings.map(({ code }) => code).filter((code) => !["PW501", "PW740"].includes(code)),
+        findings.map(({ code }) => code).filter((code) => !["PW432", "PW501", "PW740"].includes(code)),
         text,
       ).toEqual(["PW721"]);
     },

@@ -1,41 +1,16 @@
-import {
-  celEnv,
-  celFunc,
-  celList,
-  celMap,
-  CelScalar,
-  isCelError,
-  isCelList,
-  isCelMap,
-  parse,
-  plan,
-} from "@bufbuild/cel";
+import { celEnv, celFunc, CelScalar, isCelError, isCelList, isCelMap, parse, plan } from "@bufbuild/cel";
 import type { CelInput, CelValue } from "@bufbuild/cel";
 import { strings } from "@bufbuild/cel/ext";
 import { Budget } from "../../lib/budget.js";
 import { messageOf } from "../../lib/errors.js";
-import { isList, type Json } from "../../lib/json.js";
+import type { Json } from "../../lib/json.js";
 import { clip } from "../../lib/text.js";
 import { CelTypeError, expectBool, typeOf, type Expr } from "./check.js";
 import type { Type } from "./types.js";
+import { toCel } from "./values.js";
 
 /** For one evaluation. A step is one node of the expression in one turn of a loop, one item, or 16 characters. */
 export const costLimit = 1_000_000;
-
-const converted = new WeakMap<object, CelValue>();
-
-/** Whole numbers become ints, as in Kubernetes. Nodes that two configs share are converted once. */
-function toCel(value: Json): CelValue {
-  if (typeof value === "number") return Number.isSafeInteger(value) ? BigInt(value) : value;
-  if (typeof value !== "object" || value === null) return value;
-  const result =
-    converted.get(value) ??
-    (isList(value)
-      ? celList(value.map(toCel))
-      : celMap(new Map(Object.entries(value).map(([key, member]) => [key, toCel(member)]))));
-  converted.set(value, result);
-  return result;
-}
 
 function charge(value: CelValue, deep: boolean, budget: Budget): void {
   if (typeof value === "string" || value instanceof Uint8Array) return budget.spend(value.length >> 4);

@@ -15,6 +15,13 @@ export const bool: Type = { name: "bool" };
 export const int: Type = { name: "int" };
 export const string: Type = { name: "string" };
 
+export const double: Type = { name: "double" };
+export const timestamp: Type = { name: "google.protobuf.Timestamp" };
+export const duration: Type = { name: "google.protobuf.Duration" };
+
+export const strings = (...names: string[]): Record<string, Type> =>
+  Object.fromEntries(names.map((name) => [name, string]));
+
 export const listOf = (element: Type): Type => ({ name: "list", element });
 export const mapOf = (element: Type): Type => ({ name: "map", element });
 export const recordOf = (fields: Readonly<Record<string, Type>>): Type => ({ name: "map", fields: () => fields });

@@ -4,7 +4,8 @@ import type { Fact } from "../../findings/fact.js";
 import { objectAlone, wholeConfig } from "../../findings/premises.js";
 import { alreadyStored, asStored } from "../../findings/stored.js";
 import { isMergedClass } from "../../kube/gateway-id.js";
-import { listed } from "../../lib/text.js";
+import { groupBy } from "../../lib/lists.js";
+import { counted, listed } from "../../lib/text.js";
 import { policyOf, type Policy } from "../../patch/policy.js";
 import { Snapshot } from "../../xds/snapshot.js";
 import { isExcepted } from "../exceptions.js";
@@ -111,7 +112,7 @@ export async function privilegeFacts(impact: Impact, context: Context): Promise<
   // If the API server does not answer, the review fails, and with it the write.
   const refused = await refusedAmong(needs.flatMap(subjectsOf), context);
   const wasStored = refused?.size ? storedAmong(impact, context) : () => false;
-  return needs.flatMap((need): Fact | [] => {
+  const facts = needs.flatMap((need): Fact | [] => {
     const { place, presumed, others } = need;
     const about = { gateway, owner: submitted.id, place, presumed, commitMayFix: presumed };
     const lacking = subjectsOf(need).filter((subject) => refused?.has(subject));
@@ -124,5 +125,9 @@ export async function privilegeFacts(impact: Impact, context: Context): Promise<
     return isVouched || (others.length === 0 && !isMergedClass(gateway))
       ? []
       : { ...about, ...unvouched(need), restsOn: wholeConfig };
+  });
+  return [...groupBy(facts, ({ code, cause }) => `${code.id} ${cause}`).values()].flatMap(([first, ...more]) => {
+    const likewise = more.length > 0 ? `; likewise in ${counted(more.length, "more operation")}` : "";
+    return first ? { ...first, cause: first.cause + likewise } : [];
   });
 }

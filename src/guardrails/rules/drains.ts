@@ -33,17 +33,23 @@ const isDraining = ({ dump, stats }: LiveListeners, listener: string): boolean =
   (stats?.get("listener_manager.total_filter_chains_draining") ?? 0) > 0;
 
 /** The annotation counts only in the write that sets or changes it, so a forgotten one acknowledges nothing later. */
+export function acknowledgementIn({ before, after }: Change): string | undefined {
+  const [was, reason] = [before, after].map((object) => object && annotation(object, key));
+  return reason && reason !== was ? reason : undefined;
+}
+
 function drainViolations(
   { maxConnections, forbidOverlap }: NonNullable<Spec["drains"]>,
   drains: readonly Drain[],
   proxies: readonly LiveListeners[],
-  { before, after }: Change,
+  change: Change,
 ): Violation[] {
   if (drains.length === 0) return [];
-  const [was, reason] = [before, after].map((object) => object && annotation(object, key));
-  const acknowledge = was
-    ? `give the annotation ${apiGroup}/${key} a new value`
-    : `set the annotation ${apiGroup}/${key} to your reason`;
+  const reason = acknowledgementIn(change);
+  const acknowledge =
+    change.before && annotation(change.before, key)
+      ? `give the annotation ${apiGroup}/${key} a new value`
+      : `set the annotation ${apiGroup}/${key} to your reason`;
   const about = { rules: ["drains"] };
   const open = drains.reduce((sum, { connections }) => sum + (connections ?? 0), 0);
   const violations: Violation[] = [];
@@ -67,7 +73,7 @@ function drainViolations(
       fix: `let patchwarden read the proxies, or ${acknowledge}`,
     });
   }
-  return violations.length > 0 && reason && reason !== was
+  return violations.length > 0 && reason
     ? [{ ...about, code: commonCodes.PW650, cause: `the drain is acknowledged: ${clip(reason)}` }]
     : violations;
 }

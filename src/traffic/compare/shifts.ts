@@ -42,7 +42,7 @@ function byMatch(routes: readonly Route[]): Map<string, Route> {
 }
 
 /** The routes of one site on one side. */
-class Routes {
+export class Routes {
   readonly list: readonly Route[];
 
   constructor(
@@ -126,7 +126,7 @@ function* reroutings(site: Site, old: Routes, now: Routes, moved: readonly Route
   for (const route of routesBelow(old.list, moved)) yield* against(route, moved);
 }
 
-function* shiftsAt(site: Site, { before, after, alike, budget }: Comparison): Generator<Shift> {
+export function* shiftsAt(site: Site, { before, after, alike, budget }: Comparison): Generator<Shift> {
   const [old, now] = [new Routes(site.before, before, budget), new Routes(site.after, after, budget)];
   if (!site.before.host && !site.after.host) {
     const rows = { before: old.rowOf(undefined), after: now.rowOf(undefined) };

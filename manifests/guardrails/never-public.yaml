@@ -1,0 +1,11 @@
+# These paths, and all below them, reach no backend without authentication.
+apiVersion: patchwarden.dev/v1alpha1
+kind: PatchGuardrail
+metadata:
+  name: never-public
+spec:
+  validations:
+    - name: never-public
+      paths: [/admin, /internal]
+      expression: route.authenticated || !route.forwards
+      message: this path must never be public, so attach a SecurityPolicy to the route first
