@@ -202,7 +202,7 @@ spec:
                         maxLength: 512
                 validations:
                   type: array
-                  description: CEL rules over object, oldObject, requester, gateway, changes and config.
+                  description: CEL rules about a patch policy, or about the routes, filter chains and drains that a change of any kind leads to.
                   maxItems: 32
                   items:
                     type: object
@@ -219,12 +219,20 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 4096
-                        description: True for a policy that is allowed.
+                        description: True for what is allowed.
                       message:
                         type: string
                         minLength: 1
                         maxLength: 512
                         description: Shown to the author when it is false.
+                      paths:
+                        type: array
+                        description: "For a rule about route: ask only of the routes that serve these paths, or any below them."
+                        maxItems: 32
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 512
                 require:
                   description: What no change of any kind may take away.
                   type: object

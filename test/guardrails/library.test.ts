@@ -6,18 +6,7 @@ import { replay } from "../../src/patch/replay.js";
 import { signal, storing, withBases } from "../review/harness.js";
 import { add, hcm } from "../support/policies.js";
 import { object } from "../twin/objects.js";
-import {
-  any,
-  byRed,
-  guardedBy,
-  host,
-  judged,
-  listener,
-  merged,
-  redCluster,
-  route,
-  table,
-} from "./world.js";
+import { any, byRed, guardedBy, host, judged, listener, merged, redCluster, route, table } from "./world.js";
 
 const shipped = (name: string) => parse(readFileSync(`manifests/guardrails/${name}.yaml`, "utf8"));
 const under = (name: string, ...stored) => storing(merged, shipped(name), ...stored);
@@ -67,7 +56,10 @@ describe("auth-stays-on", () => {
     const replaced = await judged(attached("SecurityPolicy"), world([auth, route("/typed_per_filter_config", off)]));
     expect(replaced.text).toMatch(/PW625.*HTTPRoute red\/app.*GET http:\/\/red.example.com\//);
     expect(replaced.allowed).toBe(false);
-    const deleted = await judged({ before: attached("SecurityPolicy") }, world([route("/typed_per_filter_config", {})], []));
+    const deleted = await judged(
+      { before: attached("SecurityPolicy") },
+      world([route("/typed_per_filter_config", {})], []),
+    );
     expect(deleted.allowed).toBe(false);
     expect(deleted.text).not.toContain("blue");
   });
