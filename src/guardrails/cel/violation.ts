@@ -29,6 +29,7 @@ export function violationOf(program: Compiled, answer: false | string, where?: s
   const { name, message, expression } = program.validation;
   const about = {
     rules: ["validations", name],
+    identity: name,
     restsOn: readsEffect(program) || readsAny(program, "drains") ? wholeConfig : objectAlone,
   };
   const at = where ? `; see ${where}` : "";
@@ -43,5 +44,6 @@ export function violationOf(program: Compiled, answer: false | string, where?: s
 export const asStanding = (violation: Violation): Violation => ({
   ...violation,
   cause: `${violation.cause} (as before this change)`,
+  identity: `${violation.identity} as before`,
   excuse: "already-stored",
 });
