@@ -92,13 +92,13 @@ export async function serve(flags: ServeFlags): Promise<void> {
     };
     const ownAccount = `system:serviceaccount:${flags.namespace}:${serviceName}`;
     const mayDo = cluster && accessReviewer(cluster.api);
-    const world = (): World => {
-      const known = sources.world();
+    const world = (...args: Parameters<Sources["world"]>): World => {
+      const known = sources.world(...args);
       return { ...known, mayDo, options: { ...known.options, ownAccount } };
     };
     const app = createApp({
       validate: (request, signal, waitUntil) =>
-        review(request, inTurns(sources.world(waitUntil), request, scheduler), signal),
+        review(request, inTurns(world(waitUntil), request, scheduler), signal),
       mutate: (request, signal) => mutate(request, inTurns(world(), request, scheduler), signal),
       answerReview:
         mayDo &&
