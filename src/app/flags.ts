@@ -15,6 +15,7 @@ export interface SourceFlags extends ReadFlags {
   readonly resources?: string[];
   readonly envoyGateway?: string;
   readonly envoyGatewayConfig?: string;
+  readonly envoy?: string;
   readonly twinDir?: string;
   readonly callExtensionServers?: boolean;
   readonly kubeconfig?: string;

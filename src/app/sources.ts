@@ -127,6 +127,8 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
     current: proxiesFrom(fromFiles, live && ((gateway, signal) => live.current(gateway, signal))),
   };
 
+  const envoy =
+    flags.envoy === undefined ? undefined : await (await import("../adapters/envoy/local.js")).localEnvoy(flags.envoy);
   const run = flags.envoyGateway
     ? { binary: flags.envoyGateway }
     : flags.twinDir
@@ -195,6 +197,7 @@ async function open(flags: SourceFlags, use: SourceUse, closers: Closers): Promi
       shippedTemplates,
       bases,
       proxies,
+      envoy,
       options,
       now: Date.now(),
       staleness: cluster?.staleness(),

@@ -18,6 +18,8 @@ export interface Spot {
 const privateFields =
   /^(inline_string|inline_bytes|raw_value|initial_metadata|context_extensions|request_headers_to_add|headers_to_add)$/;
 
+export const isPrivateField = (name: string): boolean => privateFields.test(name);
+
 /**
  * Words config for the author of a change. The namespace of a Gateway sees all of it; any other sees its own elements
  * and those that nobody owns. Nobody sees a secret.
@@ -106,7 +108,7 @@ export class Redactor {
     const { schema } = this.simulation;
     const { fields } = follow(root, schema.resource(spot.type), pathOf(spot.address), schema);
     const secret =
-      spot.type === "Secret" || fields.some((field) => isSensitive(field, schema) || privateFields.test(field.name));
+      spot.type === "Secret" || fields.some((field) => isSensitive(field, schema) || isPrivateField(field.name));
     if (secret || !this.maySee(spot)) return "a value that is not shown";
     return typeof value === "object"
       ? stringAt(value, "name") === undefined

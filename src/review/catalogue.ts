@@ -6,12 +6,14 @@ import { upgradeCodes } from "../checks/upgrade.js";
 import { commonCodes } from "../guardrails/common.js";
 import { privilegeCodes } from "../guardrails/privilege/codes.js";
 import type { Codes } from "../lib/code.js";
+import { opinionCodes } from "./opinion/codes.js";
 
 /** Every finding code. docs/codes.md is generated from this. */
 export const codeTables: readonly Codes[] = [
   ...[...checks, ...rules].map(({ codes }) => codes),
   commonCodes,
   privilegeCodes,
+  opinionCodes,
   crdCodes,
   auditCodes,
   upgradeCodes,

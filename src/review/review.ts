@@ -22,6 +22,7 @@ import { withFieldsAtFault, type Trial } from "./fields-at-fault.js";
 import { grade, type Circumstances } from "./grade.js";
 import { reviewGuardrail } from "./guardrail-review.js";
 import { kindsInfluencing } from "./influence.js";
+import { opinionCodes } from "./opinion/codes.js";
 import type { World } from "./ports.js";
 import { findingsToShow, type Graded } from "./shown.js";
 import { simulate, simulateTranslated } from "./simulate.js";
@@ -66,11 +67,40 @@ function contextOf(request: ReviewRequest, world: World): Context {
   return { mayWait, catalogue, ...world, ...request };
 }
 
-async function factsOf(batches: Batches, context: Context): Promise<{ impacts: Impact[]; facts: Fact[] }> {
+const guardrailsOn = ({ gateway }: Impact, context: Context): Circumstances["guardrails"] =>
+  guardrailsIn(context.objects).flatMap((each) => (selectsChange(each, gateway, context) ? each.spec : []));
+
+interface Found {
+  readonly impacts: Impact[];
+  readonly facts: Fact[];
+}
+
+async function factsByRules(batches: Batches, context: Context): Promise<Found> {
   const { impacts, facts } = await runChecks(batches, context);
   facts.push(...(await guardrailFacts(impacts, context)));
   for (const impact of impacts) facts.push(...(await privilegeFacts(impact, context)));
   return { impacts, facts: facts.filter((fact) => !context.share?.isOthers(fact)) };
+}
+
+/** The rules answer first. Where the real Envoy disproves a fault, the checks run again, since others build on it. */
+async function factsOf(batches: Batches, context: Context, { envoy }: World, signal: AbortSignal): Promise<Found> {
+  const first = await factsByRules(batches, context);
+  if (!envoy) return first;
+  const { secondOpinions } = await import("./opinion/index.js");
+  const denies = (fact: Fact, impact: Impact): boolean =>
+    grade(fact, {
+      guardrails: guardrailsOn(impact, context),
+      inDoubt: isInDoubt(impact, fact.restsOn),
+      mayWait: context.mayWait,
+      gitOpsDryRun: context.dryRun,
+    })?.severity === "error";
+  const opinions = await secondOpinions({ ...first, denies }, context, envoy, signal);
+  const revised = first.impacts.map((impact) => opinions.get(impact)?.revised ?? impact);
+  const { impacts, facts } = revised.every((impact, at) => impact === first.impacts[at])
+    ? first
+    : await factsByRules([revised], context);
+  const added = [...opinions.values()].flatMap(({ fact }) => (fact && !context.share?.isOthers(fact) ? fact : []));
+  return { impacts, facts: [...facts, ...added] };
 }
 
 const withoutAnnotations = (object: KubeObject): KubeObject => ({
@@ -92,7 +122,7 @@ export async function factsOnGateway(
   const change: Change = after ? { before, after: withoutAnnotations(after) } : request.change;
   const impacts = await simulateTranslated(request, [gateway], world, signal);
   if (impacts.some(({ kind }) => kind === "unknown")) return undefined;
-  const { facts } = await factsOf([impacts], contextOf({ ...request, change }, world));
+  const { facts } = await factsOf([impacts], contextOf({ ...request, change }, world), world, signal);
   return facts.filter((fact) => fact.gateway);
 }
 
@@ -101,10 +131,11 @@ function trialsFor(request: ReviewRequest, impacts: readonly Impact[], world: Wo
   const sizeOf = (impact: Impact): number =>
     (impact.kind === "stopped" ? impact.running : simulationOf(impact)?.after.base)?.names("Cluster").length ?? 0;
   let left: number | undefined;
-  return async (after, { gateway }) => {
+  return async (after, { gateway, code }) => {
+    const asked = code === opinionCodes.PW240 ? world : { ...world, envoy: undefined };
     left ??= Math.max(3, Math.min(24, Math.floor(3000 / Math.max(1, ...impacts.map(sizeOf)))));
     return gateway && left-- > 0
-      ? factsOnGateway(gateway, { ...request, change: { before: request.change.before, after } }, world, signal)
+      ? factsOnGateway(gateway, { ...request, change: { before: request.change.before, after } }, asked, signal)
       : undefined;
   };
 }
@@ -123,9 +154,7 @@ async function gradeFacts(
   for (const impact of impacts) {
     const own = facts.filter(({ gateway }) => gateway === impact.gateway);
     const drifted = await driftedFacts(impact, own, context);
-    const guardrails = guardrailsIn(context.objects).flatMap((each) =>
-      selectsChange(each, impact.gateway, context) ? each.spec : [],
-    );
+    const guardrails = guardrailsOn(impact, context);
     for (const fact of [...doubtFacts(impact, own), ...own])
       add(fact, { guardrails, inDoubt: isInDoubt(impact, fact.restsOn) || drifted.includes(fact), ...circumstances });
   }
@@ -139,7 +168,7 @@ async function reviewOnce(request: ReviewRequest, world: World, signal: AbortSig
     return verdictOf(await reviewGuardrail(request.change, world, signal));
   const { change, audit, dryRun } = request;
   const context = contextOf(request, world);
-  const { impacts, facts: found } = await factsOf(simulate(request, world, signal), context);
+  const { impacts, facts: found } = await factsOf(simulate(request, world, signal), context, world, signal);
   const facts = found.some(({ clue }) => clue)
     ? await withFieldsAtFault(found, change, world.objects, trialsFor(request, impacts, world, signal))
     : found;

@@ -6,7 +6,7 @@ import { equal, objectsAt } from "../../src/lib/json.js";
 import { policyOf } from "../../src/patch/policy.js";
 import { replay } from "../../src/patch/replay.js";
 import type { Release } from "../../src/release/release.js";
-import type { World } from "../../src/review/ports.js";
+import type { RealEnvoy, World } from "../../src/review/ports.js";
 import { review, type Verdict } from "../../src/review/review.js";
 import { readDump } from "../../src/xds/dump.js";
 import { normaliseTrusted } from "../../src/xds/normalise.js";
@@ -97,8 +97,9 @@ function sameDrain({ outcome, changes }: Case, { drains }: Verdict, base: Snapsh
 }
 
 /** Reviews each recorded policy, and compares the verdict with what the real programs did. */
-export async function judge(recording: WorldRecording, release: Release): Promise<Result[]> {
-  const { world, config } = await worldOf(recording, release);
+export async function judge(recording: WorldRecording, release: Release, envoy?: RealEnvoy): Promise<Result[]> {
+  const { world: byRules, config } = await worldOf(recording, release);
+  const world = { ...byRules, envoy };
   const results: Result[] = [];
   for (const recorded of recording.cases) {
     const verdict = await review({ change: { after: recorded.policy } }, world, new AbortController().signal);

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { Command, Option } from "commander";
+import { localEnvoy } from "../../src/adapters/envoy/local.js";
 import { loadRelease } from "../../src/adapters/files/releases.js";
-import { gatewayVersion } from "../e2e/stack/tools.js";
+import { gatewayVersion, tool } from "../e2e/stack/tools.js";
 import { judge, type Result } from "./judge.js";
 import { whole } from "./options.js";
 import { record } from "./record.js";
@@ -24,6 +25,7 @@ const options = new Command("differential")
     ...earlier,
     whole(text),
   ])
+  .option("--envoy [binary]", "lets patchwarden ask a real Envoy, by default that of the release")
   .option("--details", "prints each disagreeing case in full")
   .parse()
   .opts();
@@ -42,10 +44,11 @@ async function realOutcomes(): Promise<Recording> {
 }
 
 const recording = await realOutcomes();
+const envoy = options.envoy && (await localEnvoy(options.envoy === true ? tool("envoy") : options.envoy));
 const results: Result[] = [];
 for (const world of recording.worlds) {
   const cases = world.cases.filter(({ number }) => options.show?.includes(number) ?? true);
-  results.push(...(await judge({ ...world, cases }, loadRelease(recording.release))));
+  results.push(...(await judge({ ...world, cases }, loadRelease(recording.release), envoy)));
 }
 
 const shown = results.filter((result) => options.show || (options.details && result.disagreements.length > 0));

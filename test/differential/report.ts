@@ -5,6 +5,15 @@ const answers: Answer[] = ["denied", "unverified", "admitted"];
 const kinds: Disagreement[] = ["false denial", "missed refusal", "different config", "different drain"];
 
 const failsOnlyInEnvoy = ({ outcome }: Result) => outcome.kind !== "applied" && outcome.kind !== "gateway-rejects";
+
+/** Not denied, and Envoy's reason is a module or a path, or else the content of a file or variable that the patch names. */
+const dependsOnProxyFiles = ({ answer, outcome, policy, findings }: Result) =>
+  answer === "unverified" &&
+  outcome.kind === "envoy-rejects" &&
+  (/\/scratch\b|dynamic module|module sources|Wasm|Invalid path|Environment variable/.test(outcome.reason) ||
+    (/"(filename|environment_variable)":/.test(JSON.stringify(policy)) &&
+      findings.some((finding) => /PW83[01].*(can open|environment has)/.test(finding))));
+
 const share = (part: number, whole: number) => `${part} (${whole === 0 ? "0.0" : ((100 * part) / whole).toFixed(1)}%)`;
 
 function groupBy<T>(items: readonly T[], keyOf: (item: T) => string) {
@@ -25,6 +34,8 @@ export function summary(results: readonly Result[]) {
     `|${" --- |".repeat(5)}`,
     ...groupBy(results, ({ outcome }) => outcome.kind).map(row),
     row(["any failure in Envoy", results.filter(failsOnlyInEnvoy)]),
+    row(["of which for the proxy's files or modules", results.filter(dependsOnProxyFiles)]),
+    row(["of which the rest", results.filter((result) => failsOnlyInEnvoy(result) && !dependsOnProxyFiles(result))]),
     "",
     kinds.map((kind) => `${kind}: ${count(kind)}`).join(", "),
   ].join("\n");

@@ -27,6 +27,10 @@ export type Located = Fault & Spot & { readonly judged: string };
 export const contentOf = ({ code, cause, address, judged }: Located): string =>
   `${code} ${cause} ${keyOf(address.filter((part) => typeof part === "string" || part.name !== undefined))} ${judged}`;
 
+/** Tells a fault from the others of one simulation. */
+export const keyOfFault = ({ type, name, code, path, cause }: Located): string =>
+  JSON.stringify([type, name, code, path, cause]);
+
 const locate = (fault: Fault, type: ResourceType, name: string, resource: JsonObject | undefined): Located => ({
   ...fault,
   type,
@@ -50,7 +54,7 @@ export const faultyResources = memoised((simulation: Simulation): readonly Fault
   for (const { type, name } of across) resources.set(`${type} ${name}`, { type, name });
 
   return [...resources.values()].flatMap(({ type, name }) => {
-    const faults = faultsOf(type, name, simulation);
+    const faults = faultsOf(type, name, simulation).filter((fault) => !simulation.disproved?.has(keyOfFault(fault)));
     for (const fault of across)
       if (fault.type === type && fault.name === name)
         faults.push(locate(fault, type, name, after.config.get(type, name)));

@@ -14,7 +14,7 @@ import {
   withThresholdOptions,
   type Thresholds,
 } from "../options/gate.js";
-import { withSourceOptions } from "../options/sources.js";
+import { withReviewOptions } from "../options/sources.js";
 import { junitReport, sarifReport } from "../reporters/ci-formats.js";
 import { markdownReport } from "../reporters/markdown.js";
 import { checkText, isFailure, jsonReport, notesOf } from "../reporters/verdicts.js";
@@ -48,7 +48,7 @@ export function checkCommand(): Command {
   withThresholdOptions(withComparisonOptions(withChangeOptions(command)))
     .option("--all", "also judge every stored patch policy")
     .addOption(new Option("-o, --output <format>").choices(Object.keys(formats)).default("text"));
-  return withSourceOptions(command).action(async (files: string[], flags: CheckFlags) => {
+  return withReviewOptions(command).action(async (files: string[], flags: CheckFlags) => {
     const { output, all } = flags;
     const diff = output === "markdown" ? {} : undefined;
     const { effect, ...reviewed } = await runReview(command, files, flags, {

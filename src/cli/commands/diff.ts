@@ -10,7 +10,7 @@ import { changePictures } from "../../features/picture/subjects.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { withChangeOptions } from "../options/changes.js";
 import { withComparisonOptions } from "../options/gate.js";
-import { withSourceOptions } from "../options/sources.js";
+import { withReviewOptions } from "../options/sources.js";
 import { diffReports } from "../reporters/diff.js";
 import { diffPage } from "../reporters/html/diff.js";
 import { isFailure, isNotable, notesOf, textReport } from "../reporters/verdicts.js";
@@ -51,7 +51,7 @@ export function diffCommand(): Command {
   withComparisonOptions(withChangeOptions(command))
     .option("--gateway <name>", "only this one: namespace/name, or a merged class")
     .addOption(new Option("-o, --output <format>").choices([...Object.keys(diffReports), "html"]).default("text"));
-  return withSourceOptions(command).action(async (files: string[], flags: DiffFlags) => {
+  return withReviewOptions(command).action(async (files: string[], flags: DiffFlags) => {
     const { output, gateway } = flags;
     const { report, page, ...outcome } = await runReview(command, files, flags, {
       // A page draws the whole config, which the cluster's patchwarden does not hand out.

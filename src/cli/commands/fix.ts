@@ -28,7 +28,7 @@ import { rewriteCodes, rewritePolicy } from "../../rewrite/policy.js";
 import { ExpansionError } from "../../rewrite/problem.js";
 import { ownEntries } from "../../rewrite/record.js";
 import type { Snapshot } from "../../xds/snapshot.js";
-import { withSourceOptions } from "../options/sources.js";
+import { withReviewOptions } from "../options/sources.js";
 import { findingLine } from "../reporters/verdicts.js";
 
 interface FixFlags extends SourceFlags {
@@ -54,7 +54,7 @@ export function fixCommand(): Command {
     .option("--rewrite <modes>", "repair, pin, both with a comma, or none (default: the policy's, or both)", parseModes)
     .option("--check", "write nothing; exit 1 if a file would change")
     .option("-n, --namespace <name>", "for manifests that name none (default: default)");
-  return withSourceOptions(command).action(async (paths: string[], flags: FixFlags) => {
+  return withReviewOptions(command).action(async (paths: string[], flags: FixFlags) => {
     const files = readManifestFiles(paths, flags.namespace);
     const sources = await openSources(flags, { offline: standsAlone(flags) });
     const manifests = files.flatMap((file) => file.manifests).filter(({ object }) => kindInfo(object));

@@ -16,7 +16,7 @@ import { worldsAfter } from "../../review/commit/worlds.js";
 import { currentConfig } from "../../review/replay.js";
 import { inventoryKinds, type InventoryKind } from "../../rewrite/inventory.js";
 import { withChangeOptions } from "../options/changes.js";
-import { withSourceOptions } from "../options/sources.js";
+import { withReviewOptions } from "../options/sources.js";
 import { listingJson, listingText } from "../reporters/listing.js";
 import { textReport } from "../reporters/verdicts.js";
 
@@ -62,7 +62,7 @@ export function lsCommand(): Command {
     .option("--gateway <name>", "only this one: namespace/name, or a merged class")
     .option("--match <text>", "only what has this text in its name, summary or owner")
     .addOption(new Option("-o, --output <format>").choices(Object.keys(formats)).default("text"));
-  return withSourceOptions(command).action(async (args: string[], flags: LsFlags) => {
+  return withReviewOptions(command).action(async (args: string[], flags: LsFlags) => {
     const { kinds, files } = splitArguments(args);
     const commit = readCommit(files, flags);
     const sources = await openSources(flags, { commit });

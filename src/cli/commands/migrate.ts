@@ -15,7 +15,7 @@ import { oneLine } from "../../lib/text.js";
 import { policyKind } from "../../patch/policy.js";
 import type { World } from "../../review/ports.js";
 import { compact } from "../../rewrite/entries.js";
-import { withSourceOptions } from "../options/sources.js";
+import { withReviewOptions } from "../options/sources.js";
 import { textReport } from "../reporters/verdicts.js";
 
 interface MigrateFlags extends SourceFlags {
@@ -35,7 +35,7 @@ export function migrateCommand(): Command {
     .argument("[file...]", "patch policies, and any objects that are not stored yet; - is standard input")
     .option("--all", "also migrate every stored patch policy")
     .option("-n, --namespace <name>", "for manifests that name none (default: default)");
-  return withSourceOptions(command).action(async (files: string[], flags: MigrateFlags) => {
+  return withReviewOptions(command).action(async (files: string[], flags: MigrateFlags) => {
     if (files.length === 0 && !flags.all) command.error("error: give a file with a patch policy, or --all");
     const commit = readCommit(files, flags);
     const submissions = commit.submissions.filter(({ object }) => kindInfo(object));

@@ -17,7 +17,7 @@ import { bootstrapOf } from "../../review/replay.js";
 import { asDumped, configAfter } from "../../review/result.js";
 import { renderDump } from "../../xds/render.js";
 import { withChangeOptions } from "../options/changes.js";
-import { withSourceOptions } from "../options/sources.js";
+import { withReviewOptions } from "../options/sources.js";
 import { textReport } from "../reporters/verdicts.js";
 
 interface RenderFlags extends SourceFlags, ChangeFlags {
@@ -32,7 +32,7 @@ export function renderCommand(): Command {
   withChangeOptions(command)
     .option("--gateway <name>", "namespace/name, or a merged class; needed when there are several")
     .option("--to-files <dir>", "write it as files that a plain Envoy loads; exits 1 if that is refused");
-  return withSourceOptions(command).action(async (files: string[], flags: RenderFlags) => {
+  return withReviewOptions(command).action(async (files: string[], flags: RenderFlags) => {
     const commit = readCommit(files, flags);
     const sources = await openSources(flags, { commit });
     try {

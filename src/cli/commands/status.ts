@@ -12,7 +12,7 @@ import {
   type StatusQuery,
 } from "../../app/status.js";
 import { connector, positiveInteger } from "../options/history.js";
-import { withSourceOptions } from "../options/sources.js";
+import { withReviewOptions } from "../options/sources.js";
 import { statusPage } from "../reporters/html/status.js";
 import { statusJson, statusTable, statusText } from "../reporters/status.js";
 
@@ -35,7 +35,7 @@ export function statusCommand(): Command {
     .option("--timeout <seconds>", "how long to wait", positiveInteger, 300)
     .option("--ignore-draining", "count a patch as in effect while older copies still drain")
     .addOption(new Option("-o, --output <format>").choices([...Object.keys(formats), "html"]).default("text"));
-  return withSourceOptions(command).action(async (names: string[], flags: StatusFlags) => {
+  return withReviewOptions(command).action(async (names: string[], flags: StatusFlags) => {
     if (flags.wait && flags.configDump)
       command.error("error: --wait needs live proxies, and a --config-dump never changes");
     const [query, connect] = [{ names, namespace: flags.namespace, gateway: flags.gateway }, connector(flags)];

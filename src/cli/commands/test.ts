@@ -11,7 +11,7 @@ import { counted, oneLine, quoted } from "../../lib/text.js";
 import { gradeAll } from "../../review/grade.js";
 import { faultFacts } from "../../review/guardrail-review.js";
 import type { World } from "../../review/ports.js";
-import { withSourceOptions } from "../options/sources.js";
+import { withReviewOptions } from "../options/sources.js";
 import { junit, type TestCase } from "../reporters/ci-formats.js";
 
 function text(cases: readonly TestCase[]): string {
@@ -38,7 +38,7 @@ export function testCommand(): Command {
     .description("run a team's own guardrail cases; exits 0 passed, 1 failed, 2 could not run")
     .argument("<dir>", "a folder with *.test.yaml files, or one such file")
     .addOption(new Option("-o, --output <format>").choices(Object.keys(formats)).default("text"));
-  return withSourceOptions(command).action(async (path: string, flags: TestFlags) => {
+  return withReviewOptions(command).action(async (path: string, flags: TestFlags) => {
     const cases: TestCase[] = [];
     for (const suite of readSuites(path)) cases.push(...(await runSuite(suite, flags)));
     process.stdout.write(formats[flags.output](cases));

@@ -10,7 +10,7 @@ import type { GatewayId } from "../../kube/gateway-id.js";
 import { isReadFromFiles } from "../../kube/kinds.js";
 import { subjectOf } from "../../kube/object.js";
 import { withChangeOptions } from "../options/changes.js";
-import { collect, withSourceOptions } from "../options/sources.js";
+import { collect, withReviewOptions } from "../options/sources.js";
 import { traceReports } from "../reporters/trace.js";
 import { isNotable, textReport } from "../reporters/verdicts.js";
 
@@ -30,7 +30,7 @@ export function traceCommand(): Command {
     .option("-H, --header <name: value>", "a request header; repeatable", collect)
     .option("--gateway <name>", "namespace/name, or a merged class; needed when several serve the URL")
     .addOption(new Option("-o, --output <format>").choices(Object.keys(traceReports)).default("text"));
-  return withSourceOptions(command).action(async (url: string, files: string[], flags: TraceFlags) => {
+  return withReviewOptions(command).action(async (url: string, files: string[], flags: TraceFlags) => {
     const request = parseRequest(url, flags.request, flags.header ?? []);
     const commit = readCommit(files, flags);
     const sources = await openSources(flags, { commit });

@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
 import { checkUpgrade, type UpgradeFlags } from "../../app/upgrade.js";
 import { withChangeOptions } from "../options/changes.js";
-import { withSourceOptions } from "../options/sources.js";
+import { withReviewOptions } from "../options/sources.js";
 import { upgradeReports } from "../reporters/upgrade.js";
 
 interface Flags extends Partial<UpgradeFlags> {
@@ -22,7 +22,7 @@ export function upgradeCommand(): Command {
         Object.keys(upgradeReports),
       ),
     );
-  return withSourceOptions(command).action(async (files: string[], flags: Flags) => {
+  return withReviewOptions(command).action(async (files: string[], flags: Flags) => {
     const { envoyGateway, output = process.stdout.isTTY ? "text" : "json" } = flags;
     if (envoyGateway === undefined) command.error("error: give today's binary with --envoy-gateway");
     if (flags.to === undefined && flags.toConfig === undefined)

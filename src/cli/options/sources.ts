@@ -44,3 +44,10 @@ export const withSourceOptions = (command: Command): Command =>
       collect,
     )
     .optionsGroup("Options:");
+
+/** Those, and `--envoy`, for a command that reviews. `serve` lacks it, as Envoy never runs in the webhook's pod. */
+export const withReviewOptions = (command: Command): Command =>
+  withSourceOptions(command).option(
+    "--envoy <binary>",
+    "ask this real Envoy too, in a sandbox, about what the rules would admit",
+  );
