@@ -112,3 +112,25 @@ test("someone else's bootstrap, and an export of a later format, are left alone"
     stderr: expect.stringContaining("use a newer patchwarden"),
   });
 });
+
+test("given EndpointSlices take the place of a dump's endpoints", async () => {
+  const slice = {
+    apiVersion: "discovery.k8s.io/v1",
+    kind: "EndpointSlice",
+    metadata: { namespace: "shop", name: "store-1", labels: { "kubernetes.io/service-name": "store" } },
+    addressType: "IPv4",
+    ports: [
+      { name: "metrics", port: 9090 },
+      { name: "http", port: 8081 },
+    ],
+    endpoints: [{ addresses: ["10.1.0.1"] }, { addresses: ["10.1.0.2"], conditions: { ready: false } }],
+  };
+  const path = folder();
+  expect(await exportTo(path, file(slice))).toMatchObject({ status: 0 });
+  const store = JSON.parse(read(path, "cds.json")).resources.find(({ name }) => name.includes("shop/store"));
+  const hosts = store.load_assignment.endpoints.flatMap(({ lb_endpoints }) => lb_endpoints);
+  expect(hosts.map(({ endpoint, health_status }) => [endpoint.address.socket_address, health_status])).toEqual([
+    [{ address: "10.1.0.1", port_value: 8081 }, undefined],
+    [{ address: "10.1.0.2", port_value: 8081 }, "DRAINING"],
+  ]);
+});

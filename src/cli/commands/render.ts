@@ -62,7 +62,21 @@ async function render(results: readonly Result[], flags: RenderFlags, sources: S
     const warned = results.filter(({ verdict }) => verdict.findings.some((finding) => finding.severity !== "info"));
     process.stderr.write(textReport(warned));
     const build = gatewayBuild(gateway, world, bootstrapOf(base, proxies));
-    return toFiles(flags.toFiles, { gateway, config, base, proxies, build, schema: world.schema });
+    const objects = withChanges(world.objects, changes);
+    const slices = (
+      sources.cluster ? changes.flatMap(({ after }) => after ?? []) : objects.list("EndpointSlice")
+    ).filter(({ kind }) => kind === "EndpointSlice");
+    return toFiles(flags.toFiles, {
+      gateway,
+      config,
+      base,
+      proxies,
+      stored: world.objects,
+      objects,
+      slices,
+      build,
+      schema: world.schema,
+    });
   }
   const shown = asDumped(config, bootstrapOf(base, proxies), world.schema);
   process.stdout.write(`${JSON.stringify(renderDump(shown, base.unlisted), null, 2)}\n`);

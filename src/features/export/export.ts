@@ -2,25 +2,29 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { createSecureContext } from "node:tls";
 import type { GatewayId } from "../../kube/gateway-id.js";
-import { equal, isObject, numberAt, objectsAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
+import {
+  equal,
+  isObject,
+  numberAt,
+  objectAt,
+  objectsAt,
+  stringAt,
+  type Json,
+  type JsonObject,
+} from "../../lib/json.js";
 import { mapObjects } from "../../lib/map-objects.js";
 import { listed, quoted } from "../../lib/text.js";
 import type { Build } from "../../release/build.js";
-import type { Base } from "../../review/ports.js";
-import type { Proxy } from "../../xds/proxy.js";
 import { resourceName } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
 import { Snapshot } from "../../xds/snapshot.js";
 import { bootstrapFile, foreignEntries, readExported, swapIn } from "./disk.js";
+import { dnsNamesIn, hostsOf, realEndpoints, type EndpointSources } from "./endpoints.js";
 import { faultsOf } from "./faults.js";
 import * as layout from "./layout.js";
 
-export interface ExportInput {
+export interface ExportInput extends EndpointSources {
   readonly gateway: GatewayId;
-  /** With every policy applied. */
-  readonly config: Snapshot;
-  readonly base: Base;
-  readonly proxies: readonly Proxy[];
   readonly schema: Schema;
   readonly build: Build;
 }
@@ -29,19 +33,10 @@ export type ExportOutcome =
   | { readonly kind: "written"; readonly bootstrap: string; readonly warnings: readonly string[] }
   | { readonly kind: "refused"; readonly reasons: readonly string[] };
 
-/** The twin makes its endpoints up, so a proxy's take their place. Those that a policy adds are real. */
-function endpointsOf(cluster: JsonObject, { config, base, proxies }: ExportInput): JsonObject | undefined {
-  const name = layout.endpointsNameOf(cluster);
-  const madeUp =
-    (base.origin === "twin" || base.origin === "history") && base.config.get("ClusterLoadAssignment", name);
-  const sources = [...(madeUp ? [] : [config]), ...proxies.map(({ dump }) => dump.config)];
-  return sources.map((source) => source.get("ClusterLoadAssignment", name)).find(Boolean);
-}
-
 /** Only the route tables and secrets that are asked for, which is all that Envoy would ever load. */
 function selectResources(input: ExportInput, directory: string): Snapshot {
   const { config, schema } = input;
-  const clusters = config.all("Cluster");
+  const endpoints = realEndpoints(input);
   const wanted = (type: layout.Subscribed): JsonObject[] =>
     layout
       .subscribedNames(config, type, schema)
@@ -50,11 +45,13 @@ function selectResources(input: ExportInput, directory: string): Snapshot {
   return Snapshot.of({
     Listener: config.all("Listener"),
     RouteConfiguration: wanted("RouteConfiguration"),
-    Cluster: clusters,
-    ClusterLoadAssignment: clusters
-      .filter(layout.usesEds)
-      .map((cluster) => endpointsOf(cluster, input))
-      .filter(isObject),
+    Cluster: config
+      .all("Cluster")
+      .map((cluster) =>
+        layout.usesEds(cluster)
+          ? layout.withStaticEndpoints(cluster, endpoints(layout.endpointsNameOf(cluster)))
+          : cluster,
+      ),
     Secret: wanted("Secret").map((secret) => layout.withValuesInFiles(secret, directory)),
   });
 }
@@ -91,15 +88,10 @@ function unusableCertificates(config: Snapshot, directory: string): string[] {
 }
 
 function filesOf(config: Snapshot, bootstrap: JsonObject, directory: string): Map<string, Json> {
-  const endpoints = (cluster: JsonObject): JsonObject | undefined =>
-    config.get("ClusterLoadAssignment", layout.endpointsNameOf(cluster));
-  const clusters = config
-    .all("Cluster")
-    .map((cluster) => (layout.usesEds(cluster) ? layout.withStaticEndpoints(cluster, endpoints(cluster)) : cluster));
   const files = new Map<string, Json>([
     [bootstrapFile, bootstrap],
     [layout.listenersFile, layout.discoveryResponse("Listener", config.all("Listener"), directory)],
-    [layout.clustersFile, layout.discoveryResponse("Cluster", clusters, directory)],
+    [layout.clustersFile, layout.discoveryResponse("Cluster", config.all("Cluster"), directory)],
   ]);
   for (const type of ["RouteConfiguration", "Secret"] as const) {
     for (const resource of config.all(type)) {
@@ -128,19 +120,25 @@ function absentFiles(config: Snapshot): string[] {
   return [...named].filter((path) => !existsSync(path));
 }
 
-function warningsOf(config: Snapshot, directory: string): string[] {
+function warningsOf(config: Snapshot, input: ExportInput, directory: string): string[] {
   const warnings = config.all("Secret").flatMap((secret) => {
     const missing = missingFilesOf(secret, directory).join(" and ");
     const name = quoted(resourceName("Secret", secret));
     return missing ? [`what needs the secret ${name} will not work until you supply ${missing}, and export again`] : [];
   });
-  const empty = config
+  const discovered = input.config
     .all("Cluster")
-    .filter(
-      (cluster) => layout.usesEds(cluster) && !config.get("ClusterLoadAssignment", layout.endpointsNameOf(cluster)),
-    )
-    .map((cluster) => quoted(resourceName("Cluster", cluster)));
+    .filter(layout.usesEds)
+    .map((cluster) => resourceName("Cluster", cluster));
+  const endpointsOf = (name: string): JsonObject | undefined =>
+    objectAt(config.get("Cluster", name), "load_assignment");
+  const empty = discovered.filter((name) => hostsOf(endpointsOf(name)).length === 0).map(quoted);
   if (empty.length > 0) warnings.push(`no endpoints are known for ${listed(empty)}, so they will answer 503`);
+  const named = [...new Set(discovered.map(endpointsOf).flatMap(dnsNamesIn))];
+  if (named.length > 0)
+    warnings.push(
+      `Envoy will look up ${listed(named)}, and answer 503 where that fails. To use addresses instead, give EndpointSlices`,
+    );
   const absent = absentFiles(config);
   if (absent.length > 0) warnings.push(`Envoy will refuse what needs ${listed(absent)}, which this machine lacks`);
   return warnings;
@@ -175,5 +173,5 @@ export async function exportToFiles(folder: string, input: ExportInput): Promise
   if (faults.length > 0) return { kind: "refused", reasons: faults };
 
   await swapIn(directory, filesOf(config, bootstrap, directory));
-  return { kind: "written", bootstrap: join(directory, bootstrapFile), warnings: warningsOf(config, directory) };
+  return { kind: "written", bootstrap: join(directory, bootstrapFile), warnings: warningsOf(config, input, directory) };
 }

@@ -11,7 +11,7 @@ import { staticNames } from "../../xds/bootstrap.js";
 import { resourceName, resourceTypes, type ResourceType } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
 import type { Snapshot } from "../../xds/snapshot.js";
-import { usesEds, withFileSources, withStaticEndpoints } from "./layout.js";
+import { withFileSources } from "./layout.js";
 
 export interface ExportContext {
   readonly schema: Schema;
@@ -27,6 +27,9 @@ export interface ExportContext {
 
 /** What a dump and the twin have in place of a secret value. Serving one would make it a working password. */
 const placeholders = [mark, "patchwarden-stand-in"].flatMap((text) => [text, btoa(text).slice(0, -4)]);
+
+export const holdsPlaceholder = (text: string): boolean =>
+  placeholders.some((placeholder) => text.includes(placeholder));
 
 const maxFaults = 20;
 
@@ -63,10 +66,9 @@ function portabilityFaults(
     const missing = (to === "RouteConfiguration" || to === "Secret") && !config.get(to, name);
     return missing ? `names ${to} ${quoted(name)}, which the config lacks` : [];
   });
-  const standalone = type === "Cluster" && usesEds(resource) ? withStaticEndpoints(resource, undefined) : resource;
-  const text = JSON.stringify(withFileSources(standalone, directory));
+  const text = JSON.stringify(withFileSources(resource, directory));
   if (text.includes('"ads":{')) reasons.push("subscribes to something that only a control plane can serve");
-  if (placeholders.some((placeholder) => text.includes(placeholder)))
+  if (holdsPlaceholder(text))
     reasons.push("holds a secret value, such as an API key or a password, that patchwarden does not know");
   return [...new Set(reasons)].map((reason) => `${type} ${quoted(resourceName(type, resource))} ${reason}`);
 }

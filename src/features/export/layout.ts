@@ -10,6 +10,7 @@ import { resourceTypeUrl, type ResourceType } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { current } from "./disk.js";
+import { dnsNamesIn } from "./endpoints.js";
 
 /** The layout of an exported folder (docs/export.md). The bootstrap's node metadata holds it. */
 export const exportFormat = 1;
@@ -76,7 +77,8 @@ export const endpointsNameOf = (cluster: JsonObject): string =>
 /** Each file subscription takes an inotify instance, of which Linux allows a user 128: too few to give each cluster one. */
 export function withStaticEndpoints(cluster: JsonObject, endpoints: JsonObject | undefined): JsonObject {
   const { eds_cluster_config: _subscription, type: _type, ...rest } = cluster;
-  return { ...rest, load_assignment: endpoints ?? { cluster_name: endpointsNameOf(cluster) } };
+  const lookup = dnsNamesIn(endpoints).length > 0 && { type: "STRICT_DNS" };
+  return { ...rest, ...lookup, load_assignment: endpoints ?? { cluster_name: endpointsNameOf(cluster) } };
 }
 
 /** Those of a proxy's bootstrap clusters that work without Envoy Gateway and the files that it mounts. */
@@ -91,13 +93,18 @@ const gatewayRuntime: JsonObject = {
   static_layer: { "re2.max_program_size.error_level": "4294967295", "re2.max_program_size.warn_level": 1000 },
 };
 
+/** The fixed layers of a proxy's bootstrap, or else Envoy Gateway's usual one. */
+export function runtimeOf(bootstrap: JsonObject | undefined): JsonObject {
+  const layers = objectsAt(bootstrap, "layered_runtime", "layers").filter((layer) => "static_layer" in layer);
+  return { layers: layers.length > 0 ? layers : [gatewayRuntime] };
+}
+
 /** `original` is a live proxy's bootstrap, where one is known. */
 export function bootstrapOf(directory: string, gateway: GatewayId, original: JsonObject | undefined): JsonObject {
-  const layers = objectsAt(original, "layered_runtime", "layers").filter((layer) => "static_layer" in layer);
   return {
     node: { id: "patchwarden-export", cluster: gateway, metadata: { [formatKey]: exportFormat } },
     admin: { address: { socket_address: { address: "127.0.0.1", port_value: 19000 } } },
-    layered_runtime: { layers: layers.length > 0 ? layers : [gatewayRuntime] },
+    layered_runtime: runtimeOf(original),
     static_resources: { clusters: portableClusters(original) },
     dynamic_resources: {
       cds_config: fileSource(directory, clustersFile),

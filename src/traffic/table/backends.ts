@@ -19,7 +19,7 @@ export function endpointsOf(name: string, config: Snapshot): JsonObject | undefi
     : objectAt(cluster, "load_assignment");
 }
 
-function nameOf(locality: JsonObject): string {
+export function backendName(locality: JsonObject): string {
   const owner = ownerOf(locality);
   // v1.8 leaves the kind of a Service empty.
   if (owner)
@@ -38,10 +38,10 @@ export function backendsOf(targets: readonly Target[], config: Snapshot): Backen
   const weightOf = (locality: JsonObject): number =>
     locality.priority ? 0 : (numberAt(locality, "load_balancing_weight") ?? 1);
   for (const { cluster, share } of targets) {
-    const localities = objectsAt(endpointsOf(cluster, config), "endpoints").filter(nameOf);
+    const localities = objectsAt(endpointsOf(cluster, config), "endpoints").filter(backendName);
     const total = localities.reduce((sum, locality) => sum + weightOf(locality), 0) || 1;
     if (localities.length === 0) add(`cluster ${cluster}`, share);
-    for (const locality of localities) add(nameOf(locality), (share * weightOf(locality)) / total);
+    for (const locality of localities) add(backendName(locality), (share * weightOf(locality)) / total);
   }
   return [...shares].map(([name, share]) => ({ name, share })).sort((a, b) => (a.name < b.name ? -1 : 1));
 }

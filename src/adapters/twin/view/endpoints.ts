@@ -11,7 +11,11 @@ export const holdsHostNames = (slice: KubeObject | undefined): boolean => slice?
 export const hasEndpoints = (slice: KubeObject | undefined): boolean => listAt(slice, "endpoints").length > 0;
 
 /** From the ranges kept for documentation. */
-export const standInAddress = (service: KubeObject): string => (isIpv6(service) ? "2001:db8::1" : "192.0.2.1");
+const standIns = { IPv4: "192.0.2.1", IPv6: "2001:db8::1" };
+
+export const standInAddress = (service: KubeObject): string => (isIpv6(service) ? standIns.IPv6 : standIns.IPv4);
+
+export const isStandInAddress = (address: string): boolean => Object.values(standIns).includes(address);
 
 const isIpv6 = (service: KubeObject): boolean => isKind(service, "Service") && service.spec?.ipFamilies?.[0] === "IPv6";
 
