@@ -3,23 +3,37 @@ import { dirname, isAbsolute, join } from "node:path";
 import { filesAt, parseManifests, readManifests } from "../adapters/files/manifests.js";
 import { InputError, readText } from "../adapters/files/text.js";
 import { parseDocuments, type ParsedDocument } from "../adapters/files/yaml.js";
-import { schemaFaults, type JsonSchema } from "../lib/json-schema.js";
-import { objectAt, objectsAt, stringAt, stringsAt, valueAt, type JsonObject } from "../lib/json.js";
+import type { Probe } from "../features/requests/probe.js";
+import { schemaFaults } from "../lib/json-schema.js";
+import {
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  valueAt,
+  withoutNulls,
+  type JsonObject,
+  type Path,
+} from "../lib/json.js";
 import { fieldPath } from "../lib/text.js";
 import { catalogue } from "../review/catalogue.js";
 import type { ChangeFlags, SourceFlags } from "./flags.js";
 import type { Submission } from "./submissions.js";
+import { probeOf } from "./test-requests.js";
+import { testFileSchema } from "./test-schema.js";
 
 export interface Case {
   readonly name: string;
   readonly line: number;
   readonly submissions: readonly Submission[];
   readonly flags: ChangeFlags;
-  readonly admitted: boolean;
+  /** Absent in a case that is about its requests. Its change must then be admitted, but need not be verified. */
+  readonly verdict?: "admitted" | "denied";
   /** Codes that must be reported, and codes that must not. */
   readonly codes: readonly string[];
   readonly without: readonly string[];
   readonly message?: string;
+  readonly probes: readonly Probe[];
 }
 
 /** Cases that share one world. */
@@ -31,39 +45,25 @@ export interface Suite {
 
 const sourceKeys = ["resources", "base", "configDump", "stats"] as const;
 
-const text: JsonSchema = { type: "string", minLength: 1 };
-const texts: JsonSchema = { type: "array", items: text };
-
-const caseSchema: JsonSchema = {
-  type: "object",
-  required: ["name", "expect"],
-  properties: {
-    name: text,
-    object: { type: "object" },
-    apply: texts,
-    delete: texts,
-    as: text,
-    asGroups: texts,
-    expect: { type: "string", enum: ["admitted", "denied"] },
-    codes: texts,
-    without: texts,
-    message: text,
-  },
-};
-
-const suiteSchema: JsonSchema = {
-  type: "object",
-  required: ["version", "cases"],
-  properties: {
-    version: { type: "integer" },
-    ...Object.fromEntries(sourceKeys.map((key) => [key, texts])),
-    cases: { type: "array", items: caseSchema },
-  },
-};
-
 const beside = (file: string, path: string): string => (isAbsolute(path) ? path : join(dirname(file), path));
 
-function caseOf(written: JsonObject, file: string, line: number): Case {
+function probesOf(written: JsonObject, placeOf: (path: Path) => string): Probe[] {
+  return objectsAt(written, "requests").map((request, index) => {
+    try {
+      return probeOf(withoutNulls(request) as JsonObject, withoutNulls(written) as JsonObject);
+    } catch (cause) {
+      if (!(cause instanceof InputError)) throw cause;
+      throw new InputError(`${placeOf(["requests", index])}: requests[${index}]: ${cause.message}`, { cause });
+    }
+  });
+}
+
+function caseOf(written: JsonObject, file: string, lineOf: (path: Path) => number): Case {
+  const line = lineOf([]);
+  const probes = probesOf(written, (path) => `${file}:${lineOf(path)}`);
+  const verdict = stringAt(written, "expect") as Case["verdict"];
+  if (!verdict && probes.length === 0)
+    throw new InputError(`${file}:${line}: the case expects nothing. Fix: give expect or requests`);
   const read = (key: string): ReturnType<typeof readManifests> =>
     readManifests(stringsAt(written, key).map((path) => beside(file, path)));
   const inline = objectAt(written, "object");
@@ -75,7 +75,7 @@ function caseOf(written: JsonObject, file: string, line: number): Case {
     ...applied.map((manifest) => ({ ...manifest, deleted: false })),
     ...read("delete").map((manifest) => ({ ...manifest, deleted: true })),
   ];
-  if (submissions.length === 0)
+  if (submissions.length === 0 && verdict)
     throw new InputError(`${file}:${line}: the case has no object. Fix: give object, apply or delete`);
   const [codes, without, groups] = [
     stringsAt(written, "codes"),
@@ -89,7 +89,8 @@ function caseOf(written: JsonObject, file: string, line: number): Case {
     line,
     submissions,
     flags: { as: stringAt(written, "as"), asGroup: groups.length > 0 ? [...groups] : undefined },
-    admitted: written.expect === "admitted",
+    verdict,
+    probes,
     codes,
     without,
     message: stringAt(written, "message"),
@@ -99,7 +100,7 @@ function caseOf(written: JsonObject, file: string, line: number): Case {
 function suiteOf({ value, lineOf }: ParsedDocument, file: string): Suite {
   if (valueAt(value, "version") !== 1)
     throw new InputError(`${file}:${lineOf(["version"])}: this release reads only test files with "version: 1"`);
-  const [fault] = schemaFaults(value, suiteSchema);
+  const [fault] = schemaFaults(value, testFileSchema);
   if (fault) {
     throw new InputError(
       `${file}:${lineOf(fault.path)}: ${fieldPath(fault.path)}: ${fault.cause}${fault.fix ? `. Fix: ${fault.fix}` : ""}`,
@@ -115,7 +116,9 @@ function suiteOf({ value, lineOf }: ParsedDocument, file: string): Suite {
   return {
     file,
     sources: Object.fromEntries(sources) as Suite["sources"],
-    cases: objectsAt(value, "cases").map((written, index) => caseOf(written, file, lineOf(["cases", index]))),
+    cases: objectsAt(value, "cases").map((written, index) =>
+      caseOf(written, file, (path) => lineOf(["cases", index, ...path])),
+    ),
   };
 }
 

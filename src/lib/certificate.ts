@@ -25,7 +25,9 @@ const signatureOf = (body: object, signer: Signer): ArrayBuffer => Uint8Array.fr
 
 /** A self-issued certificate that never expires, as PEM. */
 export function certificate(host: string, publicKey: KeyObject, signer: Signer): string {
-  const names = new x509.SubjectAlternativeName([new x509.GeneralName({ dNSName: host })]);
+  const names = new x509.SubjectAlternativeName([
+    new x509.GeneralName(host.includes("://") ? { uniformResourceIdentifier: host } : { dNSName: host }),
+  ]);
   const keyInfo = publicKey.export({ type: "spki", format: "der" });
   const tbsCertificate = new x509.TBSCertificate({
     version: x509.Version.v3,

@@ -18,6 +18,7 @@ export interface JsonSchema {
   readonly minLength?: 1;
   readonly maxLength?: number;
   readonly minimum?: number;
+  readonly maximum?: number;
   readonly format?: "date-time";
 }
 
@@ -78,6 +79,8 @@ function causeOf(error: DefinedError): string {
       return `must be one of ${error.params.allowedValues.join(", ")}`;
     case "minimum":
       return `must be at least ${error.params.limit}`;
+    case "maximum":
+      return `must be at most ${error.params.limit}`;
     case "maxItems":
       return `has more than ${error.params.limit} items`;
     case "maxLength":

@@ -8,8 +8,7 @@ export interface Identity {
   readonly key: string;
 }
 
-export function newIdentity(): Identity {
-  const host = "envoy-gateway";
+export function newIdentity(host = "envoy-gateway"): Identity {
   const { publicKey, privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
   const signer: Signer = (body) => sign("sha256", body, privateKey);
   return { host, certificate: certificate(host, publicKey, signer), key: pemOf(privateKey) };

@@ -1,12 +1,16 @@
 import { Command, Option } from "commander";
 import colors from "picocolors";
+import { openSandbox, type Sandbox } from "../../adapters/envoy/sandbox.js";
 import { InputError } from "../../adapters/files/text.js";
 import type { SourceFlags } from "../../app/flags.js";
-import { openSources } from "../../app/sources.js";
+import { openSources, type Sources } from "../../app/sources.js";
 import { reviewSubmissions } from "../../app/submissions.js";
 import { readSuites, type Case, type Suite } from "../../app/test-suites.js";
+import { gatewaysAltered } from "../../features/diff/configs.js";
 import { explain, type Finding } from "../../findings/finding.js";
 import { guardrailsIn } from "../../guardrails/guardrail.js";
+import { isReadFromFiles } from "../../kube/kinds.js";
+import { subjectOf } from "../../kube/object.js";
 import { counted, oneLine, quoted } from "../../lib/text.js";
 import { gradeAll } from "../../review/grade.js";
 import { faultFacts } from "../../review/guardrail-review.js";
@@ -35,12 +39,14 @@ interface TestFlags extends SourceFlags {
 
 export function testCommand(): Command {
   const command = new Command("test")
-    .description("run a team's own guardrail cases; exits 0 passed, 1 failed, 2 could not run")
+    .description("run a team's own cases on verdicts and requests; exits 0 passed, 1 failed, 2 could not run")
     .argument("<dir>", "a folder with *.test.yaml files, or one such file")
     .addOption(new Option("-o, --output <format>").choices(Object.keys(formats)).default("text"));
   return withReviewOptions(command).action(async (path: string, flags: TestFlags) => {
     const cases: TestCase[] = [];
-    for (const suite of readSuites(path)) cases.push(...(await runSuite(suite, flags)));
+    const suites = readSuites(path);
+    const sandbox = flags.envoy === undefined ? undefined : await openSandbox(flags.envoy);
+    for (const suite of suites) cases.push(...(await runSuite(suite, flags, sandbox)));
     process.stdout.write(formats[flags.output](cases));
     process.exitCode = cases.every(({ failures }) => failures.length === 0) ? 0 : 1;
   });
@@ -54,7 +60,11 @@ function refuseBroken({ objects, schema }: World, file: string): void {
   }
 }
 
-async function runSuite({ file, sources: own, cases }: Suite, flags: SourceFlags): Promise<TestCase[]> {
+async function runSuite(
+  { file, sources: own, cases }: Suite,
+  flags: SourceFlags,
+  sandbox?: Sandbox,
+): Promise<TestCase[]> {
   const both = (key: keyof typeof own): string[] => [...(flags[key] ?? []), ...(own[key] ?? [])];
   const files = {
     resources: both("resources"),
@@ -66,34 +76,43 @@ async function runSuite({ file, sources: own, cases }: Suite, flags: SourceFlags
   try {
     refuseBroken(sources.world(), file);
     const done: TestCase[] = [];
-    for (const each of cases) {
-      const verdicts = (await reviewSubmissions(each.submissions, each.flags, sources.world())).map(
-        ({ verdict }) => verdict,
-      );
-      const findings = verdicts.flatMap((verdict) => verdict.findings);
-      done.push({
-        name: each.name,
-        file,
-        line: each.line,
-        failures: failuresOf(
-          each,
-          verdicts.every(({ allowed }) => allowed),
-          findings,
-        ),
-        output: findings.map((finding) => `${finding.severity} ${explain(finding)}`),
-      });
-    }
+    for (const each of cases)
+      done.push({ name: each.name, file, line: each.line, ...(await runCase(each, sources, sandbox)) });
     return done;
   } finally {
     await sources.close();
   }
 }
 
+async function runCase(
+  each: Case,
+  sources: Sources,
+  sandbox?: Sandbox,
+): Promise<Pick<TestCase, "failures" | "output">> {
+  const world = sources.world();
+  const results = await reviewSubmissions(each.submissions, each.flags, world);
+  const findings = results.flatMap(({ verdict }) => verdict.findings);
+  const allowed = results.every(({ verdict }) => verdict.allowed);
+  const changes = results.map(({ change }) => change).filter((change) => isReadFromFiles(subjectOf(change)));
+  const gateways = [...sources.gateways(), ...gatewaysAltered(changes, world)];
+  // Loaded late, since its certificate libraries would slow the start of every command.
+  const { runProbes } = await import("../../features/requests/index.js");
+  const { failures, log } = await runProbes(each.probes, { world, changes, gateways, sandbox });
+  return {
+    failures: [...failuresOf(each, allowed, findings), ...failures],
+    output: [
+      ...findings.map((finding) => `${finding.severity} ${explain(finding)}`),
+      ...log.map((line) => `Envoy logged: ${line}`),
+    ],
+  };
+}
+
 function failuresOf(
-  { admitted, codes, without, message }: Case,
+  { verdict, codes, without, message }: Case,
   allowed: boolean,
   findings: readonly Finding[],
 ): string[] {
+  const admitted = verdict !== "denied";
   const reported = new Set<string>(findings.map(({ code }) => code));
   const unverified = findings.find(
     (finding) => finding.category === "unverified" && finding.severity !== "info" && !codes.includes(finding.code),
@@ -107,7 +126,7 @@ function failuresOf(
     ...(!message || findings.some((finding) => explain(finding).includes(message))
       ? []
       : [`no message has ${quoted(message)}`]),
-    ...(unverified
+    ...(unverified && verdict
       ? [`it could not be verified; give the missing source, or list ${unverified.code} under codes`]
       : []),
   ];

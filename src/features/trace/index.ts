@@ -11,7 +11,7 @@ import { bootstrapOf } from "../../review/replay.js";
 import { configAfter } from "../../review/result.js";
 import { servedWhileDraining } from "../../traffic/draining.js";
 import { entriesOnPort } from "../../traffic/request/chains.js";
-import { follow, type Passage } from "../../traffic/request/follow.js";
+import { fitOf, follow, type Passage } from "../../traffic/request/follow.js";
 import type { Request } from "../../traffic/request/request.js";
 import { entriesOfListener } from "../../traffic/table/entries.js";
 import type { Proxy } from "../../xds/proxy.js";
@@ -65,13 +65,10 @@ interface Candidate {
   readonly after: State;
 }
 
-/** A URL does not say which gateway its name resolves to, so it is the one that serves the request most specifically. */
 function choose(candidates: readonly Candidate[]): Candidate {
-  const fit = ({ passage: { listener, scope, route } }: State): number =>
-    (listener ? 1 : 0) + (route ? 2 : 0) + (scope && !scope.domains.includes("*") ? 4 : 0);
-  const fitOf = ({ before, after }: Candidate): number => Math.max(fit(before), fit(after));
-  const best = Math.max(...candidates.map(fitOf));
-  const [chosen, ...others] = candidates.filter((each) => fitOf(each) === best);
+  const fit = ({ before, after }: Candidate): number => Math.max(fitOf(before.passage), fitOf(after.passage));
+  const best = Math.max(...candidates.map(fit));
+  const [chosen, ...others] = candidates.filter((each) => fit(each) === best);
   if (chosen && others.length === 0) return chosen;
   const names = listed(
     [chosen, ...others].flatMap((each) => each?.gateway ?? []),

@@ -156,7 +156,11 @@ export function followFrom(entry: Entry, request: Request, config: Snapshot, sch
   return endsWith({ kind: "unknown", reason }, progress);
 }
 
-const needsProxyHeader = ({ settings }: Entry): boolean =>
+/** How specifically a config serves a request. A URL does not say which gateway its name resolves to, so the best fit is taken. */
+export const fitOf = ({ listener, scope, route }: Passage): number =>
+  (listener ? 1 : 0) + (route ? 2 : 0) + (scope && !scope.domains.includes("*") ? 4 : 0);
+
+export const needsProxyHeader = ({ settings }: Entry): boolean =>
   objectsAt(settings, "listener_filters").some(
     ({ typed_config: config }) =>
       payloadType(config).endsWith(".ProxyProtocol") &&

@@ -1,5 +1,4 @@
 import { createHash, generateKeyPairSync, sign } from "node:crypto";
-import { selfSigned } from "../../e2e/stack/index.js";
 
 const { publicKey, privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
 const encoded = (value) => Buffer.from(JSON.stringify(value)).toString("base64url");
@@ -18,6 +17,3 @@ export const credentials = {
   authorization: `Basic ${btoa("user:password")}`,
   "x-api-key": "the-key",
 };
-
-export const serverCertificate = selfSigned("*.example.com");
-export const clientCertificate = selfSigned("client");

@@ -58,7 +58,7 @@ export function disagreements(request: Request, passage: Passage, { answer, prot
     compare(
       "backend",
       backendsOf(targets, config).map(({ name }) => name),
-      `Service shop/${answer["x-service"]}:80`,
+      answer["x-service"],
     );
     compare("path", entry?.manager ? outcome.path : request.path, answer["x-path"]);
     if (outcome.host !== undefined) compare("host", outcome.host, answer["x-host"]);

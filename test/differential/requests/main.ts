@@ -29,12 +29,11 @@ function onWrong({ config, request, found, details }) {
 }
 
 try {
-  const { configs, requests, answered, refused, wrong, seen } = await runRequests({
+  const { configs, requests, answered, wrong, seen } = await runRequests({
     ...options,
     onWrong,
     ...(show === undefined ? progress : only),
   });
-  if (refused) console.log(`Stopped at config ${refused}`);
   console.log(
     Object.entries(seen)
       .sort()
@@ -45,7 +44,7 @@ try {
     `Seed ${options.seed}: ${requests} requests over ${configs} configs. The model answers ${answered} ` +
       `(${((100 * answered) / requests).toFixed(1)}%), and differs from Envoy on ${wrong.length}.`,
   );
-  process.exitCode = wrong.length === 0 && !refused && answered >= 0.95 * requests ? 0 : 1;
+  process.exitCode = wrong.length === 0 && answered >= 0.95 * requests ? 0 : 1;
 } finally {
   await stopAll();
 }

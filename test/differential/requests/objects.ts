@@ -1,6 +1,7 @@
 import { gatewayClass, object, targeting } from "../../twin/objects.js";
 import type { Random } from "../generate/random.js";
-import { clientCertificate, issuer, jwks, serverCertificate } from "./credentials.js";
+import { selfSigned } from "../../e2e/stack/index.js";
+import { credentials, issuer, jwks, passwordFile } from "./credentials.js";
 
 const secret = (name: string, stringData, type = "Opaque") => ({
   apiVersion: "v1",
@@ -10,15 +11,18 @@ const secret = (name: string, stringData, type = "Opaque") => ({
   stringData,
 });
 
-/** What every config has. The twin makes up the password file. */
-export const fixedObjects = (ports: Record<string, number>) => [
+const certificate = selfSigned("*.example.com");
+
+/** What every config has. */
+export const fixedObjects = [
   gatewayClass(),
-  ...Object.entries(ports).map(([name, targetPort]) =>
-    object("Service", `shop/${name}`, { ports: [{ port: 80, targetPort }] }),
+  ...["red", "green", "blue", "secure", "auth"].map((name) =>
+    object("Service", `shop/${name}`, { ports: [{ port: 80 }] }),
   ),
-  secret("tls", { "tls.crt": serverCertificate.cert, "tls.key": serverCertificate.key }, "kubernetes.io/tls"),
-  secret("ca", { "ca.crt": clientCertificate.cert }),
-  secret("keys", { client: "key" }),
+  secret("users", { ".htpasswd": passwordFile }),
+  secret("tls", { "tls.crt": certificate.cert, "tls.key": certificate.key }, "kubernetes.io/tls"),
+  secret("ca", { "ca.crt": certificate.cert }),
+  secret("keys", { client: credentials["x-api-key"] }),
   secret("oidc", { "client-secret": "secret" }),
 ];
 

@@ -1,46 +1,53 @@
-import http from "node:http";
-import https from "node:https";
-import { authorityOf, type Request } from "../../../src/traffic/request/request.js";
-import { clientCertificate, issuer } from "./credentials.js";
+import type { Sandbox } from "../../../src/adapters/envoy/sandbox.js";
+import { withPasswords } from "../../../src/features/requests/passwords.js";
+import { serve } from "../../../src/features/requests/served.js";
+import type { Request } from "../../../src/traffic/request/request.js";
+import type { Schema } from "../../../src/xds/schema.js";
+import type { Snapshot } from "../../../src/xds/snapshot.js";
+import { issuer } from "./credentials.js";
+import { fixedObjects } from "./objects.js";
 
-/** Node sends a list as one line for each value. */
-function grouped(headers: Request["headers"]) {
-  const all = {};
-  for (const [name, value] of headers) all[name] = name in all ? [all[name], value].flat() : value;
-  return all;
-}
+const telling = Object.entries({
+  "x-route": "%ROUTE_NAME%",
+  "x-cluster": "%UPSTREAM_CLUSTER_RAW%",
+  "x-details": "%RESPONSE_CODE_DETAILS%",
+}).map(([key, value]) => ({ header: { key, value } }));
 
-/** Sends requests to the Envoy on this machine, on connections that it keeps. */
-export function client() {
-  const secure = { keepAlive: true, rejectUnauthorized: false, ALPNProtocols: ["http/1.1"], maxCachedSessions: 0 };
-  const agents = {
-    plain: new http.Agent({ keepAlive: true }),
-    named: new https.Agent({ ...secure, ...clientCertificate }),
-    anonymous: new https.Agent(secure),
-  };
+/** Has each answer say what Envoy did. No match or filter changes. */
+const told = (config: Snapshot) =>
+  config
+    .all("RouteConfiguration")
+    .reduce((all, table) => all.add("RouteConfiguration", { ...table, response_headers_to_add: telling }), config);
+
+/** The auth service denies, or breaks down, when a header asks it to. */
+const answerTo = ({ isRouted }, { headers }) => ({
+  status: isRouted ? 200 : ({ deny: 403, break: 500 }[headers["x-auth"]] ?? 200),
+});
+
+/** Sends requests to a new Envoy, served as `patchwarden test` serves it. */
+export async function client(sandbox: Sandbox, config: Snapshot, schema: Schema) {
+  const secrets = fixedObjects.filter(({ kind }) => kind === "Secret");
+  const named = { clientCertificate: "client" };
+  const subject = { config: withPasswords(told(config), secrets), schema };
+  const envoy = await serve(sandbox, subject, { clients: [named], answerTo });
 
   /** `changes` replace headers, or with undefined remove them. Undefined if the connection is closed. */
-  function send(request: Request, changes = {}, agent = request.scheme === "https" ? agents.named : agents.plain) {
-    const { scheme, hostname: servername, port, path, method } = request;
-    const headers = JSON.parse(JSON.stringify({ host: authorityOf(request), ...grouped(request.headers), ...changes }));
-    const options = {
-      host: "127.0.0.1",
-      port: port < 1024 ? port + 10_000 : port,
-      servername,
-      path,
-      method,
-      headers,
-      agent,
-    };
-    return new Promise<Record<string, string> | undefined>((resolve) => {
-      const sent = (scheme === "https" ? https : http).request({ ...options, timeout: 20_000 }, (response) =>
-        response.resume().on("end", () => resolve({ ...response.headers, status: String(response.statusCode) })),
-      );
-      sent
-        .on("timeout", () => sent.destroy())
-        .on("error", () => resolve(undefined))
-        .end();
+  async function send(request: Request, changes = {}, identity: object = named) {
+    const headers = [...request.headers.filter(([name]) => !(name in changes)), ...Object.entries<string>(changes)];
+    const seen = await envoy.send({
+      request: { ...request, headers: headers.filter(([, value]) => value) },
+      ...identity,
     });
+    if (seen.kind === "unknown") throw new Error(seen.reason);
+    if (seen.kind !== "answered") return undefined;
+    const { backend, path, headers: arrived } = seen.arrival ?? {};
+    return {
+      ...seen.headers,
+      status: String(seen.status),
+      "x-service": backend,
+      "x-path": path,
+      "x-host": arrived?.host,
+    };
   }
 
   /** Each protection shows by refusing the request once that lacks what it alone asks for. */
@@ -59,7 +66,7 @@ export function client() {
     };
     const found: string[] = [];
     if (isTerminated) found.push("tls");
-    if (isTerminated && !(await send(request, {}, agents.anonymous))) found.push("client-certificate");
+    if (isTerminated && !(await send(request, {}, {}))) found.push("client-certificate");
     const oidc = await refuses({ "x-token": undefined }, new RegExp(`${issuer}/login`));
     if (oidc) found.push("oidc");
     if (await refuses({ "x-token": "a.b.c" }))
@@ -77,9 +84,9 @@ export function client() {
   return {
     async observe(request: Request) {
       const answer = await send(request);
-      const isTerminated = request.scheme === "https" && answer?.["x-service"] !== "secure";
+      const isTerminated = request.scheme === "https" && answer?.["x-service"] !== "Service shop/secure:80";
       return { answer, protections: answer ? await protections(request, isTerminated) : [] };
     },
-    close: () => Object.values(agents).forEach((agent) => agent.destroy()),
+    close: () => envoy.stop(),
   };
 }

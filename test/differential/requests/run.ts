@@ -1,3 +1,4 @@
+import { openSandbox } from "../../../src/adapters/envoy/sandbox.js";
 import { policyOf } from "../../../src/patch/policy.js";
 import { replay } from "../../../src/patch/replay.js";
 import { withCrdDefaults } from "../../../src/release/crds.js";
@@ -5,17 +6,16 @@ import { follow } from "../../../src/traffic/request/follow.js";
 import { entriesOf } from "../../../src/traffic/table/entries.js";
 import { hostsOf } from "../../../src/traffic/walk.js";
 import type { Snapshot } from "../../../src/xds/snapshot.js";
+import { tool } from "../../e2e/stack/index.js";
 import { policy } from "../../support/policies.js";
 import { configOf, controllerWith } from "../../twin/objects.js";
 import { realTwin, release } from "../../twin/real-twin.js";
 import { Random } from "../generate/random.js";
-import { serve } from "./envoy.js";
 import { disagreements, givesAnswer } from "./judge.js";
 import { fixedObjects, generateObjects } from "./objects.js";
 import { client } from "./observe.js";
 import { generatePatch } from "./patches.js";
 import { generateRequest } from "./requests.js";
-import { startServers } from "./servers.js";
 
 const { schema, crds } = release;
 
@@ -44,12 +44,12 @@ export async function runRequests({
   onWrong = (_wrong) => {},
 }) {
   const controller = controllerWith({ extensionApis: { enableLua: true } });
-  const twin = await realTwin(fixedObjects(await startServers()), { controller: () => controller });
+  const twin = await realTwin(fixedObjects, { controller: () => controller });
+  const sandbox = await openSandbox(tool("envoy"));
   const result = {
     configs: 0,
     requests: 0,
     answered: 0,
-    refused: undefined,
     wrong: [],
     seen: {} as Record<string, number>,
   };
@@ -66,10 +66,7 @@ export async function runRequests({
     const random = new Random(`requests ${seed} ${index}`);
     const config = patched(await translate(random), random);
     onConfig(config, index);
-    const envoy = await serve(config, schema).catch((error) => void (result.refused = `${index}: ${error.message}`));
-    // An Envoy that refused its config still holds the ports.
-    if (!envoy) break;
-    const { observe, close } = client();
+    const { observe, close } = await client(sandbox, config, schema);
     for (let count = 0; count < requests; count++) {
       const request = generateRequest(random, entriesOf(config, schema));
       const passage = follow(request, config, schema);
@@ -82,14 +79,16 @@ export async function runRequests({
         ...protections.map(({ kind }) => kind),
       ]))
         result.seen[key] = (result.seen[key] ?? 0) + 1;
-      const real = await observe(request);
+      const real = await observe(request).catch(async (cause) => {
+        await close();
+        throw new Error(`config ${index}: ${cause.message}`, { cause });
+      });
       const found = disagreements(request, passage, real, config);
       if (found.length === 0) continue;
       result.wrong.push({ config: index, request, found, details: real.answer?.["x-details"] });
       onWrong(result.wrong.at(-1));
     }
-    close();
-    await envoy.stop();
+    await close();
     result.configs++;
   }
   return result;

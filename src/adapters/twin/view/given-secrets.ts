@@ -79,3 +79,16 @@ export const givenSecret = memoised((secret: KubeObject): KubeObject | null => {
   const data = Object.fromEntries(entries.map(([key, value]) => [key, btoa(masked(key, value, type))]));
   return madeUp("Secret", { namespace, name }, { type, data });
 });
+
+/** Each line of a Secret's values as the twin sees it, with the line that it stands for. */
+export function unmaskedLines(secret: KubeObject): [masked: string, real: string][] {
+  const linesOf = (text: string): string[] =>
+    Buffer.from(text, "latin1")
+      .toString()
+      .split("\n")
+      .map((line) => line.trim());
+  return [...(valuesOf(secret) ?? [])].flatMap(([key, value]) => {
+    const real = linesOf(value);
+    return linesOf(masked(key, value, "")).map((line, index): [string, string] => [line, real[index] ?? line]);
+  });
+}
