@@ -17,11 +17,13 @@ export interface StoredObjects extends Pick<Sources, "objects" | "cluster" | "fi
   readonly close?: () => Promise<void>;
 }
 
+/** Whether a flag, a variable or the usual kubeconfig leads to a cluster. */
+export const hasCluster = (flags: SourceFlags): boolean =>
+  Boolean(flags.kubeconfig ?? flags.context ?? process.env.KUBECONFIG ?? process.env.KUBERNETES_SERVICE_HOST) ||
+  existsSync(join(homedir(), ".kube", "config"));
+
 /** With a twin and no sign of a cluster, the manifests themselves are the whole world. */
-export const standsAlone = (flags: SourceFlags): boolean =>
-  flags.envoyGateway !== undefined &&
-  !(flags.kubeconfig ?? flags.context ?? process.env.KUBECONFIG ?? process.env.KUBERNETES_SERVICE_HOST) &&
-  !existsSync(join(homedir(), ".kube", "config"));
+export const standsAlone = (flags: SourceFlags): boolean => flags.envoyGateway !== undefined && !hasCluster(flags);
 
 const readsFiles = (flags: SourceFlags, { offline, commit }: SourceUse): boolean =>
   Boolean(flags.configDump ?? flags.base ?? flags.resources ?? flags.offline ?? commit?.trees) ||

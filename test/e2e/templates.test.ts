@@ -1,7 +1,9 @@
 import { join } from "node:path";
 import { Server, ServerCredentials } from "@grpc/grpc-js";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { managerType } from "../../src/traffic/walk.js";
 import { policy, templateFolder, templates, using } from "../rewrite/world.js";
+import { envoyFilter, luaFilter, patchOf, underFilter } from "../support/envoy-filters.js";
 import { codesIn, expectAdmitted, expectDenied, served, startGuardedStack } from "./live.js";
 import {
   eventually,
@@ -12,6 +14,7 @@ import {
   installCrds,
   namespace,
   nodeAddress,
+  patchwarden,
   projectRoot,
   request,
   startEnvoy,
@@ -19,6 +22,7 @@ import {
   stoppable,
   succeeded,
   tlsSecret,
+  tool,
 } from "./stack/index.js";
 
 let api, envoy, untilReview, backend;
@@ -62,7 +66,6 @@ beforeAll(async () => {
     onRoute("SecurityPolicy", "auth", { extAuth: { grpc: web } }),
     onRoute("EnvoyExtensionPolicy", "proc", { extProc: [web] }),
   ]);
-  expect(succeeded(await api.kubectl(["apply", "-f", templateFolder])).warnings).toEqual([]);
   envoy = await startEnvoy(api, "shop/edge");
   await eventually(async () => expect((await request(envoy.url(80, "/db"))).status).toBe(200));
 });
@@ -191,7 +194,42 @@ test.each([
   });
 });
 
-test("every shipped template was used", () => {
+test("the merges that migrate makes of an EnvoyFilter do in Envoy what its patches say", async () => {
+  const adds = (key) => ({ request_headers_to_add: [{ header: { key, value: "yes" } }] });
+  const onPort = (portNumber) => ({ listener: { portNumber } });
+  const vhost = { name: "*:80", route: { name: "shop.db.0" } };
+  const teapot = { name: "teapot", match: { path: "/db/teapot" }, direct_response: { status: 418 } };
+  const manager = { typed_config: { "@type": `type.googleapis.com/${managerType}`, via: "edge" } };
+  const filter = envoyFilter([
+    patchOf("HTTP_ROUTE", "INSERT_FIRST", teapot, { routeConfiguration: { portNumber: 443 } }),
+    patchOf("HTTP_FILTER", "INSERT_BEFORE", luaFilter("c"), underFilter("envoy.filters.http.router")),
+    patchOf("HTTP_FILTER", "INSERT_FIRST", luaFilter("a")),
+    patchOf("HTTP_FILTER", "INSERT_AFTER", luaFilter("b"), underFilter("a")),
+    patchOf("HTTP_FILTER", "INSERT_FIRST", luaFilter("s"), onPort(8443)),
+    patchOf("NETWORK_FILTER", "MERGE", manager, onPort(80)),
+    patchOf("ROUTE_CONFIGURATION", "MERGE", adds("x-table"), { routeConfiguration: { name: "http.8080" } }),
+    patchOf("VIRTUAL_HOST", "MERGE", adds("x-host")),
+    patchOf("HTTP_ROUTE", "MERGE", adds("x-route"), { routeConfiguration: { vhost } }),
+    patchOf("CLUSTER", "MERGE", { connect_timeout: "7s" }, { cluster: { service: "web.shop.svc.cluster.local" } }),
+  ]);
+  const args = ["migrate", "-", "--envoy-gateway", tool("envoy-gateway")];
+  const { stdout } = succeeded(await patchwarden(args, { kubeconfig: api.kubeconfig, input: JSON.stringify(filter) }));
+  await api.mustApply(stdout);
+  const arrived = async (send) => {
+    const { headers } = JSON.parse((await send("/db")).body);
+    return ["x-order", "via", "x-host", "x-route", "x-table"].map((name) => headers[name]);
+  };
+  await eventually(async () => {
+    expect(await arrived(plain)).toEqual(["abc", "edge", "yes", "yes", "yes"]);
+    expect(await arrived(secure)).toEqual(["sabc", undefined, "yes", undefined, undefined]);
+    expect([(await plain("/db/teapot")).status, (await secure("/db/teapot")).status]).toEqual([200, 418]);
+    expect((await served(envoy)).Cluster["httproute/shop/db/rule/0"].connect_timeout).toBe("7s");
+  });
+  await api.delete(stdout);
+});
+
+test("every shipped template was used without being installed, and can be", async () => {
+  expect(succeeded(await api.kubectl(["apply", "-f", templateFolder])).warnings).toEqual([]);
   expect([...used].sort()).toEqual(templates.map(({ metadata }) => metadata.name).sort());
 });
 

@@ -39,6 +39,7 @@ function filterInsert({ fragment, before, after, place }: Merge, manager: JsonOb
 
 function editsFor(merge: Merge, element: JsonObject, bench: Bench, drafted: boolean): Edit[] {
   if (merge.action === "merge") return mergeEdits(merge, element, bench.cluster.schema, drafted);
+  if (merge.first) return [{ op: "add", path: ["http_filters", "0"], value: merge.fragment }];
   if (merge.scope === "httpFilter") return [filterInsert(merge, element, bench)];
   // The first route that matches wins, and Envoy Gateway's often end with a catch-all.
   return [

@@ -23,10 +23,11 @@ import { ExpansionError } from "../problem.js";
 const byTraffic = ["listener", "hostname", "httpRoute"] as const;
 
 /** Each scope's message, and the selectors that it takes for a merge and for an add. */
-const scopes = {
+export const scopes = {
   listener: { type: resourceTypeNames.Listener, merge: byTraffic, add: [] },
   connectionManager: { type: managerType, merge: byTraffic, add: undefined },
   httpFilter: { type: httpFilterType, merge: [...byTraffic, "filter"], add: byTraffic },
+  routeConfiguration: { type: resourceTypeNames.RouteConfiguration, merge: ["listener"], add: undefined },
   virtualHost: { type: "envoy.config.route.v3.VirtualHost", merge: byTraffic, add: ["listener"] },
   route: { type: "envoy.config.route.v3.Route", merge: [...byTraffic, "rule"], add: byTraffic },
   cluster: { type: resourceTypeNames.Cluster, merge: [...byTraffic, "rule", "backend", "policy", "cluster"], add: [] },
@@ -50,6 +51,8 @@ export interface Merge {
   readonly replace: readonly string[];
   readonly before?: string;
   readonly after?: string;
+  /** The filter goes before all others. */
+  readonly first?: boolean;
 }
 
 function oneOf<T extends string>(given: Json | undefined, known: readonly T[], place: string, noun: string): T {
@@ -120,10 +123,12 @@ export function parseMerge(given: Json, place: string, schema: Schema, budget: B
   const item = objectIn(given, place);
   const scope = oneOf(item.scope, Object.keys(scopes) as Scope[], `${place}.scope`, "scope");
   const action = "add" in item && scopes[scope].add ? "add" : "merge";
-  const placing = scope === "httpFilter" ? ["before" in item ? "before" : "after"] : [];
+  const placing = scope === "httpFilter" ? [["first", "before"].find((key) => key in item) ?? "after"] : [];
   const members = ["scope", "select", action, ...(action === "add" ? placing : ["replace"])];
   for (const key of Object.keys(item)) oneOf(key, members, place, "member");
   if (!(action in item)) throw new ExpansionError(place, "it has no fragment", "give Envoy config under merge or add");
+  if ("first" in item && item.first !== true)
+    throw new ExpansionError(`${place}.first`, "it is not true", "write true, or remove it");
   const [before, after] = [item.before, item.after].map((name) => (name === undefined ? name : nameIn(name, place)));
   const merge: Merge = {
     place,
@@ -135,6 +140,7 @@ export function parseMerge(given: Json, place: string, schema: Schema, budget: B
     replace: parseReplace(item, `${place}.replace`),
     before,
     after,
+    first: item.first === true,
   };
   checkFragment(merge, schema, budget);
   return merge;

@@ -180,8 +180,10 @@ function candidates({ scope, action, fragment }: Merge, query: Query): Selection
     case "connectionManager":
     case "httpFilter":
       return managers(query, query.filter && filtersNamed(query.filter));
+    case "routeConfiguration":
     case "virtualHost":
-      if (action === "merge") return overManagers((manager) => hostsWithRoute(manager, query));
+      if (scope === "virtualHost" && action === "merge")
+        return overManagers((manager) => hostsWithRoute(manager, query));
       return overManagers((manager) => selectHosts(manager, query).map(({ type, name }) => ({ type, name })));
     case "route":
       // Settings under `route` would turn a redirect or a direct response into a forward to nowhere.
