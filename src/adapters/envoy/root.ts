@@ -25,7 +25,7 @@ const devices = ["/dev/null", "/dev/urandom"];
 /** tcmalloc aborts without it. */
 const cpuList = "/sys/devices/system/cpu/possible";
 
-async function isElf(file: string): Promise<boolean> {
+export async function isElf(file: string): Promise<boolean> {
   const handle = await open(file);
   try {
     return (await handle.read(Buffer.alloc(4), 0, 4, 0)).buffer.toString("latin1") === "\x7fELF";

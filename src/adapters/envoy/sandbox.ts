@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
 import { release } from "node:os";
-import { inNamespaces, toolPath } from "../confinement.js";
+import { containerHint, executable, inNamespaces, isContainerConfinement, tiedToUs, toolPath } from "../confinement.js";
+import { inContainer } from "./in-container.js";
+import { cutShort, defaults, keepEnds, limitsOf } from "./limits.js";
 import { fillRoot, mountTable, rootFor, workFolder, type Root } from "./root.js";
 
 export interface Limits {
@@ -29,8 +31,8 @@ export interface Ending {
 
 /** Namespaces and an empty root, for one run of Envoy. */
 export interface Enclosure {
-  /** A process in the namespaces, for `nsenter`. */
-  readonly pid: number;
+  /** A process in the namespaces, for `nsenter`. There is none where the container is the confinement. */
+  readonly pid?: number;
   /** Rejects with SandboxError if Envoy could not be started. */
   run(job: Job): Promise<Ending>;
   /** Ends all that runs in there. `run` does so by itself. */
@@ -45,8 +47,6 @@ export interface Sandbox {
 
 /** Envoy could not be confined, and so was not run. It says nothing about a config. */
 export class SandboxError extends Error {}
-
-const defaults: Limits = { timeoutMs: 30_000, memoryBytes: 2 ** 31, outputBytes: 2 ** 18 };
 
 /** The root is mounted over a folder that every Linux has and no binary lies in, so nothing is made on the machine. */
 const mountPoint = "/sys";
@@ -76,28 +76,16 @@ const script = `
 
 const shellWord = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
-function keepEnds(stream: NodeJS.ReadableStream, limit: () => number): () => string {
-  let [kept, isCut] = [Buffer.alloc(0), false];
-  const half = (): number => Math.ceil(limit() / 2);
-  stream.on("data", (chunk: Buffer) => {
-    kept = Buffer.concat([kept, chunk]);
-    if (kept.length <= 2 * half()) return;
-    kept = Buffer.concat([kept.subarray(0, half()), kept.subarray(-half())]);
-    isCut = true;
-  });
-  return () => (isCut ? [kept.subarray(0, half()), kept.subarray(half())].join("\n[…]\n") : kept.toString());
-}
-
 const unconfined = (cause: string): SandboxError =>
   new SandboxError(
     `Envoy cannot be confined here, so it was not run: ${cause.trim().split("\n")[0] || "its sandbox ended"}. ` +
       "It needs Linux with util-linux and unprivileged user namespaces, which a container's seccomp profile or " +
-      "Ubuntu's kernel.apparmor_restrict_unprivileged_userns may forbid",
+      `Ubuntu's kernel.apparmor_restrict_unprivileged_userns may forbid. ${containerHint}`,
   );
 
 async function enclose(root: Root): Promise<Enclosure> {
   const shell = inNamespaces(["sh", "-ec", script, "sh", ...root.command], ["--mount", "--ipc", "--uts"]);
-  const child = spawn("setpriv", ["--pdeathsig", "KILL", "--no-new-privs", "unshare", ...shell], {
+  const child = spawn("setpriv", tiedToUs(["unshare", ...shell]), {
     // A session of its own has no terminal to write to.
     detached: true,
     cwd: "/",
@@ -119,33 +107,20 @@ async function enclose(root: Root): Promise<Enclosure> {
     void ended.then(() => reject(unconfined(failure || stderr())));
   });
 
-  async function run({ args, files = {}, signal, ...given }: Job): Promise<Ending> {
-    limits = {
-      timeoutMs: given.timeoutMs ?? defaults.timeoutMs,
-      memoryBytes: given.memoryBytes ?? defaults.memoryBytes,
-      outputBytes: given.outputBytes ?? defaults.outputBytes,
-    };
+  async function run(job: Job): Promise<Ending> {
+    const { args, files = {}, signal } = job;
+    limits = limitsOf(job);
     try {
       fillRoot(root, files, `/proc/${pid}/cwd`, mountPoint);
     } catch (error) {
       await close();
       throw unconfined(String(error));
     }
-    let cutShort: "timeout" | "stopped" | undefined;
-    const end = (why: typeof cutShort): void => {
-      cutShort ??= why;
-      void close();
-    };
-    const stop = (): void => end("stopped");
-    const timer = setTimeout(() => end("timeout"), limits.timeoutMs);
-    signal?.addEventListener("abort", stop);
-    if (signal?.aborted) stop();
-    else child.stdin.end(`${limits.memoryBytes}\n${args.map(shellWord).join(" ")}`);
+    if (!signal?.aborted) child.stdin.end(`${limits.memoryBytes}\n${args.map(shellWord).join(" ")}`);
+    const why = await cutShort(job, ended, close);
     const code = await ended;
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", stop);
     const output = { stdout: stdout(), stderr: stderr() };
-    if (cutShort || code === null) return { kind: cutShort ?? "stopped", ...output };
+    if (why || code === null) return { kind: why ?? "stopped", ...output };
     // 126 and 127 are for a program that could not be started.
     if (!reports.includes("started") || code === 126 || code === 127 || output.stderr.startsWith("unshare: "))
       throw unconfined(output.stderr);
@@ -159,6 +134,8 @@ async function enclose(root: Root): Promise<Enclosure> {
  * its libraries and the job's files. Each run has a root of its own, which goes with it, also when we are killed.
  */
 export async function openSandbox(binaryPath: string): Promise<Sandbox> {
+  if (isContainerConfinement())
+    return inContainer(await executable(binaryPath, "envoy"), (cause) => new SandboxError(cause));
   const root = await rootFor(binaryPath);
   return { enclose: () => enclose(root), run: async (job) => (await enclose(root)).run(job) };
 }

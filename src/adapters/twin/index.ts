@@ -1,10 +1,12 @@
 import type { Controller } from "../../kube/controller.js";
 import { equal } from "../../lib/json.js";
 import type { BaseSource } from "../../review/ports.js";
+import { isContainerConfinement } from "../confinement.js";
 import { Bases } from "./bases.js";
 import { BaseCache, type Setup } from "./cache.js";
 import type { TwinOptions } from "./options.js";
 import { childHost } from "./process/child.js";
+import { containerHost } from "./process/container.js";
 import { sidecarHost } from "./process/sidecar.js";
 import { Supervisor } from "./supervisor.js";
 import { Translator } from "./translator.js";
@@ -46,7 +48,10 @@ const sameSettings = (a: Controller, b: Controller): boolean =>
 /** With a binary, resolves once it answers and rejects if it cannot start. A sidecar is not waited for. */
 export async function startTwin(options: TwinOptions): Promise<Twin> {
   const { run, objects } = options;
-  const host = "binary" in run ? await childHost(run.binary, options.log) : sidecarHost(run.sidecarDir, run.readLog);
+  const host =
+    "binary" in run
+      ? await (isContainerConfinement() ? containerHost : childHost)(run.binary, options.log)
+      : sidecarHost(run.sidecarDir, run.readLog);
   const store = options.assumeClasses ? withAssumedClasses(objects, options.controller) : objects;
   const controller = options.controller();
   const supervisor = new Supervisor(host, controller, options);
