@@ -1,11 +1,15 @@
 import { defineConfig } from "vitest/config";
 
+// Tests name the programs that they run, whatever the machine has on its PATH.
+const env = { PATCHWARDEN_ENVOY_GATEWAY: "", PATCHWARDEN_ENVOY: "", PATCHWARDEN_CONFINEMENT: "" };
+
 export default defineConfig({
   test: {
     projects: [
       {
         test: {
           name: "unit",
+          env,
           include: ["test/**/*.test.ts"],
           exclude: ["test/e2e/**", "test/installed/**"],
           testTimeout: 60_000,
@@ -16,6 +20,7 @@ export default defineConfig({
         // Envoy Gateway's ports are fixed, so one stack runs at a time.
         test: {
           name: "e2e",
+          env,
           include: ["test/e2e/**/*.test.ts"],
           fileParallelism: false,
           testTimeout: 300_000,
@@ -26,6 +31,7 @@ export default defineConfig({
         // These share one cluster that someone has set up.
         test: {
           name: "installed",
+          env,
           include: ["test/installed/**/*.test.ts"],
           fileParallelism: false,
           testTimeout: 900_000,

@@ -1,4 +1,4 @@
-# Publishes the image and the chart to this repository's packages when a version is tagged.
+# Publishes the images and the chart to this repository's packages when a version is tagged.
 name: release
 
 on:
@@ -51,6 +51,14 @@ jobs:
           push: true
           sbom: true
           tags: ${{ env.IMAGE }}:${{ env.VERSION }}
+      - uses: docker/build-push-action@v6
+        with:
+          context: .
+          target: ci
+          platforms: linux/amd64,linux/arm64
+          push: true
+          sbom: true
+          tags: ${{ env.IMAGE }}:${{ env.VERSION }}-ci
       - name: Publish the chart and the plain manifests, with that image as their default
         env:
           GH_TOKEN: ${{ github.token }}

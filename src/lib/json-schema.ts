@@ -36,7 +36,8 @@ const typeNames = {
   boolean: "true or false",
 } as const;
 
-function closed(schema: JsonSchema): SchemaObject {
+/** As plain JSON Schema, in which an object is open unless it says otherwise. */
+export function closed(schema: JsonSchema): SchemaObject {
   const { properties, items, additionalProperties } = schema;
   return {
     ...schema,

@@ -1,16 +1,5 @@
-import type { Category } from "../../src/lib/code.js";
+import { categoryMeanings } from "../../src/findings/categories.js";
 import { catalogue } from "../../src/review/catalogue.js";
-
-const meanings: Record<Category, string> = {
-  gateway: "Envoy Gateway would drop an operation, or ignore the policy.",
-  envoy: "Envoy Gateway would send the config, and Envoy would refuse it or stall on it.",
-  reference: "Something names what is not there, or can no longer be reached.",
-  conflict: "One setting or policy undoes, moves or hides another.",
-  drain: "Connections will be closed, or a draining listener differs from the active one.",
-  guardrail: "A [guardrail](guardrails.md) objects.",
-  advice: "It works, and there is a better way.",
-  unverified: "Something could not be checked. A warning, or an error where the operator chose to fail closed.",
-};
 
 const introduction = `# Finding codes
 
@@ -25,4 +14,4 @@ function section([category, meaning]: [string, string]) {
   return `## \`${category}\`\n\n${meaning}\n\n${items.join("\n")}`;
 }
 
-export const codesPage = () => `${[introduction, ...Object.entries(meanings).map(section)].join("\n\n")}\n`;
+export const codesPage = () => `${[introduction, ...Object.entries(categoryMeanings).map(section)].join("\n\n")}\n`;
