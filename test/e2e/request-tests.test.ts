@@ -127,7 +127,7 @@ const everything = [
   secret("keys", { app: "the-key" }),
   object("ClientTrafficPolicy", "shop/mutual", {
     targetRefs: [{ ...targeting("Gateway", "edge").targetRefs[0], sectionName: "mutual" }],
-    enableProxyProtocol: false,
+    proxyProtocol: {},
     tls: {
       clientValidation: {
         caCertificateRefs: [{ kind: "Secret", name: "ca" }],
@@ -172,7 +172,6 @@ const plain = [
     { url: "https://shop.test/web", stubs: { "shop/web": { status: 418 } } },
   ),
   get("/none", { status: 404, backend: "none" }),
-  get("", { closed: true }, mutual),
   get("/admin", { status: 200, backend: "web" }),
   get("/admin", { status: 401, backend: "none" }, { stubs: { authz: { status: 401 } } }),
   get("/grpc", { status: 403, backend: "none" }, { stubs: { checker: { status: 403 } } }),
@@ -187,7 +186,12 @@ const subtle = [
     { body: "hello", headers: { a: "1" }, withoutHeaders: ["b"] },
     { method: "POST", body: "x", stubs: { web: { body: "hello", headers: { a: "1" } } } },
   ),
-  get("", { status: 200 }, { ...mutual, clientCertificate: "app.test" }),
+  get("", { closed: true }, mutual),
+  get(
+    "",
+    { backendHeaders: { "x-forwarded-for": "10.1.2.3" } },
+    { ...mutual, clientCertificate: "app.test", from: "10.1.2.3" },
+  ),
   get("", { closed: true }, { ...mutual, clientCertificate: "other.test" }),
   get("/grpc", { backendHeaders: { "x-user": "ann" } }, { stubs: { checker: { headers: { "x-user": "ann" } } } }),
   get(
@@ -222,6 +226,19 @@ test("Envoy answers through stubs and stand-ins, and says where those would misl
       /passwords are not known.*\n.*keys are not known.*\n.*global rate limit.*\n.*ext_proc/,
     ),
   });
+});
+
+test("Envoy's refusal is reported without the key that it quotes", async () => {
+  const keys = "/virtual_hosts/0/routes/0/typed_per_filter_config/envoy.filters.http.api_key_auth/credentials";
+  const twice = { op: "copy", from: `${keys}/0`, path: `${keys}/-` };
+  const objects = everything.filter(({ metadata }) => ["key", "keys"].includes(metadata.name));
+  const stored = policy(onRoutes(twice));
+  const { refused } = await failures(
+    [...shop, ...objects, stored],
+    [{ name: "refused", requests: [get("/key", { status: 401 })] }],
+  );
+  expect(refused).toContain("Envoy refuses the config");
+  expect(refused).toContain("Duplicated credential key: [redacted]");
 });
 
 test("the model agrees with Envoy where it answers, and fails the rest", async () => {

@@ -43,6 +43,9 @@ export function exchange(socket: Socket, request: Request, body?: string, client
         .on("error", closed)
         .on("end", () => resolve({ kind: "answered", ...answer, body: kept.toString() }));
     })
+      .on("connect", ({ statusCode = 0, headers }) =>
+        resolve({ kind: "answered", status: statusCode, headers: headerValues(headers), body: "" }),
+      )
       .on("error", closed)
       .end(body);
     connection.resume();

@@ -1,6 +1,6 @@
 import type { Sandbox } from "../../adapters/envoy/sandbox.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
-import type { Change } from "../../kube/object.js";
+import type { Change, KubeObject } from "../../kube/object.js";
 import { withChanges } from "../../kube/store.js";
 import { deadline } from "../../lib/deadline.js";
 import { listed, nearest, quoted } from "../../lib/text.js";
@@ -16,7 +16,7 @@ import { namesOf, stubbed } from "./backends.js";
 import { byEnvoy } from "./by-envoy.js";
 import { byModel } from "./by-model.js";
 import { failuresOf } from "./judge.js";
-import { withPasswords } from "./passwords.js";
+import { withoutPasswords, withPasswords } from "./passwords.js";
 import type { Probe, Responder, Subject } from "./probe.js";
 
 export interface Setting {
@@ -27,6 +27,9 @@ export interface Setting {
   /** Without it, the traffic model answers. */
   readonly sandbox?: Sandbox;
 }
+
+const secretsIn = ({ world, changes }: Pick<Setting, "world" | "changes">): readonly KubeObject[] =>
+  withChanges(world.objects, changes).list("Secret");
 
 /** A text says why there is none. Undefined for a gateway that is not served. */
 async function subjectFor(gateway: GatewayId, { world, changes }: Setting): Promise<Subject | string | undefined> {
@@ -41,7 +44,7 @@ async function subjectFor(gateway: GatewayId, { world, changes }: Setting): Prom
     ClusterLoadAssignment: config.all("ClusterLoadAssignment").map((each) => asServed(each, world.objects)),
   });
   return {
-    config: withPasswords(named, withChanges(world.objects, changes).list("Secret")),
+    config: withPasswords(named, secretsIn({ world, changes })),
     schema: world.schema,
     bootstrap: bootstrapOf(base, proxies),
     unlisted: base.unlisted,
@@ -112,5 +115,6 @@ export async function runProbes(
     for (const lines of await Promise.all([...responders.values()].map((responder) => responder.close())))
       log.push(...lines);
   }
-  return { failures, log };
+  const fitToShow = (text: string): string => withoutPasswords(text, secretsIn(setting));
+  return { failures: failures.map(fitToShow), log: log.map(fitToShow) };
 }

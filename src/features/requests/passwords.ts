@@ -1,4 +1,5 @@
 import { unmaskedLines } from "../../adapters/twin/view/given-secrets.js";
+import { mark } from "../../findings/redact.js";
 import type { KubeObject } from "../../kube/object.js";
 import { stringAt, type JsonObject } from "../../lib/json.js";
 import { mapObjects } from "../../lib/map-objects.js";
@@ -23,3 +24,7 @@ export function withPasswords(config: Snapshot, secrets: readonly KubeObject[]):
     Object.fromEntries(resourceTypes.map((type) => [type, config.all(type).map((each) => mapObjects(each, rewrite))])),
   );
 }
+
+/** Envoy quotes an API key that it refuses. */
+export const withoutPasswords = (text: string, secrets: readonly KubeObject[]): string =>
+  secrets.flatMap(unmaskedLines).reduce((rest, [, real]) => (real ? rest.replaceAll(`'${real}'`, mark) : rest), text);

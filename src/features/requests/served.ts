@@ -45,8 +45,9 @@ const linesOf = ({ stderr }: Ending): string[] =>
   [...new Set(stderr.split("\n"))].filter((line) => line.trim() !== "").map((line) => clip(line, 500));
 
 /** Envoy quotes the whole bootstrap before it says which constraint is broken, and that can hold secrets. */
-function causeOf({ kind, stderr }: Ending): string {
+function causeOf({ kind, stderr }: Ending, hasServed: boolean): string {
   if (kind !== "exited") return kind === "timeout" ? "Envoy ran out of time" : "Envoy crashed";
+  if (hasServed) return "Envoy exited while it served";
   const cause = /Proto constraint validation failed.*/.exec(stderr)?.[0] ?? stderr.trim().split("\n").at(-1) ?? "";
   return `Envoy refuses the config: ${clip(cause, 1000)}`;
 }
@@ -98,10 +99,11 @@ export async function serve(sandbox: Sandbox, subject: Subject, { clients, answe
   });
 
   let failure: string | undefined;
+  let hasServed = false;
   const files = { "envoy.json": JSON.stringify(bootstrapFor(subject, credentials, network.port)) };
   const running = enclosure.run({ args, files, timeoutMs: lifetimeMs });
   const ended = running.then(
-    (ending) => (failure ??= causeOf(ending)),
+    (ending) => (failure ??= causeOf(ending, hasServed)),
     (error: unknown) => (failure = String(error)),
   );
   async function stop(): Promise<string[]> {
@@ -113,8 +115,9 @@ export async function serve(sandbox: Sandbox, subject: Subject, { clients, answe
   const late = performance.now() + startupMs;
   while (failure === undefined && !(await isReady(network))) {
     if (performance.now() > late) failure = `Envoy was not ready in ${startupMs / 1000} s: something stays warming`;
-    await sleep(10);
+    await sleep(20);
   }
+  hasServed = true;
 
   async function send(
     { request, body, from, claims, clientCertificate }: Sending,
