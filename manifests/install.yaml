@@ -280,6 +280,9 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 512
+                    supply:
+                      type: boolean
+                      description: Have patchwarden store a policy with the settings that a change would leave out.
                 drains:
                   description: Limits on draining, which the annotation patchwarden.dev/acknowledge-drain lifts for one change.
                   type: object
@@ -656,9 +659,6 @@ rules:
   - apiGroups: [patchwarden.dev]
     resources: [patchguardrails/status]
     verbs: [patch]
-  - apiGroups: [gateway.envoyproxy.io]
-    resources: [envoypatchpolicies]
-    verbs: [patch]
 ---
 # Source: patchwarden/templates/audit.yaml
 # Whoever may view a namespace may read its reports, which hold no secret and no other tenant's config.
@@ -674,6 +674,7 @@ rules:
   - apiGroups: [patchwarden.dev]
     resources: [patchreports]
     verbs: [get, list, watch]
+
 ---
 # Source: patchwarden/templates/break-glass.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -704,6 +705,19 @@ rules:
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [patchwarden]
     verbs: [get, update]
+---
+# Source: patchwarden/templates/policy-writes.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: patchwarden-policies
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [gateway.envoyproxy.io]
+    resources: [envoypatchpolicies]
+    verbs: [get, patch, create, update, delete]
 ---
 # Source: patchwarden/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -803,6 +817,18 @@ metadata:
     app.kubernetes.io/name: patchwarden
     app.kubernetes.io/version: "0.1.0"
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: patchwarden-certificates }
+subjects:
+  - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
+---
+# Source: patchwarden/templates/policy-writes.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: patchwarden-policies
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: patchwarden-policies }
 subjects:
   - { kind: ServiceAccount, name: patchwarden, namespace: "patchwarden-system" }
 ---
@@ -1567,30 +1593,6 @@ webhooks:
                 first.contains('-----BEGIN') || first.contains('"kty"') || first.contains('envoy_on_')
                 || size(first) <= 16384 && size(oldObject.data) == 1 && first.contains('%'))))
 ---
-# Source: patchwarden/templates/audit.yaml
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: patchwarden-opted-in-only
-  labels:
-    app.kubernetes.io/name: patchwarden
-    app.kubernetes.io/version: "0.1.0"
-spec:
-  failurePolicy: Fail
-  matchConstraints:
-    resourceRules:
-      - { apiGroups: [gateway.envoyproxy.io], apiVersions: ["*"], resources: [envoypatchpolicies], operations: [CREATE, UPDATE] }
-  matchConditions:
-    - name: by-patchwarden
-      expression: request.userInfo.username == 'system:serviceaccount:patchwarden-system:patchwarden'
-  validations:
-    - message: patchwarden may update only a policy that has the annotation patchwarden.dev/follow-listeners
-      expression: |-
-        oldObject != null && oldObject.metadata.?annotations[?'patchwarden.dev/follow-listeners'].orValue('') == 'true'
-    - message: patchwarden may change only the operations of a policy, and not its target or priority
-      expression: |-
-        [dyn(object.spec), dyn(oldObject.spec)].all(side, side.all(key, key in ["jsonPatches"] || key in dyn(object.spec) && key in dyn(oldObject.spec) && dyn(object.spec)[key] == dyn(oldObject.spec)[key]))
----
 # Source: patchwarden/templates/envoy.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -1662,6 +1664,63 @@ spec:
           dyn(hook.?matchConditions), dyn(hook.?namespaceSelector), dyn(hook.?objectSelector),
           dyn(hook.?matchPolicy), dyn(hook.?reinvocationPolicy), dyn(hook.?sideEffects), dyn(hook.?timeoutSeconds),
           dyn(hook.admissionReviewVersions)])
+---
+# Source: patchwarden/templates/policy-writes.yaml
+# The name must stay: `kubectl apply` would leave an earlier policy of another name in force.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: patchwarden-opted-in-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [gateway.envoyproxy.io]
+        apiVersions: ["*"]
+        resources: [envoypatchpolicies]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: by-patchwarden
+      expression: request.userInfo.username == 'system:serviceaccount:patchwarden-system:patchwarden'
+  variables:
+    - name: supplied
+      expression: |-
+        true && (object != null ? object : oldObject).metadata.?name.orValue('').startsWith('patchwarden-supplied-')
+    - name: optedIn
+      expression: |-
+        true && oldObject.metadata.?annotations[?'patchwarden.dev/follow-listeners'].orValue('') == 'true'
+    - name: onlyRenames
+      expression: |-
+        true && 'patchwarden.dev/renamed' in object.metadata.?annotations.orValue({})
+        && [[dyn(object), dyn(oldObject)], [dyn(oldObject), dyn(object)]].all(pair,
+          pair[0].spec.?jsonPatches.orValue([]).all(one, pair[1].spec.?jsonPatches.orValue([]).exists(other,
+            one.type == other.type && one.operation == other.operation
+            && (one.name == other.name || one.type.endsWith('.Listener') || one.type.endsWith('.RouteConfiguration')))))
+  validations:
+    - message: patchwarden may create and delete only the policies that it supplies
+      expression: variables.supplied || request.operation == 'UPDATE'
+    - message: a supplied policy may only add to listeners and clusters
+      expression: |-
+        !variables.supplied || object == null || object.spec.?jsonPatches.orValue([]).all(one,
+          one.operation.op == 'add' && one.operation.?path.orValue('') != ''
+          && (one.type.endsWith('.Listener') || one.type.endsWith('.Cluster')))
+    - message: >-
+        patchwarden may update only a policy that has the annotation patchwarden.dev/follow-listeners,
+        or else only the names of its listeners
+      expression: variables.supplied || request.operation != 'UPDATE' || variables.optedIn || variables.onlyRenames
+    - message: patchwarden may change only the operations of a policy, and not its target or priority
+      expression: |-
+        request.operation != 'UPDATE' || [dyn(object.spec), dyn(oldObject.spec)].all(side, side.all(key, key in ["jsonPatches"] || key in dyn(object.spec) && key in dyn(oldObject.spec) && dyn(object.spec)[key] == dyn(oldObject.spec)[key]))
+    - message: patchwarden may change no label, owner or finalizer of a policy, and only its own annotations
+      expression: |-
+        request.operation != 'UPDATE' || variables.supplied
+        || object.metadata.?labels == oldObject.metadata.?labels
+        && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
+        && object.metadata.?finalizers == oldObject.metadata.?finalizers
+        && [dyn(object.metadata.?annotations.orValue({})), dyn(oldObject.metadata.?annotations.orValue({}))].all(side, side.all(key, key in ["patchwarden.dev/renamed","patchwarden.dev/original"] || key in dyn(object.metadata.?annotations.orValue({})) && key in dyn(oldObject.metadata.?annotations.orValue({})) && dyn(object.metadata.?annotations.orValue({}))[key] == dyn(oldObject.metadata.?annotations.orValue({}))[key]))
 ---
 # Source: patchwarden/templates/reviews.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -1789,19 +1848,6 @@ spec:
           || params.spec.template.spec.containers.exists(container, container.image == puller.image
             && (container.name == 'envoy-gateway' || size(params.spec.template.spec.containers) == 1)))
 ---
-# Source: patchwarden/templates/audit.yaml
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: patchwarden-opted-in-only
-  labels:
-    app.kubernetes.io/name: patchwarden
-    app.kubernetes.io/version: "0.1.0"
-spec:
-  policyName: patchwarden-opted-in-only
-  validationActions: [Deny]
-
----
 # Source: patchwarden/templates/envoy.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -1825,6 +1871,19 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 spec:
   policyName: patchwarden-ca-bundle-only
+  validationActions: [Deny]
+
+---
+# Source: patchwarden/templates/policy-writes.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: patchwarden-opted-in-only
+  labels:
+    app.kubernetes.io/name: patchwarden
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: patchwarden-opted-in-only
   validationActions: [Deny]
 
 ---

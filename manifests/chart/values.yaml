@@ -92,8 +92,15 @@ audit:
   # An existing namespace for those states, in which patchwarden may read and write every Secret.
   # When empty, the chart creates one: the release's namespace with "-history" added.
   historyNamespace: ""
-  # Lets the audit expand opted-in merges again when their target changes. It may patch no other policy.
+  # Lets the audit expand opted-in merges again when their target changes.
   reexpandMerges: true
+
+# What patchwarden may write before it admits a change. An admission policy confines each right to that use.
+policyWrites:
+  # Create, update and delete the policies that a guardrail's require.supply asks for.
+  supply: true
+  # Give stored policies the new name of a shared listener.
+  followRenames: true
 
 certificates:
   # How long each step of a rotation of the self-issued CA is left to spread.

@@ -25,6 +25,8 @@ export interface ReviewRequest {
   readonly share?: Share;
   /** The object is already stored, and is judged as if it were new. */
   readonly audit?: boolean;
+  /** The verdict is to list what must be stored first. Those are other namespaces' policies, and not for the requester. */
+  readonly listsWrites?: boolean;
 }
 
 /** The operator's choices. */
@@ -39,6 +41,10 @@ export interface ReviewOptions {
   readonly wholeResult?: boolean;
   /** The user that patchwarden itself writes policies as. */
   readonly ownAccount?: string;
+  /** False where patchwarden may not store the policies that `require.supply` asks for. */
+  readonly supply?: boolean;
+  /** False where it may not give policies the new name of their listener. */
+  readonly followRenames?: boolean;
 }
 
 /** All that a check or a guardrail rule may know, besides what the change does to a gateway. */

@@ -8,6 +8,7 @@ import type { Simulation } from "../patch/simulation.js";
 import type { Targeting } from "../patch/targets.js";
 import type { Proxies } from "../xds/proxy.js";
 import type { Snapshot } from "../xds/snapshot.js";
+import type { Write } from "./writes.js";
 
 /** A reason to think that some of what a review was given is not what the cluster has. */
 export interface Doubt {
@@ -36,6 +37,7 @@ export interface Simulated extends OnGateway {
   readonly beforeCommit?: Replay;
   /** Envoy Gateway serves the gateway no more after the change. */
   readonly removed?: boolean;
+  readonly writes?: readonly Write[];
   /** Those that the change newly causes. */
   readonly conditions?: readonly FalseCondition[];
 }

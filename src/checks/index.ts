@@ -27,6 +27,7 @@ import { stoppedCheck } from "./stopped.js";
 import { storedTargetsCheck } from "./stored-targets.js";
 import { targetCheck } from "./target.js";
 import { templateCheck } from "./template.js";
+import { writesCheck } from "./writes.js";
 
 /** Every check, in the order in which their findings are shown. To add one, write its file and name it here. */
 export const checks: readonly Check[] = [
@@ -38,6 +39,7 @@ export const checks: readonly Check[] = [
   conditionsCheck,
   referencesCheck,
   storedTargetsCheck,
+  writesCheck,
   renumberedClustersCheck,
   positionsCheck,
   overwritesCheck,

@@ -64,6 +64,8 @@ export interface Fact {
   readonly secondary?: boolean;
   /** It rests on what an operation that does not apply may do later, so any other fault says more. */
   readonly presumed?: boolean;
+  /** It says only that the stored policy `owner` suffers, or that one which a guardrail requires does. */
+  readonly aboutStored?: "affected" | "required";
   readonly guardrail?: Enforcement;
   /** Tells it from others of its code on its gateway, whoever reads it, where `place` does not. */
   readonly identity?: string;

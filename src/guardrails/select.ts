@@ -7,6 +7,7 @@ import { selects } from "../kube/selector.js";
 import type { ObjectStore } from "../kube/store.js";
 import { objectAt, objectsAt } from "../lib/json.js";
 import { policyOf } from "../patch/policy.js";
+import { isSupplied } from "../patch/supplied.js";
 import { fitsAny } from "./glob.js";
 import { guardrailsIn, type Guardrail } from "./guardrail.js";
 import type { Requesters } from "./spec.js";
@@ -59,6 +60,7 @@ export function selectsPolicy(
 ): boolean {
   const { namespace, gateway } = policyOf(policy);
   return (
+    !isSupplied(policy) &&
     selectsRequester(guardrail, requester) &&
     selectsNamespace(guardrail, namespace, objects) &&
     namesGateway(guardrail, gateway, objects)

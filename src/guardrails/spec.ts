@@ -46,7 +46,11 @@ export interface Spec {
   readonly maxOperations?: number;
   readonly templates?: { readonly allow: readonly string[] };
   readonly validations?: readonly Validation[];
-  readonly require?: { readonly settings?: readonly RequiredSetting[]; readonly policies?: readonly string[] };
+  readonly require?: {
+    readonly settings?: readonly RequiredSetting[];
+    readonly policies?: readonly string[];
+    readonly supply?: boolean;
+  };
   readonly drains?: { readonly maxConnections?: number; readonly forbidOverlap?: boolean };
   readonly exceptions?: readonly Exception[];
   readonly severities?: Readonly<Record<string, Severity | "ignore">>;
@@ -163,6 +167,10 @@ export const specSchema: JsonSchema = record({
         64,
       ),
       policies: list("namespace/name of patch policies that must keep applying. * stands for any text."),
+      supply: {
+        type: "boolean",
+        description: "Have patchwarden store a policy with the settings that a change would leave out.",
+      },
     }),
   ),
   drains: about(

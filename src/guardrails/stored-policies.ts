@@ -39,6 +39,7 @@ export async function storedPolicyViolations(
       code: commonCodes.PW617,
       rules: [rule],
       owner: policy.id,
+      aboutStored: "affected",
       excuse: own ? undefined : "not-own",
       place: `EnvoyPatchPolicy ${policy.id} ${place}`,
       cause,

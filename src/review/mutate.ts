@@ -7,6 +7,7 @@ import type { Requester } from "../kube/requester.js";
 import { isWatched } from "../kube/watched.js";
 import { equal } from "../lib/json.js";
 import { policyKind, policyOf } from "../patch/policy.js";
+import { isSupplied } from "../patch/supplied.js";
 import { targetingOf } from "../patch/targets.js";
 import { asksForExpansion, hasRecord, modesAmong, modesAskedBy, type Mode } from "../rewrite/annotations.js";
 import { rewritePolicy, type Mutation } from "../rewrite/policy.js";
@@ -14,6 +15,7 @@ import { isExpanded } from "../rewrite/record.js";
 import { gradeAll } from "./grade.js";
 import { handover } from "./handover.js";
 import { inputOf } from "./mutate-input.js";
+import { recordsRename, withRenamesFollowed } from "./own-writes.js";
 import type { World } from "./ports.js";
 import { caughtUp } from "./review.js";
 
@@ -56,7 +58,11 @@ export interface Mutated {
 }
 
 /** A policy in the form to store: repaired and pinned if it opted in, with its merges and template expanded. */
-export async function mutate(request: ReviewRequest, world: World, signal: AbortSignal): Promise<Mutated> {
+export async function mutate(written: ReviewRequest, world: World, signal: AbortSignal): Promise<Mutated> {
+  const followed = await withRenamesFollowed(written, world, signal);
+  const request = followed ? { ...written, change: { ...written.change, after: followed } } : written;
+  if (recordsRename(written, world) || isSupplied(subjectOf(written.change)))
+    return { object: subjectOf(request.change), findings: [] };
   const handed = await handover(request, world, signal);
   const change = handed ? { ...request.change, after: handed.object } : request.change;
   const { object, facts } = await rewrite({ ...request, change }, world, signal);

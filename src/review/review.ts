@@ -1,6 +1,7 @@
 import type { Context, ReviewRequest } from "../checks/context.js";
 import { isInDoubt, simulationOf, type Impact } from "../checks/impact.js";
 import { runChecks, type Batches } from "../checks/run.js";
+import type { Write } from "../checks/writes.js";
 import type { Drain } from "../envoy/drains.js";
 import type { Fact } from "../findings/fact.js";
 import { isError, type Finding } from "../findings/finding.js";
@@ -21,8 +22,10 @@ import { doubtFacts, driftedFacts } from "./doubts.js";
 import { withFieldsAtFault, type Trial } from "./fields-at-fault.js";
 import { grade, type Circumstances } from "./grade.js";
 import { reviewGuardrail } from "./guardrail-review.js";
+import { withoutHostages } from "./hostages.js";
 import { kindsInfluencing } from "./influence.js";
 import { opinionCodes } from "./opinion/codes.js";
+import { isJudgedAlready } from "./own-writes.js";
 import type { World } from "./ports.js";
 import { findingsToShow, type Graded } from "./shown.js";
 import { simulate, simulateTranslated } from "./simulate.js";
@@ -32,6 +35,8 @@ export interface Verdict {
   /** Errors first. */
   readonly findings: readonly Finding[];
   readonly drains: readonly Drain[];
+  /** Only where the request asks for them. */
+  readonly writes?: readonly Write[];
 }
 
 export const verdictOf = (findings: readonly Finding[], drains: readonly Drain[] = []): Verdict => ({
@@ -50,7 +55,7 @@ const collectors = [
   "system:kube-controller-manager",
 ];
 
-function operationOf({ change, requester }: ReviewRequest, { objects }: World): Circumstances["operation"] {
+export function operationOf({ change, requester }: ReviewRequest, { objects }: World): Circumstances["operation"] {
   if (change.after) return leavesAlone(change, `${apiGroup}/`) ? "unchanged" : "write";
   const { kind, metadata } = change.before;
   const isEnding = [metadata, objects.get("Namespace", undefined, metadata.namespace ?? "")?.metadata].some(
@@ -166,13 +171,14 @@ async function reviewOnce(request: ReviewRequest, world: World, signal: AbortSig
   const subject = subjectOf(request.change);
   if (subject.kind === guardrailKind && kindInfo(subject))
     return verdictOf(await reviewGuardrail(request.change, world, signal));
+  if (isJudgedAlready(request, world)) return verdictOf([]);
   const { change, audit, dryRun } = request;
   const context = contextOf(request, world);
   const { impacts, facts: found } = await factsOf(simulate(request, world, signal), context, world, signal);
   const facts = found.some(({ clue }) => clue)
     ? await withFieldsAtFault(found, change, world.objects, trialsFor(request, impacts, world, signal))
     : found;
-  const graded = await gradeFacts(facts, impacts, context, {
+  const graded = await gradeFacts(await withoutHostages(facts, context), impacts, context, {
     operation: operationOf(request, world),
     mayWait: context.mayWait,
     gitOpsDryRun: dryRun && isGitOps(request, world),
@@ -180,7 +186,9 @@ async function reviewOnce(request: ReviewRequest, world: World, signal: AbortSig
     wholeResult: world.options.wholeResult,
     audit,
   });
-  return verdictOf(findingsToShow(graded, audit), audit ? [] : facts.flatMap(({ drain }) => drain ?? []));
+  const verdict = verdictOf(findingsToShow(graded, audit), audit ? [] : facts.flatMap(({ drain }) => drain ?? []));
+  if (!request.listsWrites) return verdict;
+  return { ...verdict, writes: impacts.flatMap((impact) => (impact.kind === "simulated" && impact.writes) || []) };
 }
 
 /** The world once the stored objects that can alter these parts are sure to be current, if they were not. */

@@ -21,6 +21,7 @@ import { influenceOf } from "./influence.js";
 import type { Base, BaseLookup, WhatIf, World } from "./ports.js";
 import { proxiesMayLag } from "./recent-changes.js";
 import { bootstrapOf, patchedAhead, replayOn, replayOnce } from "./replay.js";
+import { withWrites } from "./writes.js";
 
 type Replays = Pick<Simulation, "gateway" | "before" | "after" | "settled" | "running" | "submitted" | "namespace">;
 
@@ -171,16 +172,21 @@ async function replayPolicy(
   }
   // In a commit or an audit, each policy has a list of others that no later review shares.
   const before = await (request.settled ? replayOnce : replayOn)(base, stored, world);
-  const after = await (submitted
+  const unwritten = await (submitted
     ? replayOn(base, stored, world, submitted)
     : replayOnce(
         base,
         stored.filter((other) => other.id !== id),
         world,
       ));
+  // A policy that is written is held to what is required. One that is deleted is made up for.
+  const { after, writes } = submitted
+    ? { after: unwritten, writes: [] }
+    : await withWrites(gateway, { before, after: unwritten }, base, request.change, world);
   const settled = request.settled && (await replayOn(base, policiesOn(gateway, request.settled), world)).config;
   const running = request.audit ? after.config : settled;
-  const impact = simulated({ gateway, before, after, settled, running, submitted, namespace }, base, live, world);
+  const replays = { gateway, before, after, settled, running, submitted, namespace };
+  const impact = { writes, ...simulated(replays, base, live, world) };
   const earlier = request.settled && !request.audit ? await world.storedBases?.current(gateway, signal) : undefined;
   if (!request.settled || !earlier || (earlier.kind !== "found" && earlier.kind !== "absent")) return impact;
   const held = earlier.kind === "found" ? policiesOn(gateway, request.settled) : [];
@@ -237,7 +243,14 @@ async function replayOnBoth(
   const replayed = (lookup: BaseLookup): Promise<Replay> =>
     replayOn(baseOf(lookup), lookup.kind === "found" ? appliedPoliciesOn(gateway, world) : [], world);
   const before = await replayed(answer.before);
-  const after = await replayed(answer.after);
+  const unwritten = await replayed(answer.after);
+  const { after, writes } = await withWrites(
+    gateway,
+    { before, after: unwritten },
+    baseOf(answer.after),
+    change,
+    world,
+  );
   // Faults that gathered while nothing was published must not hold up the cure.
   const settled = wasBroken ? after.config : undefined;
   return {
@@ -248,6 +261,7 @@ async function replayOnBoth(
       world,
       withChanges(world.objects, [change]),
     ),
+    writes,
     removed: answer.after.kind === "absent",
     conditions: answer.conditions,
   };

@@ -144,7 +144,6 @@ describe("the service account", () => {
   test("may update only the operations of a policy that opts in", async () => {
     const annotations = { ...breakGlass("set-up"), "patchwarden.dev/follow-listeners": "true" };
     await api.mustApply([badPolicy("opted-in", annotations), badPolicy("plain", breakGlass("set-up"))]);
-    // kubectl would get the policy first, which the account may not.
     const account = new KubeApi(loadKubeConfig((await api.serviceAccount(ownNamespace, "patchwarden")).kubeconfig));
     const patch = (name: string, body) => account.patch(patchPolicies, "shop", name, body);
     const optIn = { metadata: { annotations: { "patchwarden.dev/follow-listeners": "true" } } };
@@ -152,6 +151,34 @@ describe("the service account", () => {
     await expect(patch("opted-in", { spec: { targetRef: { name: "other" } } })).rejects.toThrow("only the operations");
     // The policy lets this one through, to the webhook.
     await expect(patch("opted-in", { spec: goodPolicy("").spec })).rejects.toThrow(unreachable);
+  });
+
+  test("may otherwise change only the names in a policy, and create and delete only those that it supplies", async () => {
+    const account = new KubeApi(loadKubeConfig((await api.serviceAccount(ownNamespace, "patchwarden")).kubeconfig));
+    const [entry] = badPolicy("plain").spec.jsonPatches;
+    const renaming = (jsonPatches, annotations = {}) =>
+      account.patch(patchPolicies, "shop", "plain", {
+        metadata: { annotations: { "patchwarden.dev/renamed": "[]", ...annotations } },
+        spec: { jsonPatches },
+      });
+    await expect(renaming([{ ...entry, name: "a/b/c" }])).rejects.toThrow(unreachable);
+    await expect(renaming([])).rejects.toThrow("only the names");
+    await expect(renaming([entry, { ...entry, operation: { op: "remove", path: "/a" } }])).rejects.toThrow(
+      "only the names",
+    );
+    await expect(renaming([entry], { "patchwarden.dev/follow-listeners": "true" })).rejects.toThrow(
+      "only its own annotations",
+    );
+
+    await expect(account.delete(patchPolicies, "shop", "plain")).rejects.toThrow("only the policies that it supplies");
+    await expect(account.create(patchPolicies, goodPolicy("mine"))).rejects.toThrow(
+      "only the policies that it supplies",
+    );
+    const supplied = goodPolicy("patchwarden-supplied-a");
+    await expect(account.create(patchPolicies, supplied)).rejects.toThrow(unreachable);
+    const onSecret = { ...entry, type: "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.Secret" };
+    const stealing = { ...supplied, spec: { ...supplied.spec, jsonPatches: [onSecret] } };
+    await expect(account.create(patchPolicies, stealing)).rejects.toThrow("only add to listeners and clusters");
   });
 
   test.each(["validating", "mutating"])("may change only the caBundle and path of its %s webhooks", async (type) => {

@@ -271,6 +271,9 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 512
+                    supply:
+                      type: boolean
+                      description: Have patchwarden store a policy with the settings that a change would leave out.
                 drains:
                   description: Limits on draining, which the annotation patchwarden.dev/acknowledge-drain lifts for one change.
                   type: object

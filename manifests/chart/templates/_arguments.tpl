@@ -48,6 +48,12 @@
 {{- else }}
 - --no-audit
 {{- end }}
+{{- if not .Values.policyWrites.supply }}
+- --no-supply
+{{- end }}
+{{- if not .Values.policyWrites.followRenames }}
+- --no-follow-renames
+{{- end }}
 {{- if .Values.warnOnly }}
 - --warn-only
 {{- end }}

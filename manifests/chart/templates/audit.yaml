@@ -33,11 +33,6 @@ rules:
   - apiGroups: [patchwarden.dev]
     resources: [patchguardrails/status]
     verbs: [patch]
-  {{- if .Values.audit.reexpandMerges }}
-  - apiGroups: [gateway.envoyproxy.io]
-    resources: [envoypatchpolicies]
-    verbs: [patch]
-  {{- end }}
 ---
 {{ include "patchwarden.binding" (list . "patchwarden-audit") }}
 ---
@@ -53,25 +48,4 @@ rules:
   - apiGroups: [patchwarden.dev]
     resources: [patchreports]
     verbs: [get, list, watch]
-{{- if .Values.audit.reexpandMerges }}
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-{{ include "patchwarden.metadata" (list . "patchwarden-opted-in-only") }}
-spec:
-  failurePolicy: Fail
-  matchConstraints:
-    resourceRules:
-      - { apiGroups: [gateway.envoyproxy.io], apiVersions: ["*"], resources: [envoypatchpolicies], operations: [CREATE, UPDATE] }
-  {{- include "patchwarden.byOwnAccount" . | nindent 2 }}
-  validations:
-    - message: patchwarden may update only a policy that has the annotation patchwarden.dev/follow-listeners
-      expression: |-
-        oldObject != null && oldObject.metadata.?annotations[?'patchwarden.dev/follow-listeners'].orValue('') == 'true'
-    - message: patchwarden may change only the operations of a policy, and not its target or priority
-      expression: |-
-        {{ include "patchwarden.sameBut" (list "object.spec" "oldObject.spec" "jsonPatches") }}
----
-{{ include "patchwarden.policyBinding" (list . "patchwarden-opted-in-only") }}
-{{- end }}
 {{- end }}

@@ -6,6 +6,7 @@ import { accessReviewer } from "../../adapters/cluster/access.js";
 import type { Cluster } from "../../adapters/cluster/index.js";
 import { twinLogReader } from "../../adapters/cluster/twin-pod.js";
 import { startAudit } from "../../features/audit/index.js";
+import { admit } from "../../features/upkeep/admit.js";
 import { subjectOf, type KubeObject } from "../../kube/object.js";
 import { mutate } from "../../review/mutate.js";
 import type { World } from "../../review/ports.js";
@@ -90,15 +91,21 @@ export async function serve(flags: ServeFlags): Promise<void> {
       if (starting()) return "the twin is starting";
       return giveWay?.active ? "the twin is down, and another replica has one" : undefined;
     };
-    const ownAccount = `system:serviceaccount:${flags.namespace}:${serviceName}`;
+    const writing = {
+      ownAccount: `system:serviceaccount:${flags.namespace}:${serviceName}`,
+      supply: flags.supply && cluster !== undefined,
+      followRenames: flags.followRenames && cluster !== undefined,
+    };
     const mayDo = cluster && accessReviewer(cluster.api);
     const world = (...args: Parameters<Sources["world"]>): World => {
       const known = sources.world(...args);
-      return { ...known, mayDo, options: { ...known.options, ownAccount } };
+      return { ...known, mayDo, options: { ...known.options, ...writing } };
     };
     const app = createApp({
-      validate: (request, signal, waitUntil) =>
-        review(request, inTurns(world(waitUntil), request, scheduler), signal),
+      validate(request, signal, waitUntil) {
+        const known = inTurns(world(waitUntil), request, scheduler);
+        return cluster ? admit(request, known, cluster.api, signal) : review(request, known, signal);
+      },
       mutate: (request, signal) => mutate(request, inTurns(world(), request, scheduler), signal),
       answerReview:
         mayDo &&
@@ -138,7 +145,17 @@ export async function serve(flags: ServeFlags): Promise<void> {
     if (flags.audit) {
       const { namespace, auditInterval: intervalSeconds, historyKeep } = flags;
       const abstains = (): boolean => giveWay?.active ?? false;
-      opened.push(startAudit({ sources, log, readings, namespace, intervalSeconds, historyKeep, abstains }));
+      opened.push(
+        startAudit({
+          sources: { ...sources, world },
+          log,
+          readings,
+          namespace,
+          intervalSeconds,
+          historyKeep,
+          abstains,
+        }),
+      );
     }
     log.info({ address: listener.address.address, port: listener.address.port, warnOnly: flags.warnOnly }, "serving");
 

@@ -16,6 +16,8 @@ export interface ServeFlags extends SourceFlags {
   readonly pathToken?: boolean;
   readonly clientCa?: string;
   readonly clientName?: readonly string[];
+  readonly supply: boolean;
+  readonly followRenames: boolean;
   readonly audit: boolean;
   readonly auditInterval: number;
   readonly historyKeep: number;

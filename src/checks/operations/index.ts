@@ -5,6 +5,7 @@ import { alreadyStored, asStored, contentOfPatch } from "../../findings/stored.j
 import { defineCodes } from "../../lib/code.js";
 import type { Failure } from "../../patch/operation.js";
 import { hasFailed, type Run, type Step } from "../../patch/replay.js";
+import { isSupplied } from "../../patch/supplied.js";
 import type { Check, Report } from "../check.js";
 import type { Context } from "../context.js";
 import { coverageCodes } from "../coverage.js";
@@ -37,7 +38,9 @@ const mostWorded = 20;
 /** Operations that Envoy Gateway would drop: the submitted policy's own, and stored ones that the change breaks. */
 function failingOperations(impact: Simulated, context: Context): Report[] {
   const { before, after, submitted } = impact.simulation;
-  const failing = after.runs.filter((run) => run.steps.some(hasFailed));
+  const failing = after.runs.filter(
+    ({ policy, steps }) => steps.some(hasFailed) && (policy === submitted || !isSupplied(policy.object)),
+  );
   return failing.flatMap((run) => {
     const { runs } = (run.policy === submitted && impact.beforeCommit) || before;
     const earlier = runs.find(({ policy }) => policy.id === run.policy.id);
@@ -103,6 +106,7 @@ function otherFailure(
     ...location,
     restsOn: premisesAt(step.patch.type ?? "Listener"),
     excuse: simulation.submitted ? undefined : "side-effect",
+    aboutStored: "affected",
     cause: `policy ${policy.id} would ${earlier ? "stop applying" : "not apply"}${wording ? `: ${wording.cause}` : ""}`,
     fix: `${reorder}${wording ? fixForStored(step, wording, earlier !== undefined) : "ask its owner to update it"}`,
   };
@@ -119,7 +123,7 @@ function fixForStored({ outcome, patch }: Step<Failure>, wording: FailureWording
 
 /** Policies whose gateway the change takes away. */
 const orphanedPolicies = ({ gateway, simulation, removed }: Simulated): Report[] =>
-  (removed ? simulation.before.runs : []).map(({ policy }) => ({
+  (removed ? simulation.before.runs.filter(({ policy }) => !isSupplied(policy.object)) : []).map(({ policy }) => ({
     code: codes.PW401,
     excuse: "side-effect",
     owner: policy.id,

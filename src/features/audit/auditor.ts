@@ -32,6 +32,8 @@ import { patchPolicies } from "../history/rollback.js";
 import { isAccepted, observe, ownPolicies, provenIn, rejectionsIn, staleDrains } from "../status/gateway.js";
 import { policyStatus, type Observation, type PolicyStatus } from "../status/policy.js";
 import { noHints, rejectionsOn, withRejections } from "../status/rejections.js";
+import { Upkeep } from "../upkeep/upkeep.js";
+import type { WriterApi } from "../upkeep/writer.js";
 import { evidenceOf, isSameEvidence, type Evidence } from "./evidence.js";
 import { GuardrailStatuses, isViolation } from "./guardrail-status.js";
 import { ObjectAudit } from "./objects.js";
@@ -46,6 +48,8 @@ export interface AuditorOptions {
   readonly freshProxies: (gateway: GatewayId, signal: AbortSignal) => Promise<Proxies>;
   /** Without it, findings show in the metrics only. */
   readonly api?: PublisherApi & Pick<KubeApi, "patch" | "call">;
+  /** Without it, no policy is supplied or follows a rename. */
+  readonly writer?: WriterApi;
   /** Asks for another pass soon. */
   readonly wake?: () => void;
   readonly history?: History;
@@ -136,6 +140,7 @@ export class Auditor {
   readonly #outcomes = new Map<GatewayId, Outcome>();
   readonly #readings: ProxyReadings;
   readonly #guardrails?: GuardrailStatuses;
+  readonly #upkeep?: Upkeep;
   /** Of this pass and of the one before, so that a lasting failure is logged once. */
   #failures = { current: [] as string[], earlier: new Set<string>() };
 
@@ -146,6 +151,7 @@ export class Auditor {
     const { api, history, historyKeep } = options;
     this.#publisher = api && new Publisher(api);
     this.#guardrails = api && new GuardrailStatuses(api);
+    this.#upkeep = options.writer && new Upkeep(options.writer, options.log, (what, work) => this.#try(what, work));
     const read = async (gateway: GatewayId): Promise<Reading> => {
       const { now } = options.world();
       return { now, live: await this.#inTime((signal) => options.freshProxies(gateway, signal)) };
@@ -167,6 +173,11 @@ export class Auditor {
     const gateways = new Set([...served, ...policies.map((policy) => policy.gateway)]);
     for (const gateway of this.#outcomes.keys()) if (!gateways.has(gateway)) this.#outcomes.delete(gateway);
     this.#readings.keepOnly(gateways);
+    this.#upkeep?.keepOnly(gateways);
+    for (const gateway of gateways)
+      await this.#try(`keep up the policies of ${gateway}`, () =>
+        this.#inTime(async (signal) => this.#upkeep?.visit(gateway, this.options.world(), signal)),
+      );
     // Proxies are read side by side, and gateways judged one at a time, so that reviews keep their share of the process.
     let turn: Promise<unknown> = Promise.resolve();
     await mapConcurrently([...gateways], parallelReadings, async (gateway) => {

@@ -61,6 +61,7 @@ async function lead(options: AuditOptions, progress: Progress, signal: AbortSign
       gateways: () => sources.gateways(),
       freshProxies: (gateway, signal) => sources.freshProxies(gateway, signal),
       api: sources.cluster?.api,
+      writer: sources.cluster?.api,
       wake: () => changed.abort(),
       history: sources.history,
       historyKeep,

@@ -10,6 +10,7 @@ import { asksForExpansion, followsListeners } from "../../rewrite/annotations.js
 import { compact } from "../../rewrite/entries.js";
 import { shortfallOf } from "../../rewrite/outgrown.js";
 import { ExpansionError } from "../../rewrite/problem.js";
+import { renamedIn } from "../../rewrite/renamed.js";
 
 export interface Reexpansion {
   readonly before: KubeObject;
@@ -17,7 +18,10 @@ export interface Reexpansion {
 }
 
 const follows = ({ object }: Policy): boolean =>
-  followsListeners(object) && asksForExpansion(object) && object.metadata.deletionTimestamp === undefined;
+  followsListeners(object) &&
+  asksForExpansion(object) &&
+  object.metadata.deletionTimestamp === undefined &&
+  renamedIn(object).every(({ pending }) => !pending);
 
 /** The updates due to a gateway's policies that follow its listeners. There are none while its config is in doubt. */
 export async function reexpansionsOn(gateway: GatewayId, world: World, signal: AbortSignal): Promise<Reexpansion[]> {

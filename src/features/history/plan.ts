@@ -1,6 +1,7 @@
 import { apiGroup, nameOf, type KubeObject, type Labels } from "../../kube/object.js";
 import { equal } from "../../lib/json.js";
 import { inApplyOrder, policyOf } from "../../patch/policy.js";
+import { isSupplied } from "../../patch/supplied.js";
 import type { State } from "./record.js";
 import { manifestOf, versionOf } from "./state.js";
 
@@ -54,7 +55,10 @@ export function planRollback(state: State, policies: readonly KubeObject[], only
   const recorded = state.policies.map(({ manifest }) => nameOf(manifest));
   const actions = policies
     .map(policyOf)
-    .filter(({ gateway, id }) => gateway === state.gateway && !recorded.includes(id) && isChosen(id))
+    .filter(
+      ({ gateway, id, object }) =>
+        gateway === state.gateway && !isSupplied(object) && !recorded.includes(id) && isChosen(id),
+    )
     .sort((a, b) => inApplyOrder(b, a))
     .map(({ object }): Action => ({ verb: "delete", stored: object }));
   const unrestorable: string[] = [];

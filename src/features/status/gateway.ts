@@ -2,7 +2,8 @@ import { distinct, provenRejections, type Named } from "../../envoy/rejections.j
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { objectAt } from "../../lib/json.js";
 import { createsResource, inApplyOrder, policyKind, policyOf, type Policy } from "../../patch/policy.js";
-import type { Replay } from "../../patch/replay.js";
+import { isApplied, type Replay } from "../../patch/replay.js";
+import { isSupplied } from "../../patch/supplied.js";
 import { appliedPoliciesOn, targetingOf } from "../../patch/targets.js";
 import type { World } from "../../review/ports.js";
 import { proxiesMayLag } from "../../review/recent-changes.js";
@@ -46,7 +47,15 @@ export async function observe(
   const applied = appliedPoliciesOn(gateway, world);
   const config = lookup.base.origin === "dump" ? withoutCreated(lookup.base.config, applied) : lookup.base.config;
   const replay = await replayOn({ ...lookup.base, config, origin: "file" }, applied, world);
-  return { ...live, gateway, lookup, policies, replay };
+  // A supplied policy may stand by for a name that its listener has yet to take.
+  const idle = replay.runs.filter(({ policy, steps }) => isSupplied(policy.object) && !steps.some(isApplied));
+  return {
+    ...live,
+    gateway,
+    lookup,
+    policies: policies.filter((one) => !idle.some(({ policy }) => policy === one)),
+    replay,
+  };
 }
 
 /** What a proxy is proven to refuse now. */

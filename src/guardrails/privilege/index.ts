@@ -7,6 +7,7 @@ import { isMergedClass } from "../../kube/gateway-id.js";
 import { groupBy } from "../../lib/lists.js";
 import { counted, listed } from "../../lib/text.js";
 import { policyOf, type Policy } from "../../patch/policy.js";
+import { isSupplied } from "../../patch/supplied.js";
 import { Snapshot } from "../../xds/snapshot.js";
 import { isExcepted } from "../exceptions.js";
 import { guardrailsIn } from "../guardrail.js";
@@ -20,6 +21,15 @@ import { classBehind, isSharedIdentity, refusedAmong, type Subject } from "./rig
 /* Nobody gains by a patch what RBAC denies them. This holds with no guardrail. */
 
 const nothing = Snapshot.of({});
+
+/** Guardrails leave such a policy alone once it is stored, so none grants this. */
+const reservedName: Need = {
+  rule: "",
+  place: "metadata.name",
+  content: "",
+  others: [],
+  cause: "its name marks the policies that patchwarden supplies",
+};
 
 /** Where there is no simulation, no operation has applied. */
 function runOf(policy: Policy, side: "before" | "after", impact: Impact, context: Context): PolicyRun {
@@ -68,7 +78,11 @@ function refusal(
   const ask = `have it applied by someone who may, or ask the cluster's operator for ${granting(need.rule)}`;
   if (need.others.length === 0) {
     const cause = `${need.cause}, which takes the right to change the GatewayClass, and ${who} lacks that`;
-    return { code: privilegeCodes.PW431, cause, fix: need.presumed ? `create its target first, ${ask}` : ask };
+    return {
+      code: privilegeCodes.PW431,
+      cause,
+      fix: need === reservedName ? "give it another name" : need.presumed ? `create its target first, ${ask}` : ask,
+    };
   }
   const kinds = listed([...new Set(lacking.map(({ kind }) => kind))]);
   const cause = `${need.cause} ${whose(lacking)}, where ${who} may not change the ${kinds} behind it`;
@@ -106,6 +120,7 @@ export async function privilegeFacts(impact: Impact, context: Context): Promise<
   const needs = needsOf(patches, runOf(submitted, "after", impact, context)).filter(
     ({ rule }) => !isLeftToGuardrail(rule, submitted, context),
   );
+  if (isSupplied(submitted.object)) needs.push(reservedName);
   if (needs.length === 0) return [];
   const gatewayClass = [classBehind(gateway, context.objects)];
   const subjectsOf = ({ others }: Need): readonly Subject[] => (others.length > 0 ? others : gatewayClass);
@@ -119,10 +134,10 @@ export async function privilegeFacts(impact: Impact, context: Context): Promise<
     if (lacking.length > 0) {
       // No doubt about the config lowers it, or a lagging twin would let anything in.
       const fact: Fact = { ...about, ...refusal(need, lacking, context), restsOn: objectAlone };
-      return wasStored(need) ? asStored(fact) : fact;
+      return need !== reservedName && wasStored(need) ? asStored(fact) : fact;
     }
     const isVouched = refused !== undefined && !isSharedIdentity(context);
-    return isVouched || (others.length === 0 && !isMergedClass(gateway))
+    return isVouched || need === reservedName || (others.length === 0 && !isMergedClass(gateway))
       ? []
       : { ...about, ...unvouched(need), restsOn: wholeConfig };
   });

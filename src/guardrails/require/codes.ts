@@ -34,4 +34,11 @@ export const requireCodes = defineCodes({
     detail:
       "A GitOps controller moved a required patch to a listener that is yet to come. The old operation stays until then.",
   },
+  PW635: {
+    severity: "warning",
+    category: "guardrail",
+    title: "a missing certificate would take a required setting away",
+    detail:
+      "A port's listener is named after the first HTTPS listener that has its certificate, and no patch covers the other names.",
+  },
 });

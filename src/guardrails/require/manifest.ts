@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
 import { targetOfGateway, type GatewayId } from "../../kube/gateway-id.js";
-import { apiGroup } from "../../kube/object.js";
+import { apiGroup, type KubeObject } from "../../kube/object.js";
 import type { ObjectStore } from "../../kube/store.js";
-import { equal, toPointer, type JsonObject } from "../../lib/json.js";
+import { equal, toPointer, type JsonList, type JsonObject } from "../../lib/json.js";
 import { quote } from "../../patch/jsonpath/index.js";
 import { policyKind, type Patch } from "../../patch/policy.js";
+import type { ObjectName } from "../../xds/names.js";
 import { resourceTypeUrl } from "../../xds/resource.js";
 import type { Site } from "../rules/builtin.js";
 import { guardrailsIn } from "../guardrail.js";
@@ -12,14 +13,21 @@ import { namesGateway, selectsNamespace } from "../select.js";
 import { concerns, managersIn, type Part, type Requirement } from "./requirement.js";
 import type { Want } from "./wants.js";
 
-/** A scalar is set in every chain, and so also in those that come later. */
-function entriesFor({ type, scope }: Requirement, { name, chain, gaps }: Part): JsonObject[] {
-  return gaps.map(({ path, value }) => {
+const chainNamed = (name: string): string => `filter_chains[?(@.name==${quote(name)})]`;
+
+/** A scalar of a connection manager is set in every chain, and so also in those that come later. No chain is chosen by position. */
+export function entriesFor({ type, scope }: Requirement, { name, chain, gaps }: Part): JsonObject[] {
+  return gaps.map(({ path, value, chain: inChain }) => {
     const isScalar = typeof value !== "object" && path.every((key) => typeof key === "string" && key !== "-");
-    const which = isScalar || !chain ? "[*]" : `[?(@.name==${quote(chain)})]`;
-    const jsonPath = managersIn(chain === undefined ? "default_filter_chain" : `filter_chains${which}`);
-    const operation = { op: "add", ...(scope === "connectionManager" && { jsonPath }), path: toPointer(path), value };
-    return { type: resourceTypeUrl(type), name, operation };
+    const chains =
+      chain === undefined ? "default_filter_chain" : isScalar || !chain ? "filter_chains[*]" : chainNamed(chain);
+    const place: JsonObject =
+      scope === "connectionManager"
+        ? { jsonPath: managersIn(chains), path: toPointer(path) }
+        : inChain
+          ? { jsonPath: `$.${chainNamed(inChain)}`, path: toPointer(path.slice(2)) }
+          : { path: toPointer(path) };
+    return { type: resourceTypeUrl(type), name, operation: { op: "add", ...place, value } };
   });
 }
 
@@ -45,29 +53,39 @@ export function manifestFor(
   const digest = createHash("sha256")
     .update([...distinct.keys()].join())
     .digest("hex");
-  const { kind, name, namespace = author } = targetOfGateway(gateway);
+  const { namespace = author } = targetOfGateway(gateway);
+  const name = `${requirement.name.toLowerCase()}-${digest.slice(0, 6)}`;
+  return policyWith([...distinct.values()], { name, namespace }, gateway, objects);
+}
+
+/** It may be stored before its targets exist. */
+export function policyWith(
+  jsonPatches: JsonList,
+  { name, namespace }: ObjectName,
+  gateway: GatewayId,
+  objects: ObjectStore,
+): KubeObject {
+  const target = targetOfGateway(gateway);
   const priority = priorityIn(namespace, gateway, objects);
   return {
     apiVersion: "gateway.envoyproxy.io/v1alpha1",
     kind: policyKind,
-    metadata: {
-      name: `${requirement.name.toLowerCase()}-${digest.slice(0, 6)}`,
-      namespace,
-      annotations: { [`${apiGroup}/await-target`]: "true" },
-    },
+    metadata: { name, namespace, annotations: { [`${apiGroup}/await-target`]: "true" } },
     spec: {
       type: "JSONPatch",
       ...(priority !== 0 && { priority }),
-      targetRef: { group: "gateway.networking.k8s.io", kind, name },
-      jsonPatches: [...distinct.values()],
+      targetRef: { group: "gateway.networking.k8s.io", kind: target.kind, name: target.name },
+      jsonPatches,
     },
   };
 }
 
 const managerPointer = /^\/(default_filter_chain|filter_chains\/\d+)\/filters\/\d+\/typed_config(?=\/)/;
+const chainPath = /^\$\.filter_chains\[(\*|\?\(@\.name=='[\w./-]+'\))\]$/;
 const managerPaths = ["default_filter_chain", "filter_chains[*]"].map(managersIn);
 
 function pointerInScope({ path = "", jsonPath }: Patch, { scope }: Requirement): string | undefined {
+  if (scope === "listener" && jsonPath !== undefined && chainPath.test(jsonPath)) return `/filter_chains/0${path}`;
   if (scope !== "connectionManager") return jsonPath === undefined ? path : undefined;
   if (jsonPath !== undefined)
     return managerPaths.includes(jsonPath.replaceAll(" ", "")) ? `/${path.replace(/^\//, "")}` : undefined;

@@ -30,6 +30,7 @@ export function policyViolations(
   const violation = (id: string, what: string, fix: string): Violation => ({
     code: requireCodes.PW631,
     owner: id,
+    aboutStored: "required",
     cause: `the required policy ${id} ${what}`,
     fix,
   });

@@ -1,13 +1,17 @@
 import type { LiveListeners } from "../../envoy/drains.js";
 import { premisesAt } from "../../findings/premises.js";
 import { Redactor } from "../../findings/redactor.js";
+import type { Change } from "../../kube/object.js";
+import { withChanges, type ObjectStore } from "../../kube/store.js";
 import { clip, listed, shown } from "../../lib/text.js";
 import type { Environment } from "../../patch/environment.js";
+import type { Replay } from "../../patch/replay.js";
 import type { Simulation } from "../../patch/simulation.js";
 import type { Violation } from "../rule.js";
 import { requireCodes } from "./codes.js";
 import { manifestFor } from "./manifest.js";
 import { concerns, fallsShort, partsOf, type Part, type Requirement } from "./requirement.js";
+import { standbysOf } from "./standby.js";
 
 /** A longer manifest would be cut off in a denial. The next attempt is told of the parts that were left out. */
 const longestManifest = 3200;
@@ -29,8 +33,9 @@ export function settingViolations(
   requirement: Requirement,
   simulation: Simulation,
   proxies: readonly LiveListeners[],
-  { objects, controller, schema }: Environment,
+  environment: Environment & { readonly change?: Change },
 ): Violation[] {
+  const { objects, controller, release, schema, change } = environment;
   const { before, after, gateway, namespace = controller.namespace } = simulation;
   const { type } = requirement;
   const redactor = new Redactor(simulation);
@@ -47,6 +52,15 @@ export function settingViolations(
     .flatMap(({ dump }) => (type === "Listener" ? [...dump.listeners] : []))
     .filter(([name]) => concerns(requirement, name, simulation))
     .flatMap(([name, states]) => partsOf(requirement, name, states.draining, schema).filter(fallsShort));
+
+  const exposedIn = (replayed: Replay, stored: ObjectStore): Part[] =>
+    standbysOf(replayed, gateway, { objects: stored, controller, release, schema })
+      .filter(({ current }) => concerns(requirement, current, simulation))
+      .flatMap(({ name, config }) => partsOf(requirement, name, config.get(type, name), schema).filter(fallsShort));
+  const isMet = type === "Listener" && lost.length + standing.length === 0;
+  const exposed = isMet ? exposedIn(after, change ? withChanges(objects, [change]) : objects) : [];
+  const wasExposed = new Set(exposed.length > 0 && change ? exposedIn(before, objects).map(({ name }) => name) : []);
+  const fragile = change ? exposed.filter(({ name }) => !wasExposed.has(name)) : [];
 
   const named = (parts: readonly Part[]): string =>
     listed([...new Set(parts.map(({ name }) => redactor.resource(type, name)))], 3);
@@ -74,6 +88,13 @@ export function settingViolations(
       cause: `${named(standing)} is already without ${settingIn(standing)}`,
       fix: remedy(standing, ""),
       excuse: "already-stored",
+    });
+  if (fragile.length > 0)
+    violations.push({
+      ...about,
+      code: requireCodes.PW635,
+      cause: `while the certificates of the listeners before it are missing, the port is served as ${named(fragile)}, which would be without ${settingIn(fragile)}`,
+      fix: remedy(fragile, ""),
     });
   if (draining.length > 0)
     violations.push({

@@ -14,6 +14,7 @@ import {
 import { normalise } from "../../xds/normalise.js";
 import { payloadOf, payloadType } from "../../xds/payload.js";
 import { fieldOf, type Schema } from "../../xds/schema.js";
+import { leastTlsVersion, tlsVersionOf } from "../../xds/tls-version.js";
 import { nestedType } from "../../xds/walk.js";
 import { anyType } from "../../xds/well-known.js";
 
@@ -55,15 +56,24 @@ export const wantOf = (fragment: JsonObject, type: DescMessage, schema: Schema):
 export interface Gap {
   readonly path: Path;
   readonly value: Json;
+  /** The name of the filter chain that the path's first two keys lead into. */
+  readonly chain?: string;
 }
 
 /** `add` makes missing parents, so a lone value needs no more than its own operation. */
 const isChain = ({ members, items, written }: Want): boolean =>
   !items && (!members || (members.size === 1 && !stringAt(written, "@type") && [...members.values()].every(isChain)));
 
-/** Items match by name, scalars by value, and others by position: of several circuit breakers, Envoy reads the first. */
+/**
+ * Items match by name, and scalars by value. A filter chain with no name stands for every chain. Others match by
+ * position: of several circuit breakers, Envoy reads the first.
+ */
 function itemGaps(item: Want, index: number, list: Json | undefined, path: Path, schema: Schema): Gap[] {
   const name = stringAt(item.normal, "name");
+  if (name === undefined && path.join() === "filter_chains")
+    return listAt(list).flatMap((chain, at) =>
+      gapsIn(item, chain, schema, [...path, at]).map((gap) => ({ ...gap, chain: stringAt(chain, "name") })),
+    );
   const at =
     item.members && name === undefined
       ? index
@@ -78,6 +88,7 @@ export function gapsIn(want: Want, found: Json | undefined, schema: Schema, path
   const { written, normal, members, items } = want;
   const whole = [{ path, value: written }];
   if (items) return found ? items.flatMap((item, index) => itemGaps(item, index, found, path, schema)) : whole;
+  if (path.at(-1) === leastTlsVersion) return tlsVersionOf(found) >= tlsVersionOf(normal) ? [] : whole;
   if (!members) return equal(normal, found) ? [] : whole;
   const type = payloadType(normal);
   if (found === undefined ? !isChain(want) : type !== "" && type !== payloadType(found)) return whole;

@@ -9,6 +9,9 @@ import type { Rule, Violation } from "../rule.js";
 import type { Spec } from "../spec.js";
 import type { Proxy } from "../../xds/proxy.js";
 
+const isLeftToSupply = ({ code }: Violation, { require, action }: Spec): boolean =>
+  code === requireCodes.PW632 && require?.supply === true && action !== "Audit";
+
 export const requireViolations = (
   spec: Spec,
   simulation: Simulation,
@@ -20,13 +23,20 @@ export const requireViolations = (
       settingViolations(requirement, simulation, proxies, environment),
     ),
     ...policyViolations(spec.require?.policies ?? [], simulation, environment.objects),
-  ].map((violation) => ({ ...violation, deniesDelete: true, commitMayFix: true }));
+  ].map((violation) => ({
+    ...violation,
+    ...(isLeftToSupply(violation, spec) && { fix: "let patchwarden's audit supply it, which drains a listener once" }),
+    deniesDelete: true,
+    commitMayFix: true,
+  }));
 
 export const requireRule: Rule = {
   codes: requireCodes,
   enabledBy: ({ require }) => require !== undefined,
   gateway: (impact, spec, context) =>
     impact.kind === "simulated"
-      ? requireViolations(spec, impact.simulation, impact.live.proxies, context)
+      ? requireViolations(spec, impact.simulation, impact.live.proxies, context).filter(
+          (violation) => !isLeftToSupply(violation, spec) || context.options.supply === false,
+        )
       : unchecked("require", impact, spec),
 };

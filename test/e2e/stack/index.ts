@@ -17,7 +17,14 @@ export { freePort, listen, request } from "./net.js";
 export { gatewayClass, httpGateway, httpRoute, namespace, patchPolicy } from "./objects.js";
 export { launch, run, succeeded, type Program } from "./program.js";
 export { corpusPath, nodeAddress, projectRoot, tool } from "./tools.js";
-export { installAccount, patchwarden, registerWebhook, startWebhook, type Webhook } from "./webhook.js";
+export {
+  installAccount,
+  patchwarden,
+  policyConfinement,
+  registerWebhook,
+  startWebhook,
+  type Webhook,
+} from "./webhook.js";
 
 /** A cluster that runs Envoy Gateway with these settings, and has no Gateway, proxy or webhook yet. */
 export async function startStack(settings: object = {}) {

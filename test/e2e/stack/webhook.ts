@@ -37,6 +37,10 @@ const installed = () => objectsOf(readFileSync(join(projectRoot, "manifests/inst
 
 const isWebhookConfiguration = ({ kind }) => kind.endsWith("WebhookConfiguration");
 
+/** The admission policy that narrows what the account may do to patch policies. */
+export const policyConfinement = () =>
+  installed().filter(({ metadata }) => metadata.name === "patchwarden-opted-in-only");
+
 /** Applies the namespace, service account and roles of manifests/install.yaml, and gives a client for that account. */
 export async function installAccount(api: ApiServer) {
   const objects = installed().filter(({ kind }) =>

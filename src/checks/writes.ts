@@ -1,0 +1,68 @@
+import { wholeConfig } from "../findings/premises.js";
+import { nameOf, type KubeObject } from "../kube/object.js";
+import { defineCodes } from "../lib/code.js";
+import { listed } from "../lib/text.js";
+import type { Rename } from "../traffic/renames.js";
+import type { Check, Report } from "./check.js";
+import type { Simulated } from "./impact.js";
+
+/** What patchwarden stores before it admits a change. The simulation of that change includes it. */
+export type Write =
+  /** The operations to add to the supplied policy of this name. */
+  | { readonly kind: "supply"; readonly policy: KubeObject }
+  | { readonly kind: "follow"; readonly policy: KubeObject; readonly renames: readonly Rename[] };
+
+export const writeCodes = defineCodes({
+  PW433: {
+    severity: "warning",
+    category: "conflict",
+    title: "a shared listener is renamed",
+    detail: "Other namespaces' policies name it. patchwarden gives them the new name before it admits the change.",
+    admissionOnly: true,
+    shownOnlyIf: "admitted",
+  },
+  PW434: {
+    severity: "warning",
+    category: "conflict",
+    title: "a policy could not follow a rename",
+    detail:
+      "The API server refused patchwarden's update, so the policy stops applying until the audit or its owner updates it.",
+  },
+  PW636: {
+    severity: "info",
+    category: "guardrail",
+    title: "a required setting is supplied",
+    detail: "patchwarden stores a policy with the setting before it admits the change, and never on a dry run.",
+    admissionOnly: true,
+    shownOnlyIf: "admitted",
+  },
+  PW637: {
+    severity: "error",
+    category: "guardrail",
+    title: "a required setting could not be supplied",
+    detail: "The API server did not store patchwarden's policy in time.",
+  },
+});
+
+function announce({ writes = [], redactor }: Simulated): Report[] {
+  const follows = writes.filter((write) => write.kind === "follow");
+  const supplies = writes.filter((write) => write.kind === "supply");
+  const names = (some: readonly Write[]): string => listed(some.map(({ policy }) => nameOf(policy)));
+  const renamed = new Set(
+    follows.flatMap(({ renames }) => renames.map(({ type, from }) => redactor.resource(type, from))),
+  );
+  const followed: Report = {
+    code: writeCodes.PW433,
+    place: "spec",
+    cause: `the change renames ${listed([...renamed])}, so patchwarden gives the new name to the operations of ${names(follows)}`,
+    fix: "have their owners put the new name in their files, or turn on Envoy Gateway's XDSNameSchemeV2",
+  };
+  const supplied = {
+    code: writeCodes.PW636,
+    place: "spec",
+    cause: `patchwarden first stores what is required, in ${names(supplies)}`,
+  };
+  return [...(follows.length > 0 ? [followed] : []), ...(supplies.length > 0 ? [supplied] : [])];
+}
+
+export const writesCheck: Check = { codes: writeCodes, restsOn: wholeConfig, simulated: announce };
