@@ -174,11 +174,14 @@ describe("the service account", () => {
     await expect(account.create(patchPolicies, goodPolicy("mine"))).rejects.toThrow(
       "only the policies that it supplies",
     );
-    const supplied = goodPolicy("patchwarden-supplied-a");
-    await expect(account.create(patchPolicies, supplied)).rejects.toThrow(unreachable);
-    const onSecret = { ...entry, type: "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.Secret" };
-    const stealing = { ...supplied, spec: { ...supplied.spec, jsonPatches: [onSecret] } };
-    await expect(account.create(patchPolicies, stealing)).rejects.toThrow("only add to listeners and clusters");
+    const supplying = (patch) => {
+      const policy = goodPolicy("patchwarden-supplied-a");
+      return account.create(patchPolicies, { ...policy, spec: { ...policy.spec, jsonPatches: [patch] } });
+    };
+    const adding = { ...entry, operation: { ...entry.operation, op: "add" } };
+    await expect(supplying(adding)).rejects.toThrow(unreachable);
+    const onSecret = { ...adding, type: "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.Secret" };
+    await expect(supplying(onSecret)).rejects.toThrow("only add to listeners and clusters");
   });
 
   test.each(["validating", "mutating"])("may change only the caBundle and path of its %s webhooks", async (type) => {

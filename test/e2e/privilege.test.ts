@@ -268,6 +268,6 @@ describe("a guardrail that supplies what it requires", () => {
       succeeded(await run([tool("helm"), "--kubeconfig", api.kubeconfig, "-n", "app", ...args]));
     await helm("install", "app", chart);
     await helm("uninstall", "app");
-    await eventually(async () => expect(await policiesIn("app")).toEqual([]), { timeout: 90_000 });
+    await eventually(async () => expect(await policiesIn("app")).toEqual([]));
   });
 });
