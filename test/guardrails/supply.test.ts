@@ -7,6 +7,7 @@ import { withChanges } from "../../src/kube/store.js";
 import { mutate } from "../../src/review/mutate.js";
 import { review } from "../../src/review/review.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
+import { selfSigned } from "../e2e/stack/certificate.js";
 import { signal, storing } from "../review/harness.js";
 import { add, hcm, patch } from "../support/policies.js";
 import { object } from "../twin/objects.js";
@@ -233,6 +234,7 @@ describe("a supplied setting", () => {
 describe("on a port with several certificates", () => {
   const https = (name: string) => ({ name, port: 443, protocol: "HTTPS", tls: { certificateRefs: [{ name }] } });
   const gateway = object("Gateway", "red/tls", { gatewayClassName: "shared", listeners: [https("a"), https("b")] });
+  const { cert, key } = selfSigned("a.example.com");
   const certificate = { tls_certificate_sds_secret_configs: [{ name: "red/a", sds_config: { ads: {} } }] };
   const context = (version?: string, more = {}) =>
     any("transport_sockets.tls.v3.DownstreamTlsContext", {
@@ -245,12 +247,17 @@ describe("on a port with several certificates", () => {
     filters: base.config.get("Listener", shared).default_filter_chain.filters,
   });
   const withTls = (second?: string) =>
-    base.config.add("Secret", { name: "red/a", tls_certificate: {} }).add("Listener", {
- listener_filters: [{ name: "tls", typed_config: any("filters.listener.tls_inspector.v3.TlsInspector") }],
-      name: "red/tls/a",
-      address: { socket_address: { address: "0.0.0.0", port_value: 10443 } },
-      filter_chains: [chain("a", "TLSv1_2"), chain("b", second)],
-    });
+    base.config
+      .add("Secret", {
+        name: "red/a",
+        tls_certificate: { certificate_chain: { inline_string: cert }, private_key: { inline_string: key } },
+      })
+      .add("Listener", {
+        listener_filters: [{ name: "tls", typed_config: any("filters.listener.tls_inspector.v3.TlsInspector") }],
+        name: "red/tls/a",
+        address: { socket_address: { address: "0.0.0.0", port_value: 10443 } },
+        filter_chains: [chain("a", "TLSv1_2"), chain("b", second)],
+      });
   const requiring = (setting, more, next, ...policies) => {
     const require = { settings: [{ name: "s", names: ["red/tls/*"], ...setting }], ...more };
     const cluster = clusterWith(storing(merged, guardrail({ require }, "platform")), ...policies);
