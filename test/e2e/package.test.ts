@@ -1,9 +1,10 @@
 import { copyFileSync, existsSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, expect, test } from "vitest";
+import { transcriptOf } from "../support/transcript.js";
 import { exampleFolder, shell } from "./install/packaging.js";
-import { projectRoot, run, scratchDirectory, stopAll } from "./stack/index.js";
+import { projectRoot, run, scratchDirectory, stopAll, tool } from "./stack/index.js";
 
 afterAll(stopAll);
 
@@ -18,6 +19,25 @@ async function tarball() {
 }
 
 const gitUrl = () => `git+${pathToFileURL(projectRoot).href.replace(/\/$/, "")}`;
+
+/** Runs the commands of the CI tutorial, each of which must print what the page shows. */
+async function followTutorial(folder: string) {
+  const git = Object.fromEntries(
+    ["AUTHOR", "COMMITTER"].flatMap((role) => [
+      [`GIT_${role}_NAME`, "Test"],
+      [`GIT_${role}_EMAIL`, "test@example.com"],
+    ]),
+  );
+  const env = { ...git, NO_COLOR: "1", PATH: `${dirname(tool("envoy-gateway"))}:${process.env.PATH}` };
+  const steps = transcriptOf(join(projectRoot, "docs/ci.md"));
+  const codes = [];
+  for (const { command, shown } of steps) {
+    const { code, stdout, stderr } = await run(["env", "--chdir", folder, "sh", "-ec", command], { env });
+    expect(stdout.replace(/v1\.\d+\.\d+/, "v1.9.0"), `${command}\n${stderr}`).toBe(shown);
+    if (code !== 0 || command.includes("patchwarden check")) codes.push(code);
+  }
+  expect(codes).toEqual([0, 1, 1]);
+}
 
 test.each([
   ["the npm pack tarball", tarball],
@@ -38,6 +58,8 @@ test.each([
       run(["env", "--chdir", folder, "node_modules/.bin/patchwarden", "check", "--config-dump", "dump.json", file]);
     expect(await check("good.json")).toMatchObject({ code: 0 });
     expect(await check("bad.json")).toMatchObject({ code: 1, stdout: expect.stringContaining("default_filter_chain") });
+
+    await followTutorial(folder);
   },
 );
 

@@ -13,6 +13,7 @@ import type { Simulated } from "../impact.js";
 import { doubtAbout, doubtCodes, overriddenBy } from "./doubts.js";
 import { describeFailure, failureCodes, type FailureWording } from "./failure.js";
 import { newerSchemaCodes } from "./newer-schema.js";
+import { comesWithCommit } from "./rewritten.js";
 import { lackOfCertificate } from "./missing-certificate.js";
 
 const codes = defineCodes({
@@ -89,7 +90,8 @@ function otherFailure(
     return { code: coverageCodes.PW803, ...location, cause, fix: "split it" };
   }
   const readable = redactor.mayRead(policy.namespace);
-  if (wasStored && !(readable && simulation.submitted)) return undefined;
+  // One that the same commit brings has a review of its own.
+  if (wasStored && (!(readable && simulation.submitted) || comesWithCommit(step, context))) return undefined;
   const wording = readable ? describeFailure(step.patch, step.outcome, step.input, simulation, redactor) : undefined;
   if (wasStored)
     return {
@@ -116,7 +118,8 @@ function otherFailure(
 function fixForStored({ outcome, patch }: Step<Failure>, wording: FailureWording, applied: boolean): string {
   if (!applied)
     return `in that policy, ${wording.fix}${wording.targetMayCome ? "; or ignore this if its target is yet to come" : ""}`;
-  return outcome.kind === "not-found" || patch.jsonPath !== undefined
+  if (outcome.kind === "not-found") return `delete that operation, or give it its new target: ${wording.fix}`;
+  return patch.jsonPath !== undefined
     ? "delete that operation, or give it its new target"
     : "update that policy to select its target by name";
 }

@@ -2,12 +2,14 @@ import { basename } from "node:path";
 import { parse } from "yaml";
 import { kindInfo } from "../../../kube/kinds.js";
 import type { KubeObject } from "../../../kube/object.js";
-import { isList, isObject, stringAt, without, type Json } from "../../../lib/json.js";
+import { stringAt, without, type Json } from "../../../lib/json.js";
+import { clip } from "../../../lib/text.js";
 import { parseManifests, type Manifest } from "../manifests.js";
 import { InputError } from "../text.js";
 import { closureOf, ownFilesOf, type Kustomization } from "./kustomization.js";
+import { stageAll } from "./kustomize-stage.js";
 import { holdsGatewayObjects, holdsReadKinds, type Reader } from "./reader.js";
-import { findTool, withStage, type Stage } from "./tools.js";
+import { findTool, withStage } from "./tools.js";
 
 /** With no more than these, a kustomization only gathers files, so it needs no program. Images and replicas shape no config. */
 const plainMembers = [
@@ -71,45 +73,6 @@ function gather(
   return namespace ? manifests.map((each) => ({ ...each, object: inNamespace(each.object, namespace) })) : manifests;
 }
 
-function withNames(value: Json, names: ReadonlyMap<string, string>): Json {
-  if (isList(value)) return value.map((item) => withNames(item, names));
-  if (isObject(value))
-    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, withNames(inner, names)]));
-  if (typeof value !== "string") return value;
-  const start = value.indexOf("=") + 1;
-  return names.get(value) ?? value.slice(0, start) + (names.get(value.slice(start)) ?? value.slice(start));
-}
-
-/** Copies each kustomization into a folder of its own, so that kustomize sees nothing else. Gives the copies' origins. */
-function stageAll(closure: readonly Kustomization[], stage: Stage, reader: Reader): Map<string, string> {
-  const origins = new Map<string, string>();
-  for (const [index, { label, spec, resources, components, inputs }] of closure.entries()) {
-    const copy = (file: string, name: string): string => {
-      stage.write(`${index}/${name}`, reader.tree.read(file));
-      origins.set(`${index}/${name}`, file);
-      return name;
-    };
-    const entryOf = (part: string | Kustomization, position: number): string =>
-      typeof part === "string" ? copy(part, `resource-${position}/${basename(part)}`) : `../${closure.indexOf(part)}`;
-    const outside = new Map<string, string>();
-    for (const [name, file] of inputs) {
-      // Flux lets a kustomization use files above its folder.
-      if (name.split("/").includes("..")) outside.set(name, copy(file, `input-${outside.size}/${basename(file)}`));
-      else copy(file, name);
-    }
-    const staged = Object.entries(spec).map(([key, value]) => {
-      const renamed = withNames(value, outside);
-      const isPluginList = /^(generators|transformers|validators)$/.test(key) && isList(renamed);
-      return [key, isPluginList ? renamed.map((config) => `${JSON.stringify(config)}\n`) : renamed] as const;
-    });
-    const lists = { resources: resources.map(entryOf), components: components.map(entryOf) };
-    const marks = index === 0 && { buildMetadata: ["originAnnotations"] };
-    stage.write(`${index}/kustomization.yaml`, JSON.stringify({ ...Object.fromEntries(staged), ...lists, ...marks }));
-    origins.set(`${index}/kustomization.yaml`, label);
-  }
-  return origins;
-}
-
 const originKey = "config.kubernetes.io/origin";
 
 function runKustomize(root: Kustomization, namespace: string | undefined, reader: Reader): Manifest[] {
@@ -126,12 +89,18 @@ function runKustomize(root: Kustomization, namespace: string | undefined, reader
       return { origins, output: stage.run(program, [kustomize ? "build" : "kustomize", "./0"]) };
     } catch (cause) {
       if (!(cause instanceof InputError)) throw cause;
-      const words = cause.message.replace(/resource-\d+\//g, "");
+      // The way through the copies, which kustomize tells first, means nothing to the user.
+      const words = cause.message.replace(
+        /^.*(recursed accumulation of path '\d+': |"command failed" err=")|resource-\d+\//gs,
+        "",
+      );
       const lacking = closureOf(root).flatMap(({ leftOut }) => leftOut)[0];
       const hint = lacking
         ? `. It was built without ${lacking}: to include that, pipe your own build to standard input`
         : "";
-      throw new InputError(`${root.label}: ${basename(program)} could not build it: ${words}${hint}`, { cause });
+      throw new InputError(`${root.label}: ${basename(program)} could not build it: ${clip(words, 1000)}${hint}`, {
+        cause,
+      });
     }
   });
   const sources = new Map<string, Manifest[]>();

@@ -21,22 +21,17 @@ export interface ReadOptions {
 
 export const isManifestName = (name: string): boolean => /\.(ya?ml|json)$/i.test(name);
 
-/** A member of a document itself, in block or flow style. The text need not parse. */
-const member = (key: string, value: string): RegExp =>
-  new RegExp(`(^(- )?|[{,]\\s*|^ +(?="))["']?${key}["']?: *["']?(${value})`, "m");
+/* These search the text, which need not parse. */
 
-const ourGroups = "gateway\\.networking\\.k8s\\.io|gateway\\.envoyproxy\\.io|patchwarden\\.dev";
-const gatewayApi = new RegExp(`apiVersion["']?: *["']?(${ourGroups})/`);
-const gatewayKind = member(
-  "kind",
-  knownKinds.flatMap(({ kind, apiVersion }) => (new RegExp(ourGroups).test(apiVersion) ? `${kind}\\b` : [])).join("|"),
-);
-const readKind = member("kind", `(${[...knownKinds.map(({ kind }) => kind), "Secret"].join("|")})\\b`);
+const gatewayApi = /apiVersion["']?: *["']?(gateway\.networking\.k8s\.io|gateway\.envoyproxy\.io|patchwarden\.dev)\//;
+const kinds = [...knownKinds.map(({ kind }) => kind), "Secret"].join("|");
+const ownKind = new RegExp(`^kind: *["']?(${kinds})\\b`, "m");
+const kindInFlow = new RegExp(`[{,]\\s*["']?kind["']?: *["']?(${kinds})\\b`);
 
-export const holdsGatewayObjects = (text: string): boolean => gatewayApi.test(text) || gatewayKind.test(text);
+export const holdsGatewayObjects = (text: string): boolean => gatewayApi.test(text);
 
 export const holdsReadKinds = (text: string): boolean =>
-  gatewayApi.test(text) || (readKind.test(text) && text.includes("apiVersion"));
+  gatewayApi.test(text) || ownKind.test(text) || (kindInFlow.test(text) && text.includes("apiVersion"));
 
 /** What the readers of one folder share: its files, and the record of what was left out. */
 export class Reader {

@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import { parse } from "yaml";
 import { isList, isObject, type Json } from "../../../lib/json.js";
 
-/** `${name}`, `${name:=default}` and its like. `$${name}` is left as `${name}`. */
-const variable = /\$(\$?)\{([A-Za-z_]\w*)(?::?[=-]([^}]*))?\}/g;
+/** `${name}`, and `${name:=default}` or its like, whose default may hold another. `$${name}` is left as `${name}`. */
+const variable = /\$(\$?)\{([A-Za-z_]\w*)(?::?[=-]((?:[^{}]|\{[^{}]*\})*))?\}/g;
 
 /** A value of the sort that the names suggest, the same for each use of the variable, from the ranges kept for documentation. */
 export function standInFor(name: string, field: string, isWhole: boolean): string {
@@ -29,11 +29,11 @@ export function substituted(value: Json, lookUp: Lookup, field = ""): Json {
   if (isObject(value))
     return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, substituted(inner, lookUp, key)]));
   if (typeof value !== "string") return value;
-  let isWhole = false;
-  const text = value.replace(variable, (written, escape: string, name: string, fallback: string | undefined) => {
-    if (escape) return written.slice(1);
-    isWhole = written === value;
-    return lookUp(name, fallback, field, isWhole);
-  });
+  const isWhole = value.match(variable)?.[0] === value;
+  const expand = (text: string): string =>
+    text.replace(variable, (written, escape: string, name: string, fallback: string | undefined) =>
+      escape ? written.slice(1) : lookUp(name, fallback && expand(fallback), field, isWhole),
+    );
+  const text = expand(value);
   return isWhole && /^(-?\d+|true|false|"[^"\\]*")$/.test(text) ? (parse(text) as Json) : text;
 }

@@ -53,7 +53,7 @@ export function withStage<T>(use: (stage: Stage) => T): T {
         const { status, stdout, stderr, error } = spawnSync(program, staged, { env, encoding: "utf8", ...limits });
         if (status === 0) return stdout;
         const lines = (error?.message ?? stderr).split("\n").filter((line) => !/^(# Warning|Use --debug|$)/.test(line));
-        throw new InputError(clip(lines.join(" ").replaceAll(`${folder}/`, ""), 1000));
+        throw new InputError(clip(lines.join(" ").replaceAll(`${folder}/`, "").replace(/\s+/g, " "), 10_000));
       },
     });
   } finally {

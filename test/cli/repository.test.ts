@@ -1,0 +1,270 @@
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join, relative } from "node:path";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { readRepository } from "../../src/adapters/files/repository/index.js";
+import { lineInTemplate } from "../../src/adapters/files/repository/template-lines.js";
+import { readControllerConfig } from "../../src/adapters/files/settings.js";
+import { readCommit } from "../../src/app/commit.js";
+import { readFileObjects } from "../../src/app/file-objects.js";
+import { keyOf } from "../../src/kube/object.js";
+import { loadRelease } from "../../src/adapters/files/releases.js";
+import { file } from "../support/cli.js";
+import { fluxKustomization, helmRelease, plain, repository, yaml } from "../support/repository.js";
+
+const edge = plain("Gateway", "edge", { gatewayClassName: "eg", listeners: [] });
+const route = (name: string, ...backendRefs) => plain("HTTPRoute", name, { rules: [{ backendRefs }] });
+const service = (name: string) => plain("Service", name, { ports: [{ port: 80 }] }, "v1");
+
+function read(files, options = {}, start = ".") {
+  const root = repository(files);
+  const { manifests, notes } = readRepository([join(root, start)], options);
+  return {
+    objects: manifests.map(({ object }) => object),
+    keys: manifests.map(({ object }) => keyOf(object)),
+    places: manifests.map((each) => `${relative(root, each.file)}:${each.lineOf()}`),
+    notes: notes.map((note) => note.replaceAll(`${root}/`, "")),
+  };
+}
+
+describe("a kustomization that only gathers files", () => {
+  const layered = {
+    "base/kustomization.yaml": { namespace: "base", resources: ["edge.yaml"] },
+    "base/edge.yaml": [plain("GatewayClass", "eg"), edge],
+    "base/draft.yaml": route("draft"),
+    "prod/kustomization.yml": { namespace: "net", resources: ["../base"], components: ["../common"] },
+    "common/kustomization.yaml": { kind: "Component", resources: ["namespace.yaml"] },
+    "common/namespace.yaml": plain("Namespace", "any", {}, "v1"),
+  };
+
+  test.each([".", "prod", "prod/kustomization.yml"])("gives its namespace and each object's file, from %s", (start) => {
+    const { keys, places } = read(layered, { namespace: "other" }, start);
+    expect(keys).toEqual(["GatewayClass eg", "Gateway net/edge", "Namespace net"]);
+    expect(places).toEqual(["base/edge.yaml:1", "base/edge.yaml:7", "common/namespace.yaml:1"]);
+  });
+
+  test("leaves out a file that it does not list, and says so", () =>
+    expect(read(layered).notes).toEqual(["Skipped, as no kustomization that is deployed lists it: base/draft.yaml"]));
+
+  test("fetches nothing, and shows no credential of a URL", () => {
+    const resources = ["https://me:token@git.example/a?key=token", "git@git.example:a/b", "edge.yaml"];
+    const { keys, notes } = read({ "kustomization.yaml": { resources }, "edge.yaml": edge });
+    expect([keys, notes]).toEqual([["Gateway default/edge"], [expect.stringMatching(/git.example\/a in .*git@/)]]);
+    expect(notes.join()).not.toContain("token");
+  });
+
+  test.each([
+    [{ resources: ["edge.yaml", "gone.yaml"] }, "gone.yaml is not in the repository"],
+    [{ resources: ["edge.yaml", "."], namePrefix: "a-" }, "includes itself"],
+    [{ resources: ["edge.yaml"], Resources: ["https://git.example/a"] }, "unknown field Resources"],
+    [{ resources: ["edge.yaml"], patches: [{ Path: "https://git.example/{" }] }, "is not in the repository"],
+    [{ resources: ["edge.yaml"], transformers: ["apiVersion: a/v1\nkind: Mine\n"] }, "needs the plugin Mine"],
+    ["resources: [\n", "kustomization.yaml"],
+  ])("is an error where it cannot be built: %j", (spec, cause) =>
+    expect(() => read({ "kustomization.yaml": spec, "edge.yaml": edge })).toThrow(cause),
+  );
+});
+
+test("without kustomize or helm, what has a Gateway is an error and the rest is skipped", () => {
+  vi.stubEnv("PATH", "");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const prefixed = (object) => ({
+    "a/kustomization.yaml": { namePrefix: "a-", resources: ["a.yaml"] },
+    "a/a.yaml": object,
+  });
+  const chart = (object) => ({ "a/Chart.yaml": { name: "a" }, "a/templates/a.yaml": object });
+  expect(() => read(prefixed(edge))).toThrow("needs kustomize or kubectl on the PATH");
+  expect(() => read(chart(edge))).toThrow("helm is not on the PATH");
+  for (const files of [prefixed, chart])
+    expect(read(files(service("web"))).notes).toEqual([expect.stringMatching(/^Skipped as unreadable.*: a/)]);
+});
+
+describe("other files in a folder", () => {
+  test("are skipped and named", () => {
+    const { keys, notes } = read({
+      "edge.yaml": edge,
+      "package.json": '{"name": "a"}',
+      "tsconfig.json": "{ // a comment\n a: [}",
+      "k3d.yaml": { apiVersion: "k3d.io/v1", kind: "Simple", metadata: {} },
+      "deployment.yaml": "apiVersion: apps/v1\nkind: Deployment\nmetadata: {{ .Values }\n",
+      "node_modules/a/edge.yaml": edge,
+    });
+    expect(keys).toEqual(["Gateway default/edge"]);
+    expect(notes).toEqual([
+      "Skipped as unreadable, with nothing for a gateway in it: deployment.yaml, tsconfig.json",
+      "Skipped as no manifest: k3d.yaml, package.json",
+    ]);
+  });
+
+  test.each([
+    ["with a syntax error", `${yaml(edge)}a: [\n`],
+    ["in JSON", JSON.stringify(service("web"), null, 2).slice(0, -1)],
+    ["without a name", yaml({ ...edge, metadata: {} })],
+    ["without an apiVersion", yaml({ ...edge, apiVersion: undefined })],
+    ["in UTF-16", Buffer.from(`\ufeff${yaml(edge)}`, "utf16le")],
+  ])("are an error where they hold a kind that is read, %s", (_, content) =>
+    expect(() => read({ "broken.yaml": content })).toThrow("broken.yaml"),
+  );
+
+  test.each(["samples", "samples/", "./samples", "**/b*.yaml", "broken.yaml"])(
+    "are left out by --exclude %s",
+    (pattern) =>
+      expect(
+        read({ "edge.yaml": edge, "samples/broken.yaml": `${yaml(edge)}a: [` }, { exclude: [pattern] }).keys,
+      ).toHaveLength(1),
+  );
+
+  test("are not read through a link that leaves the repository, or in a circle", () => {
+    const root = repository({ "edge.yaml": edge });
+    mkdirSync(join(root, ".git"));
+    symlinkSync(file(yaml(route("outside"))), join(root, "link.yaml"));
+    symlinkSync(".", join(root, "again"));
+    const { manifests, notes } = readRepository([root]);
+    expect([manifests.length, notes]).toEqual([1, [expect.stringMatching(/link to nothing.*link.yaml/)]]);
+  });
+});
+
+describe("a GitOps repository", () => {
+  test("is read as Flux deploys it, from its top or from one cluster's folder", () => {
+    const files = {
+      "clusters/prod/self.yaml": fluxKustomization("self", { path: "./clusters/prod" }),
+      "clusters/prod/edge.yaml": fluxKustomization("edge", { path: "./apps/edge", targetNamespace: "net" }),
+      "apps/edge/edge.yaml": edge,
+      "apps/edge/more/kustomization.yaml": { resources: ["web.yaml"] },
+      "apps/edge/more/web.yaml": route("web"),
+    };
+    for (const start of [".", "clusters/prod"])
+      expect(read(files, {}, start).keys.filter((key) => !key.startsWith("Kust"))).toEqual([
+        "Gateway net/edge",
+        "HTTPRoute net/web",
+      ]);
+  });
+
+  test("has its variables replaced, by stand-ins where a Secret holds them", () => {
+    const substituteFrom = ["ConfigMap", "Secret"].map((kind) => ({ kind, name: "vars" }));
+    const listener = { name: "${NAME:-${APP}}", port: "${PORT}", hostname: "a.${SECRET_DOMAIN}", protocol: "$${KEPT}" };
+    const { objects, notes } = read({
+      "vars.yaml": { ...plain("ConfigMap", "vars", undefined, "v1"), data: { PORT: "8080" } },
+      "flux.yaml": fluxKustomization("edge", {
+        path: "app",
+        postBuild: { substitute: { APP: "web" }, substituteFrom },
+      }),
+      "app/edge.yaml": plain("Gateway", "edge", { listeners: [listener] }),
+    });
+    expect(objects.at(-1).spec.listeners).toEqual([
+      { name: "web", port: 8080, hostname: "a.secret-domain.example", protocol: "${KEPT}" },
+    ]);
+    expect(notes).toEqual(["Stand-in values were used for these Flux variables: SECRET_DOMAIN"]);
+  });
+
+  test("gets stand-ins for the routes in a HelmRelease's values", () => {
+    const declared = {
+      parentRefs: [{ name: "edge", namespace: "net" }],
+      hostnames: ["{{ .Release.Name }}.example.com"],
+    };
+    const values = { route: { app: declared, off: { ...declared, enabled: false } } };
+    const { objects, notes } = read({ "web.yaml": helmRelease("web", { values }) }, { namespace: "shop" });
+    expect(objects.slice(1)).toMatchObject([
+      {
+        kind: "HTTPRoute",
+        metadata: { namespace: "shop", name: "web" },
+        spec: { ...declared, hostnames: ["web.example.com"] },
+      },
+    ]);
+    expect(notes).toEqual([expect.stringContaining("stands in")]);
+  });
+
+  test("takes the namespace of an Argo CD Application where an object names none", () => {
+    const spec = { source: { path: "app" }, destination: { namespace: "net" } };
+    const { keys } = read({
+      "application.yaml": plain("Application", "edge", spec, "argoproj.io/v1alpha1"),
+      "app/edge.yaml": [edge, { ...route("web"), metadata: { name: "web", namespace: "shop" } }],
+    });
+    expect(keys.slice(1)).toEqual(["Gateway net/edge", "HTTPRoute shop/web"]);
+  });
+});
+
+test("a place is found in a template that is no YAML", () => {
+  const template = [
+    "{{- if .Values.on }}",
+    "kind: Gateway",
+    "spec:",
+    "  listeners:",
+    "  - name: {{ .a }}",
+    "    port: 1",
+    "  - name: b",
+    "    port: 2",
+  ];
+  const lineOf = (place: string) => lineInTemplate(template.join("\n"), "Gateway", 0, place);
+  expect(["", "spec.listeners[1].port", "spec.listeners[0].tls"].map(lineOf)).toEqual([2, 8, 5]);
+});
+
+function stored(resources, paths: string[] = [], more = {}) {
+  const flags = { envoyGateway: "twin", resources: [repository(resources)], ...more };
+  return readFileObjects(flags, { commit: readCommit(paths, flags) }, loadRelease().crds);
+}
+
+describe("the stored objects", () => {
+  test("take the namespace of -n", () =>
+    expect(
+      stored({ "edge.yaml": edge }, [], { namespace: "net" }).objects.get("Gateway", "net", "edge"),
+    ).toBeDefined());
+
+  test("may repeat an object, but not give two of one name", () => {
+    expect(stored({ "a.yaml": edge, "b.yaml": edge }).objects.list("Gateway")).toHaveLength(1);
+    expect(() => stored({ "a.yaml": edge, "b.yaml": { ...edge, spec: {} } })).toThrow(
+      /edge is given twice, at .*a.yaml:1 and .*b.yaml:1/,
+    );
+  });
+
+  test("gain the Services that live elsewhere, with every port that is asked for", () => {
+    const refs = [
+      { name: "store", port: 80 },
+      { name: "store", port: 81 },
+      { name: "db", port: 1, kind: "Backend" },
+    ];
+    const { objects, notes } = stored({ "a.yaml": route("web", ...refs) });
+    expect(objects.list("Service")).toMatchObject([
+      { metadata: { name: "store" }, spec: { ports: [{ port: 80 }, { port: 81 }] } },
+    ]);
+    expect(notes).toEqual(["This Service is assumed to exist elsewhere: default/store"]);
+  });
+
+  test("gain no Service that is really missing", () => {
+    const names = ({ objects }) => objects.list("Service").map(({ metadata }) => metadata.name);
+    const to = (name: string) => route("web", { name, port: 80 });
+    const exported = { ...service("store"), metadata: { name: "store", uid: "1" } };
+    expect(names(stored({ "a.yaml": [service("store"), to("stroe")] }))).toEqual(["store"]);
+    expect(names(stored({ "a.yaml": [exported, to("other")] }))).toEqual(["store"]);
+    expect(names(stored({ "a.yaml": service("store") }, [file(to("other"))]))).toEqual(["store"]);
+  });
+});
+
+describe("the controller's settings", () => {
+  const envoyGateway = { extensionApis: { enableLua: true } };
+  const values = { config: { envoyGateway } };
+  const valuesFrom = [{ kind: "ConfigMap", name: "values" }];
+  const valuesMap = { ...plain("ConfigMap", "values", undefined, "v1"), data: { "values.yaml": yaml(values) } };
+
+  test.each([
+    ["Helm values", [values]],
+    ["the values of a parent chart", [{ "gateway-helm": values }]],
+    ["a HelmRelease", [helmRelease("eg", { values })]],
+    ["a HelmRelease and its ConfigMap", [helmRelease("eg", { valuesFrom }), valuesMap]],
+    [
+      "an Application",
+      [plain("Application", "eg", { source: { helm: { values: yaml(values) } } }, "argoproj.io/v1alpha1")],
+    ],
+  ])("come from %s", (_, documents) =>
+    expect(readControllerConfig(file(yaml(...documents)))).toMatchObject({ kind: "EnvoyGateway", ...envoyGateway }),
+  );
+
+  test("are found among the files, unless they are ambiguous or incomplete", () => {
+    const other = helmRelease("other", { values: { config: { envoyGateway: {} } } });
+    expect(stored({ "eg.yaml": helmRelease("eg", { values }) }).settings).toMatchObject({
+      config: envoyGateway,
+      note: expect.stringContaining("eg.yaml"),
+    });
+    for (const releases of [[helmRelease("eg", { values }), other], [helmRelease("eg", { values, valuesFrom })]])
+      expect(stored({ "eg.yaml": releases }).settings).toEqual({ note: expect.stringContaining("assumed settings") });
+  });
+});
