@@ -1,5 +1,5 @@
 import { apiGroup, keyOf, subjectOf, type Change } from "../kube/object.js";
-import { annotationsUnder } from "../kube/reach.js";
+import { annotationsUnder, keepsSpec } from "../kube/reach.js";
 import { withChanges } from "../kube/store.js";
 import { deadline } from "../lib/deadline.js";
 import { policyKind } from "../patch/policy.js";
@@ -57,7 +57,9 @@ export async function judge(
   sources: Sources,
 ): Promise<Judged> {
   const [world, submissions] = await withRewrites(commit, sources.world());
-  const results = await reviewSubmissions(submissions, flags, world);
+  const results = (await reviewSubmissions(submissions, flags, world)).filter(
+    ({ change, verdict }, index) => index < commit.submissions.length || !keepsSpec(change) || !verdict.allowed,
+  );
   const changes = results.map(({ change }) => change);
   // Both trees are translated with the new settings, so what those break would pass for an old fault.
   if (!flags.all && !sources.files?.settings.areChanged) return { world, changes, results };

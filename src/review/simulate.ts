@@ -89,7 +89,9 @@ export function* simulate(request: ReviewRequest, world: World, signal: AbortSig
 /** For a change to any kind but a patch policy. A status or an unchanged spec reaches none. */
 export function gatewaysToSimulate(change: Change, world: World): GatewayId[] {
   const subject = subjectOf(change);
-  return isSimulated(subject) && isWatched(subject, world.objects, world.controller)
+  // In a cluster these come and go on their own. In a pull request a patch can lose its target to one.
+  const isPartOfResult = world.options.wholeResult && ["Service", "Namespace"].includes(kindInfo(subject)?.kind ?? "");
+  return (isSimulated(subject) || isPartOfResult) && isWatched(subject, world.objects, world.controller)
     ? [...influenceOf(change, world).keys()]
     : [];
 }

@@ -8,19 +8,42 @@ import { tool } from "./stack/index.js";
 const twin = () => ["--envoy-gateway", tool("envoy-gateway"), "--offline"];
 const withRules = (...paths: string[]) => route("shop/web", "/", { rules: paths.map((path) => rule(path)) });
 const onRule = (index: number) => policy(onCluster(add("/alt_stat_name", "a"), `httproute/shop/web/rule/${index}`));
-const onHttp = (listener = "http", more = {}) => policy(onRoutes(add("/request_headers_to_remove", ["x"]), `shop/edge/${listener}`), more);
+const onHttp = (listener = "http", more = {}) =>
+  policy(onRoutes(add("/request_headers_to_remove", ["x"]), `shop/edge/${listener}`), more);
 const renamed = gateway("shop/edge", { listeners: [httpListener("web")] });
 const elsewhere = { targetRef: { group: "gateway.networking.k8s.io", kind: "Gateway", name: "egde" } };
 const merging = (select) =>
-  policy([], { metadata: { annotations: { "patchwarden.dev/merge": yaml({ version: 1, merges: [{ scope: "connectionManager", select, merge: { max_request_headers_kb: 96 } }] }) } } });
+  policy([], {
+    metadata: {
+      annotations: {
+        "patchwarden.dev/merge": yaml({
+          version: 1,
+          merges: [{ scope: "connectionManager", select, merge: { max_request_headers_kb: 96 } }],
+        }),
+      },
+    },
+  });
 const settings = (more) =>
-  helmRelease("eg", { values: { config: { envoyGateway: { extensionApis: { enableEnvoyPatchPolicy: true }, ...more } } } });
+  helmRelease("eg", {
+    values: { config: { envoyGateway: { extensionApis: { enableEnvoyPatchPolicy: true }, ...more } } },
+  });
 
-const main = { class: gatewayClass(), gateway: gateway(), route: withRules("/a", "/b"), service: service(), policy: onHttp() };
+const main = {
+  class: gatewayClass(),
+  gateway: gateway(),
+  route: withRules("/a", "/b"),
+  service: service(),
+  policy: onHttp(),
+};
 
 function trees(old, next) {
-  const [from, to] = [{ ...main, ...old }, { ...main, ...old, ...next }].map((objects) =>
-    repository(Object.fromEntries(Object.entries(objects).flatMap(([name, each]) => (each ? [[`${name}.yaml`, each]] : [])))),
+  const [from, to] = [
+    { ...main, ...old },
+    { ...main, ...old, ...next },
+  ].map((objects) =>
+    repository(
+      Object.fromEntries(Object.entries(objects).flatMap(([name, each]) => (each ? [[`${name}.yaml`, each]] : []))),
+    ),
   );
   return [...twin(), "--from", from, "--to", to];
 }
@@ -33,14 +56,27 @@ async function faultsOf(...args: string[]) {
   return [status, ...faults.map(({ severity, code }) => `${severity} ${code}`)];
 }
 
-const missingProxy = { infrastructure: { parametersRef: { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", name: "gone" } } };
+const missingProxy = {
+  infrastructure: { parametersRef: { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", name: "gone" } },
+};
 const waiting = { ...elsewhere, metadata: { annotations: { "patchwarden.dev/await-target": "true" } } };
 
 test.each([
   ["renames a patched listener", {}, { gateway: renamed }, [1, "error PW401"]],
   ["renames it in the patch too", {}, { gateway: renamed, policy: onHttp("web") }, [0, "warning PW501"]],
-  ["renames it and edits something else in the patch", {}, { gateway: renamed, policy: onHttp("http", { priority: 1 }) }, [1, "error PW401", "error PW102"]],
-  ["renames a listener that a merge selects", { policy: merging({ listener: "http" }) }, { gateway: renamed }, [1, "error PW732"]],
+  [
+    "renames it and edits something else in the patch",
+    {},
+    { gateway: renamed, policy: onHttp("http", { priority: 1 }) },
+    [1, "error PW401", "error PW102"],
+  ],
+  [
+    "renames a listener that a merge selects",
+    { policy: merging({ listener: "http" }) },
+    { gateway: renamed },
+    [1, "error PW401", "warning PW102", "warning PW732"],
+  ],
+  ["renames one that a merge follows", { policy: merging({}) }, { gateway: renamed }, [0, "warning PW501"]],
   ["deletes a patched route", { policy: onRule(0) }, { route: null }, [1, "error PW401"]],
   ["deletes it with its patch", { policy: onRule(0) }, { route: null, policy: null }, [0]],
   ["deletes a patched Gateway", {}, { gateway: null }, [1, "error PW401"]],
@@ -74,14 +110,25 @@ test("the diff of a change that stops Envoy Gateway gives its reason", async () 
 describe("what lives in another repository", () => {
   test("is assumed if it is a Service, as are the settings, and the output says so", async () => {
     const { status, stdout } = await patchwarden("check", ...twin(), file(yaml(gateway(), withRules("/"), onRule(0))));
-    expect([status, stdout]).toEqual([0, expect.stringMatching(/assumed to exist elsewhere: shop\/web.\nEnvoy Gateway v1\S+ was run with assumed settings/)]);
+    expect([status, stdout]).toEqual([
+      0,
+      expect.stringMatching(
+        /assumed to exist elsewhere: shop\/web.\nEnvoy Gateway v1\S+ was run with assumed settings/,
+      ),
+    ]);
   });
 
   test("is named as the cause if it is a listener's routes", async () => {
-    const cors = object("SecurityPolicy", "shop/cors", { ...targeting("Gateway", "edge"), cors: { allowOrigins: ["*"] } });
+    const cors = object("SecurityPolicy", "shop/cors", {
+      ...targeting("Gateway", "edge"),
+      cors: { allowOrigins: ["*"] },
+    });
     const jsonPath = "$..http_filters[?(@.name == 'envoy.filters.http.cors')]";
     const edge = file(yaml(gateway(), cors, policy(onListener({ ...add("/is_optional", true), jsonPath }))));
-    expect(await patchwarden("check", ...twin(), edge)).toMatchObject({ status: 1, stdout: expect.stringContaining("has no routes") });
+    expect(await patchwarden("check", ...twin(), edge)).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining("has no routes"),
+    });
     expect((await patchwarden("check", ...twin(), edge, "--resources", file(route("shop/web")))).status).toBe(0);
   });
 });

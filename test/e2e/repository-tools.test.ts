@@ -40,10 +40,18 @@ describe("kustomize", () => {
   test("gives prefixes, patches and generated objects, each with its source", () => {
     const { found, manifests } = read(
       repository({
-        "base/kustomization.yaml": { resources: ["all.yaml"], configMapGenerator: [{ name: "lua", files: ["a=../a.lua"] }] },
+        "base/kustomization.yaml": {
+          resources: ["all.yaml"],
+          configMapGenerator: [{ name: "lua", files: ["a=../a.lua"] }],
+        },
         "a.lua": "-- a script",
         "base/all.yaml": [web, edge],
-        "prod/kustomization.yaml": { namespace: "net", namePrefix: "p-", resources: ["../base"], patches: [{ path: "port.yaml" }] },
+        "prod/kustomization.yaml": {
+          namespace: "net",
+          namePrefix: "p-",
+          resources: ["../base"],
+          patches: [{ path: "port.yaml" }],
+        },
         "prod/port.yaml": toPort(81),
       }),
     );
@@ -53,7 +61,11 @@ describe("kustomize", () => {
       "HTTPRoute net/p-web base/all.yaml:1",
     ]);
     expect(manifests[0].object.data).toEqual({ a: "-- a script" });
-    expect(manifests[1].object).toEqual({ ...edge, metadata: { name: "p-edge", namespace: "net" }, spec: { listeners: [{ name: "http", port: 81 }] } });
+    expect(manifests[1].object).toEqual({
+      ...edge,
+      metadata: { name: "p-edge", namespace: "net" },
+      spec: { ...edge.spec, listeners: [{ name: "http", port: 81 }] },
+    });
   });
 
   test("applies the patches of a Flux Kustomization", () => {
@@ -64,13 +76,24 @@ describe("kustomize", () => {
 
   test("builds without a remote base, and without the patches for it", () => {
     const patches = [{ patch: yaml(plain("Deployment", "remote", {}, "apps/v1")) }, { patch: toPort(83) }];
-    const { manifests, notes } = read(repository({ "kustomization.yaml": { resources: ["https://git.example/a.yaml", "edge.yaml"], patches }, "edge.yaml": edge }));
+    const { manifests, notes } = read(
+      repository({
+        "kustomization.yaml": { resources: ["https://git.example/a.yaml", "edge.yaml"], patches },
+        "edge.yaml": edge,
+      }),
+    );
     expect(manifests).toMatchObject([{ object: { spec: { listeners: [{ port: 83 }] } } }]);
     expect(notes).toEqual([expect.stringContaining("nothing is fetched")]);
   });
 
   test("runs a built-in transformer, and no exec function", () => {
-    const prefix = { apiVersion: "builtin", kind: "PrefixTransformer", metadata: { name: "a" }, prefix: "a-", fieldSpecs: [{ path: "metadata/name" }] };
+    const prefix = {
+      apiVersion: "builtin",
+      kind: "PrefixTransformer",
+      metadata: { name: "a" },
+      prefix: "a-",
+      fieldSpecs: [{ path: "metadata/name" }],
+    };
     const annotations = { "config.kubernetes.io/function": yaml({ exec: { path: "./run.sh" } }) };
     const root = repository({
       "kustomization.yaml": { resources: ["edge.yaml"], generators: ["exec.yaml"], transformers: ["prefix.yaml"] },
@@ -80,15 +103,23 @@ describe("kustomize", () => {
     });
     repository({ "run.sh": `#!/bin/sh\ntouch ${root}/ran\n` }, root);
     chmodSync(join(root, "run.sh"), 0o755);
-    expect(read(root)).toMatchObject({ found: ["Gateway default/a-edge edge.yaml:1"], notes: [expect.stringContaining("the plugin Exec")] });
+    expect(read(root)).toMatchObject({
+      found: ["Gateway default/a-edge edge.yaml:1"],
+      notes: [expect.stringContaining("the plugin Exec")],
+    });
     expect(existsSync(join(root, "ran"))).toBe(false);
   });
 
   test("reads no file outside the repository, and gives its own reason for a failure", () => {
     const root = repository({ ".git/HEAD": "", "edge.yaml": edge });
-    const reading = (spec) => () => read(repository({ "kustomization.yaml": { resources: ["edge.yaml"], ...spec } }, root));
-    expect(reading({ configMapGenerator: [{ name: "a", files: [relative(root, file("secret"))] }] })).toThrow("is not in the repository");
-    expect(reading({ patches: [{ patch: yaml(web) }] })).toThrow(/kustomization.yaml: \w+ could not build it.*HTTPRoute/);
+    const reading = (spec) => () =>
+      read(repository({ "kustomization.yaml": { resources: ["edge.yaml"], ...spec } }, root));
+    expect(reading({ configMapGenerator: [{ name: "a", files: [relative(root, file("secret"))] }] })).toThrow(
+      "is not in the repository",
+    );
+    expect(reading({ patches: [{ patch: yaml(web) }] })).toThrow(
+      /kustomization.yaml: \w+ could not build it.*HTTPRoute/,
+    );
   });
 });
 
@@ -100,15 +131,27 @@ const chart = {
 
 describe("helm", () => {
   test("renders a chart with the given values, release and namespace, and finds lines in its templates", () => {
-    const { found, manifests } = read(repository(chart), { values: [file("port: 81")], helmRelease: "prod", namespace: "net" });
+    const { found, manifests } = read(repository(chart), {
+      values: [file("port: 81")],
+      helmRelease: "prod",
+      namespace: "net",
+    });
     expect(found).toEqual(["Gateway net/prod chart/templates/gateway.yaml:3"]);
-    expect([manifests[0].object.spec.listeners[0].port, manifests[0].lineOf("spec.listeners[0].port")]).toEqual([81, 10]);
+    expect([manifests[0].object.spec.listeners[0].port, manifests[0].lineOf("spec.listeners[0].port")]).toEqual([
+      81, 10,
+    ]);
   });
 
   test("renders a chart of the repository as its HelmRelease does", () => {
-    const spec = { chart: { spec: { chart: "./chart", sourceRef: { kind: "GitRepository" } } }, targetNamespace: "net", values: { port: 82 } };
+    const spec = {
+      chart: { spec: { chart: "./chart", sourceRef: { kind: "GitRepository" } } },
+      targetNamespace: "net",
+      values: { port: 82 },
+    };
     const { manifests } = read(repository({ ...chart, "release.yaml": helmRelease("a", spec) }));
-    expect(manifests.slice(1)).toMatchObject([{ object: { metadata: { namespace: "net", name: "net-a" }, spec: { listeners: [{ port: 82 }] } } }]);
+    expect(manifests.slice(1)).toMatchObject([
+      { object: { metadata: { namespace: "net", name: "net-a" }, spec: { listeners: [{ port: 82 }] } } },
+    ]);
   });
 
   test("takes a dependency from the repository, and names one that is not at hand", () => {
@@ -116,14 +159,22 @@ describe("helm", () => {
       { name: "edge", version: "1.0.0", repository: "file://../chart" },
       { name: "redis", version: "1.0.0", repository: "oci://charts.example" },
     ];
-    expect(read(repository({ ...chart, "all/Chart.yaml": { apiVersion: "v2", name: "all", version: "1.0.0", dependencies } }))).toMatchObject({
+    expect(
+      read(
+        repository({ ...chart, "all/Chart.yaml": { apiVersion: "v2", name: "all", version: "1.0.0", dependencies } }),
+      ),
+    ).toMatchObject({
       found: ["Gateway default/all chart/templates/gateway.yaml:3"],
       notes: [expect.stringMatching(/helm dependency build.*redis/)],
     });
   });
 
   test("gives its reason for a failure, and sees no file outside the repository", () => {
-    const root = repository({ ...chart, ".git/HEAD": "", "chart/templates/a.yaml": '{{ fail (print "got [" (.Files.Get "link") "]") }}' });
+    const root = repository({
+      ...chart,
+      ".git/HEAD": "",
+      "chart/templates/a.yaml": '{{ fail (print "got [" (.Files.Get "link") "]") }}',
+    });
     symlinkSync(file("secret"), join(root, "chart/link"));
     expect(() => read(root)).toThrow(/could not be rendered.*got \[\].*--values/);
   });
@@ -132,7 +183,8 @@ describe("helm", () => {
 describe("git refs", () => {
   function checkout(files) {
     const root = repository(files);
-    const git = (...args: string[]) => execFileSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.com", ...args], { cwd: root });
+    const git = (...args: string[]) =>
+      execFileSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.com", ...args], { cwd: root });
     const commit = () => ["add -A", "commit -qm change"].forEach((line) => git(...line.split(" ")));
     git("init", "-q", "-b", "main");
     commit();
@@ -143,7 +195,9 @@ describe("git refs", () => {
   }
 
   const changes = (paths: string[], flags) =>
-    readCommit(paths, flags).submissions.map(({ object, file, deleted }) => `${deleted ? "-" : "+"}${keyOf(object)} ${file}`);
+    readCommit(paths, flags).submissions.map(
+      ({ object, file, deleted }) => `${deleted ? "-" : "+"}${keyOf(object)} ${file}`,
+    );
 
   test("are compared with each other or with the working directory, in the given paths", () => {
     const { root, commit } = checkout({ "a b/é.yaml": [edge, web], "other/x.yaml": plain("HTTPRoute", "x") });
@@ -172,7 +226,8 @@ describe("git refs", () => {
 
   test("are never taken for an option, a command or a folder of the same name", () => {
     const { git } = checkout({ "edge.yaml": edge });
-    for (const from of ["--output=ran", "$(touch ran)", "main; touch ran"]) expect(() => changes([], { from })).toThrow("neither a folder nor a git ref");
+    for (const from of ["--output=ran", "$(touch ran)", "main; touch ran"])
+      expect(() => changes([], { from })).toThrow("neither a folder nor a git ref");
     git("branch", "a;touch${IFS}ran");
     expect([changes([], { from: "a;touch${IFS}ran" }), existsSync("ran")]).toEqual([[], false]);
     mkdirSync("main");
