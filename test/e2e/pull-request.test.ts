@@ -81,7 +81,12 @@ test.each([
   ["deletes it with its patch", { policy: onRule(0) }, { route: null, policy: null }, [0]],
   ["deletes a patched Gateway", {}, { gateway: null }, [1, "error PW401"]],
   ["deletes the class", { policy: null }, { class: null }, [1, "error PW120"]],
-  ["deletes the Service of a patched cluster", { policy: onRule(0) }, { service: null }, [1, "error PW401", "warning PW121"]],
+  [
+    "deletes the Service of a patched cluster",
+    { policy: onRule(0) },
+    { service: null },
+    [1, "error PW401", "warning PW121"],
+  ],
   ["swaps patched rules", { policy: onRule(0) }, { route: withRules("/b", "/a") }, [1, "error PW409"]],
   ["swaps them in the patch too", { policy: onRule(0) }, { route: withRules("/b", "/a"), policy: onRule(1) }, [0]],
   ["names a missing EnvoyProxy", {}, { gateway: gateway("shop/edge", missingProxy) }, [1, "error PW120"]],
