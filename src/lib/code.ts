@@ -9,7 +9,7 @@ export interface CodeInfo {
   /** For a guardrail's code, the name by which an exception lifts the rule. */
   readonly rule?: string;
   readonly title: string;
-  /** A sentence or two for docs/codes.md: when it is reported and what follows from it. */
+  /** A sentence or two for `patchwarden explain`: when it is reported and what follows from it. */
   readonly detail: string;
   /** Envoy's schema alone decides it, so it holds of a value wherever that lands. */
   readonly bySchema?: boolean;
