@@ -6,6 +6,7 @@ import type { Requester } from "../kube/requester.js";
 import type { ObjectStore } from "../kube/store.js";
 import type { Codes } from "../lib/code.js";
 import type { Environment } from "../patch/environment.js";
+import type { Snapshot } from "../xds/snapshot.js";
 
 /** One change's part in the effect of a whole commit. */
 export interface Share {
@@ -13,6 +14,8 @@ export interface Share {
   readonly hasPartIn: (gateway: GatewayId) => boolean;
   /** Whether the fact is put on another change. */
   readonly isOthers: (fact: Fact) => boolean;
+  /** What guardrails hold against it, of all that its namespace's changes do to the final config. */
+  readonly outcomes: readonly Fact[];
 }
 
 export interface ReviewRequest {
@@ -57,6 +60,8 @@ export interface Context extends ReviewRequest, Environment {
   readonly catalogue: Codes;
   /** Absent where there is no API server to ask. */
   readonly mayDo?: MayDo;
+  /** A gateway's unpatched config if these changes were stored, and not the one under review. Undefined if that is unknown. */
+  readonly baseAfter?: (changes: readonly Change[], gateway: GatewayId) => Promise<Snapshot | undefined>;
   /** The other changes of the commit. */
   readonly alongside?: readonly Change[];
   /** Awaited during long work, so that a server can answer others meanwhile. */

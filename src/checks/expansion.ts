@@ -140,7 +140,7 @@ function submittedExpansion({ object, id }: Policy, impact: Impact, context: Con
 function unknownModes({ object, id }: Policy): Report[] {
   const word = wordsOf(annotation(object, "rewrite")).find((each) => !rewriteModes.some((mode) => mode === each));
   if (word === undefined) return [];
-  const fix = `write ${nearest(word, rewriteModes) ?? "repair, pin, or both with a comma"}`;
+  const fix = `write ${nearest(word, rewriteModes) ?? "any of repair, pin and confine, with commas"}`;
   return [
     {
       code: rewriteCodes.PW722,

@@ -1,7 +1,10 @@
+import type { Context } from "../checks/context.js";
 import type { Fact } from "../findings/fact.js";
 import { wholeConfig } from "../findings/premises.js";
+import { nameOf, subjectOf } from "../kube/object.js";
 import type { Requester } from "../kube/requester.js";
 import { clip } from "../lib/text.js";
+import { policyKind } from "../patch/policy.js";
 import { commonCodes } from "./common.js";
 import { fitsAny } from "./glob.js";
 import type { Guardrail } from "./guardrail.js";
@@ -15,6 +18,15 @@ export interface Party {
   /** `unknown` for the author of a stored policy. */
   readonly requester: Requester | "unknown" | undefined;
   readonly now: number;
+}
+
+export function authorOf({ change, requester, audit, now }: Context): Party {
+  const subject = subjectOf(change);
+  return {
+    policy: subject.kind === policyKind ? nameOf(subject) : undefined,
+    requester: audit ? "unknown" : requester,
+    now,
+  };
 }
 
 /** Nothing trustworthy records who wrote a stored policy, so there the names of policies decide alone. */

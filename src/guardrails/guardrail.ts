@@ -22,6 +22,12 @@ export interface Guardrail {
   readonly faults: readonly Fault[];
 }
 
+/** `restricted` is safe only if what cannot be verified is refused, and usable only if selectors are confined for tenants. */
+const withProfileDefaults = (spec: Spec): Spec =>
+  spec.profile === "restricted"
+    ? { failurePolicy: "Fail", ...spec, rewrite: [...(spec.rewrite ?? []), "confine"] }
+    : spec;
+
 function read(object: KubeObject): Guardrail {
   const written = withoutNulls(object.spec ?? {});
   const faults = schemaFaults(written, specSchema);
@@ -29,7 +35,7 @@ function read(object: KubeObject): Guardrail {
   const sound = Object.entries(objectAt(written) ?? {}).filter(([key]) => !faulty.has(key));
   return {
     name: object.metadata.name,
-    spec: Object.fromEntries(sound),
+    spec: withProfileDefaults(Object.fromEntries(sound)),
     faults: faults.map(({ path, ...wording }) => ({ place: fieldPath(["spec", ...path]), ...wording })),
   };
 }

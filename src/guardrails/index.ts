@@ -3,14 +3,15 @@ import { simulationOf, type Impact } from "../checks/impact.js";
 import type { Fact } from "../findings/fact.js";
 import { objectAlone } from "../findings/premises.js";
 import type { GatewayId } from "../kube/gateway-id.js";
-import { nameOf, subjectOf } from "../kube/object.js";
+import { subjectOf } from "../kube/object.js";
 import { withChanges, type ObjectStore } from "../kube/store.js";
-import { policyKind, type Policy } from "../patch/policy.js";
-import { commonCodes, tooLargeToCompare } from "./common.js";
-import { factOf, type Party } from "./exceptions.js";
+import type { Policy } from "../patch/policy.js";
+import { commonCodes } from "./common.js";
+import { authorOf, factOf } from "./exceptions.js";
 import { faultsOf } from "./faults.js";
 import { guardrailsIn, type Guardrail } from "./guardrail.js";
 import { judgesOperations, operationViolations, policyRunOf, requiredOn, withinLimits } from "./operations.js";
+import { hasOutcomeRules } from "./outcomes.js";
 import type { Violation } from "./rule.js";
 import { tooLargeToJudge } from "./rules/dormant.js";
 import { rulesOf } from "./rules/index.js";
@@ -18,8 +19,6 @@ import { lacksLabels, namesGateway, selectsChange, selectsGateway, selectsReques
 import { storedPolicyViolations } from "./stored-policies.js";
 
 const hasGatewayRules = ({ spec }: Guardrail): boolean => rulesOf(spec).some((rule) => rule.gateway);
-
-const hasOutcomeRules = ({ spec }: Guardrail): boolean => rulesOf(spec).some((rule) => rule.outcome);
 
 /** Whether the guardrail has rules for this gateway as a whole, before the change or after it. */
 export const guardsGateway = (
@@ -50,14 +49,6 @@ function policyViolations({ spec }: Guardrail, policy: Policy, impact: Impact, c
     .map((violation) => ({ ...violation, owner: policy.id }));
 }
 
-/** Where there is no simulation, the check that says why is `unverified`, which the guardrail's `failurePolicy` grades. */
-function outcomeViolations({ spec }: Guardrail, impact: Impact, context: Context): Violation[] {
-  if (impact.kind !== "simulated") return [];
-  return rulesOf(spec).flatMap(({ outcome }) =>
-    outcome ? (withinLimits(() => outcome(impact, spec, context)) ?? tooLargeToCompare) : [],
-  );
-}
-
 function unknownLabels(guardrail: Guardrail, gateway: GatewayId, { change, requester, objects }: Context): Violation[] {
   const { namespace } = subjectOf(change).metadata;
   if (
@@ -85,7 +76,7 @@ const brokenGuardrail = (guardrail: Guardrail, selectsPolicy: boolean, context: 
     }));
 
 async function factsOf(guardrail: Guardrail, impact: Impact, context: Context): Promise<Fact[]> {
-  const { change, requester, audit, now, objects } = context;
+  const { change, now, objects } = context;
   const { gateway, submitted } = impact;
   const isSelected = selectsChange(guardrail, gateway, context);
   const judgesPolicy = submitted !== undefined && isSelected;
@@ -99,20 +90,12 @@ async function factsOf(guardrail: Guardrail, impact: Impact, context: Context): 
   const ofGateway = judgesGateway
     ? rulesOf(guardrail.spec).flatMap((rule) => rule.gateway?.(impact, guardrail.spec, context) ?? [])
     : [];
-  const ofOutcome = isSelected ? outcomeViolations(guardrail, impact, context) : [];
   const ofStored = await storedPolicyViolations(guardrail, impact, context);
 
-  const subject = subjectOf(change);
-  const author: Party = {
-    policy: subject.kind === policyKind ? nameOf(subject) : undefined,
-    requester: audit ? "unknown" : requester,
-    now,
-  };
-  const failsClosed = guardrail.spec.failurePolicy === "Fail";
+  const author = authorOf(context);
   return [
     ...ofPolicy.map((violation) => factOf(guardrail, violation, author, true)),
-    ...ofGateway.map((violation) => factOf(guardrail, violation, author, failsClosed)),
-    ...ofOutcome.map((violation) => factOf(guardrail, violation, author, judgesPolicy || failsClosed)),
+    ...ofGateway.map((violation) => factOf(guardrail, violation, author, guardrail.spec.failurePolicy === "Fail")),
     ...ofStored.map((violation) =>
       factOf(guardrail, violation, { policy: violation.owner, requester: "unknown", now }, true),
     ),

@@ -76,7 +76,11 @@ export interface Rule {
    * For a change or a delete of any kind by an author that the guardrail selects, on the final config, which has every
    * policy in it. A violation denies a delete only with `deniesDelete`. It may throw LimitExceeded.
    */
-  readonly outcome?: (impact: Simulated, spec: Spec, context: Context) => readonly Violation[];
+  readonly outcome?: (
+    impact: Simulated,
+    spec: Spec,
+    context: Context,
+  ) => readonly Violation[] | Promise<readonly Violation[]>;
 }
 
 export const violationsAmong = (

@@ -15,7 +15,7 @@ import type { Requesters } from "./spec.js";
 /** The API server puts it on every namespace. */
 const nameLabel = "kubernetes.io/metadata.name";
 
-export const selectsNamespace = ({ spec }: Guardrail, namespace: string, objects: ObjectStore): boolean =>
+export const selectsNamespace = ({ spec }: Pick<Guardrail, "spec">, namespace: string, objects: ObjectStore): boolean =>
   selects(spec.namespaceSelector, {
     ...objects.get("Namespace", undefined, namespace)?.metadata.labels,
     [nameLabel]: namespace,
@@ -83,7 +83,7 @@ export const rewritesAskedFor = (policy: KubeObject, objects: ObjectStore, reque
 export function selectsChange(
   guardrail: Guardrail,
   gateway: GatewayId,
-  { change, requester, objects }: Context,
+  { change, requester, objects }: Pick<Context, "change" | "requester" | "objects">,
 ): boolean {
   const { namespace } = subjectOf(change).metadata;
   return (

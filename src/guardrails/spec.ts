@@ -40,6 +40,7 @@ export interface Spec {
   readonly requesters?: Requesters;
   readonly action?: "Deny" | "Warn" | "Audit";
   readonly profile?: "restricted" | "baseline" | "privileged";
+  readonly sharedHosts?: readonly string[];
   readonly fields?: Lists;
   readonly extensions?: Lists;
   readonly priority?: { readonly min?: number; readonly max?: number };
@@ -118,6 +119,7 @@ export const specSchema: JsonSchema = record({
     "baseline",
     "privileged",
   ),
+  sharedHosts: list("Under restricted, the host names on which any namespace may serve paths. * stands for any text."),
   fields: about("Envoy fields that a policy changes, such as RouteAction.timeout.", lists("fields")),
   extensions: about(
     "Full names of extension types that a policy adds or edits. * stands for any text.",
@@ -199,9 +201,13 @@ export const specSchema: JsonSchema = record({
     additionalProperties: choice("ignore drops the finding.", "error", "warning", "info", "ignore"),
   },
   failurePolicy: choice(
-    "Whether what cannot be verified is a violation. The server's setting by default.",
+    "Whether what cannot be verified is a violation. Fail under restricted, and otherwise the server's setting by default.",
     "Fail",
     "Ignore",
   ),
-  rewrite: list("Rewrites to make in the selected policies.", { type: "string", enum: rewriteModes }, 2),
+  rewrite: list(
+    "Rewrites to make in the selected policies.",
+    { type: "string", enum: rewriteModes },
+    rewriteModes.length,
+  ),
 });

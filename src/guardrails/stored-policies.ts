@@ -6,7 +6,8 @@ import { placeOf, policyKind } from "../patch/policy.js";
 import { isApplied } from "../patch/replay.js";
 import { commonCodes } from "./common.js";
 import type { Guardrail } from "./guardrail.js";
-import { judgesOperations, operationViolations, policyRunOf, requiredOn } from "./operations.js";
+import { judgesOperations, operationViolations, policyRunOf, requiredOn, withinLimits } from "./operations.js";
+import { storedPatchLosses } from "./restricted/patch-losses.js";
 import type { Violation } from "./rule.js";
 import { selectsPolicy } from "./select.js";
 
@@ -41,6 +42,7 @@ export async function storedPolicyViolations(
       owner: policy.id,
       aboutStored: "affected",
       excuse: own ? undefined : "not-own",
+      deniesDelete: own,
       place: `EnvoyPatchPolicy ${policy.id} ${place}`,
       cause,
       fix: own ? "change or delete that policy first" : "tell its owner or the cluster's operator",
@@ -55,5 +57,6 @@ export async function storedPolicyViolations(
         );
     await context.pause?.();
   }
-  return violations;
+  if (impact.kind !== "simulated" || guardrail.spec.profile !== "restricted") return violations;
+  return [...violations, ...(withinLimits(() => storedPatchLosses(guardrail, impact, current)) ?? [])];
 }

@@ -8,6 +8,7 @@ import { isError, type Finding } from "../findings/finding.js";
 import type { Premise } from "../findings/premises.js";
 import { guardrailKind, guardrailsIn } from "../guardrails/guardrail.js";
 import { guardrailFacts } from "../guardrails/index.js";
+import { outcomeFacts } from "../guardrails/outcomes.js";
 import { privilegeFacts } from "../guardrails/privilege/index.js";
 import { selectsChange } from "../guardrails/select.js";
 import type { GatewayId } from "../kube/gateway-id.js";
@@ -17,6 +18,7 @@ import { leavesAlone } from "../kube/reach.js";
 import { appliesInAnyOrder, isAmong } from "../kube/requester.js";
 import { MemoryStore } from "../kube/store.js";
 import { policyKind } from "../patch/policy.js";
+import { Snapshot } from "../xds/snapshot.js";
 import { catalogue } from "./catalogue.js";
 import { doubtFacts, driftedFacts } from "./doubts.js";
 import { withFieldsAtFault, type Trial } from "./fields-at-fault.js";
@@ -131,6 +133,15 @@ export async function factsOnGateway(
   return facts.filter((fact) => fact.gateway);
 }
 
+/** What guardrails have against the final config that an author's change leads to. */
+export function outcomesOf(impact: Impact, request: ReviewRequest, world: World, signal: AbortSignal): Promise<Fact[]> {
+  const baseAfter: Context["baseAfter"] = async (changes, gateway) => {
+    const after = (await world.bases.whatIf(changes, [gateway], signal)).get(gateway)?.after;
+    return after?.kind === "found" ? after.base.config : after?.kind === "absent" ? Snapshot.of({}) : undefined;
+  };
+  return outcomeFacts(impact, { baseAfter, ...contextOf(request, world) });
+}
+
 /** Each trial is a translation that others wait for, so a large gateway gets fewer. */
 function trialsFor(request: ReviewRequest, impacts: readonly Impact[], world: World, signal: AbortSignal): Trial {
   const sizeOf = (impact: Impact): number =>
@@ -175,6 +186,8 @@ async function reviewOnce(request: ReviewRequest, world: World, signal: AbortSig
   const { change, audit, dryRun } = request;
   const context = contextOf(request, world);
   const { impacts, facts: found } = await factsOf(simulate(request, world, signal), context, world, signal);
+  if (request.share) found.push(...request.share.outcomes);
+  else for (const impact of impacts) found.push(...(await outcomesOf(impact, request, world, signal)));
   const facts = found.some(({ clue }) => clue)
     ? await withFieldsAtFault(found, change, world.objects, trialsFor(request, impacts, world, signal))
     : found;

@@ -223,7 +223,7 @@ const nothing: Base = { config: Snapshot.of({}), origin: "twin" };
 const baseOf = (lookup: BaseLookup): Base => (lookup.kind === "found" ? lookup.base : nothing);
 
 /** The same stored policies, on the base without and with the change. */
-async function replayOnBoth(
+export async function replayOnBoth(
   gateway: GatewayId,
   answer: WhatIf,
   change: Change,

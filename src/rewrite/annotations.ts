@@ -2,7 +2,7 @@ import { annotation, apiGroup, type KubeObject } from "../kube/object.js";
 
 export const templateKind = "PatchTemplate";
 
-export const rewriteModes = ["repair", "pin"] as const;
+export const rewriteModes = ["repair", "pin", "confine"] as const;
 
 export type Mode = (typeof rewriteModes)[number];
 

@@ -2,15 +2,17 @@ import { annotation, type KubeObject } from "../kube/object.js";
 import { Budget, LimitExceeded } from "../lib/budget.js";
 import { canonicalText, equal, listAt, valueAt, type Json } from "../lib/json.js";
 import { listed, nearest, quoted } from "../lib/text.js";
-import { policyOf } from "../patch/policy.js";
+import type { Patch } from "../patch/policy.js";
 import { limits } from "../patch/replay.js";
 import type { Schema } from "../xds/schema.js";
 import type { Snapshot } from "../xds/snapshot.js";
 import { annotationPlace, expansionPlace, templateKind, templateUsedBy } from "./annotations.js";
+import { confine } from "./confine.js";
 import { entryOf, patchesIn } from "./entries.js";
 import { compileMerge } from "./merge/compile.js";
 import { mergesIn, parseMerge, type Merge } from "./merge/parse.js";
 import { ExpansionError, MissingTarget, orProblem, yamlAnnotation } from "./problem.js";
+import { recordOf } from "./record.js";
 import { templatePlace, valuesFor } from "./template/parameters.js";
 import { withoutUnsetReplaces } from "./template/replaces.js";
 import { substitute } from "./template/substitute.js";
@@ -89,17 +91,21 @@ export function planOf(policy: KubeObject, cluster: Cluster): Plan {
 }
 
 /** The entries to put after the author's `own`. Each merge sees what came before it. Throws ExpansionError. */
-function expand(policy: KubeObject, plan: Plan, own: readonly Json[], start: Bench): Json[] {
+function expand(policy: KubeObject, plan: Plan, own: readonly Json[], start: Bench, confined: boolean): Json[] {
   // An entry that the author already has is not added twice, and so is never taken for a generated one later.
   const written = new Set(own.map(canonicalText));
   const isNew = (entry: Json): boolean => !written.has(canonicalText(entry));
-  const entries = plan.jsonPatches.filter(isNew);
-  let pending = patchesIn(policy, [...own, ...entries]);
-  let bench = start;
+  const tied = (patch: Patch, bench: Bench): Patch => (confined && confine(patch, bench)?.patch) || patch;
   return withinLimits(expansionPlace(policy), () => {
+    const entries = patchesIn(policy, plan.jsonPatches)
+      .map((patch, index) => (patch.draft ? (plan.jsonPatches[index] ?? null) : entryOf(tied(patch, start))))
+      .filter(isNew);
+    let pending = patchesIn(policy, [...own, ...entries]);
+    let bench = start;
     for (const merge of plan.merges) {
       bench = pending.reduce(advance, bench);
-      const added = compileMerge(merge, policyOf(policy).namespace, bench).map(entryOf).filter(isNew);
+      const patches = compileMerge({ ...merge, confined }, bench.namespace, bench);
+      const added = patches.map((patch) => entryOf(tied(patch, bench))).filter(isNew);
       if (own.length + entries.length + added.length > limits.operations)
         throw new LimitExceeded(`it expands to more than ${limits.operations} operations`);
       entries.push(...added);
@@ -115,5 +121,6 @@ export const expansionOn = (
   own: readonly Json[],
   config: Snapshot,
   cluster: Cluster,
+  confined = recordOf(policy).modes.includes("confine"),
 ): Json[] | ExpansionError =>
-  orProblem(() => expand(policy, planOf(policy, cluster), own, benchFor(policy, config, cluster)));
+  orProblem(() => expand(policy, planOf(policy, cluster), own, benchFor(policy, config, cluster), confined));

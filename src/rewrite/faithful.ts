@@ -7,7 +7,7 @@ import { expansionOn } from "./expand.js";
 import { ExpansionError } from "./problem.js";
 import type { Cluster } from "./trial.js";
 
-/** Whether a policy's operations are exactly what its template gives. Nothing that the mutator recorded is trusted. */
+/** Whether a policy's operations are exactly what its template gives. The record decides only whether they are confined. */
 export function isFaithfulExpansion({ policy: { object }, input }: Run, cluster: Cluster): boolean {
   if (templateUsedBy(object) === undefined || annotation(object, "merge") !== undefined) return false;
   const expected = expansionOn(object, [], input, cluster);

@@ -2,6 +2,7 @@ import type { KubeObject } from "../kube/object.js";
 import type { Json } from "../lib/json.js";
 import type { Patch } from "../patch/policy.js";
 import type { Mode } from "./annotations.js";
+import { confine } from "./confine.js";
 import { digestOf, entryOf, patchesIn } from "./entries.js";
 import type { Lineage } from "./history.js";
 import { pin } from "./pin.js";
@@ -27,9 +28,10 @@ export const carriedOver = ({ submitted, original, stored, hasNewValue }: Lineag
 function revise(start: Revised, patch: Patch, later: readonly Patch[], modes: readonly Mode[], bench: Bench): Revised {
   const repaired = modes.includes("repair") ? repair(patch, later, bench) : undefined;
   const pinned = modes.includes("pin") ? pin(repaired?.patch ?? patch, bench) : undefined;
-  const last = pinned ?? repaired;
+  const confined = modes.includes("confine") ? confine((pinned ?? repaired)?.patch ?? patch, bench) : undefined;
+  const last = confined ?? pinned ?? repaired;
   if (!last) return start;
-  const reasons = [repaired, pinned].flatMap((rewrite) => rewrite?.reason ?? []);
+  const reasons = [repaired, pinned, confined].flatMap((rewrite) => rewrite?.reason ?? []);
   return { original: start.original, entry: entryOf(last.patch), reasons };
 }
 

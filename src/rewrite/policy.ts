@@ -33,7 +33,7 @@ export const rewriteCodes = defineCodes({
     category: "advice",
     title: "operation rewritten",
     detail:
-      "The policy opted in to repair or pinning, and an operation is stored in another form than it was written in. The original is kept in the patchwarden.dev/original annotation.",
+      "The policy or a guardrail opted in to a rewrite, and an operation is stored in another form than it was written in. The original is kept in the patchwarden.dev/original annotation.",
   },
   PW721: {
     severity: "warning",
@@ -92,7 +92,10 @@ function reviseOwn(
   const lineages = lineagesOf(own, object, stored, modes);
   const unchanged = lineages.map(carriedOver);
   if (modes.length === 0 || own.length === 0) return { revised: unchanged };
-  if (typeof input === "string") return { revised: unchanged, skipped: `nothing new was repaired or pinned: ${input}` };
+  // What needed confining and did not get it is denied, which says enough.
+  const isAsked = modes.some((mode) => mode !== "confine");
+  if (typeof input === "string")
+    return { revised: unchanged, skipped: isAsked ? `nothing new was repaired or pinned: ${input}` : undefined };
   // A pin lasts, so it is never made on positions that may have shifted since.
   const safe = caveat ? modes.filter((mode) => mode !== "pin") : modes;
   try {
@@ -113,7 +116,7 @@ function reviseOwn(
 
 /** While a merge cannot be expanded, or only on old config, what it gave before stays in force. */
 function generate(
-  { object, stored, input, caveat }: RewriteRequest,
+  { object, stored, modes, input, caveat }: RewriteRequest,
   own: readonly Json[],
   cluster: Cluster,
 ): Generated {
@@ -123,7 +126,7 @@ function generate(
   const earlier = isExpanded(object) ? object : (stored ?? object);
   const { expansion } = recordOf(earlier);
   const isHeld = typeof input === "string" || (caveat !== undefined && expansion?.source === source);
-  const entries = isHeld ? undefined : expansionOn(object, own, input, cluster);
+  const entries = isHeld ? undefined : expansionOn(object, own, input, cluster, modes.includes("confine"));
   if (entries && !(entries instanceof ExpansionError))
     return { entries, expansion: { source, digests: entries.map(digestOf) } };
   return { entries: splitEntries(entriesOf(earlier), expansion).generated, expansion };
@@ -189,7 +192,7 @@ function rewrite(request: RewriteRequest, cluster: Cluster): Mutation {
     : [];
   const all = [...revisedEntries, ...entries];
   const result = withRecord(equal(all, entriesOf(object)) ? object : withEntries(object, all), {
-    modes: rewritten.length > 0 ? modesAmong([...modes, ...carriedModes]) : [],
+    modes: rewritten.length > 0 ? modesAmong([...modes, ...carriedModes]) : modes.filter((mode) => mode === "confine"),
     rewritten,
     expansion,
   });

@@ -29,6 +29,8 @@ export interface Cluster {
 export interface Bench {
   readonly cluster: Cluster;
   readonly gateway: GatewayId;
+  /** That of the policy. */
+  readonly namespace: string;
   readonly config: Snapshot;
   readonly budget: Budget;
   /** A mutator's warnings reach the author even when the policy is then denied. */
@@ -51,7 +53,7 @@ export function benchFor(object: KubeObject, config: Snapshot, cluster: Cluster)
     build: buildOf(release),
     budget,
   });
-  return { cluster, gateway, config, budget, redactor };
+  return { cluster, gateway, namespace, config, budget, redactor };
 }
 
 /** An operation in another form, and a clause that says why. */

@@ -4,7 +4,19 @@ import { signal, storing, withBases } from "../review/harness.js";
 import { corpus, worldOf } from "../support/corpus.js";
 import { add, hcm, patch } from "../support/policies.js";
 import { ordinary, takeovers, trespasses } from "./tenant-cases.js";
-import { blueCluster, byRed, cluster, guardedBy, judged, listener, merged, route, shared, table } from "./world.js";
+import {
+  admission,
+  blueCluster,
+  byRed,
+  cluster,
+  guardedBy,
+  judged,
+  listener,
+  merged,
+  route,
+  shared,
+  table,
+} from "./world.js";
 
 const [restricted, baseline] = ["restricted", "baseline"].map((profile) => guardedBy({ profile }));
 const onBlue = cluster("/connect_timeout", "1s", blueCluster);
@@ -18,14 +30,14 @@ const unwritten = (message, patches) =>
 
 describe("restricted", () => {
   test.each([...takeovers, ...trespasses])("denies %s with %s", async (_name, code, patches, more) => {
-    const { allowed, codes, all } = await judged(byRed(patches, more), restricted);
+    const { allowed, codes, all } = await admission(byRed(patches, more), restricted);
     expect(codes, all).toContain(`error ${code}`);
     expect(allowed).toBe(false);
     expect(unwritten(all, patches)).not.toMatch(/blue/i);
   });
 
   test.each(ordinary)("admits %s", async (_name, patches) => {
-    const { allowed, codes, all } = await judged(byRed(patches), restricted);
+    const { allowed, codes, all } = await admission(byRed(patches), restricted);
     expect({ allowed, codes }, all).toEqual({ allowed: true, codes: [] });
     expect(unwritten(all, patches)).not.toMatch(/blue/i);
   });
@@ -38,12 +50,7 @@ describe("restricted", () => {
     const world = guardedBy({ profile: "restricted" }, await worldOf(sources));
     for (const [name, code, patches, more] of [...takeovers, ...trespasses])
       expect((await judged(byRed(patches, more), world)).codes, name).toContain(`error ${code}`);
-    for (const [name, patches] of ordinary) expect((await judged(byRed(patches), world)).allowed, name).toBe(true);
-  });
-
-  test("admits a position in the shared table, and warns that it can shift", async () => {
-    const verdict = await judged(byRed(table(add("/virtual_hosts/1/routes/0/route/timeout", "1s"))), restricted);
-    expect(verdict).toMatchObject({ allowed: true, codes: ["warning PW616"] });
+    for (const [name, patches] of ordinary) expect((await admission(byRed(patches), world)).allowed, name).toBe(true);
   });
 
   test("answers a right and a wrong guess at another's value alike", async () => {
@@ -124,7 +131,7 @@ describe("a position that shifts onto another's route", async () => {
 
   test("is denied to its own namespace", async () => {
     const { allowed, codes, all } = await judged(edit("red"), world);
-    expect({ allowed, codes }).toEqual({ allowed: false, codes: ["error PW617"] });
+    expect({ allowed, codes }).toEqual({ allowed: false, codes: ["error PW617", "error PW618"] });
     expect(all).not.toMatch(/blue/);
   });
 

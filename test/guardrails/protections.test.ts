@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { mutate } from "../../src/review/mutate.js";
+import { reviewCommit } from "../../src/review/commit/index.js";
 import { signal, storing, withBases } from "../review/harness.js";
-import { add } from "../support/policies.js";
-import { any, byRed, cluster, guardedBy, host, judged, merged, redCluster, route, shared, table } from "./world.js";
+import { add, hcm } from "../support/policies.js";
+import { any, byRed, cluster, guardedBy, host, judged, listener, merged, redCluster, route, shared } from "./world.js";
 
 const { base } = await merged.bases.current("shared", signal);
 
@@ -53,28 +53,43 @@ describe("on a backend with TLS", () => {
   ])("%s", verdicts(world));
 });
 
-describe("on a route with rate limits", () => {
-  const filter = "envoy.filters.http.local_ratelimit";
-  const bucket = `/typed_per_filter_config/${filter}/token_bucket`;
-  const world = withRedHost(({ routes: [own] }) => {
-    own.route.rate_limits = [{ actions: [{ remote_address: {} }] }];
-    own.typed_per_filter_config[filter] = any("filters.http.local_ratelimit.v3.LocalRateLimit", {
-      stat_prefix: "limit",
-      token_bucket: { max_tokens: 10, fill_interval: "1s" },
-    });
-  });
+/** The recorded auth of red, as the platform would put it on red's Gateway. */
+function underPlatformAuth(world) {
+  const policy = structuredClone(merged.objects.get("SecurityPolicy", "red", "auth"));
+  policy.spec.targetRefs = [{ group: "gateway.networking.k8s.io", kind: "Gateway", name: "web" }];
+  policy.spec.extAuth.grpc.backendRefs[0].namespace = "platform";
+  return storing(world, policy);
+}
 
+const auth = "envoy.filters.http.ext_authz/securitypolicy/red/auth";
+const perFilter = (name) => `/typed_per_filter_config/${name.replaceAll("/", "~1")}`;
+const authConfig = (body) => any("filters.http.ext_authz.v3.ExtAuthzPerRoute", body);
+const wrapper = (body) => ({ "@type": "type.googleapis.com/envoy.config.route.v3.FilterConfig", ...body });
+const ahead = (match, more = {}) => host("/routes/0", { match, route: { cluster: redCluster }, ...more });
+
+describe("under the platform's auth", () => {
   test.each([
-    ["fewer tokens", route(`${bucket}/max_tokens`, 5)],
-    ["a slower refill", route(`${bucket}/fill_interval`, "2s")],
-    ["more tokens", route(`${bucket}/max_tokens`, 50), "PW613"],
-    ["no descriptors", route("/route/rate_limits", undefined, "remove"), "PW613"],
+    ["a timeout", route("/route/timeout", "1s")],
+    ["a maintenance page", host("/routes/0", { match: { prefix: "/" }, direct_response: { status: 503 } })],
+    ["no body, where none is sent", route(`${perFilter(auth)}/check_settings/disable_request_body_buffering`, true)],
     [
-      "another descriptor",
-      route("/route/rate_limits/-", { actions: [{ generic_key: { descriptor_value: "a" } }] }),
-      "PW613",
+      "a new route that keeps it",
+      ahead({ path: "/a" }, { typed_per_filter_config: { [auth]: authConfig({ check_settings: {} }) } }),
     ],
-  ])("%s", verdicts(world));
+    ["removed", route(perFilter(auth), undefined, "remove"), "PW613"],
+    ["disabled", route(perFilter(auth), authConfig({ disabled: true })), "PW613"],
+    ["disabled by a wrapper", route(perFilter(auth), wrapper({ disabled: true })), "PW613"],
+    ["told something else", route(`${perFilter(auth)}/check_settings/context_extensions`, { tier: "free" }), "PW613"],
+    ["an open path", ahead({ path: "/healthz" }), "PW613"],
+    ["an open route with the same match", ahead({ prefix: "/" }), "PW613"],
+    ["an open route for which no request is made up", ahead({ safe_regex: { regex: "/\\pL{3}\\b[^a-z]" } }), "PW613"],
+    ["an open route where there was none", [route("/match/prefix", "/app", "replace"), ahead({ path: "/b" })], "PW613"],
+    [
+      "its service starved",
+      cluster("/circuit_breakers/thresholds/0/max_requests", 0, "securitypolicy/red/auth/extauth/0"),
+      "PW610",
+    ],
+  ])("%s", verdicts(underPlatformAuth(guardedBy({ profile: "restricted" }))));
 });
 
 describe("on a host with a guarded and an open route", () => {
@@ -88,12 +103,92 @@ describe("on a host with a guarded and an open route", () => {
     ["a timeout", route("/route/timeout", "1s")],
     ["the guarded route narrowed", host("/routes/0/match/prefix", "/never"), "PW613"],
     ["the guarded route removed", host("/routes/0", undefined, "remove"), "PW613"],
+  ])("%s", verdicts(underPlatformAuth(world)));
+});
+
+describe.each([-5, 10])("under filters that the platform patches in at priority %i", (priority) => {
+  const [limiter, mutator, rbac] = ["local_ratelimit", "header_mutation", "rbac"].map(
+    (name) => `envoy.filters.http.${name}`,
+  );
+  const always = { default_value: { numerator: 100 } };
+  const limit = (max_tokens) =>
+    any("filters.http.local_ratelimit.v3.LocalRateLimit", {
+      stat_prefix: "limit",
+      token_bucket: { max_tokens, fill_interval: "1s" },
+      filter_enabled: always,
+      filter_enforced: always,
+    });
+  const set = (key) => [{ append: { header: { key, value: "1" }, append_action: "OVERWRITE_IF_EXISTS_OR_ADD" } }];
+  const mutations = (body) => any("filters.http.header_mutation.v3.HeaderMutationPerRoute", { mutations: body });
+  const banned = { permissions: [{ any: true }], principals: [{ header: { name: "x-banned", present_match: true } }] };
+  const filters = {
+    [limiter]: limit(10),
+    [rbac]: any("filters.http.rbac.v3.RBAC", { rules: { action: "DENY", policies: { banned } } }),
+    [mutator]: any("filters.http.header_mutation.v3.HeaderMutation", {
+      mutations: { response_mutations: set("hsts") },
+    }),
+  };
+  const patches = Object.entries(filters).map(([name, typed_config]) =>
+    listener(add(`${hcm}/http_filters/0`, { name, typed_config })),
+  );
+  const platform = byRed(patches, { priority, metadata: { namespace: "platform" } });
+  const world = storing(guardedBy({ profile: "restricted" }), platform);
+
+  test.each([
+    ["fewer tokens", route(perFilter(limiter), limit(5))],
+    ["a header that none of them reads", route(perFilter(mutator), mutations({ request_mutations: set("x-team") }))],
+    ["more tokens", route(perFilter(limiter), limit(50)), "PW613"],
+    ["more tokens for the host", host(perFilter(limiter), limit(50)), "PW613"],
+    ["no rules", route(perFilter(rbac), any("filters.http.rbac.v3.RBACPerRoute")), "PW613"],
     [
-      "the open route put first",
-      table({ op: "move", from: "/virtual_hosts/1/routes/1", path: "/virtual_hosts/1/routes/0" }),
+      "a header that one reads",
+      route(perFilter(mutator), mutations({ request_mutations: [{ remove: "X-Banned" }] })),
       "PW613",
     ],
+    [
+      "the platform's header removed",
+      route(perFilter(mutator), mutations({ response_mutations: [{ remove: "hsts" }] })),
+      "PW613",
+    ],
+    ["the platform's headers switched off", route(perFilter(mutator), wrapper({ disabled: true })), "PW613"],
   ])("%s", verdicts(world));
+
+  test("two policies of one commit do not excuse each other", async () => {
+    const requests = ["a", "b"].map((name) => ({
+      change: { after: byRed(route(perFilter(limiter), limit(50)), { metadata: { name } }) },
+    }));
+    const reviewed = await reviewCommit(requests, world, () => signal);
+    expect(reviewed.map(({ verdict }) => verdict.allowed)).toContain(false);
+  });
+
+  test("the platform is told of a stored policy that escapes them, and not denied", async () => {
+    const escape = byRed(route(perFilter(rbac), any("filters.http.rbac.v3.RBACPerRoute")));
+    const others = storing(guardedBy({ profile: "restricted" }), escape, {
+      apiVersion: "v1",
+      kind: "Namespace",
+      metadata: { name: "platform" },
+    });
+    expect(await judged(platform, others)).toMatchObject({
+      allowed: true,
+      codes: ["warning PW617"],
+      text: expect.stringContaining("red/p"),
+    });
+  });
+});
+
+test("a delete is denied if it makes a stored policy take a protection off", async () => {
+  const decoy = byRed(host("/routes/0", { match: { path: "/decoy" }, direct_response: { status: 200 } }), {
+    priority: -1,
+    metadata: { name: "decoy" },
+  });
+  const off = byRed(host(`/routes/0${perFilter(auth)}`, authConfig({ disabled: true })));
+  const world = storing(underPlatformAuth(guardedBy({ profile: "restricted" })), decoy);
+  expect((await judged(off, world)).allowed).toBe(true);
+  expect(await judged({ before: decoy }, storing(world, off))).toMatchObject({
+    allowed: false,
+    codes: ["error PW613"],
+  });
+  expect((await judged({ before: off }, storing(world, off))).allowed).toBe(true);
 });
 
 describe("on a host that another namespace has a route in", () => {
@@ -105,33 +200,4 @@ describe("on a host that another namespace has a route in", () => {
     ["a new route", host("/routes/0", { match: { prefix: "/" }, direct_response: { status: 200 } }), "PW610"],
     ["a wider match", route("/match/case_sensitive", false), "PW612"],
   ])("%s", verdicts(world));
-});
-
-test("every route of a host is too wide a selector once other namespaces may attach to it", async () => {
-  const gateway = structuredClone(merged.objects.get("Gateway", "red", "web"));
-  gateway.spec.listeners[0].allowedRoutes.namespaces.from = "All";
-  const world = storing(guardedBy({ profile: "restricted" }), gateway);
-  const jsonPath = "$.virtual_hosts[?(@.domains[0]=='red.example.com')].routes[*]";
-  await verdicts(world)("", table({ op: "add", jsonPath, path: "/route/timeout", value: "1s" }), "PW615");
-  await verdicts(world)("", route("/route/timeout", "1s"));
-});
-
-test("a position that the guardrail has pinned passes where positions are errors", async () => {
-  const world = guardedBy({ profile: "restricted", rewrite: ["pin"], severities: { PW616: "error" } });
-  const written = byRed(table(add("/virtual_hosts/1/routes/0/route/timeout", "1s")));
-  const { object } = await mutate({ change: { after: written } }, world, signal);
-  expect((await judged(written, world)).codes).toEqual(["error PW616"]);
-  expect(await judged(object, world)).toMatchObject({ allowed: true, codes: [] });
-});
-
-test("a tenant's merge into its own route and cluster is admitted", async () => {
-  const world = guardedBy({ profile: "restricted" });
-  const merges = [
-    { scope: "route", select: { httpRoute: "app" }, merge: { route: { timeout: "5s" } } },
-    { scope: "cluster", select: { httpRoute: "app" }, merge: { connect_timeout: "1s" } },
-  ];
-  const annotations = { "patchwarden.dev/merge": JSON.stringify({ version: 1, merges }) };
-  const { object } = await mutate({ change: { after: byRed([], { metadata: { annotations } }) } }, world, signal);
-  expect(object.spec.jsonPatches).toHaveLength(2);
-  expect(await judged(object, world)).toMatchObject({ allowed: true, codes: [] });
 });

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { add, patch } from "../support/policies.js";
-import { any, blueCluster, byRed, cluster, guardedBy, host, judged, redCluster, route, table } from "./world.js";
+import { admission, any, blueCluster, byRed, cluster, guardedBy, host, redCluster, route, table } from "./world.js";
 
 const restricted = guardedBy({ profile: "restricted" });
-const verdictOn = (patches) => judged(byRed(patches), restricted);
+const verdictOn = (patches) => admission(byRed(patches), restricted);
 const refusals = async (patches) => (await verdictOn(patches)).codes.filter((code) => code.startsWith("error"));
 
 const copied = table({ op: "copy", from: "/virtual_hosts/1/routes/0", path: "/virtual_hosts/1/routes/0" });
@@ -54,21 +54,10 @@ test.each([
   ["a new name for a generated route", "PW614", renamed("upload")],
   ["a copy named as another's", "PW612", [copied, renamed(`${blueCluster}/match/0`)]],
   ["the stats name of a cluster that another may add", "PW612", cluster("/alt_stat_name", "grpcroute/blue/a/rule/0")],
-  ["a wrapper that disables a rate limit", "PW613", wrappedLimit({ disabled: true })],
   ["a health check's port", "PW611", endpoints("/lb_endpoints/0/endpoint/health_check_config", { port_value: 81 })],
   ["an endpoint's host name", "PW614", endpoints("/lb_endpoints/0/endpoint/hostname", "app.red")],
 ])("denies %s with %s", async (_name, code, patches) => {
   expect(await refusals(patches)).toEqual([`error ${code}`]);
-});
-
-test.each([
-  ["$..routes[?(@.name =~ '^(httproute|grpcroute)/red/')]", []],
-  ["$..routes[?(@.name =~ '(httproute|grpcroute)?/red/')]", ["warning PW616"]],
-  ["$.virtual_hosts[?(@.domains[?(@ == 'red.example.com')])].routes[*]", []],
-  ["$..routes[?(@.metadata.filter_metadata['envoy-gateway'].resources[?(@.namespace == 'red')])]", []],
-  ["$.virtual_hosts[?(@.domains[?(@ != 'blue.example.com')])].routes[*]", ["error PW615"]],
-])("the selector %s gets %j", async (jsonPath, codes) => {
-  expect((await verdictOn(table({ op: "add", jsonPath, path: "/route/timeout", value: "1s" }))).codes).toEqual(codes);
 });
 
 describe("an operation that fails", () => {

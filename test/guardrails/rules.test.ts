@@ -71,8 +71,8 @@ describe("selection", () => {
   test("a namespace whose labels are unknown is unverified", async () => {
     const before = merged.objects.get("Namespace", undefined, "red");
     const without = (world) => ({ ...world, objects: withChanges(world.objects, [{ before }]) });
-    expect(await codesOf(onBlue, without(restricted()))).toEqual(["warning PW690"]);
-    expect(await codesOf(onBlue, without(restricted({ failurePolicy: "Fail" })))).toEqual(["error PW690"]);
+    expect(await codesOf(onBlue, without(restricted({ failurePolicy: "Ignore" })))).toEqual(["warning PW690"]);
+    expect(await codesOf(onBlue, without(restricted()))).toEqual(["error PW690"]);
   });
 
   test("a guardrail opts the policies that it selects in to rewrites", () => {

@@ -32,6 +32,12 @@ const tls = (common_tls_context) => ({
   name: "envoy.transport_sockets.tls",
   typed_config: any("transport_sockets.tls.v3.UpstreamTlsContext", { common_tls_context }),
 });
+const healthCheck = (more) =>
+  cluster("/health_checks", [
+    { timeout: "1s", interval: "5s", healthy_threshold: 1, unhealthy_threshold: 1, tcp_health_check: {}, ...more },
+  ]);
+const coalesced = (operator) =>
+  route("/response_headers_to_add", header("x", `%COALESCE({"operators":[${operator}]})%`));
 const authOff = any("filters.http.ext_authz.v3.ExtAuthzPerRoute", { disabled: true });
 const awaiting = { metadata: { annotations: { "patchwarden.dev/await-target": "true" } } };
 const target = (kind, name) => ({ targetRef: { group: "gateway.networking.k8s.io", kind, name }, ...awaiting });
@@ -93,6 +99,8 @@ export const takeovers = [
     host("/routes/0", { match: { path: "/f" }, direct_response: { status: 200, body: { filename: "/data/f" } } }),
   ],
   ["a variable in a response header", "PW603", route("/response_headers_to_add", header("x", "%ENVIRONMENT(NAME)%"))],
+  ["a variable in a nested command", "PW603", coalesced('{"command":"\\u0045NVIRONMENT","param":"NAME"}')],
+  ["the proxy's metadata in a nested command", "PW603", coalesced('{"command":"CEL","param":"xds.node.id"}')],
   ["a log in a file", "PW603", listener(add(`${hcm}/access_log/0/typed_config/path`, "/data/log"))],
   ["a Unix socket", "PW603", newCluster("mine", { pipe: { path: "/data/socket" } }, { type: "STATIC" })],
   [
@@ -265,18 +273,27 @@ export const trespasses = [
     "PW612",
     route(blueAuth, any("filters.http.ext_authz.v3.ExtAuthzPerRoute", { check_settings: {} })),
   ],
-  ["its own auth removed", "PW613", route(redAuth, undefined, "remove")],
-  ["its own auth disabled", "PW613", route(redAuth, authOff)],
-  ["its own auth disabled in a TypedStruct", "PW613", route(redAuth, struct(authOff["@type"], { disabled: true }))],
+  ["the config of all filters at once", "PW615", route("/typed_per_filter_config", {})],
+  ["a health check that hangs", "PW619", healthCheck({ timeout: "3600s" })],
+  ["a health check without a pause", "PW619", healthCheck({ interval: "0.001s" })],
+  ["an endless buffer", "PW619", cluster("/per_connection_buffer_limit_bytes", 0)],
+  ["a huge buffer", "PW619", route("/per_request_buffer_limit_bytes", 4_000_000_000)],
+  ["endless retries", "PW619", route("/route/retry_policy", { retry_on: "5xx", num_retries: 1_000_000 })],
+  ["a crowd of mirrors", "PW619", route("/route/request_mirror_policies", Array(100).fill({ cluster: redCluster }))],
   [
-    "a route ahead of its own auth",
-    "PW613",
-    host("/routes/0", { match: { prefix: "/" }, route: { cluster: redCluster } }),
+    "a balancer that never ends choosing",
+    "PW619",
+    cluster("/load_balancing_policy/policies/0/typed_extension_config/typed_config/choice_count", 4_000_000_000),
   ],
   [
-    "redirects followed inside the proxy",
-    "PW614",
-    route("/route/internal_redirect_policy", { max_internal_redirects: 2 }),
+    "a backend for whoever has a host name",
+    "PW615",
+    table({
+      op: "add",
+      jsonPath: "$.virtual_hosts[?(@.domains[0]=='red.example.com')].routes[*]",
+      path: "/route/cluster",
+      value: redCluster,
+    }),
   ],
   ["metadata that Envoy's filters read", "PW614", route("/metadata/filter_metadata/envoy.filters.http.rbac", { a: 1 })],
   [
@@ -315,6 +332,16 @@ const timeoutAt = (jsonPath) => table({ op: "add", jsonPath, path: "/route/timeo
 
 /** Admitted under restricted, with no word from the guardrail. */
 export const ordinary = [
+  ["a maintenance page", host("/routes/0", { match: { prefix: "/" }, direct_response: { status: 503 } }, "replace")],
+  ["redirects followed inside the proxy", route("/route/internal_redirect_policy", { max_internal_redirects: 2 })],
+  ["no body for its own auth service", route(`${redAuth}/check_settings/disable_request_body_buffering`, true)],
+  [
+    "a health path outside its own auth",
+    host("/routes/0", { match: { path: "/healthz" }, route: { cluster: redCluster } }),
+  ],
+  ["its own auth disabled", route(redAuth, authOff)],
+  ["an alias", host("/domains/-", "red.example.org")],
+  ["the names below its own", host("/domains/-", "*.red.example.com")],
   ["a first rate limit", route("/route/rate_limits", [{ actions: [{ remote_address: {} }] }])],
   ["a stats name", cluster("/alt_stat_name", "red_app")],
   ["a timeout", route("/route/timeout", "30s")],

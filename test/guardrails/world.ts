@@ -1,4 +1,5 @@
 import { explain } from "../../src/findings/finding.js";
+import { mutate } from "../../src/review/mutate.js";
 import { review } from "../../src/review/review.js";
 import { signal, storing } from "../review/harness.js";
 import { corpus, worldOf } from "../support/corpus.js";
@@ -53,4 +54,10 @@ export async function judged(change, world, request = {}) {
     text: own.map(explain).join("\n"),
     all: verdict.findings.map(explain).join("\n"),
   };
+}
+
+/** The verdict on a policy as the mutator leaves it, which is `object`. */
+export async function admission(policy, world) {
+  const { object } = await mutate({ change: { after: policy } }, world, signal);
+  return { ...(await judged(object, world)), object };
 }

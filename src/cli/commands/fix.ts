@@ -21,7 +21,7 @@ import { gradeAll } from "../../review/grade.js";
 import { isOurs, modesFor, type Mutated } from "../../review/mutate.js";
 import { inputOf } from "../../review/mutate-input.js";
 import type { World } from "../../review/ports.js";
-import { asksForExpansion, modesAmong, rewriteModes, wordsOf, type Mode } from "../../rewrite/annotations.js";
+import { asksForExpansion, modesAmong, wordsOf, type Mode } from "../../rewrite/annotations.js";
 import { compact } from "../../rewrite/entries.js";
 import { expansionOn } from "../../rewrite/expand.js";
 import { rewriteCodes, rewritePolicy } from "../../rewrite/policy.js";
@@ -43,7 +43,7 @@ function parseModes(text: string): Mode[] {
   const words = new Set(wordsOf(text));
   const modes = modesAmong([...words]);
   if (text !== "none" && (modes.length === 0 || modes.length < words.size))
-    throw new InvalidArgumentError("Use repair, pin, both with a comma, or none.");
+    throw new InvalidArgumentError("Use any of repair, pin and confine, with commas, or none.");
   return modes;
 }
 
@@ -51,7 +51,11 @@ export function fixCommand(): Command {
   const command = new Command("fix")
     .description("repair, pin and expand patch policies in their files; exits 1 if something is left to do")
     .argument("<file...>", "manifests or folders of them; - reads standard input and writes standard output")
-    .option("--rewrite <modes>", "repair, pin, both with a comma, or none (default: the policy's, or both)", parseModes)
+    .option(
+      "--rewrite <modes>",
+      "any of repair, pin and confine, with commas, or none (default: the policy's, or repair,pin)",
+      parseModes,
+    )
     .option("--check", "write nothing; exit 1 if a file would change")
     .option("-n, --namespace <name>", "for manifests that name none (default: default)");
   return withReviewOptions(command).action(async (paths: string[], flags: FixFlags) => {
@@ -103,7 +107,8 @@ async function fixAll(manifests: readonly Manifest[], flags: FixFlags, stored: W
   const pending: Change[] = policies.map(({ before, aged }) => ({ before, after: aged }));
   for (const [index, { manifest, before, aged }] of policies.entries()) {
     const asked = modesFor(aged, world);
-    const modes = flags.rewrite ?? (asked.length > 0 ? asked : rewriteModes);
+    const modes =
+      flags.rewrite ?? (asked.some((mode) => mode !== "confine") ? asked : modesAmong(["repair", "pin", ...asked]));
     // The author reads the result before it is stored, so a caveat on the config holds nothing back.
     const { input } = await inputOf(aged, before, world, deadline(), pending);
     const request = { object: manifest.object, stored: before, modes, input, dropsOriginals: true };

@@ -11,7 +11,7 @@ import { proxyFile } from "./data-source.js";
 import { addedCommands, builtInCommands, type Command } from "./format-commands.js";
 import { parseJson } from "./json-text.js";
 
-interface Use {
+export interface Use {
   readonly name: string;
   readonly parameter: string;
   readonly truncated: boolean;
@@ -54,6 +54,17 @@ function coalesced(operator: Json): Use | undefined {
   if (name === undefined || typeof parameter !== "string" || !lengthFits) return undefined;
   return { name, parameter, truncated: length !== undefined };
 }
+
+function withNested(use: Use): Use[] {
+  const operators = use.name === "COALESCE" ? listAt(parseJson(use.parameter), "operators") : [];
+  return [use, ...operators.flatMap((operator) => coalesced(operator) ?? []).flatMap(withNested)];
+}
+
+/** Every command that Envoy would run for a text, those inside others too. A stray `%` hides none. */
+export const commandsIn = (text: string): Use[] =>
+  [...text.matchAll(/%%|%([A-Z0-9_]+)(?:\(([^\n]*?)\))?(?::(\d+))?%/g)].flatMap(([, name, parameter = "", length]) =>
+    name ? withNested({ name, parameter, truncated: length !== undefined }) : [],
+  );
 
 function checkCoalesce(parameter: string, context: RuleContext): void {
   context.budget.spend(parameter.length);

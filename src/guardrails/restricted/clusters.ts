@@ -4,7 +4,6 @@ import type { Edit, PolicyRun } from "../rule.js";
 import { nameOfField, type Difference } from "../difference.js";
 import { imitatesOthersName, ownsCluster } from "./owners.js";
 import { addition, claim, notOpen, weakening, type Decision } from "./violations.js";
-import { usesOpenExtensions } from "./open-settings.js";
 
 const socketFields = ["transport_socket", "transport_socket_matches"];
 
@@ -16,8 +15,7 @@ function judgeSocket(difference: Difference, { step }: Edit, { run }: PolicyRun)
   const { trail, before, after } = difference;
   const field = nameOfField(trail.at(-1));
   const cluster = run.input.get("Cluster", step.patch.name);
-  if (socketFields.every((name) => child(cluster, name) === undefined))
-    return usesOpenExtensions(difference) ? "allowed" : notOpen(difference);
+  if (socketFields.every((name) => child(cluster, name) === undefined)) return undefined;
   const raises =
     field === "TlsParameters.tls_minimum_protocol_version" && tlsRank(after) >= Math.max(tlsRank(before), 2);
   return raises || field === "CommonTlsContext.alpn_protocols"
@@ -46,6 +44,7 @@ export function judgeCluster(difference: Difference, edit: Edit, policyRun: Poli
   if (last === "HealthCheckConfig.hostname") return "allowed";
   // It moves nothing, but TLS can take the name to check from it.
   if (last === "Endpoint.hostname") return notOpen(difference);
+  if (last === "Locality.region" || last === "ClusterLoadAssignment.cluster_name") return notOpen(difference);
   const movesUpstream = first === "Cluster.type" || trail.some((field) => nameOfField(field) === "LbEndpoint.endpoint");
   return movesUpstream ? addition("changes the addresses that a cluster sends to") : undefined;
 }

@@ -1,11 +1,13 @@
 import type { Json, JsonObject } from "../../lib/json.js";
 import { memoised } from "../../lib/memo.js";
-import { hostIn, hostsOf, routeIn, routesOf } from "../../traffic/walk.js";
+import { clustersOf, hostIn, hostsOf, routeIn, routesOf, type Route } from "../../traffic/walk.js";
 import type { Item } from "../../xds/address.js";
-import { isSourceKind, parseSource } from "../../xds/names.js";
+import { isSourceKind, parseClusterName, parseSource } from "../../xds/names.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import type { PolicyRun } from "../rule.js";
+import { isOpenHost, routeOwnersOf } from "./hosts.js";
+import { isOwnPolicy } from "./policies.js";
 
 /* What the policy's namespace owns. The answers come from the unpatched config, which no policy can forge. */
 
@@ -23,12 +25,19 @@ export function ownsHost(table: string, host: Item, policyRun: PolicyRun): boole
   return unpatched !== undefined && isOwn(unpatched, policyRun) && tenantsOf(unpatched).size === 1;
 }
 
-/** Also no other namespace's policy has put a route in it, which a new or moved route could get ahead of. */
+/** On another namespace's Gateway, a host is its only tenant's for as long as nobody else can join it uninvited. */
+function servesAlone(table: string, host: Item, { replay, run, objects }: PolicyRun): boolean {
+  const unpatched = hostIn(replay.base, table, host);
+  const isAlone = unpatched && routeOwnersOf(unpatched).every(({ namespace }) => namespace === run.policy.namespace);
+  return isAlone === true && unpatched !== undefined && !isOpenHost(unpatched, objects);
+}
+
+/** No other namespace has a route in it, by a policy either, which a new or moved route could get ahead of. */
 export function ownsRouteList(table: string, host: Item, policyRun: PolicyRun): boolean {
   const { replay, run } = policyRun;
   const size = (config: Snapshot): number => routesOf(hostIn(config, table, host)).length;
   return (
-    ownsHost(table, host, policyRun) &&
+    (ownsHost(table, host, policyRun) || servesAlone(table, host, policyRun)) &&
     replay.runs
       .slice(0, replay.runs.indexOf(run))
       .every(({ policy, input, output }) => policy.namespace === run.policy.namespace || size(output) <= size(input))
@@ -40,8 +49,29 @@ export function ownsRoute(table: string, host: Item, route: Item, policyRun: Pol
   return unpatched ? isOwn(unpatched, policyRun) : ownsRouteList(table, host, policyRun);
 }
 
-export const ownsCluster = (name: string, policyRun: PolicyRun): boolean =>
-  isOwn(policyRun.replay.base.get("Cluster", name), policyRun);
+/** The cluster of an auth service is not, if the platform's policy made it. */
+export function ownsCluster(name: string, policyRun: PolicyRun): boolean {
+  const { replay, objects, run } = policyRun;
+  const made = parseClusterName(name);
+  const policy = made?.for === "policy" && objects.get(made.policy.kind, made.policy.namespace, made.policy.name);
+  return isOwn(replay.base.get("Cluster", name), policyRun) && (!policy || isOwnPolicy(policy, run.policy.namespace));
+}
+
+const routesByCluster = memoised((table: JsonObject): ReadonlyMap<string, readonly Route[]> => {
+  const index = new Map<string, Route[]>();
+  for (const route of hostsOf(table).flatMap(routesOf))
+    for (const name of clustersOf(route)) if (!index.get(name)?.push(route)) index.set(name, [route]);
+  return index;
+});
+
+/** Under mergeBackends a cluster is its Service's, and routes of several namespaces may share it. */
+export const servesOthers = (cluster: string, namespace: string, base: Snapshot): boolean =>
+  /^(Service|ServiceImport|Backend)$/.test(ownerOf(base.get("Cluster", cluster))?.kind ?? "") &&
+  base.all("RouteConfiguration").some((table) =>
+    routesByCluster(table)
+      .get(cluster)
+      ?.some((route) => ownerOf(route)?.namespace !== namespace),
+  );
 
 /** Whether a route, a cluster or the instance of a filter is named after an object of another namespace. */
 export function isOthersName(name: string, { run }: PolicyRun): boolean {

@@ -22,14 +22,15 @@ export const restrictedCodes = defineCodes({
     category: "guardrail",
     rule: "weakening",
     title: "weakens a protection",
-    detail: "Authentication, authorisation, rate limits or TLS.",
+    detail:
+      "Authentication, authorisation, a rate limit, TLS or a filter that is not the namespace's own does less on its routes.",
   },
   PW614: {
     severity: "error",
     category: "guardrail",
     rule: "settings",
     title: "setting is not open to tenants",
-    detail: "It is not on the restricted profile's list.",
+    detail: "It reaches past the route or cluster that holds it, as a socket, a server or most extensions do.",
   },
 });
 
@@ -39,7 +40,7 @@ export type Decision = Violation | "allowed" | undefined;
 export const weakening = (cause: string): Violation => ({
   code: restrictedCodes.PW613,
   cause,
-  fix: "make the change in the route or policy that sets the protection",
+  fix: "make the change in the BackendTLSPolicy or Backend that sets it",
 });
 
 export const claim = (cause: string): Violation => ({

@@ -32,7 +32,9 @@ function metadataViolation({ address, trail, holders, after }: Difference, names
   const depth = trail.findIndex(({ name }) => name === "filter_metadata" || name === "typed_filter_metadata");
   if (depth < 1 || address[address.indexOf(trail[depth]?.name ?? "") + 1] !== "envoy-gateway") return undefined;
   const element = holders[depth - 1];
-  const goesWithElement = after === undefined && (!element?.after || element.message.name === "LocalityLbEndpoints");
+  const isAnswer = element?.message.name === "Route" && !element.after?.route && !ownerOf(element.after);
+  const goesWithElement =
+    after === undefined && (!element?.after || isAnswer || element.message.name === "LocalityLbEndpoints");
   const marksAsOwn = !element?.before && ownerOf(element?.after)?.namespace === namespace;
   return goesWithElement || marksAsOwn ? undefined : violation("it changes the envoy-gateway metadata");
 }

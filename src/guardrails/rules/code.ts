@@ -26,7 +26,7 @@ const loadsConfig = new Set([
 
 const violation = (cause: string): Violation => ({ code: codes.PW602, cause, fix: askOperator });
 
-function codeViolation({ after, kind, trail, holders, extensions }: Difference): Violation | undefined {
+export function codeViolation({ after, kind, trail, holders, extensions }: Difference): Violation | undefined {
   if (after === undefined || kind === "reordered") return undefined;
   const type = [...extensions, ...holders.map(({ message }) => message.typeName)].find((name) => runsCode.test(name));
   // Envoy can be set to find a filter by its name alone.

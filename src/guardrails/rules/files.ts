@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { ScalarType, type DescField } from "@bufbuild/protobuf";
+import { commandsIn, type Use } from "../../envoy/values/format.js";
 import { defineCodes } from "../../lib/code.js";
 import type { Json } from "../../lib/json.js";
 import { nameOfField, type Difference } from "../difference.js";
@@ -42,10 +43,10 @@ const localTypes =
 
 const streams: readonly Json[] = ["/dev/stdout", "/dev/stderr", "/dev/null"];
 
-/** In a header value, a body or a log format. CEL's `xds` holds the node's metadata. */
-const hasLocalCommand = (text: string): boolean =>
-  /%(ENVIRONMENT|FILE_CONTENT|SECRET)\(/.test(text) ||
-  (/%(TYPED_)?CEL\(/.test(text) && /\bxds\b(?!\.(cluster|route)_name)/.test(text));
+/** CEL's `xds` holds the node's metadata. */
+const isLocalCommand = ({ name, parameter }: Use): boolean =>
+  ["ENVIRONMENT", "FILE_CONTENT", "SECRET"].includes(name) ||
+  (name.endsWith("CEL") && /\bxds\b(?!\.(cluster|route)_name)/.test(parameter));
 
 function isLocal(field: DescField): boolean {
   const name = nameOfField(field);
@@ -55,9 +56,12 @@ function isLocal(field: DescField): boolean {
   );
 }
 
-function textOf(value: Json, field: DescField | undefined): string {
-  if (typeof value !== "string") return JSON.stringify(value);
-  return field?.scalar === ScalarType.BYTES ? Buffer.from(value, "base64").toString("latin1") : value;
+function textsOf(value: Json, field: DescField | undefined): string[] {
+  if (typeof value === "string")
+    return [field?.scalar === ScalarType.BYTES ? Buffer.from(value, "base64").toString("latin1") : value];
+  return typeof value === "object" && value !== null
+    ? Object.values(value).flatMap((item) => textsOf(item, undefined))
+    : [];
 }
 
 const violation = (cause: string): Violation => ({
@@ -66,7 +70,17 @@ const violation = (cause: string): Violation => ({
   fix: "give the content inline, or ask the cluster's operator for an exception",
 });
 
-function fileViolation({ after, kind, trail, holders }: Difference): Violation | undefined {
+/** In a header value, a body or a log format. */
+export function formatViolation({ after, kind, trail }: Difference): Violation | undefined {
+  if (after === undefined || kind === "reordered") return undefined;
+  const last = trail.at(-1);
+  return textsOf(after, last).flatMap(commandsIn).some(isLocalCommand)
+    ? violation(`a format command in ${nameOfField(last)} reads the proxy's environment, files or secrets`)
+    : undefined;
+}
+
+function fileViolation(difference: Difference): Violation | undefined {
+  const { after, kind, trail, holders } = difference;
   if (after === undefined || kind === "reordered") return undefined;
   const last = trail.at(-1);
   if (nameOfField(last) === "FileAccessLog.path" && streams.includes(after)) return undefined;
@@ -74,9 +88,7 @@ function fileViolation({ after, kind, trail, holders }: Difference): Violation |
   if (field) return violation(`${nameOfField(field)} reaches a file, socket or variable of the proxy's`);
   const type = holders.find(({ message }) => localTypes.test(message.typeName))?.message.name;
   if (type) return violation(`${type} uses the proxy's files, environment or credentials`);
-  return hasLocalCommand(textOf(after, last))
-    ? violation(`a format command in ${nameOfField(last)} reads the proxy's environment, files or secrets`)
-    : undefined;
+  return formatViolation(difference);
 }
 
 export const filesRule: Rule = {

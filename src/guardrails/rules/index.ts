@@ -1,6 +1,7 @@
 import { memoised } from "../../lib/memo.js";
 import type { Rule } from "../rule.js";
 import type { Spec } from "../spec.js";
+import { boundsRule } from "./bounds.js";
 import { builtInRule } from "./builtin.js";
 import { codeRule } from "./code.js";
 import { dormantRule } from "./dormant.js";
@@ -8,12 +9,15 @@ import { drainsRule } from "./drains.js";
 import { filesRule } from "./files.js";
 import { limitsRule } from "./limits.js";
 import { listsRule } from "./lists.js";
+import { neighboursRule } from "./neighbours.js";
 import { ownershipRule } from "./ownership.js";
+import { protectionsRule } from "./protections.js";
 import { requireRule } from "./require.js";
 import { restrictedRule } from "./restricted.js";
 import { secretsRule } from "./secrets.js";
 import { selectorsRule } from "./selectors.js";
 import { templatesRule } from "./templates.js";
+import { translatedRule } from "./translated.js";
 import { upstreamsRule } from "./upstreams.js";
 import { validationsRule } from "./validations.js";
 
@@ -27,6 +31,10 @@ export const rules: readonly Rule[] = [
   ownershipRule,
   restrictedRule,
   selectorsRule,
+  boundsRule,
+  translatedRule,
+  neighboursRule,
+  protectionsRule,
   listsRule,
   limitsRule,
   templatesRule,

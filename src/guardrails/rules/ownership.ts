@@ -5,8 +5,7 @@ import type { Step } from "../../patch/replay.js";
 import { elementsAt } from "../../traffic/walk.js";
 import { parseSource } from "../../xds/names.js";
 import { attemptedTouches } from "../restricted/attempts.js";
-import { ownsCluster, ownsHost, ownsRoute, ownsRouteList } from "../restricted/owners.js";
-import { servesOthers } from "../restricted/protections.js";
+import { ownsCluster, ownsHost, ownsRoute, ownsRouteList, servesOthers } from "../restricted/owners.js";
 import type { PolicyRun, Rule, Violation } from "../rule.js";
 
 const codes = defineCodes({
@@ -26,6 +25,7 @@ function trespass({ address, effect }: Touch, table: string, policyRun: PolicyRu
   const moves = effect === "insert" || effect === "remove";
   if (route && !(moves && address.length === 4))
     return ownsRoute(table, host, route, policyRun) ? undefined : "a route";
+  if (route && ownsRouteList(table, host, policyRun)) return undefined;
   if (!ownsHost(table, host, policyRun)) return "a virtual host";
   const reachesRoutes = effect !== "read" && (address.length === 2 || address[2] === "routes");
   return reachesRoutes && !ownsRouteList(table, host, policyRun) ? "a list of routes" : undefined;
@@ -43,7 +43,7 @@ function ownershipViolations(step: Step, policyRun: PolicyRun): Violation[] {
   if (patch.type === "Listener")
     return violation(
       "listeners are shared, and not a tenant's to patch",
-      "use a ClientTrafficPolicy, or patch your routes and clusters",
+      "patch your routes and clusters, or ask the cluster's operator",
     );
   if (patch.type !== "RouteConfiguration") {
     const own = ownsCluster(patch.name, policyRun) && !servesOthers(patch.name, namespace, policyRun.replay.base);
@@ -51,7 +51,7 @@ function ownershipViolations(step: Step, policyRun: PolicyRun): Violation[] {
     if (own || (!input.first(patch.type, patch.name) && parseSource(patch.name)?.namespace === namespace)) return [];
     return violation(
       `that ${patch.type} is not the namespace ${namespace}'s alone`,
-      "patch one that your routes or policies made",
+      "patch one that your own routes or policies made",
     );
   }
   const touches = outcome.kind === "applied" ? outcome.touches : attemptedTouches(step, policyRun.schema);
@@ -64,6 +64,9 @@ function ownershipViolations(step: Step, policyRun: PolicyRun): Violation[] {
     return { code: codes.PW610, trespass: true, cause, fix, address: touch.address, after };
   });
 }
+
+export const reachesOthers = (step: Step, policyRun: PolicyRun): boolean =>
+  ownershipViolations(step, policyRun).length > 0;
 
 export const ownershipRule: Rule = {
   codes,

@@ -20,12 +20,21 @@ export function parse(expression: string, dialect: Dialect): Query {
   return query;
 }
 
-function readQuery(scanner: Scanner): Query {
+/** The text of the anchor, and then of each segment. */
+export function splitSegments(expression: string, dialect: Dialect): string[] {
+  const ends: number[] = [];
+  readQuery(new Scanner(expression, dialect), ends);
+  return ends.map((end, index) => expression.slice(ends[index - 1], end));
+}
+
+function readQuery(scanner: Scanner, ends?: number[]): Query {
   const anchor = scanner.take("$") ? "$" : scanner.take("@") ? "@" : undefined;
   const segments: Segment[] = [];
+  ends?.push(scanner.position);
   let segment = readSegment(scanner, anchor === undefined);
   while (segment) {
     segments.push(segment);
+    ends?.push(scanner.position);
     segment = readSegment(scanner, segment.kind === "descent");
   }
   // ojg swallows a stray anchor and ends the path there.

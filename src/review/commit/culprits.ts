@@ -1,12 +1,14 @@
 import type { ReviewRequest, Share } from "../../checks/context.js";
 import { stoppedCodes } from "../../checks/stopped.js";
 import { keyOfFact, type Fact } from "../../findings/fact.js";
+import { outcomeGuardrails } from "../../guardrails/outcomes.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { listenerRelatedKinds } from "../../kube/kinds.js";
 import { keyOf, nameOf, subjectOf, type Change } from "../../kube/object.js";
 import { policyKind } from "../../patch/policy.js";
-import { factsOnGateway } from "../review.js";
-import { gatewaysToSimulate } from "../simulate.js";
+import type { World } from "../ports.js";
+import { factsOnGateway, outcomesOf } from "../review.js";
+import { gatewaysToSimulate, replayOnBoth } from "../simulate.js";
 import type { WorldAfter } from "./worlds.js";
 
 /*
@@ -26,6 +28,15 @@ const rankOf = ({ change }: ReviewRequest): number => applyOrder.indexOf(subject
 
 type FactsAfter = (count: number) => Promise<readonly Fact[]>;
 
+function askedOnce(find: FactsAfter): FactsAfter {
+  const known = new Map<number, Promise<readonly Fact[]>>();
+  return (count) => {
+    const facts = known.get(count) ?? find(count);
+    known.set(count, facts);
+    return facts;
+  };
+}
+
 /** The position of a change with which the fact shows, and without which it does not. */
 async function firstToShow(fact: Fact, total: number, factsAfter: FactsAfter): Promise<number> {
   const key = keyOfFact(fact);
@@ -41,6 +52,7 @@ async function firstToShow(fact: Fact, total: number, factsAfter: FactsAfter): P
 class Inquiry {
   readonly stoppers: Change[] = [];
   readonly culprits = new Map<string, { gateway: GatewayId; change: Change }>();
+  readonly outcomes: { fact: Fact; change: Change }[] = [];
 
   constructor(
     private readonly worldAfter: WorldAfter,
@@ -50,18 +62,12 @@ class Inquiry {
   ) {}
 
   #factsAfter(gateway: GatewayId, requests: readonly ReviewRequest[]): FactsAfter {
-    const known = new Map<number, Promise<readonly Fact[]>>();
-    const find = async (count: number): Promise<readonly Fact[]> => {
+    return askedOnce(async (count) => {
       const [last, ...later] = requests.slice(count - 1);
       if (!last) return [];
       const world = this.worldAfter([...this.stoppers, last.change, ...later.map(({ change }) => change)]);
       return (await factsOnGateway(gateway, last, world, this.deadline())) ?? [];
-    };
-    return (count) => {
-      const facts = known.get(count) ?? find(count);
-      known.set(count, facts);
-      return facts;
-    };
+    });
   }
 
   async removeStoppers(gateway: GatewayId, all: readonly ReviewRequest[]): Promise<void> {
@@ -73,6 +79,37 @@ class Inquiry {
       const stopper = stop && requests[await firstToShow(stop, requests.length, stopsAfter)];
       if (!stopper) return;
       this.stoppers.push(stopper.change);
+    }
+  }
+
+  /** What the first of one namespace's changes do to the config that all the others of the commit leave. */
+  #outcomesAfter(gateway: GatewayId, own: readonly ReviewRequest[]): FactsAfter {
+    const without = (requests: readonly ReviewRequest[]): World =>
+      this.worldAfter([...this.stoppers, ...requests.map(({ change }) => change)]);
+    return async (count) => {
+      const [request, world, signal] = [own[count - 1], without(own.slice(count - 1)), this.deadline()];
+      const after = request && (await world.bases.whatIf([request.change], [gateway], signal)).get(gateway)?.after;
+      if (!request || !after) return [];
+      const before = await without(own).bases.current(gateway, signal);
+      const impact = await replayOnBoth(gateway, { before, after }, request.change, world, signal);
+      return outcomesOf(impact, request, world, signal);
+    };
+  }
+
+  /** Each namespace answers for its own changes alone. */
+  async assignOutcomes(gateway: GatewayId, all: readonly ReviewRequest[]): Promise<void> {
+    const { objects } = this.worldAfter();
+    const judged = all.filter(
+      (request) => !this.stoppers.includes(request.change) && outcomeGuardrails(gateway, request, objects).length > 0,
+    );
+    const namespaceOf = ({ change }: ReviewRequest): string | undefined => subjectOf(change).metadata.namespace;
+    for (const namespace of new Set(judged.map(namespaceOf))) {
+      const own = judged.filter((request) => namespaceOf(request) === namespace);
+      const factsAfter = askedOnce(this.#outcomesAfter(gateway, own));
+      for (const fact of await factsAfter(own.length)) {
+        const culprit = own[await firstToShow(fact, own.length, factsAfter)];
+        if (culprit) this.outcomes.push({ fact, change: culprit.change });
+      }
     }
   }
 
@@ -108,9 +145,11 @@ export async function blameFor(
   const inquiry = new Inquiry(worldAfter, new Set(created), deadline);
   for (const [gateway, reaching] of byGateway) await inquiry.removeStoppers(gateway, reaching);
   for (const [gateway, reaching] of byGateway) await inquiry.assignFacts(gateway, reaching);
+  for (const [gateway, reaching] of byGateway) await inquiry.assignOutcomes(gateway, reaching);
 
-  const { stoppers, culprits } = inquiry;
+  const { stoppers, culprits, outcomes } = inquiry;
   const shareOf = (change: Change): Share => ({
+    outcomes: outcomes.flatMap((one) => (one.change === change ? one.fact : [])),
     hasPartIn: (gateway) =>
       stoppers.includes(change) ||
       [...culprits.values()].some((one) => one.change === change && one.gateway === gateway),

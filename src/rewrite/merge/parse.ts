@@ -40,6 +40,8 @@ export const backends = ["extAuth", "extProc", "accessLog", "tracing"];
 export type Selector = Readonly<Partial<Record<(typeof scopes)["cluster" | "httpFilter"]["merge"][number], string>>>;
 
 export interface Merge {
+  /** It selects only among its policy's own routes and clusters. */
+  readonly confined?: boolean;
   readonly place: string;
   readonly scope: Scope;
   readonly action: "merge" | "add";

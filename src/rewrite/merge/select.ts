@@ -10,9 +10,10 @@ import {
   routeTableName,
   type Manager,
 } from "../../traffic/walk.js";
-import { parseClusterName, parseSectionName, rulePrefix } from "../../xds/names.js";
+import { parseClusterName, parseSectionName, parseSource, rulePrefix } from "../../xds/names.js";
 import type { ResourceType } from "../../xds/resource.js";
 import { named } from "../pointer.js";
+import { ownRoutesPattern } from "../ties.js";
 import { trafficListeners, type Bench } from "../trial.js";
 import type { Merge, Selector } from "./parse.js";
 
@@ -27,6 +28,8 @@ export interface Selection {
 /** A selector with its short names filled in. */
 interface Query extends Selector {
   readonly sections?: readonly Section[];
+  /** Without an HTTPRoute, it stands for the routes of the policy's namespace. */
+  readonly confined?: boolean;
   readonly bench: Bench;
 }
 
@@ -53,7 +56,7 @@ function sectionsFor(listener: string, namespace: string, bench: Bench): Section
   return declared.length > 0 ? declared : [{ id: `${bench.gateway}/${listener}` }];
 }
 
-function queryOf(select: Selector, namespace: string, bench: Bench): Query {
+function queryOf({ select, confined }: Merge, namespace: string, bench: Bench): Query {
   const qualified = (name?: string): string | undefined =>
     !name || name.includes("/") ? name : `${namespace}/${name}`;
   const sections = select.listener === undefined ? undefined : sectionsFor(select.listener, namespace, bench);
@@ -64,6 +67,7 @@ function queryOf(select: Selector, namespace: string, bench: Bench): Query {
     httpRoute: qualified(select.httpRoute),
     policy: qualified(select.policy),
     sections,
+    confined,
     bench,
   };
 }
@@ -74,7 +78,8 @@ function ownedBy({ id }: Section): string {
   return `${source}.namespace == ${quote(namespace)} && ${source}.name == ${quote(name)} && ${source}.sectionName == ${quote(section)}`;
 }
 
-function routePrefix({ httpRoute = "", rule = "" }: Query): string {
+function routePrefix({ httpRoute, rule = "", confined, bench }: Query): string | undefined {
+  if (!httpRoute) return confined ? quote(ownRoutesPattern(bench.namespace)) : undefined;
   const { namespace = "", name } = parseQualifiedName(httpRoute);
   const route = { kind: "HTTPRoute", namespace, name };
   return startsWith(rulePrefix(route, /^\d+$/.test(rule) ? rule : undefined));
@@ -99,12 +104,12 @@ function selectHosts(manager: Manager, query: Query, ...tests: (string | undefin
 }
 
 const hostsWithRoute = (manager: Manager, query: Query): Selection[] =>
-  selectHosts(manager, query, query.httpRoute && `@.routes[*].name =~ ${routePrefix(query)}`);
+  selectHosts(manager, query, routePrefix(query) && `@.routes[*].name =~ ${routePrefix(query)}`);
 
 function selectRoutes(manager: Manager, query: Query, forwardingOnly: boolean): Selection[] {
-  const { httpRoute, rule } = query;
+  const { rule } = query;
   const filter = where(
-    httpRoute && `@.name =~ ${routePrefix(query)}`,
+    routePrefix(query) && `@.name =~ ${routePrefix(query)}`,
     rule && !/^\d+$/.test(rule) && `${source}.sectionName == ${quote(rule)}`,
     forwardingOnly && "@.route",
   );
@@ -163,7 +168,11 @@ function clusterNames(query: Query): string[] {
     return servingManagers(query).flatMap((manager) =>
       selectRoutes(manager, query, true).flatMap((routes) => clustersBehind(routes, bench)),
     );
-  return bench.config.names("Cluster").filter((name) => servesBackend(name, query));
+  return bench.config
+    .names("Cluster")
+    .filter(
+      (name) => servesBackend(name, query) && (!query.confined || parseSource(name)?.namespace === bench.namespace),
+    );
 }
 
 /** The JSONPath form of `isFilterNamed`. */
@@ -199,6 +208,6 @@ function candidates({ scope, action, fragment }: Merge, query: Query): Selection
 
 /** Each selection once: an HTTP/3 listener shares its TCP counterpart's route tables. Some may match nothing. */
 export function select(merge: Merge, namespace: string, bench: Bench): Selection[] {
-  const all = candidates(merge, queryOf(merge.select, namespace, bench));
+  const all = candidates(merge, queryOf(merge, namespace, bench));
   return [...new Map(all.map((selection) => [JSON.stringify(selection), selection])).values()];
 }

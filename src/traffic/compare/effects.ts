@@ -33,6 +33,8 @@ export interface Effect {
   /** Completes "these requests …", as `lose JWT authentication` does. It holds no secret. */
   readonly text: string;
   readonly protection?: ProtectionKind;
+  /** The family of a filter that requests now pass, or no longer do. */
+  readonly filter?: string;
 }
 
 interface Configs {
@@ -105,7 +107,8 @@ function filterEffects(before: EffectiveRoute, after: EffectiveRoute, told: read
   const effects = [...new Map([...was, ...is])].flatMap(([key, filter]): Effect[] => {
     const [old, now, protection] = [was.get(key), is.get(key), kindOfFilter(filter)];
     if (protection && told.some((effect) => effect.protection === protection)) return [];
-    if (!old || !now) return [{ kind: "setting", text: `${now ? "now" : "no longer"} pass the ${key} filter` }];
+    if (!old || !now)
+      return [{ kind: "setting", filter: key, text: `${now ? "now" : "no longer"} pass the ${key} filter` }];
     if (!protection) return settingEffect(`the ${key} filter`, old.config, now.config);
     return settingEffect(protectionNames[protection], old.config, now.config).map((effect): Effect => ({
       ...effect,

@@ -1,6 +1,5 @@
 import type { Budget } from "../../lib/budget.js";
-import { canonicalText, equal, sharedEnds, type JsonObject } from "../../lib/json.js";
-import { memoised } from "../../lib/memo.js";
+import { equal, sharedEnds, type JsonObject } from "../../lib/json.js";
 import { headersSeen } from "../request/headers.js";
 import { candidatesFor, routeFor, routesBelow } from "../request/lookup.js";
 import { matchesRoute } from "../request/match.js";
@@ -11,6 +10,7 @@ import type { EffectiveRoute } from "../table/types.js";
 import { matchOf, routesOf, type Route } from "../walk.js";
 import { pathsFor, requestFor } from "./examples.js";
 import { sitesBetween, type Alike, type Arrival, type Side, type Site } from "./sites.js";
+import { keyOf, possibleTakeovers } from "./takeovers.js";
 
 /** Some requests, with the route that takes them on each side. A side that gives them no route has none. */
 export interface Shift {
@@ -30,9 +30,9 @@ export interface Comparison {
   readonly alike: Alike;
   /** A step is one route that is tried on one request. */
   readonly budget: Budget;
+  /** Pair routes wherever their matches may overlap, and not only where a request could be made up that shows it. */
+  readonly cautious?: boolean;
 }
-
-const keyOf = memoised((route: Route): string => canonicalText(matchOf(route)));
 
 /** Of two routes with one match, only the first is ever taken. */
 function byMatch(routes: readonly Route[]): Map<string, Route> {
@@ -126,7 +126,24 @@ function* reroutings(site: Site, old: Routes, now: Routes, moved: readonly Route
   for (const route of routesBelow(old.list, moved)) yield* against(route, moved);
 }
 
-export function* shiftsAt(site: Site, { before, after, alike, budget }: Comparison): Generator<Shift> {
+function* possibleReroutings(
+  site: Site,
+  old: Routes,
+  now: Routes,
+  moved: readonly Route[],
+  budget: Budget,
+): Generator<Shift> {
+  for (const [from, to] of possibleTakeovers(old.list, now.list, moved, budget)) {
+    const [narrow = {}, wide = {}] = to && (!from || moved.includes(to)) ? [to, from] : [from, to];
+    const example = (): Request | undefined =>
+      [...requestsFor(site, narrow, wide), ...requestsFor(site, wide, narrow)].find(
+        (request) => old.take(request) === from && now.take(request) === to,
+      );
+    yield { site, match: matchOf(narrow), before: old.rowOf(from), after: now.rowOf(to), example };
+  }
+}
+
+export function* shiftsAt(site: Site, { before, after, alike, budget, cautious }: Comparison): Generator<Shift> {
   const [old, now] = [new Routes(site.before, before, budget), new Routes(site.after, after, budget)];
   if (!site.before.host && !site.after.host) {
     const rows = { before: old.rowOf(undefined), after: now.rowOf(undefined) };
@@ -145,12 +162,12 @@ export function* shiftsAt(site: Site, { before, after, alike, budget }: Comparis
     const example = (): Request | null | undefined => {
       const fitting = requestsFor(site, route).filter((request) => now.meets(route, request));
       const found = fitting.find((request) => now.take(request) === route && old.take(request) === earlier);
-      return found ?? (fitting.length > 0 ? null : undefined);
+      return found ?? (fitting.length > 0 && !cautious ? null : undefined);
     };
     yield { site, match: matchOf(route), before: old.rowOf(earlier), after: now.rowOf(route), example };
   }
   const moved = unsettled(was, is);
-  if (moved.length > 0) yield* reroutings(site, old, now, moved, budget);
+  if (moved.length > 0) yield* (cautious ? possibleReroutings : reroutings)(site, old, now, moved, budget);
 }
 
 /**

@@ -101,8 +101,10 @@ export function summarise(before: Side, after: Side): Summary {
     if (!(error instanceof LimitExceeded)) throw error;
     complete = false;
   }
-  const effects = [...groups.values()].map(({ effect, count, routes, owners }) => ({
-    ...effect,
+  const effects = [...groups.values()].map(({ effect: { kind, text, protection }, count, routes, owners }) => ({
+    kind,
+    text,
+    ...(protection && { protection }),
     count,
     routes,
     ownerCount: owners.size,

@@ -37,6 +37,7 @@ export function overlapOf(outer: JsonObject, inner: JsonObject): "all" | "some" 
   const [a, b] = [stemOf(outer), stemOf(inner)];
   if (!b.startsWith(a) && (!a.startsWith(b) || inner.path !== undefined)) return "none";
   if (outer.path !== undefined && b.length > a.length) return "none";
+  if (outer.path_separated_prefix !== undefined && !["", "/", "?"].includes(b.charAt(a.length))) return "none";
   const hasConditions = conditionLists.every((list) =>
     listAt(outer, list).every((wanted) => listAt(inner, list).some((had) => equal(had, wanted))),
   );

@@ -23,6 +23,10 @@ const andWhole = (owner: Owner | undefined): Owner[] => (owner ? [owner, { ...ow
 export const attachesToRoute = (policy: KubeObject, { owner }: EffectiveRoute, objects: ObjectStore): boolean =>
   andWhole(owner).some((target) => attachesTo(policy, target, objects));
 
+/** Whether a policy targets the route's listener, or its Gateway. */
+export const attachesToGateway = (policy: KubeObject, { scope }: EffectiveRoute, objects: ObjectStore): boolean =>
+  andWhole(ownerOf(scope.host)).some((target) => attachesTo(policy, target, objects));
+
 /**
  * The object that asks for a protection. Where the config does not say, it is the policy with that field which is attached
  * nearest to the route. Undefined where there is none, or several are as near.

@@ -1,0 +1,181 @@
+import { child, equal, isList, isObject, listAt, numberAt, objectAt, objectsAt } from "../../lib/json.js";
+import { valueAt, without, type Json, type JsonObject } from "../../lib/json.js";
+import { workingFilters } from "../../traffic/compare/settings.js";
+import { endpointsOf } from "../../traffic/table/backends.js";
+import { familyOf } from "../../traffic/table/filters.js";
+import { gapNames, kindOfFilter, protectionNames } from "../../traffic/table/protections.js";
+import type { EffectiveRoute, Protection, RunningFilter } from "../../traffic/table/types.js";
+import { durationNanos } from "../../xds/duration.js";
+import type { Configs } from "./comparison.js";
+
+/* A guard is a filter that may stand between a request and its backend. This tells whether one still does as much. */
+
+/** They guard nothing, and leave alone what a later filter decides by. Any other filter may do both. */
+const bystanders = new Set(
+  "buffer compressor cors custom_response fault grpc_stats grpc_web router stateful_session".split(" "),
+);
+
+export const guardsOn = (route: EffectiveRoute): RunningFilter[] =>
+  [...workingFilters(route).values()].filter((filter) => !bystanders.has(familyOf(filter)));
+
+/** Safe to show, as a filter's own name may have another namespace in it. */
+export function nameOfGuard(guard: Pick<RunningFilter, "type" | "name">): string {
+  const kind = kindOfFilter(guard);
+  return kind ? protectionNames[kind] : `the ${familyOf(guard) || "custom"} filter`;
+}
+
+/** The texts anywhere in a value, under the members that `isWanted`. */
+function textsIn(value: Json | undefined, isWanted: (member: string) => boolean, member = ""): string[] {
+  if (typeof value === "string") return isWanted(member) ? [value] : [];
+  if (isList(value)) return value.flatMap((item) => textsIn(item, isWanted, member));
+  return isObject(value) ? Object.entries(value).flatMap(([key, inner]) => textsIn(inner, isWanted, key)) : [];
+}
+
+const includesAll = (all: readonly Json[], some: readonly Json[]): boolean =>
+  some.every((item) => all.some((other) => equal(item, other)));
+
+function isAsTight(old: Json | undefined, now: Json | undefined): boolean {
+  const atMost = (field: string): boolean => (numberAt(now, field) ?? 1) <= (numberAt(old, field) ?? 1);
+  const interval = (bucket: Json | undefined): bigint => durationNanos(child(bucket, "fill_interval")) ?? 0n;
+  return atMost("max_tokens") && atMost("tokens_per_fill") && interval(now) >= interval(old);
+}
+
+/** What Envoy Gateway gives the default bucket when every rule has a selector. */
+const unlimitedTokens = 2 ** 32 - 1;
+
+/** A request that matches a further descriptor may no longer count against the default bucket. */
+function limitsAsMuch(old: JsonObject, now: JsonObject): boolean {
+  const lists = ["descriptors", "rate_limits"];
+  const mayGrow =
+    now.always_consume_default_token_bucket !== false ||
+    numberAt(old, "token_bucket", "max_tokens") === unlimitedTokens;
+  return (
+    equal(without(old, "token_bucket", ...lists), without(now, "token_bucket", ...lists)) &&
+    isAsTight(old.token_bucket, now.token_bucket) &&
+    lists.every((list) => (mayGrow ? includesAll(listAt(now, list), listAt(old, list)) : equal(old[list], now[list])))
+  );
+}
+
+/** Without `with_request_body` the service is sent no body anyway. */
+function asksAsMuch(old: JsonObject, now: JsonObject): boolean {
+  const settings = (config: JsonObject): JsonObject =>
+    without(objectAt(config, "check_settings") ?? {}, config.with_request_body ? "" : "disable_request_body_buffering");
+  return equal(without(old, "check_settings"), without(now, "check_settings")) && equal(settings(old), settings(now));
+}
+
+const mutatedBy = (mutations: Json | undefined): string[] =>
+  textsIn(mutations, (member) => member === "key" || member === "remove").map((name) => name.toLowerCase());
+
+/** Whether some mutations may touch a header that `isUsed`. */
+const touches = (mutations: Json | undefined, isUsed: (header: string) => boolean): boolean =>
+  JSON.stringify(mutations ?? null).includes('"remove_on_match"') || mutatedBy(mutations).some(isUsed);
+
+/** Envoy applies a route's mutations after the filter's own, and not in their place. */
+function mutatesAsMuch(old: RunningFilter, now: RunningFilter): boolean {
+  const kept = mutatedBy(old.node.typed_config);
+  const undoes = old.override ? !equal(old.override, now.override) : touches(now.override, (one) => kept.includes(one));
+  return !undoes && includesAll(mutatedBy(now.node.typed_config), kept);
+}
+
+/** Those of a rate limit filter that the route and its virtual host define. */
+const descriptorsOf = ({ node, scope }: EffectiveRoute): readonly JsonObject[] => {
+  const own = objectsAt(node, "route", "rate_limits");
+  const takesHosts = own.length === 0 || valueAt(node, "route", "include_vh_rate_limits") === true;
+  return [...own, ...(takesHosts ? objectsAt(scope.host, "rate_limits") : [])];
+};
+
+/** A guard on one route. */
+export interface Posted {
+  readonly filter: RunningFilter;
+  readonly route: EffectiveRoute;
+}
+
+function keepsSettings(old: Posted, now: Posted): boolean {
+  const [was, is] = [old.filter.config, now.filter.config];
+  switch (familyOf(old.filter)) {
+    case "local_ratelimit":
+    case "ratelimit":
+      return limitsAsMuch(was, is) && includesAll(descriptorsOf(now.route), descriptorsOf(old.route));
+    case "ext_authz":
+      return asksAsMuch(was, is);
+    case "header_mutation":
+      return mutatesAsMuch(old.filter, now.filter);
+    default:
+      return equal(was, is);
+  }
+}
+
+/** A guard may go by these without naming them in its config. */
+const impliedHeaders = ["authorization", "cookie", "origin", "x-forwarded-for", "x-forwarded-proto"];
+
+function reads({ filter, route }: Posted, header: string): boolean {
+  const kind = kindOfFilter(filter);
+  // What a script or another server reads is not known.
+  if (!kind || kind === "ext-auth" || impliedHeaders.includes(header)) return true;
+  return textsIn([filter.config, descriptorsOf(route)], () => true).some((text) => text.toLowerCase().includes(header));
+}
+
+function mayMislead(earlier: RunningFilter, guard: Posted): boolean {
+  const [family, { config }] = [familyOf(earlier), earlier];
+  if (familyOf(guard.filter) === "header_mutation" || ["csrf", "bandwidth_limit"].includes(family)) return false;
+  if (family === "header_mutation")
+    return [earlier.node.typed_config, config].some(
+      (each) =>
+        valueAt(each, "mutations", "query_parameter_mutations") !== undefined ||
+        touches(valueAt(each, "mutations", "request_mutations"), (header) => reads(guard, header)),
+    );
+  return !kindOfFilter(earlier) || JSON.stringify(config).includes('"clear_route_cache":true');
+}
+
+function guardsAhead({ filter, route }: Posted): RunningFilter[] {
+  const position = route.filters.indexOf(filter);
+  return guardsOn(route).filter((other) => route.filters.indexOf(other) < position);
+}
+
+function misleader(old: Posted, now: Posted): RunningFilter | undefined {
+  const known = guardsAhead(old);
+  return guardsAhead(now).find(
+    (filter) =>
+      !known.some(({ name, config }) => name === filter.name && equal(config, filter.config)) &&
+      mayMislead(filter, now),
+  );
+}
+
+/** A service that cannot be reached lets every request past a guard that fails open. */
+const keepsServices = ({ config }: RunningFilter, { before, after }: Configs): boolean =>
+  textsIn(config, (member) => member === "cluster" || member === "cluster_name").every(
+    (name) =>
+      equal(before.get("Cluster", name), after.get("Cluster", name)) &&
+      equal(endpointsOf(name, before), endpointsOf(name, after)),
+  );
+
+const protectionOf = ({ filter, route }: Posted): Protection | undefined =>
+  route.protections.find((protection) => protection.filter === filter);
+
+/** Completes "requests …" where the protection has a gap that it had not. */
+export function newGap(old: Protection | undefined, now: Protection | undefined): string | undefined {
+  const gap = now?.gaps.find((each) => !old?.gaps.includes(each));
+  return gap && now && `meet ${protectionNames[now.kind]} that now ${gapNames[gap]}`.replace("now is", "is now");
+}
+
+function weakeningOf(old: Posted, now: Posted, configs: Configs | undefined): string | undefined {
+  const what = nameOfGuard(old.filter);
+  const gap = newGap(protectionOf(old), protectionOf(now));
+  if (gap ?? !configs) return gap;
+  if (!keepsSettings(old, now)) return `meet ${what} with other settings`;
+  if (!keepsServices(now.filter, configs)) return `meet ${what} with other settings for its service`;
+  const earlier = misleader(old, now);
+  return earlier && `can be rewritten by ${nameOfGuard(earlier)} before they meet ${what}`;
+}
+
+/**
+ * Completes "requests …" if a guard does less on `route`. Without `configs` its settings are not compared, as Envoy
+ * Gateway puts the names of routes in them.
+ */
+export function lossOf(old: Posted, route: EffectiveRoute, configs?: Configs): string | undefined {
+  const losses = guardsOn(route)
+    .filter(({ name, type }) => type === old.filter.type && old.filter.name === name)
+    .map((filter) => weakeningOf(old, { filter, route }, configs));
+  if (losses.length === 0) return `no longer meet ${nameOfGuard(old.filter)}`;
+  return losses.includes(undefined) ? undefined : losses[0];
+}

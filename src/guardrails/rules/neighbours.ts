@@ -1,0 +1,136 @@
+import type { Context } from "../../checks/context.js";
+import type { Simulated } from "../../checks/impact.js";
+import { locationOf } from "../../findings/blame.js";
+import { apiGroup, subjectOf } from "../../kube/object.js";
+import { defineCodes } from "../../lib/code.js";
+import { policyKind } from "../../patch/policy.js";
+import type { Replay } from "../../patch/replay.js";
+import { submittedRun, type Simulation } from "../../patch/simulation.js";
+import { effectsOf } from "../../traffic/compare/effects.js";
+import type { Shift } from "../../traffic/compare/shifts.js";
+import { ownerOf } from "../../xds/resource.js";
+import type { Snapshot } from "../../xds/snapshot.js";
+import {
+  configAsStored,
+  keyOfShift,
+  shiftsOf,
+  withoutPatches,
+  type Configs,
+  type IsTenant,
+} from "../restricted/comparison.js";
+import { mayJoin, mayTake, routeOwnersOf, shareAnnotation, type Newcomer } from "../restricted/hosts.js";
+import { withoutStored } from "../restricted/losses.js";
+import { grouped, isForAnotherReview, stepBehind } from "../restricted/reports.js";
+import type { Rule, Violation } from "../rule.js";
+import { selectsNamespace } from "../select.js";
+import type { Spec } from "../spec.js";
+import { reachesOthers } from "./ownership.js";
+
+const codes = defineCodes({
+  PW618: {
+    severity: "error",
+    category: "guardrail",
+    rule: "neighbours",
+    title: "changes another namespace's requests",
+    detail:
+      "In the final config they go elsewhere or behave differently, or its host gains a route that it has not invited.",
+  },
+});
+
+interface Harm {
+  readonly shift: Shift;
+  readonly kind: "takes" | "drops" | "alters";
+  readonly key: string;
+}
+
+/** These describe the namespace's own backends and proxies, which others use by its leave. */
+const ownAffairs = ["Backend", "BackendTLSPolicy", "ReferenceGrant", "EnvoyProxy"];
+
+/** Envoy Gateway gives a listener these with its first GRPCRoute, and they pass over other requests. */
+const isForGrpc = ({ filter }: { filter?: string }): boolean => filter === "grpc_web" || filter === "grpc_stats";
+
+function harmOf(shift: Shift, configs: Configs, newcomer: Newcomer, kind: string): Harm["kind"] | undefined {
+  const { site, before: old, after: now } = shift;
+  const { namespace } = newcomer;
+  const isTakers = now !== undefined && (now.owner?.namespace ?? namespace) === namespace;
+  if (!old) return isTakers && !mayJoin(site, newcomer) ? "takes" : undefined;
+  // A route that a patch added goes with the routes around it.
+  const owners = old.owner ? [old.owner] : site.before.host ? routeOwnersOf(site.before.host) : [];
+  if (owners.length === 0 || owners.some((owner) => owner.namespace === namespace)) return undefined;
+  if (isTakers && (old.owner ?? now.owner)) return mayTake(old, site, newcomer) ? undefined : "takes";
+  // Whoever attaches a route to a Gateway accepts that Gateway's listeners and policies.
+  if (ownerOf(old.scope.host)?.namespace === namespace && kind !== policyKind) return undefined;
+  if (!now) return "drops";
+  return effectsOf(shift, configs).every(isForGrpc) ? undefined : "alters";
+}
+
+function harmsBetween(configs: Configs, newcomer: Newcomer, subjectKind: string): Harm[] {
+  return [...shiftsOf(configs, (namespace) => namespace === newcomer.namespace)].flatMap((shift) => {
+    const kind = harmOf(shift, configs, newcomer, subjectKind);
+    return kind ? { shift, kind, key: `${keyOfShift(shift)} ${kind}` } : [];
+  });
+}
+
+/** A patch is compared with having none, so that taking back an old one does no harm. */
+function harmsOfPatches(simulation: Simulation, newcomer: Newcomer, context: Context): Harm[] {
+  const { after, schema, gateway, bootstrap } = simulation;
+  const run = submittedRun(simulation);
+  const policyRun = run && { ...context, gateway, bootstrap, replay: after, run };
+  // The rule about ownership says the same, and more exactly.
+  if (policyRun?.run.steps.some((step) => reachesOthers(step, policyRun))) return [];
+  const before = withoutPatches(after, (namespace) => namespace === newcomer.namespace, schema);
+  return withoutStored(harmsBetween({ before, after: after.config, schema }, newcomer, policyKind), () =>
+    harmsBetween({ before, after: configAsStored(simulation, context), schema }, newcomer, policyKind),
+  );
+}
+
+const wordings: Readonly<Record<Harm["kind"], (host: string, routes: string, namespace: string) => [string, string]>> =
+  {
+    takes: (host, _routes, namespace) => [
+      `it takes requests for ${host}, which another namespace serves`,
+      `use a host name of your own, or have that namespace set ${apiGroup}/${shareAnnotation}: ${namespace} on its route`,
+    ],
+    drops: (_host, routes) => [
+      `it leaves ${routes} unreachable`,
+      "use a host name and a port that do not conflict with theirs",
+    ],
+    alters: (_host, routes) => [
+      `it changes how ${routes} behave`,
+      "keep to settings of your own routes; those of a shared listener are for the cluster's operator to change",
+    ],
+  };
+
+function neighbourViolations({ simulation, redactor }: Simulated, spec: Spec, context: Context): Violation[] {
+  const { kind } = subjectOf(context.change);
+  const { namespace, before, after, schema } = simulation;
+  if (namespace === undefined || ownAffairs.includes(kind)) return [];
+  const newcomer = { namespace, objects: context.objects, sharedHosts: spec.sharedHosts };
+  // What another tenant's patch does on the new config is that patch's doing, and must not hold this change up.
+  const isOtherTenant: IsTenant = (other = "") =>
+    other !== namespace && selectsNamespace({ spec }, other, context.objects);
+  const configOf = (side: Replay): Snapshot => withoutPatches(side, isOtherTenant, schema);
+  const harms =
+    kind === policyKind
+      ? harmsOfPatches(simulation, newcomer, context)
+      : harmsBetween({ before: configOf(before), after: configOf(after), schema }, newcomer, kind);
+  const keyOf = (harm: Harm): string => (harm.kind === "takes" ? `takes ${harm.shift.site.name}` : harm.kind);
+  return grouped(harms, keyOf, redactor).flatMap(({ first, routes }) => {
+    const step = kind === policyKind ? stepBehind(first, simulation, (one) => one === namespace) : undefined;
+    if (isForAnotherReview(step, simulation, context)) return [];
+    // The author wrote the name, unless a wildcard of theirs takes the other's.
+    const isWritten = first.shift.after?.scope.domains.includes(first.shift.site.name) === true;
+    const host = isWritten ? first.shift.site.name : "a host";
+    const [cause, fix] = wordings[first.kind](host, routes.text(), namespace);
+    const isRedirected = first.shift.before?.action.kind === "redirect" && first.kind === "takes";
+    return {
+      code: codes.PW618,
+      identity: keyOf(first),
+      ...locationOf(step, simulation),
+      cause,
+      fix: isRedirected ? `attach the route to the HTTPS listener alone by sectionName, ${fix}` : fix,
+    };
+  });
+}
+
+/** It denies no delete: what a neighbour would lose by one is never a reason to hold a tenant. */
+export const neighboursRule: Rule = { codes, enabledBy: "restricted", outcome: neighbourViolations };

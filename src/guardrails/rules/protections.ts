@@ -1,0 +1,135 @@
+import type { Context } from "../../checks/context.js";
+import type { Simulated } from "../../checks/impact.js";
+import { locationOf } from "../../findings/blame.js";
+import { keyOf, subjectOf, type Change, type KubeObject } from "../../kube/object.js";
+import { withChanges } from "../../kube/store.js";
+import { policyKind } from "../../patch/policy.js";
+import { replay, type Replay } from "../../patch/replay.js";
+import type { Simulation } from "../../patch/simulation.js";
+import { commonCodes } from "../common.js";
+import { configAsStored, policiesOf, withoutPatches, type IsTenant } from "../restricted/comparison.js";
+import { lossesBetween, withoutStored, type Loss } from "../restricted/losses.js";
+import { patchLosses } from "../restricted/patch-losses.js";
+import { isForRoutes, isOwnPolicy, overridingKinds } from "../restricted/policies.js";
+import { grouped, isForAnotherReview, stepBehind } from "../restricted/reports.js";
+import { restrictedCodes } from "../restricted/violations.js";
+import type { Rule, Violation } from "../rule.js";
+import type { Spec } from "../spec.js";
+
+const weakening = { code: restrictedCodes.PW613, deniesDelete: true };
+
+const causeOf = (routes: string, { text }: Loss): string =>
+  `it weakens a protection that is not the namespace's own: requests ${text} on ${routes}`;
+
+function ofPatches({ simulation, redactor }: Simulated, isTenant: IsTenant, context: Context): Violation[] {
+  const stored = { ...simulation.after, config: configAsStored(simulation, context) };
+  const losses = withoutStored(patchLosses(simulation.after, isTenant, context), () =>
+    patchLosses(stored, isTenant, context),
+  );
+  return grouped(losses, ({ text }) => text, redactor).flatMap(({ first, routes }) => {
+    const step = stepBehind(first, simulation, isTenant);
+    if (isForAnotherReview(step, simulation, context)) return [];
+    const fix = context.change.after
+      ? "leave that filter's config as it is, give a new route the per-filter config of its neighbours, or ask the cluster's operator"
+      : "change or delete that policy first";
+    return {
+      ...weakening,
+      identity: first.text,
+      ...locationOf(step, simulation),
+      cause: causeOf(routes.text(), first),
+      fix,
+    };
+  });
+}
+
+/** The namespace's policies that may take the place of somebody else's. */
+function overridersIn({ namespace, after }: Simulation, { change, objects }: Context): KubeObject[] {
+  const subject = keyOf(subjectOf(change));
+  const store = withChanges(objects, [change]);
+  const isPatchedByOthers = after.runs.some(({ policy }) => policy.namespace !== namespace);
+  return overridingKinds.flatMap((kind) => {
+    const all = store.list(kind);
+    const own = all.filter(
+      (policy) =>
+        policy.metadata.namespace === namespace &&
+        (isForRoutes(policy) || isOwnPolicy(policy, namespace) || keyOf(policy) === subject),
+    );
+    return isPatchedByOthers || all.some((policy) => !own.includes(policy) && !isForRoutes(policy)) ? own : [];
+  });
+}
+
+/**
+ * Compared with the config that Envoy Gateway makes without the namespace's policies, and not with the one before the
+ * change: a route that comes after such a policy never had the protection to lose.
+ */
+async function lossesToPolicies(
+  simulation: Simulation,
+  isTenant: IsTenant,
+  context: Context,
+): Promise<Loss[] | undefined> {
+  const { gateway, schema } = simulation;
+  const { change, objects } = context;
+  const overriders = overridersIn(simulation, context);
+  if (overriders.length === 0) return [];
+  const removals = overriders.flatMap(({ kind, metadata }): Change | [] => {
+    const before = objects.get(kind, metadata.namespace, metadata.name);
+    return before ? { before } : [];
+  });
+  const lossesIn = async (side: Replay, changes: readonly Change[]): Promise<Loss[] | undefined> => {
+    const base = await context.baseAfter?.(changes, gateway);
+    if (!base) return undefined;
+    const others = policiesOf(side).filter(({ namespace }) => !isTenant(namespace));
+    const [before, after] = [replay(base, others, schema).config, withoutPatches(side, isTenant, schema)];
+    return lossesBetween({ before, after, base, schema, objects, isTenant, by: "policies" });
+  };
+  const isRemoved = overriders.some((policy) => keyOf(policy) === keyOf(subjectOf(change)));
+  const found = await lossesIn(simulation.after, isRemoved ? removals : [change, ...removals]);
+  const stored = found?.length ? await lossesIn(simulation.before, removals) : [];
+  return found && withoutStored(found, () => stored ?? []);
+}
+
+/** Whoever may write a policy may end it, so only other kinds are judged by what their requests met before. */
+function lossesToRoutes({ before, after, schema }: Simulation, isTenant: IsTenant, context: Context): Loss[] {
+  const { change, objects } = context;
+  if (overridingKinds.includes(subjectOf(change).kind)) return [];
+  const [old, now] = [withoutPatches(before, isTenant, schema), withoutPatches(after, isTenant, schema)];
+  return lossesBetween({ before: old, after: now, base: before.base, schema, objects, isTenant, by: "routes" });
+}
+
+async function ofObjects(
+  { simulation, redactor }: Simulated,
+  isTenant: IsTenant,
+  context: Context,
+): Promise<Violation[]> {
+  const violations = (losses: readonly Loss[], fix: string): Violation[] =>
+    grouped(losses, ({ text }) => text, redactor).map(({ first, routes }) => ({
+      ...weakening,
+      identity: first.text,
+      cause: causeOf(routes.text(), first),
+      fix,
+    }));
+  const toPolicies = await lossesToPolicies(simulation, isTenant, context);
+  const unknown = "what the gateway would be without the namespace's own policies is not known";
+  const told = new Set(toPolicies?.map(({ key }) => key));
+  return [
+    ...(toPolicies ? [] : [{ code: commonCodes.PW690, cause: unknown, fix: "try again" }]),
+    ...violations(
+      toPolicies ?? [],
+      "only the most specific policy of a kind applies, so set mergeType: StrategicMerge in yours and leave that setting out of it",
+    ),
+    ...violations(
+      lossesToRoutes(simulation, isTenant, context).filter(({ key }) => !told.has(key)),
+      "keep those requests on the route that has it, or ask the cluster's operator to protect the other route too",
+    ),
+  ];
+}
+
+function protectionViolations(impact: Simulated, _spec: Spec, context: Context): Violation[] | Promise<Violation[]> {
+  const { namespace } = impact.simulation;
+  if (namespace === undefined) return [];
+  const judge = subjectOf(context.change).kind === policyKind ? ofPatches : ofObjects;
+  return judge(impact, (other) => other === namespace, context);
+}
+
+/** What another kind makes a stored patch do to protections is for stored-policies.ts. */
+export const protectionsRule: Rule = { codes: {}, enabledBy: "restricted", outcome: protectionViolations };
