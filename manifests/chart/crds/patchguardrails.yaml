@@ -125,6 +125,14 @@ spec:
                     - restricted
                     - baseline
                     - privileged
+                sharedHosts:
+                  type: array
+                  description: Under restricted, the host names on which any namespace may serve paths. * stands for any text.
+                  maxItems: 256
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 512
                 fields:
                   description: Envoy fields that a policy changes, such as RouteAction.timeout.
                   type: object
@@ -348,19 +356,20 @@ spec:
                       - ignore
                 failurePolicy:
                   type: string
-                  description: Whether what cannot be verified is a violation. The server's setting by default.
+                  description: Whether what cannot be verified is a violation. Fail under restricted, and otherwise the server's setting by default.
                   enum:
                     - Fail
                     - Ignore
                 rewrite:
                   type: array
                   description: Rewrites to make in the selected policies.
-                  maxItems: 2
+                  maxItems: 3
                   items:
                     type: string
                     enum:
                       - repair
                       - pin
+                      - confine
             status:
               description: What the audit last found.
               type: object

@@ -151,6 +151,11 @@ export async function startProxy(
     bootstrapDump: async () => JSON.parse((await admin("/config_dump")).body).configs[0],
     offer: async (served: Served): Promise<Outcome> =>
       (await whileRunning(observe(served))) ?? { kind: "envoy-crashes", reason: lastWords() },
+    /** Serves this from now on, and gives why Envoy does not take it, if it does not. */
+    async switchTo(served: Served): Promise<Outcome | undefined> {
+      const taken = await whileRunning(failure(served).then((outcome) => ({ outcome })));
+      return taken ? taken.outcome : { kind: "envoy-crashes", reason: lastWords() };
+    },
     /** Goes back to `base`, and says whether the proxy is fit for another case. */
     reset: async () => program.running() && (await whileRunning(restore())) === true,
     async stop() {
