@@ -11,3 +11,7 @@ cases:
   - name: a tenant adds CORS to the platform's auth
     apply: [cors-merged.yaml]
     expect: admitted
+  - name: a tenant cannot replace it
+    apply: [cors.yaml]
+    expect: denied
+    codes: [PW613]
