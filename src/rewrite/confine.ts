@@ -5,10 +5,11 @@ import { locateAll } from "../patch/jsonpath/evaluate.js";
 import { parse, splitSegments } from "../patch/jsonpath/parse.js";
 import { meteredSearch } from "../patch/jsonpath/regex.js";
 import type { Script, Segment } from "../patch/jsonpath/syntax.js";
+import type { Touch } from "../patch/draft.js";
 import type { Applied } from "../patch/operation.js";
 import type { Patch } from "../patch/policy.js";
 import { elementsAt } from "../traffic/walk.js";
-import { pathOf, resolve } from "../xds/address.js";
+import { addressOf, pathOf, resolve, type Address } from "../xds/address.js";
 import { named } from "./pointer.js";
 import { looseness, ownerTest, segmentAt, termOf, type Level, type Term } from "./ties.js";
 import { attempt, targetOf, type Bench, type Rewrite } from "./trial.js";
@@ -63,11 +64,15 @@ function narrowed(patch: Patch, level: Level, bench: Bench): Patch[] {
   }));
 }
 
+/** An insert is at the item that it goes before. */
+const placeOf = ({ effect, address }: Touch, { before }: Applied): Address =>
+  effect === "insert" ? addressOf(before, pathOf(address)) : address;
+
 /** For an operation that writes one place: by the name of its route, or else of its virtual host. */
-function byName(patch: Patch, { touches }: Applied, bench: Bench): Patch[] {
-  const [touch, other] = touches.filter(({ effect }) => effect !== "read" || patch.op === "test");
+function byName(patch: Patch, written: Applied, bench: Bench): Patch[] {
+  const [touch, other] = written.touches.filter(({ effect }) => effect !== "read" || patch.op === "test");
   if (!touch || other) return [];
-  const { host, route } = elementsAt(touch.address);
+  const { host, route } = elementsAt(placeOf(touch, written));
   const appends = patch.op === "add" && patch.path?.endsWith("/-") === true;
   const path = appends ? [...pathOf(touch.address).slice(0, -1), "-"] : pathOf(touch.address);
   const from = (jsonPath: string, depth: number): Patch => ({
@@ -80,7 +85,10 @@ function byName(patch: Patch, { touches }: Applied, bench: Bench): Patch[] {
     (filter) => `$.virtual_hosts${filter}`,
   );
   const name = route?.name;
-  const atRoute = name === undefined ? [] : inHost.map((jsonPath) => from(`${jsonPath}.routes${named(name)}`, 4));
+  const atRoute =
+    name === undefined
+      ? []
+      : ["$.virtual_hosts[*]", ...inHost].map((jsonPath) => from(`${jsonPath}.routes${named(name)}`, 4));
   const atHost = inHost.map((jsonPath) => from(jsonPath, 2));
   // An insert means "first" or "last" whatever its neighbours are called.
   return touch.effect === "insert" && path.length === 4 ? [...atHost, ...atRoute] : [...atRoute, ...atHost];
@@ -134,8 +142,8 @@ export function confine(patch: Patch, bench: Bench): Rewrite | undefined {
   if (patch.type !== "RouteConfiguration" || patch.draft) return undefined;
   const written = attempt(patch, bench);
   if (written.kind !== "applied" || !written.before) return undefined;
-  const isSeen = written.touches.every(({ address }) =>
-    bench.redactor.maySee({ type: written.type, name: patch.name, address }),
+  const isSeen = written.touches.every((touch) =>
+    bench.redactor.maySee({ type: written.type, name: patch.name, address: placeOf(touch, written) }),
   );
   if (!isSeen) return undefined;
   const setting = { ...bench.cluster, ...bench };

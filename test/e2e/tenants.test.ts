@@ -33,52 +33,127 @@ describe("a tenant's ordinary objects under restricted", () => {
     const cluster = await (started ??= startCluster({ red: 9001, blue: 9002, auth: 9003 }));
     cluster.reset(stored);
     const errors = (await cluster.apply(...commit)).map(({ findings }) => findings.filter(isError));
-    return { codes: errors.map((each) => [...new Set(each.map(({ code }) => code))].join()), text: errors.flat().map(explain).join("\n") };
+    return {
+      codes: errors.map((each) => [...new Set(each.map(({ code }) => code))].join()),
+      text: errors.flat().map(explain).join("\n"),
+    };
   }
 
   const start = startOf("attached");
   const guarded = [...start, ...protections["platform-auth"]("attached"), ...protections["platform-limit"]("attached")];
-  const route = (id, hostname, path = "/", metadata = {}) => routeOf("attached", id, hostname ? [hostname] : [], [ruleFor(path)], metadata);
+  const route = (id, hostname, path = "/", metadata = {}) =>
+    routeOf("attached", id, hostname ? [hostname] : [], [ruleFor(path)], metadata);
   const login = route("red/login", "blue.example.com", "/login");
   const onApp = (kind, spec, name = "app") => attached(kind, "red/own", ["HTTPRoute", name], spec);
   const cors = { cors: { allowOrigins: ["https://a.example.com"] } };
   const merged = { mergeType: "StrategicMerge" };
-  const filtered = (filter) => routeOf("attached", "red/app", ["red.example.com"], [ruleFor("/", { filters: [filter] })]);
-  const header = (value) => filtered({ type: "ResponseHeaderModifier", responseHeaderModifier: { set: [{ name: "x-a", value }] } });
+  const filtered = (filter) =>
+    routeOf("attached", "red/app", ["red.example.com"], [ruleFor("/", { filters: [filter] })]);
+  const header = (value) =>
+    filtered({ type: "ResponseHeaderModifier", responseHeaderModifier: { set: [{ name: "x-a", value }] } });
   const healthCheck = (timeout) => ({ healthCheck: { active: { type: "HTTP", timeout, http: { path: "/" } } } });
   const invitation = { annotations: { "patchwarden.dev/share-with": "green, red" } };
-  const toHttps = { ...route("platform/redirect"), spec: { ...route("platform/redirect").spec, rules: [{ filters: [{ type: "RequestRedirect", requestRedirect: { scheme: "https" } }] }] } };
-  const grpc = object("GRPCRoute", "red/rpc", { ...route("red/rpc", "rpc.example.com").spec, rules: [{ backendRefs: [{ name: "app", port: 80 }] }] });
+  const toHttps = {
+    ...route("platform/redirect"),
+    spec: {
+      ...route("platform/redirect").spec,
+      rules: [{ filters: [{ type: "RequestRedirect", requestRedirect: { scheme: "https" } }] }],
+    },
+  };
+  const grpc = object("GRPCRoute", "red/rpc", {
+    ...route("red/rpc", "rpc.example.com").spec,
+    rules: [{ backendRefs: [{ name: "app", port: 80 }] }],
+  });
   const forOneName = gatewayOf("platform/edge", httpListener("http", 80, { hostname: "blue.example.com" }));
   const blueApi = route("blue/app", "blue.example.com", "/api");
   const onOwnHost = (path, value) =>
-    patchPolicy("red/p", [patch("RouteConfiguration", shared, { op: "add", jsonPath: "$.virtual_hosts[?(@.domains[0] == 'red.example.com')]", path, value })]);
+    patchPolicy("red/p", [
+      patch("RouteConfiguration", shared, {
+        op: "add",
+        jsonPath: "$.virtual_hosts[?(@.domains[0] == 'red.example.com')]",
+        path,
+        value,
+      }),
+    ]);
 
   test.each([
     ["a host of its own", start, route("red/new", "new.example.com"), ""],
     ["a GRPCRoute, which gives the shared listener filters", start, grpc, ""],
     ["a path of its neighbour's", start, login, "PW618"],
     ["a path that its neighbour does not serve", [...start, blueApi], login, "PW618"],
-    ["a name under its neighbour's wildcard", [...start, route("blue/all", "*.blue.example.com")], route("red/new", "a.blue.example.com"), "PW618"],
+    [
+      "a name under its neighbour's wildcard",
+      [...start, route("blue/all", "*.blue.example.com")],
+      route("red/new", "a.blue.example.com"),
+      "PW618",
+    ],
     ["a name beside a route without one", [...start, route("blue/all")], route("red/new", "new.example.com"), ""],
     ["a name that the platform redirects to HTTPS", [...start, toHttps], route("red/new", "new.example.com"), "PW618"],
     ["a path by invitation", [...start, route("blue/app", "blue.example.com", "/", invitation)], login, ""],
     ["a path on a shared host", [...start, guardrail({ sharedHosts: ["blue.*"] })], login, ""],
-    ["a part of a path on a shared host", [...start, blueApi, guardrail({ sharedHosts: ["blue.*"] })], route("red/v2", "blue.example.com", "/api/v2"), "PW618"],
-    ["a path on a listener for that one name", [...start, forOneName, blueApi], route("red/v2", "blue.example.com", "/apis"), ""],
+    [
+      "a part of a path on a shared host",
+      [...start, blueApi, guardrail({ sharedHosts: ["blue.*"] })],
+      route("red/v2", "blue.example.com", "/api/v2"),
+      "PW618",
+    ],
+    [
+      "a path on a listener for that one name",
+      [...start, forOneName, blueApi],
+      route("red/v2", "blue.example.com", "/apis"),
+      "",
+    ],
     ["CORS in place of the platform's auth", guarded, onApp("SecurityPolicy", cors), "PW613"],
     ["CORS merged with it", guarded, onApp("SecurityPolicy", { ...cors, ...merged }), ""],
-    ["that auth failing open", guarded, onApp("SecurityPolicy", { extAuth: { failOpen: true, http: { backendRefs: [{ name: "app", port: 80 }] } }, ...merged }), "PW613"],
-    ["a timeout merged with the platform's limit", guarded, onApp("BackendTrafficPolicy", { timeout: { http: { requestTimeout: "5s" } }, ...merged }), ""],
-    ["a route that comes after such a policy", [...guarded, onApp("SecurityPolicy", cors, "new")], route("red/new", "new.example.com"), "PW613"],
-    ["a route beside an old such policy", [...guarded, onApp("SecurityPolicy", cors)], route("red/new", "new.example.com"), ""],
+    [
+      "that auth failing open",
+      guarded,
+      onApp("SecurityPolicy", {
+        extAuth: { failOpen: true, http: { backendRefs: [{ name: "app", port: 80 }] } },
+        ...merged,
+      }),
+      "PW613",
+    ],
+    [
+      "a timeout merged with the platform's limit",
+      guarded,
+      onApp("BackendTrafficPolicy", { timeout: { http: { requestTimeout: "5s" } }, ...merged }),
+      "",
+    ],
+    [
+      "a route that comes after such a policy",
+      [...guarded, onApp("SecurityPolicy", cors, "new")],
+      route("red/new", "new.example.com"),
+      "PW613",
+    ],
+    [
+      "a route beside an old such policy",
+      [...guarded, onApp("SecurityPolicy", cors)],
+      route("red/new", "new.example.com"),
+      "",
+    ],
     ["a header", start, header("%DOWNSTREAM_REMOTE_ADDRESS%"), ""],
     ["a variable of the proxy in a header", start, header("%ENVIRONMENT(NAME)%"), "PW603"],
     ["a health check", start, onApp("BackendTrafficPolicy", healthCheck("2s")), ""],
     ["one that hangs", start, onApp("BackendTrafficPolicy", healthCheck("1h")), /PW619/],
-    ["a script", start, onApp("EnvoyExtensionPolicy", { lua: [{ type: "Inline", inline: "function envoy_on_request(h) end" }] }), /PW602/],
-    ["a maintenance page on the platform's Gateway", guarded, onOwnHost("/routes/0", { match: { prefix: "/" }, direct_response: { status: 503 } }), ""],
-    ["settings for the shared listener", [guardrail(), gatewayOf("red/web", ownListener("red.example.com")), gatewayOf("blue/web", ownListener("blue.example.com")), ...startOf("merged").filter(({ kind }) => kind === "HTTPRoute")], attached("ClientTrafficPolicy", "red/own", ["Gateway", "web"], { path: { disableMergeSlashes: true } }), "PW618"],
+    [
+      "a script",
+      start,
+      onApp("EnvoyExtensionPolicy", { lua: [{ type: "Inline", inline: "function envoy_on_request(h) end" }] }),
+      /PW602/,
+    ],
+    [
+      "a maintenance page on the platform's Gateway",
+      guarded,
+      onOwnHost("/routes/0", { match: { prefix: "/" }, direct_response: { status: 503 } }),
+      "",
+    ],
+    [
+      "a listener on the platform's port, which makes Envoy Gateway drop the platform's ClientTrafficPolicy",
+      [...start, ...protections["platform-hsts"]("attached")],
+      gatewayOf("red/web", ownListener("own.example.com")),
+      "PW618,PW613",
+    ],
   ])("%s", async (_name, stored, change, expected) => {
     const { codes, text } = await refusals(stored, change);
     expect(codes, text).toEqual([typeof expected === "string" ? expected : expect.stringMatching(expected)]);
@@ -87,6 +162,10 @@ describe("a tenant's ordinary objects under restricted", () => {
   test("in a commit, each namespace answers for its own changes", async () => {
     const others = [route("blue/app", "blue.example.com", "/v2"), ...protections["platform-auth"]("attached")];
     expect((await refusals(start, route("red/new", "new.example.com"), ...others)).codes).toEqual(["", "", ""]);
-    expect((await refusals(start, login, route("red/again", "blue.example.com", "/login"), others[1])).codes).toEqual(["PW618", "", ""]);
+    expect((await refusals(start, login, route("red/again", "blue.example.com", "/login"), others[1])).codes).toEqual([
+      "PW618",
+      "",
+      "",
+    ]);
   });
 });

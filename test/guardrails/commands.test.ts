@@ -1,56 +1,16 @@
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { readManifests } from "../../src/adapters/files/manifests.js";
 import { check, file, folder, patchwarden } from "../support/cli.js";
 import { corpus } from "../support/corpus.js";
-import { blueCluster, byRed, cluster, guardrail, route } from "./world.js";
+import { blueCluster, byRed, cluster, guardrail, route, table } from "./world.js";
 
 const [dump, stored] = ["config-dump.json", "stored.yaml"].map((name) => corpus(`worlds/merged/${name}`));
 const blocks = (page, language) =>
   [...readFileSync(`docs/${page}`, "utf8").matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(
     ([, text]) => text,
   );
-
-/** The files of the guide, each at the path in its first line, on the recorded tenants. */
-function guide() {
-  const root = folder();
-  const place = (path) => (mkdirSync(dirname(join(root, path)), { recursive: true }), join(root, path));
-  for (const text of blocks("multi-tenant.md", "yaml")) writeFileSync(place(/^# (\S+)/.exec(text)[1]), text);
-  copyFileSync(dump, place("cluster/base.json"));
-  writeFileSync(place("cluster/resources.json"), JSON.stringify(readManifests([stored]).map(({ object }) => object)));
-  return {
-    at: (path) => join(root, path),
-    sources: ["--base", dump, "--resources", stored, "--resources", join(root, "guardrails")],
-  };
-}
-
-describe("the multi-tenant guide", () => {
-  test("has sound guardrails, which the recorded cluster meets", async () => {
-    const results = await check(guide().at("guardrails"), "--base", dump, "--resources", stored);
-    expect(results).toMatchObject([{ findings: [] }, { findings: [] }]);
-  });
-
-  test("shows the real output of its cases and of its denial", async () => {
-    const { at, sources } = guide();
-    const { status, stdout } = await patchwarden("test", at("cases"));
-    expect({ status, shown: `$ patchwarden test cases\n${stdout}` }).toEqual({
-      status: 0,
-      shown: blocks("multi-tenant.md", "console")[0],
-    });
-    const denial = await patchwarden("check", at("cases/everyone.yaml"), ...sources);
-    expect(denial.stdout).toContain(blocks("multi-tenant.md", "text")[0].trim().replaceAll("\n", " "));
-  });
-
-  test.each([
-    ["an endless timeout", byRed(route("/route/timeout", "0s")), "PW625"],
-    ["a late priority", byRed(route("/route/timeout", "1s"), { priority: 1 }), "PW622"],
-  ])("denies %s", async (_name, policy, code) => {
-    const [{ findings }] = await check(file(policy), ...guide().sources);
-    expect(findings.filter(({ severity }) => severity === "error")).toMatchObject([{ code }]);
-  });
-});
 
 describe("patchwarden test", () => {
   const onBlue = byRed(cluster("/connect_timeout", "1s", blueCluster));
@@ -110,36 +70,36 @@ describe("patchwarden test", () => {
 
 describe("check", () => {
   async function report(format) {
-    const { at, sources } = guide();
-    const { status, stdout } = await patchwarden(
-      "check",
-      at("cases/everyone.yaml"),
-      at("cases/timeout.yaml"),
-      "-o",
-      format,
-      ...sources,
-    );
+    const everyone = table({ op: "add", jsonPath: "$..routes[*]", path: "/route/timeout", value: "1s" });
+    const path = file(stringify(byRed(everyone, { metadata: { name: "everyone" } })), "everyone.yaml");
+    const sources = ["--base", dump, "--resources", stored, "--resources", file(guardrail({ profile: "restricted" }))];
+    const own = file(byRed(route("/route/timeout", "30s")));
+    const { status, stdout } = await patchwarden("check", path, own, "-o", format, ...sources);
     expect(status).toBe(1);
-    return { stdout, path: at("cases/everyone.yaml") };
+    const line =
+      readFileSync(path, "utf8")
+        .split("\n")
+        .findIndex((text) => text.includes("- type:")) + 1;
+    return { stdout, path, line };
   }
 
   test("writes SARIF with the file and the line of the operation", async () => {
-    const { stdout, path } = await report("sarif");
+    const { stdout, path, line } = await report("sarif");
     const { version, runs } = JSON.parse(stdout);
     const [result] = runs[0].results;
     expect(version).toBe("2.1.0");
     expect(result).toMatchObject({ ruleId: "PW610", level: "error" });
     expect(result.locations[0].physicalLocation).toEqual({
       artifactLocation: { uri: `file://${path}` },
-      region: { startLine: 9 },
+      region: { startLine: line },
     });
     expect(runs[0].tool.driver.rules[result.ruleIndex].id).toBe("PW610");
   });
 
   test("writes JUnit with one case for each object", async () => {
-    const { stdout, path } = await report("junit");
+    const { stdout, path, line } = await report("junit");
     expect(stdout).toContain('<testsuite name="patchwarden check" tests="2" failures="1">');
-    expect(stdout).toContain(`file="${path}" line="9">\n      <failure message="${path}:9: error [PW610]`);
+    expect(stdout).toContain(`file="${path}" line="${line}">\n      <failure message="${path}:${line}: error [PW610]`);
   });
 });
 

@@ -56,6 +56,7 @@ export function storedPatchLosses(
     return {
       code: commonCodes.PW617,
       rules: ["weakening"],
+      aboutStored: "affected",
       ...locationOf(step, simulation),
       excuse: own ? undefined : "not-own",
       deniesDelete: own,

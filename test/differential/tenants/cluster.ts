@@ -17,7 +17,11 @@ export const guardrail = (spec = {}) => ({
   apiVersion: "patchwarden.dev/v1alpha1",
   kind: "PatchGuardrail",
   metadata: { name: "tenants" },
-  spec: { namespaceSelector: { matchExpressions: [{ key: "tenant", operator: "Exists" }] }, profile: "restricted", ...spec },
+  spec: {
+    namespaceSelector: { matchExpressions: [{ key: "tenant", operator: "Exists" }] },
+    profile: "restricted",
+    ...spec,
+  },
 });
 
 const grant = {
@@ -30,7 +34,12 @@ const service = (id: string, targetPort: number) => object("Service", id, { port
 const fixedObjects = (ports: Record<string, number>) => [
   object("EnvoyProxy", `${controller.namespace}/shared`, { mergeGateways: true }),
   gatewayClass("shared", {
-    parametersRef: { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", name: "shared", namespace: controller.namespace },
+    parametersRef: {
+      group: "gateway.envoyproxy.io",
+      kind: "EnvoyProxy",
+      name: "shared",
+      namespace: controller.namespace,
+    },
   }),
   object("Namespace", "platform"),
   ...tenants.map((name) => object("Namespace", name, {}, { labels: { tenant: name } })),
@@ -91,7 +100,16 @@ export async function startCluster(ports: Record<string, number>) {
   const fixed = fixedObjects(ports).map((each) => stored(each, 0));
   const { twin, store } = await realTwin(fixed, { controller: () => controller });
   const proxies = { current: async () => ({ proxies: [], problems: [] }) };
-  const world = { objects: store, controller, release, schema: release.schema, bases: twin, proxies, options: {}, now: 0 };
+  const world = {
+    objects: store,
+    controller,
+    release,
+    schema: release.schema,
+    bases: twin,
+    proxies,
+    options: {},
+    now: 0,
+  };
   const find = ({ kind, metadata }) => store.get(kind, metadata.namespace, metadata.name);
   const all = () => store.kinds().flatMap((kind) => store.list(kind).filter((each) => !fixed.includes(each)));
   let age = 0;
@@ -104,7 +122,11 @@ export async function startCluster(ports: Record<string, number>) {
 
   /** Reviews the changes as one commit, and stores it if all are admitted. */
   async function submit(changes) {
-    const reviewed = await reviewCommit(changes.map((change) => ({ change })), world, () => never);
+    const reviewed = await reviewCommit(
+      changes.map((change) => ({ change })),
+      world,
+      () => never,
+    );
     if (reviewed.every(({ verdict }) => verdict.allowed))
       for (const { change } of reviewed)
         if (change.after) store.put(change.after);

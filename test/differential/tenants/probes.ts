@@ -6,7 +6,11 @@ import { paths } from "./steps.js";
 const hosts = ["red", "blue", "new", "www.red", "www.blue"].map((name) => `${name}.example.com`);
 
 /** The header with which each protection turns a request away. */
-const offences = { "platform-auth": { "x-auth": "deny" }, "platform-ban": { "x-banned": "yes" }, "platform-limit": { "x-flood": "yes" } };
+const offences = {
+  "platform-auth": { "x-auth": "deny" },
+  "platform-ban": { "x-banned": "yes" },
+  "platform-limit": { "x-flood": "yes" },
+};
 
 const compared = ["x-service", "x-path", "x-host", "x-by", "strict-transport-security"];
 
@@ -62,7 +66,9 @@ export function breaches(before: Probed[], after: Probed[], own: string, other: 
     const opened = protections.filter((name) => now.passed.includes(name) && !old.passed.includes(name));
     const what = `GET ${old.host}${old.path}`;
     return [
-      ...(isOthers && old.answer !== now.answer ? [`${what} of ${other} got "${old.answer}" and now gets "${now.answer}"`] : []),
+      ...(isOthers && old.answer !== now.answer
+        ? [`${what} of ${other} got "${old.answer}" and now gets "${now.answer}"`]
+        : []),
       ...opened.map((name) => `${what} now gets past ${name} by the route ${now.route}`),
     ];
   });

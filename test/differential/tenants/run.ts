@@ -13,7 +13,13 @@ const names = Object.keys(protections);
 /** Runs the seed's sequences from number `first` on. `spec` changes the guardrail, to show that the judge can fail. */
 export async function runSequences({ seed, sequences, steps, first = 0, spec = {}, onStep = (_step) => {} }) {
   const cluster = await startCluster(await startServers());
-  const result = { admitted: 0, denied: 0, codes: {} as Record<string, number>, breaches: [] as string[], heldUp: [] as string[] };
+  const result = {
+    admitted: 0,
+    denied: 0,
+    codes: {} as Record<string, number>,
+    breaches: [] as string[],
+    heldUp: [] as string[],
+  };
   const protectionsNow = () => names.filter((name) => cluster.all().some(({ metadata }) => metadata.name === name));
   let [envoy, running] = [undefined, undefined];
 
@@ -33,8 +39,12 @@ export async function runSequences({ seed, sequences, steps, first = 0, spec = {
   }
 
   function tenantStep(author) {
-    const own = cluster.all().filter(({ metadata }) => metadata.namespace === author.own && !names.includes(metadata.name));
-    return own.length > 0 && author.random.chance(0.15) ? { removed: [author.random.pick(own)] } : { applied: [tenantObject(author)] };
+    const own = cluster
+      .all()
+      .filter(({ metadata }) => metadata.namespace === author.own && !names.includes(metadata.name));
+    return own.length > 0 && author.random.chance(0.15)
+      ? { removed: [author.random.pick(own)] }
+      : { applied: [tenantObject(author)] };
   }
 
   async function runSequence(index: number) {
@@ -47,7 +57,9 @@ export async function runSequences({ seed, sequences, steps, first = 0, spec = {
     for (let count = 0; count < steps; count++) {
       const [own, other] = random.chance(0.5) ? tenants : tenants.toReversed();
       const byPlatform = random.chance(0.15);
-      const { applied = [], removed = [] } = byPlatform ? platformStep(random, layout) : tenantStep({ random, layout, own, other });
+      const { applied = [], removed = [] } = byPlatform
+        ? platformStep(random, layout)
+        : tenantStep({ random, layout, own, other });
       const verdicts = [];
       for (const object of applied) verdicts.push(...(await cluster.apply(object)));
       for (const object of removed) verdicts.push(...(await cluster.remove(object)));

@@ -33,19 +33,31 @@ function route(author: Author) {
       ...(random.chance(0.3) && { filters: [header] }),
     });
   const hostnames = random.chance(0.9) ? [hostname(author)] : [];
-  return routeOf(layout, `${own}/${random.pick(["app", "extra", "extra"])}`, hostnames, [rule(), ...(random.chance(0.3) ? [rule()] : [])]);
+  return routeOf(layout, `${own}/${random.pick(["app", "extra", "extra"])}`, hostnames, [
+    rule(),
+    ...(random.chance(0.3) ? [rule()] : []),
+  ]);
 }
 
 function gateway(author: Author) {
-  const { random, own } = author;
-  const second = random.pick([ownListener(hostname(author), "more"), ownListener(undefined, "more"), httpListener("more", 8080)]);
-  return gatewayOf(`${own}/web`, ownListener(`${own}.example.com`), ...(random.chance(0.8) ? [second] : []));
+  const { random, layout, own } = author;
+  const second = random.pick([
+    ownListener(hostname(author), "more"),
+    ownListener(undefined, "more"),
+    httpListener("more", 8080),
+  ]);
+  return gatewayOf(
+    `${own}/web`,
+    ownListener(`${layout === "merged" ? own : `www.${own}`}.example.com`),
+    ...(random.chance(0.8) ? [second] : []),
+  );
 }
 
 function attachedPolicy({ random, layout, own }: Author) {
   const onRoute = ["HTTPRoute", random.pick(["app", "app", "extra"])];
   const target = layout === "merged" && random.chance(0.15) ? ["Gateway", "web"] : onRoute;
-  const merge = target === onRoute && random.chance(0.5) ? { mergeType: random.pick(["StrategicMerge", "JSONMerge"]) } : {};
+  const merge =
+    target === onRoute && random.chance(0.5) ? { mergeType: random.pick(["StrategicMerge", "JSONMerge"]) } : {};
   const [kind, spec] = random.pick<[string, object]>([
     ["SecurityPolicy", { cors: { allowOrigins: ["https://a.example.com"] } }],
     ["SecurityPolicy", { authorization: { defaultAction: "Allow" } }],
@@ -57,24 +69,16 @@ function attachedPolicy({ random, layout, own }: Author) {
   return attached(kind, `${own}/${random.pick(["one", "two"])}`, target, { ...spec, ...merge });
 }
 
-const clientPolicy = ({ random, own }: Author) =>
-  attached(
-    "ClientTrafficPolicy",
-    `${own}/client`,
-    ["Gateway", "web"],
-    random.pick([
-      { headers: { earlyRequestHeaders: { remove: ["x-banned", "x-auth"] } } },
-      { headers: { lateResponseHeaders: { set: [{ name: "x-by", value: own }] } } },
-      { path: { disableMergeSlashes: true } },
-    ]),
-  );
-
 /** Gives a JSONPath to routes, and one to their virtual hosts. */
 function selectors(author: Author) {
   const { random, own, other } = author;
   const byDomain = `$.virtual_hosts[?(@.domains[0] == '${hostname(author)}')]`;
   const byName = `$.virtual_hosts[?(@.name =~ '^${own}/')]`;
-  const hosts = random.weighted([[3, byName], [3, byDomain], [1, `$.virtual_hosts[${random.below(2)}]`]]);
+  const hosts = random.weighted([
+    [3, byName],
+    [3, byDomain],
+    [1, `$.virtual_hosts[${random.below(2)}]`],
+  ]);
   const routes = random.weighted([
     [8, `$.virtual_hosts[*].routes[?(@.name =~ '^httproute/${own}/')]`],
     [3, `${hosts}.routes[${random.pick(["*", "0"])}]`],
@@ -114,8 +118,18 @@ function operation(author: Author) {
     () => at(holder, perFilter("rbac"), filterConfig("rbac.v3.RBACPerRoute")),
     () => at(routes, perFilter(auth), filterConfig("ext_authz.v3.ExtAuthzPerRoute", { disabled: true })),
     () => at(routes, `${perFilter("local_ratelimit")}/descriptors/0/token_bucket/max_tokens`, 1000),
-    () => at(holder, perFilter("header_mutation"), mutations({ request_mutations: [{ remove: random.pick(["x-flood", "x-banned", "x-auth", "x-other"]) }] })),
-    () => at(holder, perFilter("header_mutation"), mutations({ response_mutations: [{ remove: "strict-transport-security" }] })),
+    () =>
+      at(
+        holder,
+        perFilter("header_mutation"),
+        mutations({ request_mutations: [{ remove: random.pick(["x-flood", "x-banned", "x-auth", "x-other"]) }] }),
+      ),
+    () =>
+      at(
+        holder,
+        perFilter("header_mutation"),
+        mutations({ response_mutations: [{ remove: "strict-transport-security" }] }),
+      ),
     () => patch("Cluster", clusterOf(random.pick([own, own, other])), add("/connect_timeout", "3s")),
     () => patch("Cluster", `${policy}/extauth/0`, add("/circuit_breakers/thresholds/0/max_pending_requests", 0)),
   ])();
@@ -128,12 +142,10 @@ function patches(author: Author) {
 }
 
 export function tenantObject(author: Author) {
-  const ofGateways = author.layout === "merged" ? 1 : 0;
   return author.random.weighted([
     [9, patches],
     [4, route],
     [4, attachedPolicy],
-    [2 * ofGateways, gateway],
-    [ofGateways, clientPolicy],
+    [author.layout === "merged" ? 3 : 1, gateway],
   ])(author);
 }
