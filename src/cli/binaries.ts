@@ -66,7 +66,7 @@ export async function findBinaries(command: Command): Promise<void> {
   const hasConfig = base ?? configDump ?? twinDir ?? adminUrl;
   const gateway = lacks("envoyGateway") && !hasConfig && defaultBinary("envoy-gateway", "PATCHWARDEN_ENVOY_GATEWAY");
   const twin = gateway && (await isOfRelease(gateway, release)) ? gateway : undefined;
-  if (twin) command.setOptionValue("envoyGateway", twin);
+  if (twin) command.setOptionValueWithSource("envoyGateway", twin, "implied");
   // Where a twin can be confined, so can Envoy. A command with no twin goes on working where neither can.
   const envoy = lacks("envoy") && !lacks("envoyGateway") ? await defaultEnvoy() : undefined;
   if (envoy) command.setOptionValue("envoy", envoy);

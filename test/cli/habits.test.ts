@@ -74,11 +74,11 @@ describe("schema", () => {
   test("writes a file for each", async () => {
     const path = folder();
     await patchwarden("schema", "--to-files", path);
-    expect(readdirSync(path)).toEqual(["guardrail.schema.json", "merge.schema.json"]);
+    expect(readdirSync(path)).toEqual(["guardrail.schema.json", "merge.schema.json", "test.schema.json"]);
   });
 
   test("of guardrails and test files refuses a misspelt field", async () => {
-    const guardrail = await validator("guardrail");
+    const [guardrail, suite] = [await validator("guardrail"), await validator("test")];
     const withSpec = (spec) => ({
       apiVersion: "patchwarden.dev/v1alpha1",
       kind: "PatchGuardrail",
@@ -89,6 +89,8 @@ describe("schema", () => {
       true,
       false,
     ]);
+    const cases = ["expect", "expects"].map((key) => [{ name: "a", apply: ["a.yaml"], [key]: "denied" }]);
+    expect(cases.map((each) => suite({ version: 1, cases: each }))).toEqual([true, false]);
   });
 
   test.each([

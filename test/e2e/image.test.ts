@@ -166,6 +166,14 @@ describe("the target ci", () => {
     expect(readdirSync(join(stages.get("ci").root, "certs"))).toEqual([]);
   });
 
+  test("sends a test's requests through Envoy, beside the twin", async () => {
+    const requests = [{ url: "http://shop.example.com/", expect: { status: 200, backend: "shop/store" } }];
+    const suite = { version: 1, resources: ["gateway.yaml"], cases: [{ name: "served", requests }] };
+    writeFileSync(join(repo, ".served.test.json"), JSON.stringify(suite));
+    const { code, stdout, stderr } = await run(inContainer(["patchwarden", "test", ".served.test.json"]));
+    expect([code, stderr], stdout).toEqual([0, expect.stringContaining("/opt/envoy-gateway and /opt/envoy")]);
+  });
+
   test("is what the Action runs, with its inputs as text", async () => {
     const folder = scratchDirectory("runner");
     const quoted = inContainer([]).map((word) => `'${word}'`);

@@ -25,7 +25,9 @@ const script = fileURLToPath(packageFile("src/adapters/envoy/data/network.js"));
 /** A socket stays in the namespace that it was made in, so a helper in there makes them. Loopback gets `addresses` too. */
 export async function enterNetwork({ pid }: Enclosure, addresses: readonly string[]): Promise<Network> {
   const into = ["--target", String(pid), "--user", "--net", "--preserve-credentials"];
-  const child = spawn("nsenter", [...into, process.execPath, script], {
+  const [command, args] =
+    pid === undefined ? [process.execPath, [script]] : ["nsenter", [...into, process.execPath, script]];
+  const child = spawn(command, args, {
     env: { PATH: toolPath() },
     stdio: ["ignore", "ignore", "pipe", "ipc"],
   });
@@ -56,7 +58,7 @@ export async function enterNetwork({ pid }: Enclosure, addresses: readonly strin
     return ended;
   };
 
-  const server = await ask<Server>("listen", { addresses }).catch(async (cause: Error) => {
+  const server = await ask<Server>("listen", { addresses, isShared: pid === undefined }).catch(async (cause: Error) => {
     await stop();
     const reason = cause.message.trim().replaceAll("\n", ": ");
     throw new SandboxError(`Envoy's network could not be set up: ${reason}. It needs nsenter and ip`, { cause });

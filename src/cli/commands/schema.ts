@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Argument, Command } from "commander";
 import { loadRelease } from "../../adapters/files/releases.js";
+import { testFileSchema } from "../../app/test-schema.js";
 import { guardrailKind } from "../../guardrails/guardrail.js";
 import { specSchema } from "../../guardrails/spec.js";
 import { apiGroup } from "../../kube/object.js";
@@ -24,6 +25,7 @@ const guardrail: JsonSchema = {
 const schemas = {
   guardrail: () => ({ title: guardrailKind, ...closed(guardrail) }),
   merge: () => ({ title: `The annotation ${apiGroup}/merge`, ...mergeDocumentSchema(loadRelease().schema) }),
+  test: () => ({ title: "A file for patchwarden test", ...closed(testFileSchema) }),
 };
 
 type Name = keyof typeof schemas;

@@ -46,7 +46,13 @@ export function testCommand(): Command {
     const cases: TestCase[] = [];
     const suites = readSuites(path);
     const sandbox = flags.envoy === undefined ? undefined : await openSandbox(flags.envoy);
-    for (const suite of suites) cases.push(...(await runSuite(suite, flags, sandbox)));
+    const wasFound = command.getOptionValueSource("envoyGateway") === "implied";
+    for (const suite of suites) {
+      // A twin that nobody asked for must not take the place of the config that a file names.
+      const hasConfig = Boolean(suite.sources.base?.length || suite.sources.configDump?.length);
+      const own = wasFound && hasConfig ? { ...flags, envoyGateway: undefined } : flags;
+      cases.push(...(await runSuite(suite, own, sandbox)));
+    }
     process.stdout.write(formats[flags.output](cases));
     process.exitCode = cases.every(({ failures }) => failures.length === 0) ? 0 : 1;
   });

@@ -10,7 +10,8 @@ import { stubbed } from "./backends.js";
 import { inlineText, type Credentials } from "./credentials.js";
 import type { Subject } from "./probe.js";
 
-export const admin = { host: "127.0.0.1", port: 19000 };
+/** No Gateway can have this port, which a proxy's pod keeps for itself. 19000 is the twin's where they share a container. */
+export const admin = { host: "127.0.0.1", port: 19002 };
 
 /** Set on the answer of a filter that stands in for one that cannot run, to the family of that one. */
 export const unrunHeader = "x-patchwarden-cannot-run";

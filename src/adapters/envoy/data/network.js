@@ -8,9 +8,10 @@ import process from "node:process";
 const ip = (...args) => execFileSync("ip", args, { stdio: "pipe" });
 
 const orders = {
-  async listen({ addresses }) {
-    ip("link", "set", "lo", "up");
-    for (const address of addresses)
+  // A container's own network is shared with others, and is not ours to set up.
+  async listen({ addresses, isShared }) {
+    if (!isShared) ip("link", "set", "lo", "up");
+    for (const address of isShared ? [] : addresses)
       ip("address", "replace", address, "dev", "lo", ...(address.includes(":") ? ["nodad"] : []));
     const server = createServer().listen(0, "0.0.0.0");
     await once(server, "listening");
