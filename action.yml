@@ -21,9 +21,6 @@ inputs:
     description: The version of Envoy Gateway in the image that is built, such as v1.10.0.
   envoy:
     description: The version of Envoy in the image that is built, such as v1.40.2.
-  network:
-    description: The container's network. A kustomization with remote bases needs `bridge`.
-    default: none
 
 outputs:
   report:
@@ -45,4 +42,3 @@ runs:
         INPUT_IMAGE: ${{ inputs.image }}
         INPUT_ENVOY_GATEWAY: ${{ inputs.envoy-gateway }}
         INPUT_ENVOY: ${{ inputs.envoy }}
-        INPUT_NETWORK: ${{ inputs.network }}
