@@ -19,6 +19,8 @@ export const replicas = async () =>
     ({ metadata }) => !metadata.deletionTimestamp,
   );
 
+export const envoyPod = () => cluster.get("pod", "patchwarden-envoy-0", "-n", own);
+
 /** A path on one replica's port, as the API server proxies it. */
 export const onReplica = ({ metadata }, path: string) =>
   `/api/v1/namespaces/${own}/pods/https:${metadata.name}:8443/proxy${path}`;
@@ -75,3 +77,15 @@ export function site(name: string) {
 }
 
 export const httpFilters = "/default_filter_chain/filters/0/typed_config/http_filters";
+
+const fieldExtraction = "envoy.extensions.filters.http.grpc_field_extraction.v3.GrpcFieldExtractionConfig";
+
+/** The rules do not model this filter, and Envoy refuses any text as its descriptors. */
+export const refusedByEnvoyAlone = (text: string) => ({
+  op: "add",
+  path: `${httpFilters}/0`,
+  value: {
+    name: "fields",
+    typed_config: { "@type": `type.googleapis.com/${fieldExtraction}`, descriptor_set: { inline_string: text } },
+  },
+});

@@ -1,7 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { eventually, run, stopAll, succeeded } from "../e2e/stack/index.js";
-import { cluster, httpFilters, kubectl, onReplica, own, replicas, site, slowly } from "./cluster.js";
+import {
+  cluster,
+  envoyPod,
+  httpFilters,
+  kubectl,
+  onReplica,
+  own,
+  refusedByEnvoyAlone,
+  replicas,
+  site,
+  slowly,
+} from "./cluster.js";
 
 /** A shell command that upgrades Envoy Gateway by a minor release, and ends when the controller has rolled out. */
 const upgrade = process.env.PATCHWARDEN_TEST_UPGRADE;
@@ -85,6 +96,19 @@ describe.skipIf(!upgrade)("after an upgrade of Envoy Gateway", () => {
       expect((await dryRun(expecting(wrong))).stderr).toContain("denied the request");
     }
     expect(seconds).toBeLessThan(120);
+  });
+
+  test("the Envoy pod follows the proxies, with no drift", async () => {
+    const minorOf = (image: string) => /v(\d+\.\d+)\./.exec(image)![1];
+    const proxies = ["-A", "-l", "gateway.envoyproxy.io/owning-gateway-name=edge"];
+    await eventually(async () => {
+      const wanted = (await cluster.get("pods", ...proxies)).items.map(({ spec }) => minorOf(spec.containers[0].image));
+      expect([...new Set(wanted)]).toEqual([minorOf((await envoyPod()).spec.containers[0].image)]);
+      for (let turn = 0; turn < 4; turn++)
+        expect((await dryRun(shop.policy("faulty", refusedByEnvoyAlone("upgraded")))).stderr).toContain("PW240");
+    }, slowly);
+    const { template } = (await cluster.get("statefulset", "patchwarden-envoy", "-n", own)).spec;
+    expect(template.spec.containers[0].image).not.toBe((await envoyPod()).spec.containers[0].image);
   });
 
   test("twins that cannot follow say so in a warning and a metric, and policies can still be written", async () => {
