@@ -75,6 +75,7 @@ const testCase: JsonSchema = {
     delete: texts("Files whose objects are deleted."),
     as: text("The user who makes the change."),
     asGroups: texts("That user's groups."),
+    now: { type: "string", format: "date-time", description: "The time of the change. The present by default." },
     expect: { type: "string", enum: ["admitted", "denied"], description: "A case with no requests must have it." },
     codes: texts("Finding codes that must be reported."),
     without: texts("Finding codes that must not be reported."),

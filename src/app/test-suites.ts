@@ -27,6 +27,7 @@ export interface Case {
   readonly line: number;
   readonly submissions: readonly Submission[];
   readonly flags: ChangeFlags;
+  readonly now?: string;
   /** Absent in a case that is about its requests. Its change must then be admitted, but need not be verified. */
   readonly verdict?: "admitted" | "denied";
   /** Codes that must be reported, and codes that must not. */
@@ -88,6 +89,7 @@ function caseOf(written: JsonObject, file: string, lineOf: (path: Path) => numbe
     name: stringAt(written, "name") ?? "",
     line,
     submissions,
+    now: stringAt(written, "now"),
     flags: { as: stringAt(written, "as"), asGroup: groups.length > 0 ? [...groups] : undefined },
     verdict,
     probes,

@@ -5,13 +5,16 @@ import { commonCodes } from "../guardrails/common.js";
 import { factOf } from "../guardrails/exceptions.js";
 import { faultsOf } from "../guardrails/faults.js";
 import { guardrailOf, guardrailsIn, type Guardrail } from "../guardrails/guardrail.js";
+import { withinLimits } from "../guardrails/operations.js";
 import { requireViolations } from "../guardrails/rules/require.js";
+import { standingViolations } from "../guardrails/rules/validations.js";
 import { selectsGateway } from "../guardrails/select.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import { servedGateways } from "../kube/gateways.js";
 import type { Change } from "../kube/object.js";
 import { keepsSpec } from "../kube/reach.js";
 import { Schema } from "../xds/schema.js";
+import { Snapshot } from "../xds/snapshot.js";
 import { catalogue } from "./catalogue.js";
 import { gradeAll } from "./grade.js";
 import type { World } from "./ports.js";
@@ -52,6 +55,37 @@ export async function unmetRequirements(
   return gradeAll(facts, { audit: true });
 }
 
+/** Where a guardrail's validations are false already. Later changes are not told, unless they make it worse. */
+async function unmetValidations(
+  guardrail: Guardrail,
+  gateway: GatewayId,
+  change: Change,
+  world: World,
+  signal: AbortSignal,
+): Promise<Finding[]> {
+  const current = guardrail.spec.validations && (await currentConfig(gateway, world, signal));
+  if (current?.kind !== "found") return [];
+  const nothing = Snapshot.of({});
+  const before = { base: nothing, runs: [], config: nothing };
+  const impact = simulated(
+    { gateway, before, after: current.replay },
+    current.base,
+    { proxies: [], problems: [] },
+    world,
+  );
+  const context = { mayWait: false, catalogue, change, ...world };
+  const party = { requester: undefined, now: world.now };
+  const violations = withinLimits(() => standingViolations(impact, guardrail.spec, context)) ?? [];
+  return gradeAll(
+    violations.map((violation) => ({
+      ...factOf(guardrail, violation, party, true),
+      gateway,
+      place: "spec.validations",
+    })),
+    { audit: true },
+  );
+}
+
 /** What is broken in a guardrail, as facts about the guardrail itself. */
 export const faultFacts = (guardrail: Guardrail, schema: Schema): Fact[] =>
   faultsOf(guardrail, schema, catalogue)
@@ -64,11 +98,17 @@ export async function reviewGuardrail(change: Change, world: World, signal: Abor
   const guardrail = guardrailOf(change.after);
   const excuse = keepsSpec(change) ? "already-stored" : undefined;
   const faults = faultFacts(guardrail, world.schema);
-  if (faults.length > 0 || excuse || !guardrail.spec.require?.settings)
+  if (faults.length > 0 || excuse || !(guardrail.spec.require?.settings ?? guardrail.spec.validations))
     return gradeAll(faults.map((fact) => ({ ...fact, excuse })));
   const gateways = [...servedGateways(world.objects, world.controller).keys()]
     .filter((gateway) => selectsGateway(guardrail, gateway, world.objects))
     .slice(0, mostGateways);
-  const unmet = gateways.map((gateway) => unmetRequirements(gateway, world, signal, [guardrail]));
-  return (await Promise.all(unmet)).flat().map((finding) => ({ ...finding, place: "spec.require" }));
+  const unmet = gateways.map(async (gateway) => [
+    ...(await unmetRequirements(gateway, world, signal, [guardrail])).map((finding) => ({
+      ...finding,
+      place: "spec.require",
+    })),
+    ...(await unmetValidations(guardrail, gateway, change, world, signal)),
+  ]);
+  return (await Promise.all(unmet)).flat();
 }

@@ -42,6 +42,13 @@ describe("patchwarden test", () => {
     expect(stdout).toMatch(/tests="2" failures="0".*<testcase name="a &#60;dev&#62;"/s);
   });
 
+  test("reviews at the time that a case gives", async () => {
+    const rule = { validations: [{ name: "nights", expression: "now.getHours() < 6" }] };
+    const at = (now, expect) => ({ name: now, object: onBlue, now, expect });
+    const cases = [at("2027-01-04T05:00:00Z", "admitted"), at("2027-01-04T06:00:00Z", "denied")];
+    expect((await patchwarden("test", suite(cases, {}, rule))).status).toBe(0);
+  });
+
   test("does not pass a case that was never verified", async () => {
     const { status, stdout } = await patchwarden(
       "test",

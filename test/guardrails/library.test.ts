@@ -43,7 +43,13 @@ const open = (match, more = {}) => first(match, { typed_per_filter_config: off, 
 const timeout = (value: string) => route("/route/timeout", value);
 
 test.each(readdirSync("manifests/guardrails"))("%s is a sound guardrail", async (file) => {
-  expect((await judged(shipped(file.replace(".yaml", "")), merged)).all).toBe("");
+  expect((await judged(shipped(file.replace(".yaml", "")), merged)).codes).toEqual([]);
+});
+
+test("whoever applies a rule learns where it is broken already", async () => {
+  const { codes, text } = await judged(shipped("max-timeout"), translating(merged, [timeout("500s")], []));
+  expect(codes).toEqual(["warning PW625"]);
+  expect(text).toMatch(/does not hold today.*HTTPRoute red\/app/);
 });
 
 describe("auth-stays-on", () => {
@@ -112,6 +118,14 @@ describe("never-public", () => {
     first({ prefix: "/admin" }),
   ])("one that does not is admitted: %#", async (operation) => {
     expect((await judged(byRed(operation), world)).text).toBe("");
+  });
+
+  test("a GitOps controller's dry run only warns, as the policy may be in the same commit", async () => {
+    const opened = translating(under("never-public"), [auth], [auth, open({ prefix: "/" })]);
+    const request = { requester: { username: "flux", groups: [] }, dryRun: true };
+    const forFlux = { ...opened, options: { anyOrderRequesters: ["flux"] } };
+    expect((await judged(redRoute, forFlux, request)).codes).toEqual(["warning PW625"]);
+    expect((await judged(redRoute, forFlux, { ...request, dryRun: false })).codes).toEqual(["error PW625"]);
   });
 
   test("deleting the guarded route uncovers the open one behind it", async () => {

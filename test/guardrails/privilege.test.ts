@@ -89,6 +89,21 @@ describe("another namespace's config", () => {
     expect(await codesOf(byRed(operation), merged, null)).toEqual([]);
   });
 
+  test("a Gateway's namespace may set up its listener, but not the routes of its guests", async () => {
+    const { base } = await shop.bases.current("shop/edge", signal);
+    const guests = structuredClone(base.config.get("RouteConfiguration", "shop/edge/http"));
+    for (const { metadata } of guests.virtual_hosts.flatMap(({ routes }) => routes))
+      metadata.filter_metadata["envoy-gateway"].resources[0].namespace = "guest";
+    const config = base.config.replace("RouteConfiguration", "shop/edge/http", guests);
+    const world = allowing(withBases(shop, { current: async () => ({ kind: "found", base: { ...base, config } }) }));
+    expect(await codesOf(policy(onListener(add(`${hcm}/merge_slashes`, false))), world)).toEqual([]);
+    expect(await codesOf(policy(onRoutes(add("/virtual_hosts/0/routes/0/route/timeout", "1s"))), world)).toEqual([
+      "error PW430",
+    ]);
+    const emptied = onListener(add(`${hcm}/rds/route_config_name`, "other"));
+    expect(await codesOf(policy(emptied), world)).toEqual(["error PW430"]);
+  });
+
   test("a right to the route by name is enough, and one to another route is not", async () => {
     expect(await codesOf(byRed(hijack), allowing(merged, "httproutes blue app"))).toEqual([]);
     expect(await codesOf(byRed(hijack), allowing(merged, "httproutes blue other"))).toEqual(["error PW430"]);

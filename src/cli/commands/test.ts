@@ -95,7 +95,7 @@ async function runCase(
   sources: Sources,
   sandbox?: Sandbox,
 ): Promise<Pick<TestCase, "failures" | "output">> {
-  const world = sources.world();
+  const world = { ...sources.world(), ...(each.now && { now: Date.parse(each.now) }) };
   const results = await reviewSubmissions(each.submissions, each.flags, world);
   const findings = results.flatMap(({ verdict }) => verdict.findings);
   const allowed = results.every(({ verdict }) => verdict.allowed);

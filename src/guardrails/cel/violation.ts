@@ -30,6 +30,7 @@ export function violationOf(program: Compiled, answer: false | string, where?: s
   const about = {
     rules: ["validations", name],
     identity: name,
+    commitMayFix: program.subject !== "policy" && readsEffect(program),
     restsOn: readsEffect(program) || readsAny(program, "drains") ? wholeConfig : objectAlone,
   };
   const at = where ? `; see ${where}` : "";

@@ -16,7 +16,7 @@ import type { PolicyRun } from "../rule.js";
 import { selectsChange } from "../select.js";
 import { privilegeCodes } from "./codes.js";
 import { needsOf, type Need } from "./needs.js";
-import { classBehind, isSharedIdentity, refusedAmong, type Subject } from "./rights.js";
+import { classBehind, isSharedIdentity, isSuperuser, refusedAmong, type Subject } from "./rights.js";
 
 /* Nobody gains by a patch what RBAC denies them. This holds with no guardrail. */
 
@@ -114,7 +114,7 @@ function storedAmong(impact: Impact, context: Context): (need: Need) => boolean 
 /** What the submitted policy does that its requester may not, or is not known to be allowed to. */
 export async function privilegeFacts(impact: Impact, context: Context): Promise<Fact[]> {
   const { submitted, gateway } = impact;
-  if (!submitted) return [];
+  if (!submitted || (isSuperuser(context.requester) && !isSharedIdentity(context))) return [];
   const isRequired = requiredOn(impact, context);
   const patches = submitted.patches.filter((patch) => !isRequired(patch));
   const needs = needsOf(patches, runOf(submitted, "after", impact, context)).filter(

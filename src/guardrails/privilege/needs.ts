@@ -51,11 +51,12 @@ function claimsOfValue(step: Step<Applied>, policyRun: PolicyRun, budget: Budget
   const violations = proxyRules.flatMap((rule) =>
     [...(rule.step?.(step, policyRun) ?? []), ...((edit && rule.edit?.(edit, policyRun, {})) ?? [])].slice(0, 1),
   );
-  const used = (edit?.differences ?? []).flatMap((difference) =>
-    typeof difference.after === "string" && namesCluster(difference)
-      ? ownersOfCluster(difference.after, policyRun.replay.base)
-      : [],
+  const clusters = (edit?.differences ?? []).flatMap((difference) =>
+    typeof difference.after === "string" && namesCluster(difference) ? difference.after : [],
   );
+  const used = [...new Set(clusters)]
+    .map((name) => ownersOfCluster(name, policyRun.replay.base))
+    .flatMap((owners) => (owners.some(({ namespace }) => namespace === step.policy.namespace) ? [] : owners));
   return [
     ...violations.flatMap(({ code, cause }) => onClass(code.rule ?? "", cause)),
     ...onOthers(used, "it sends traffic to a cluster of", policyRun),

@@ -13,11 +13,13 @@ import { keepsProtections, protectionsBeyond } from "../../traffic/compare/prote
 import { mayAlterProtections } from "../../traffic/compare/quick.js";
 import { shiftsBetween } from "../../traffic/compare/shifts.js";
 import { sideOf } from "../../traffic/compare/summary.js";
+import { namespacesServed } from "../../traffic/namespaces.js";
+import { bindsPort, declaredSections } from "../../traffic/sections.js";
 import { ownerOfProtection } from "../../traffic/table/attached.js";
 import { chainsOf, elementsAt, hostIn, hostsOf, managersOf, routeIn, routesOf } from "../../traffic/walk.js";
-import { routeTableOf, type Chain } from "../../traffic/walk.js";
+import { clustersOf, routeTableOf, walkRoutes, type Chain } from "../../traffic/walk.js";
 import { elementsOf, resolve, type Address } from "../../xds/address.js";
-import { parseFilterName, parseSectionName, parseSource } from "../../xds/names.js";
+import { parseClusterName, parseFilterName, parseSectionName, parseSource } from "../../xds/names.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import type { PolicyRun } from "../rule.js";
@@ -49,8 +51,13 @@ const ownersInHost = memoised((host: JsonObject): Subject[] => distinct(routesOf
 
 const ownersInTable = memoised((table: JsonObject): Subject[] => hostsOf(table).flatMap(ownersInHost));
 
-export const ownersOfCluster = (name: string, base: Snapshot): Subject[] =>
-  namedBy(name).length > 0 ? namedBy(name) : ownersOf(base.get("Cluster", name));
+/** With mergeBackends a cluster is named after its backend, and belongs to the routes that use it. */
+export function ownersOfCluster(name: string, base: Snapshot): Subject[] {
+  if (parseClusterName(name)?.for !== "backend") return namedBy(name);
+  const routes = base.all("RouteConfiguration").flatMap((table) => [...walkRoutes(table)]);
+  const users = routes.flatMap(({ node }) => (clustersOf(node).includes(name) ? ownersOf(node) : []));
+  return users.length > 0 ? distinct(users) : namedBy(name);
+}
 
 function ownersInChain({ node }: Chain, listener: JsonObject, base: Snapshot): Subject[] {
   const managers = managersOf(listener).filter(({ chain }) => chain.node === node);
@@ -60,13 +67,26 @@ function ownersInChain({ node }: Chain, listener: JsonObject, base: Snapshot): S
 }
 
 /** A Gateway's namespace may already set up its listeners, by the policies that attach to it. */
-function reachedInListener(name: string, address: Address, { replay: { base }, gateway, run }: PolicyRun): Subject[] {
+function reachedInListener(name: string, address: Address, policyRun: PolicyRun): Subject[] {
+  const {
+    replay: { base },
+    gateway,
+    run,
+  } = policyRun;
   const listener = base.get("Listener", name) ?? {};
   const inChain = address[0] === "default_filter_chain" ? 1 : address[0] === "filter_chains" ? 2 : Infinity;
   const own = address.length >= inChain ? resolve(listener, address.slice(0, inChain)) : undefined;
   const chains = chainsOf(listener).filter(({ node }) => !own || node === own);
-  if (!isInNamespace(gateway, run.policy.namespace))
-    return chains.flatMap((chain) => ownersInChain(chain, listener, base));
+  if (!isInNamespace(gateway, run.policy.namespace)) {
+    const served = chains.flatMap((chain) => ownersInChain(chain, listener, base));
+    const busy = new Set(served.map(({ namespace }) => namespace));
+    const sharing =
+      inChain === 2 ? [] : declaredSections(gateway, policyRun).filter(({ port }) => bindsPort(listener, port));
+    const idle = sharing
+      .flatMap(({ id }) => parseSectionName(id)?.gateway ?? [])
+      .filter(({ namespace }) => !busy.has(namespace));
+    return [...served, ...idle.map((each) => ({ kind: "Gateway", ...each }))];
+  }
   const filters = elementsOf(address).flatMap((element) => namedBy(parseFilterName(element.name).instance));
   // The chain of a TCP or TLS route is that route.
   return [...filters, ...(own ? namedBy(stringAt(own, "name")) : [])];
@@ -107,8 +127,9 @@ export function reachedBy({ patch, outcome }: Step<Applied>, policyRun: PolicyRu
  * The routes whose requests the policy sends elsewhere, and the policies whose protection it takes off, however it does so.
  * Throws LimitExceeded.
  */
-export function diverted({ run: { input, output }, schema, objects }: PolicyRun): Subject[] {
+export function diverted({ run: { policy, input, output }, schema, objects }: PolicyRun): Subject[] {
   if (!output.changesSince(input).some(mayAlterProtections)) return [];
+  if (namespacesServed(input).every((namespace) => namespace === policy.namespace)) return [];
   const [before, after] = [sideOf(input, schema), sideOf(output, schema)];
   const found: Subject[] = [];
   for (const shift of shiftsBetween({ before, after, alike: keepsProtections, budget: new Budget(comparisonSteps) })) {

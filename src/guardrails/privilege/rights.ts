@@ -18,7 +18,7 @@ export interface Subject {
 export const keyOfSubject = ({ kind, namespace, name = "" }: Subject): string => objectKey(kind, namespace, name);
 
 /** The API server allows this group everything, whatever its authorisers say. */
-const isSuperuser = ({ groups }: Requester): boolean => groups.includes("system:masters");
+export const isSuperuser = (requester?: Requester): boolean => requester?.groups.includes("system:masters") === true;
 
 /** A right to objects by name is looked for only where a namespace has this few at stake. */
 const mostByName = 16;
@@ -65,7 +65,7 @@ export async function refusedAmong(
   subjects: readonly Subject[],
   { requester, mayDo }: Context,
 ): Promise<ReadonlySet<Subject> | undefined> {
-  if (requester && isSuperuser(requester)) return new Set();
+  if (isSuperuser(requester)) return new Set();
   return requester && mayDo && new Set(await refusedBy(mayDo, requester, subjects));
 }
 

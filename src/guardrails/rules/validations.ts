@@ -54,6 +54,18 @@ function simulatedViolations(impact: Simulated, spec: Spec, context: Context): V
     .map((violation) => ({ ...violation, owner: submitted?.id }));
 }
 
+/** What the rules about routes and chains have against all that `impact` brings, where they read nothing of a request. */
+export function standingViolations(impact: Simulated, spec: Spec, context: Context): Violation[] {
+  const validations = programsFor(spec, { ...context, audit: true })
+    .filter((program) => program.subject !== "policy" && !readsAny(program, "object", "oldRoute", "oldRoutes"))
+    .map(({ validation }) => validation);
+  return simulatedViolations(impact, { validations }, context).map((violation) => ({
+    ...violation,
+    cause: `it does not hold today: ${violation.cause}`,
+    excuse: "already-stored",
+  }));
+}
+
 export const validationsRule: Rule = {
   codes: validationCodes,
   enabledBy: ({ validations = [] }) => validations.length > 0,
