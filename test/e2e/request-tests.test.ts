@@ -211,6 +211,7 @@ const subtle = [
 ];
 
 test("Envoy answers through stubs and stand-ins, and says where those would mislead", async () => {
+  const late = { ratelimit_cluster: { status: 429, delayMs: 30_000 } };
   const unanswerable = [
     get("/unknown", { status: 401 }, ann("open")),
     get("/jwt", { status: 401 }, { headers: { authorization: "Bearer eyJhbGciOiJFUzI1NiJ9.e30.c2ln" } }),
@@ -219,6 +220,7 @@ test("Envoy answers through stubs and stand-ins, and says where those would misl
   ];
   const cases = [
     { name: "answered", requests: [...plain, ...subtle] },
+    { name: "a late limit fails open", requests: [get("/global", { status: 200 }, { stubs: late })] },
     { name: "unanswered", requests: unanswerable },
   ];
   expect(await failures(everything, cases)).toEqual({

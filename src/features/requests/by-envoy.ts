@@ -4,11 +4,15 @@ import { answerFor } from "./backends.js";
 import { unknown, type Observation, type Probe, type Responder, type Subject } from "./probe.js";
 import { doubtOnLimit, doubtOnRefusal } from "./protections.js";
 import { serve } from "./served.js";
+import { withLongTimeouts } from "./timeouts.js";
 
 /** One Envoy for all of `probes`, so that a rate limit counts across them. */
 export async function byEnvoy(sandbox: Sandbox, subject: Subject, probes: readonly Probe[]): Promise<Responder> {
   let answers = probes[0]?.stubs ?? new Map<string, never>();
-  const served = await serve(sandbox, subject, { clients: probes, answerTo: (stub) => answerFor(stub, answers) });
+  const served = await serve(sandbox, withLongTimeouts(subject, probes), {
+    clients: probes,
+    answerTo: (stub) => answerFor(stub, answers),
+  });
   return {
     async observe(probe) {
       answers = probe.stubs;
