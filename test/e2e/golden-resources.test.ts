@@ -2,10 +2,12 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { parse } from "yaml";
+import { localEnvoy } from "../../src/adapters/envoy/local.js";
 import { loadRelease } from "../../src/adapters/files/releases.js";
 import { explain, isError } from "../../src/findings/finding.js";
 import { equal } from "../../src/lib/json.js";
 import { reservedSecret } from "../../src/patch/operation.js";
+import type { RealEnvoy } from "../../src/review/ports.js";
 import { review } from "../../src/review/review.js";
 import type { ResourceType } from "../../src/xds/resource.js";
 import { worldOf } from "../differential/judge.js";
@@ -44,8 +46,8 @@ function resourcesIn(golden: string, type: ResourceType): Resource[] {
 
 const configOf = (golden: string): Served => served(Object.keys(suffixes).flatMap((type) => resourcesIn(golden, type)));
 
-const without = (config: Served, resource: Resource): Served =>
-  new Map([...config].filter(([, one]) => one !== resource));
+const without = (config: Served, ...resources: Resource[]): Served =>
+  new Map([...config].filter(([, one]) => !resources.includes(one)));
 
 /**
  * What to send Envoy with the resource. Its refusal names a listener or a cluster, but not the other types, and
@@ -67,13 +69,24 @@ function companionsOf({ type, name, json }: Resource, rest: Served): Served {
   return served([resourceOf("Cluster", cluster({ transport_socket }))]);
 }
 
-/** The errors of a policy that adds the resource to the rest of its config. */
-async function errorsOf({ type, name, json }: Resource, rest: Served, bootstrapDump) {
+/** The errors of a policy that adds the resources to the rest of their config. */
+async function errorsOf(resources: Resource[], config: Served, bootstrapDump, envoy?: RealEnvoy) {
   const objects = [gatewayClass("eg"), httpGateway("shop", "edge")].flat();
-  const { world } = await worldOf({ name: "golden", objects, base: resourcesOf(rest), bootstrapDump }, release);
-  const after = policy(patch(type, name, add("", json)));
-  const { findings } = await review({ change: { after } }, world, new AbortController().signal);
+  const base = resourcesOf(without(config, ...resources));
+  const { world } = await worldOf({ name: "golden", objects, base, bootstrapDump }, release);
+  const after = policy(resources.map(({ type, name, json }) => patch(type, name, add("", json))));
+  const { findings } = await review({ change: { after } }, { ...world, envoy }, new AbortController().signal);
   return findings.filter(isError).map(explain);
+}
+
+/** A run of Envoy for each resource would take minutes, so it is asked about each only where it refuses them together. */
+async function errorsByResource(resources: Resource[], config: Served, bootstrapDump, envoy: RealEnvoy) {
+  const errors = new Map<Resource, string[]>();
+  for (const resource of resources) errors.set(resource, await errorsOf([resource], config, bootstrapDump));
+  const admitted = resources.filter((resource) => errors.get(resource).length === 0);
+  if (admitted.length > 0 && (await errorsOf(admitted, config, bootstrapDump, envoy)).length > 0)
+    for (const resource of admitted) errors.set(resource, await errorsOf([resource], config, bootstrapDump, envoy));
+  return errors;
 }
 
 test(
@@ -81,20 +94,19 @@ test(
   { timeout: 1_800_000 },
   async () => {
     const proxy = await replaceable(() => startProxy(schema, { ...bootstrap, node: {} }, idleConfig(schema), {}, 500));
+    const envoy = await localEnvoy(tool("envoy"));
     const goldens = readdirSync(folder).flatMap((file) => /^(.*)\.listeners\.yaml$/.exec(file)?.[1] ?? []);
     const falseDenials: string[] = [];
     let [total, denied] = [0, 0];
     for (const golden of goldens) {
       const config = configOf(golden);
-      for (const resource of config.values()) {
-        // Envoy Gateway lets no patch add this one.
-        if (resource.type === "Secret" && resource.name === reservedSecret) continue;
-        const rest = without(config, resource);
-        const errors = await errorsOf(resource, rest, proxy.bootstrapDump);
+      // Envoy Gateway lets no patch add this one.
+      const resources = [...config.values()].filter(({ type, name }) => type !== "Secret" || name !== reservedSecret);
+      for (const [resource, errors] of await errorsByResource(resources, config, proxy.bootstrapDump, envoy)) {
         total++;
         if (errors.length === 0) continue;
         denied++;
-        const companions = companionsOf(resource, rest);
+        const companions = companionsOf(resource, without(config, resource));
         const outcome = await proxy.test(served([...companions.values(), resource]));
         // A companion may fail too, so a failure counts only if it is not the same without the resource.
         if (outcome.kind === "applied" || equal(outcome, await proxy.test(companions)))

@@ -36,7 +36,7 @@ const mostGateways = 16;
 const unmodelled: readonly EnvoyCode[] = ["PW832", "PW860"];
 
 /** The refusals that validate mode meets too. The rest need a socket, an update, other resources or a config dump. */
-const metAtLoad: readonly EnvoyCode[] = [
+export const metAtLoad: readonly EnvoyCode[] = [
   ...(["PW201", "PW203", "PW204", "PW205", "PW206", "PW207", "PW208", "PW209", "PW215", "PW216"] as const),
   ...(["PW217", "PW218", "PW219", "PW221", "PW224", "PW225", "PW250", "PW253", "PW254"] as const),
 ];
