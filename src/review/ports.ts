@@ -85,7 +85,12 @@ export type EnvoyIdentity = { readonly kind: "found"; readonly build: string } |
 /** `text` is Envoy's own, and can quote any of the config. `build` is that of the Envoy that gave this very answer. */
 export type EnvoyAnswer =
   | { readonly kind: "loads"; readonly build: string }
-  | { readonly kind: "refused" | "aborted"; readonly build: string; readonly text: string }
+  | {
+      readonly kind: "refused" | "aborted";
+      readonly build: string;
+      readonly text: string;
+      readonly isSegfault?: boolean;
+    }
   | Unavailable;
 
 /** A real Envoy. Neither method rejects: a failure, or a `signal` that fires first, gives `unavailable` at once. */

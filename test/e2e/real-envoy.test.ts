@@ -4,10 +4,10 @@ import { afterAll, describe, expect, test } from "vitest";
 import { localEnvoy } from "../../src/adapters/envoy/local.js";
 import { runDirectly } from "../../src/adapters/envoy/run.js";
 import { realEnvoy } from "../../src/adapters/envoy/validate.js";
-import { extension, manager, router } from "../envoy/world.js";
+import { cluster, extension, manager, router } from "../envoy/world.js";
 import { addFilter, faultyFilter, timeout, unmodelledFilter, verdictOn } from "../opinion/support.js";
 import { corpus, readCorpus } from "../support/corpus.js";
-import { add, hcm, onListener, onRoutes, policy } from "../support/policies.js";
+import { add, hcm, onListener, onRoutes, patch, policy } from "../support/policies.js";
 import { patchwarden, scratchDirectory, stopAll, tool } from "./stack/index.js";
 import { gatewayVersion } from "./stack/tools.js";
 
@@ -38,6 +38,14 @@ describe.runIf(gatewayVersion.startsWith("v1.9."))("the real Envoy", () => {
     const verdicts = await Promise.all(loading.map(({ policy }) => verdictOn(policy, envoy)));
     expect(loading.length).toBeGreaterThan(50);
     expect(verdicts.filter(({ text }) => /PW240|PW84[01]/.test(text)).map(({ text }) => text)).toEqual([]);
+  });
+
+  test("loads a DNS cluster that has a secret which it is not sent", async () => {
+    const sds_config = { path_config_source: { path: "/sds/xds-certificate.json" } };
+    const common_tls_context = { tls_certificate_sds_secret_configs: [{ name: "xds_certificate", sds_config }] };
+    const transport_socket = extension("transport_sockets.tls.v3.UpstreamTlsContext", { common_tls_context });
+    const added = patch("Cluster", "added", add("", cluster({ type: "STRICT_DNS", transport_socket })));
+    expect((await verdictOn(policy(added), await localEnvoy(tool("envoy")))).codes).toEqual([]);
   });
 
   test("runs no script and opens no file of a patch, even outside the sandbox", async () => {

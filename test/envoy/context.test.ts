@@ -1,9 +1,11 @@
 import { expect, test } from "vitest";
 import { bundledVersions, loadRelease } from "../../src/adapters/files/releases.js";
+import { standInSecret } from "../../src/adapters/twin/view/secrets.js";
 import { envoyCodes } from "../../src/envoy/codes.js";
 import { rules } from "../../src/envoy/rules.js";
 import { slots } from "../../src/envoy/slots.js";
 import { upstreamCodes } from "../../src/envoy/upstream/codes.js";
+import { selfSigned } from "../e2e/stack/certificate.js";
 import { verdictOn } from "../review/harness.js";
 import { add, hcm, onCluster, onListener, onRoutes, patch, policy, storeCluster } from "../support/policies.js";
 import { casesFor } from "./cases/index.js";
@@ -35,6 +37,32 @@ test("a secret that is named in a payload which Envoy never unpacks is not waite
   const secret = { name: "absent", sds_config: { ads: {}, initial_fetch_timeout: "0s" } };
   const monitors = [extension("transport_sockets.tls.v3.SdsSecretConfig", secret)];
   expect(await codesFor(onCluster(add("/outlier_detection", { monitors })))).toEqual([]);
+});
+
+const [own, other] = [selfSigned("a.example.com"), selfSigned("b.example.com")];
+const madeUp = standInSecret({ namespace: "shop", name: "tls" }).data;
+const certificateSecret = (cert: string, key: string) =>
+  patch(
+    "Secret",
+    "shop/edge-tls",
+    add("/tls_certificate", { certificate_chain: { inline_string: cert }, private_key: { inline_string: key } }),
+  );
+
+test.each([
+  ["its own key", own.cert, own.key, []],
+  ["another's key", own.cert, other.key, ["error PW251"]],
+  ["a key that is a stand-in", own.cert, atob(madeUp["tls.key"]), ["warning PW860"]],
+  ["a chain that is a stand-in", atob(madeUp["tls.crt"]), own.key, ["warning PW860"]],
+])("a secret with %s", async (_, cert, key, codes) => {
+  expect(await codesFor(certificateSecret(cert, key))).toEqual(codes);
+});
+
+test("MUST_STAPLE is denied only with a real certificate that has no OCSP response", async () => {
+  const path = "/filter_chains/0/transport_socket/typed_config/ocsp_staple_policy";
+  const mustStaple = onListener(add(path, "MUST_STAPLE"), "shop/edge/https");
+  expect(await codesFor(certificateSecret(own.cert, own.key), mustStaple)).toContain("error PW216");
+  const standIn = certificateSecret(atob(madeUp["tls.crt"]), atob(madeUp["tls.key"]));
+  expect(await codesFor(standIn, mustStaple)).toEqual(["warning PW860"]);
 });
 
 test("a combined context's defaults are judged with its secret, whose CA replaces theirs", async () => {

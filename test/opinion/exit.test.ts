@@ -19,7 +19,7 @@ test.each([
     { signal: "SIGABRT", stderr: "panic: corrupted enum\nBacktrace" },
     { kind: "aborted", text: "panic: corrupted enum" },
   ],
-  [{ code: 139 }, { kind: "aborted", text: "SIGSEGV" }],
+  [{ code: 139 }, { kind: "aborted", text: "SIGSEGV", isSegfault: true }],
   [{ signal: "SIGABRT", stderr: "what(): std::bad_alloc" }, { kind: "unavailable" }],
   [{ signal: "SIGKILL" }, { kind: "unavailable" }],
   [{ code: 1, stderr: "unshare: Operation not permitted" }, { kind: "unavailable" }],

@@ -64,6 +64,15 @@ describe("a refusal", () => {
     expect(verdict.allowed).toBe(true);
   });
 
+  test.each([
+    [false, "error PW240"],
+    [true, "warning PW841"],
+  ])("by a crash, with a segmentation fault being %s, is the %s", async (isSegfault, expected) => {
+    const envoy = fakeEnvoy((text) => (text.includes("7s") ? { kind: "aborted", text: "no", isSegfault } : undefined));
+    const [{ severity, code }] = (await verdictOn(policy(timeout()), envoy)).said;
+    expect(`${severity} ${code}`).toBe(expected);
+  });
+
   test("is only a warning when Envoy does not say whether it is new", async () => {
     const envoy = fakeEnvoy((text) => (text.includes("7s") ? "no" : { kind: "unavailable", reason: "late" }));
     expect(await verdictOn(policy(timeout()), envoy)).toMatchObject({ allowed: true, codes: ["PW841"] });

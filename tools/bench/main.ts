@@ -1,6 +1,7 @@
 import { cpus, totalmem } from "node:os";
 import { Argument, Command } from "commander";
 import { stopAll } from "../../test/e2e/stack/index.js";
+import { askingEnvoy } from "./envoy.js";
 import { gatewayChanges } from "./gateways.js";
 import * as growth from "./growth.js";
 import { egctl, selectors, throughput } from "./reviews.js";
@@ -11,6 +12,7 @@ const parts = {
   throughput,
   selectors,
   egctl,
+  envoy: askingEnvoy,
   routes: routeChanges,
   gateways: gatewayChanges,
   ...growth,

@@ -39,7 +39,12 @@ export function answerOf({ code, signal, stderr }: Exit, build: string): EnvoyAn
   const crash = crashes.find((name) => signal === name || code === 128 + constants.signals[name]);
   if (!crash) return unavailable(`Envoy ended with ${signal ?? `status ${code}`} and no verdict`);
   const [first = ""] = stderr.trim().split("\n", 1);
-  return { kind: "aborted", build, text: first || crash };
+  return {
+    kind: "aborted",
+    build,
+    text: first || crash,
+    isSegfault: crash === "SIGSEGV" || first.includes("Segmentation fault"),
+  };
 }
 
 /** The port, over any way to run one binary. */

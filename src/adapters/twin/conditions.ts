@@ -4,7 +4,7 @@ import { objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.j
 import type { FalseCondition } from "../../kube/condition.js";
 import { facadeUrl } from "./addresses.js";
 
-import { standIn } from "./view/secrets.js";
+import { standIn } from "../../lib/stand-in.js";
 import type { View } from "./view/view.js";
 
 /** A false condition, and the key of the parent or ancestor that it holds for. */

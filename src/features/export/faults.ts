@@ -4,6 +4,7 @@ import { inspect } from "../../envoy/inspect.js";
 import { referencesOf } from "../../envoy/references.js";
 import { mark } from "../../findings/redact.js";
 import { unlimited } from "../../lib/budget.js";
+import { standIn } from "../../lib/stand-in.js";
 import { toPointer, type JsonObject } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
 import type { Build } from "../../release/build.js";
@@ -26,7 +27,7 @@ export interface ExportContext {
 }
 
 /** What a dump and the twin have in place of a secret value. Serving one would make it a working password. */
-const placeholders = [mark, "patchwarden-stand-in"].flatMap((text) => [text, btoa(text).slice(0, -4)]);
+const placeholders = [mark, standIn].flatMap((text) => [text, btoa(text).slice(0, -4)]);
 
 export const holdsPlaceholder = (text: string): boolean =>
   placeholders.some((placeholder) => text.includes(placeholder));

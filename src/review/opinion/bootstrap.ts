@@ -1,9 +1,10 @@
 import { objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
+import { standIn } from "../../lib/stand-in.js";
 import { managerFilter, managerType, routerFilter, routerType } from "../../traffic/walk.js";
 import { staticNames } from "../../xds/bootstrap.js";
 import { typeUrl, type ResourceType } from "../../xds/resource.js";
 import type { Sendable } from "./stand-ins.js";
-import { standIn } from "./substitutes.js";
+import { silentServer } from "./substitutes.js";
 
 /* Validate mode reads only a bootstrap, so what a proxy gets over xDS is wrapped as static resources. */
 
@@ -76,9 +77,7 @@ export function bootstrapAround(
     bootstrap_extensions: objectsAt(own, "bootstrap_extensions").flatMap(
       (extension) => harmless(extension, "envoy.config.core.v3.TypedExtensionConfig").node ?? [],
     ),
-    dynamic_resources: {
-      ads_config: { api_type: "DELTA_GRPC", grpc_services: [{ envoy_grpc: { cluster_name: standIn } }] },
-    },
+    dynamic_resources: { ads_config: silentServer },
     static_resources: { ...resources, clusters: [...[...empty].map(emptyCluster), ...resources.clusters] },
   };
 }

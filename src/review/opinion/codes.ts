@@ -5,7 +5,7 @@ export const opinionCodes = defineCodes({
     severity: "error",
     category: "envoy",
     title: "the real Envoy refuses this",
-    detail: "Envoy's validate mode refuses, or crashes on, config that the rules found no fault in.",
+    detail: "Envoy's validate mode refuses, or aborts on, config that the rules found no fault in.",
   },
   PW840: {
     severity: "info",
@@ -19,6 +19,6 @@ export const opinionCodes = defineCodes({
     category: "unverified",
     title: "the real Envoy may refuse this",
     detail:
-      "It refuses what it was sent, but that may be due to a bootstrap or to fields that patchwarden cannot see, or the fault may not be new.",
+      "It fails on what it was sent, but that may be due to validate mode itself or to a bootstrap that patchwarden cannot see, or may not be new.",
   },
 });

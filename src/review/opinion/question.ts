@@ -31,9 +31,11 @@ export interface Question {
 
 const overlaps = (a: Path, b: Path): boolean => a.every((key, depth) => depth >= b.length || key === b[depth]);
 
-/** A proxy passes over a resource that has the name of a static one, and treats an API listener from xDS differently. */
+/** A proxy passes over a resource that has the name of a static one. API listeners and LEDS differ when they are static. */
 const loadsAsStatic = ({ type, name, resource }: Subject, { bootstrap }: Simulation): boolean =>
-  !staticNames(bootstrap, type).includes(name) && !("api_listener" in resource);
+  !staticNames(bootstrap, type).includes(name) &&
+  !("api_listener" in resource) &&
+  !objectsAt(resource, "endpoints").some((locality) => locality.leds_cluster_locality_config);
 
 function addTexts(node: Json, texts: Set<string>): void {
   if (typeof node === "string") texts.add(node);

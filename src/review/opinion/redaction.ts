@@ -1,6 +1,7 @@
 import { mark } from "../../findings/redact.js";
 import { isPrivateField, type Redactor } from "../../findings/redactor.js";
 import { isList, isObject, type Json } from "../../lib/json.js";
+import { standIn } from "../../lib/stand-in.js";
 import { itemAt, type Address } from "../../xds/address.js";
 import type { Sent } from "./question.js";
 
@@ -22,10 +23,10 @@ export function redactedText(text: string, sent: readonly Sent[], redactor: Reda
       if (isList(value)) value.forEach((item, index) => visit(item, [...address, itemAt(value, index)], isPrivate));
       else if (isObject(value))
         for (const [key, member] of Object.entries(value)) {
-          if (!/^[@\w]+$/.test(key)) visit(key, [...address, key], isPrivate);
+          visit(key, [...address, key], isPrivate);
           if (key !== "@type") visit(member, [...address, key], isPrivate || isPrivateField(key));
         }
-      else {
+      else if (!String(value).startsWith(`-- ${standIn}`)) {
         const decoded = address.at(-1) === "inline_bytes" ? Buffer.from(String(value), "base64").toString() : "";
         const words = !isPrivate && redactor.maySee({ type, name, address }) ? shown : hidden;
         for (const each of wordsOf(`${value} ${decoded}`)) words.add(each);

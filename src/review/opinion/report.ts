@@ -35,13 +35,18 @@ export function refusalFact({ question, answer, age, step }: Refusal, impact: Si
     restsOn: wholeConfig,
     identity: `${sent.map(({ type, name }) => `${type} ${name}`).join()} ${gistOf(answer)} ${age}`,
   };
-  if (age === "stored")
+  if (age === "stored" && !answer.isSegfault)
     return {
       ...fact,
       excuse: "already-stored",
       cause: `the real Envoy already ${failure}; that may hide another fault`,
     };
-  const unsure = age === "unknown" ? "it did not say in time whether it does so without this change" : doubt;
+  // Validate mode has null pointers in place of sockets, the admin interface and more. A failed assertion is Envoy's own.
+  const unsure = answer.isSegfault
+    ? "validate mode also crashes on some config that a proxy loads"
+    : age === "unknown"
+      ? "it did not say in time whether it does so without this change"
+      : doubt;
   if (unsure)
     return {
       ...fact,

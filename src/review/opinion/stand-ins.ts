@@ -1,6 +1,6 @@
 import type { DescField, DescMessage } from "@bufbuild/protobuf";
 import { unlimited } from "../../lib/budget.js";
-import { child, isList, isObject, objectAt, setMember, stringAt, toPointer } from "../../lib/json.js";
+import { child, isList, isObject, objectAt, setMember, stringAt, toPointer, without } from "../../lib/json.js";
 import type { Json, JsonList, JsonObject, Path } from "../../lib/json.js";
 import type { StockBuild } from "../../release/build.js";
 import { payloadOf, payloadType } from "../../xds/payload.js";
@@ -8,7 +8,7 @@ import { fieldOf, type Schema } from "../../xds/schema.js";
 import { nestedType } from "../../xds/walk.js";
 import { anyType, hasOwnJsonForm } from "../../xds/well-known.js";
 import type { Selection } from "./selection.js";
-import { leftOut, readsFiles, substituteFor, withheld } from "./substitutes.js";
+import { leftOut, readsFiles, silentServer, substituteFor, withheld } from "./substitutes.js";
 
 export interface StandInOptions {
   readonly schema: Schema;
@@ -58,7 +58,10 @@ class Rewrite {
   readonly #path: (string | number)[] = [];
   #serial = 0;
 
-  constructor(private readonly options: StandInOptions) {}
+  constructor(
+    private readonly root: DescMessage,
+    private readonly options: StandInOptions,
+  ) {}
 
   message(node: JsonObject, message: DescMessage): Result<JsonObject> {
     if (message.typeName === anyType) return this.#any(node);
@@ -135,9 +138,17 @@ class Rewrite {
     if (!nested) return value;
     if (!isObject(value)) return withheld;
     if (nested.name === "SdsSecretConfig") return this.#secretReference(value, field, nested);
-    // Validate mode asks no server. Route tables and endpoints are sent by themselves.
-    if (nested.name === "ConfigSource" && !["Rds", "EdsClusterConfig"].includes(field.parent.name)) this.#unsettle();
-    return this.message(value, nested);
+    return this.message(nested.name === "ConfigSource" ? this.#source(value, field) : value, nested);
+  }
+
+  /** Validate mode asks no server, and a static cluster that is built before ADS is there crashes it by using ADS. */
+  #source(source: JsonObject, { parent }: DescField): JsonObject {
+    const isFile = "path" in source || "path_config_source" in source;
+    // Route tables and endpoints are sent by themselves.
+    if (!isFile && ["Rds", "EdsClusterConfig"].includes(parent.name)) return source;
+    this.#unsettle();
+    if (!isFile && !(this.root.name === "Cluster" && "ads" in source)) return source;
+    return { ...without(source, "ads", "path", "path_config_source"), api_config_source: silentServer };
   }
 
   /** Over xDS a value that Envoy lacks arrives as its number. */
@@ -181,7 +192,7 @@ class Rewrite {
 
 /** A message with no code, file or secret in it, and with only the selected items of its long lists. */
 export function withStandIns(node: JsonObject, message: DescMessage, options: StandInOptions): Sendable {
-  const rewrite = new Rewrite(options);
+  const rewrite = new Rewrite(message, options);
   const sent = rewrite.message(node, message);
   return sent === withheld ? { unsettled: [[]] } : { node: sent, unsettled: rewrite.unsettled };
 }

@@ -2,14 +2,13 @@ import { ScalarType, type DescField } from "@bufbuild/protobuf";
 import { createHash } from "node:crypto";
 import { inlineBytes, inlineText } from "../../envoy/values/data-source.js";
 import { certificate, fixedKeyPair, unsigned } from "../../lib/certificate.js";
-import { child, isList, isObject, objectAt, stringAt, without, type Json, type JsonObject } from "../../lib/json.js";
+import { child, isList, isObject, objectAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
 import { memoisedWith } from "../../lib/memo.js";
+import { standIn } from "../../lib/stand-in.js";
 import { isSensitive } from "../../xds/fields.js";
 import type { Schema } from "../../xds/schema.js";
 
 /* What Envoy is sent in place of code, files and secrets. */
-
-export const standIn = "patchwarden-stand-in";
 
 /** The field is left out, and its message is sound without it. */
 export const leftOut = Symbol("left out");
@@ -71,10 +70,8 @@ const pipePath: Substitute = (path) =>
     ? path
     : `/${standIn}-${createHash("sha256").update(path).digest("hex").slice(0, 16)}`;
 
-const configSource: Substitute = (source) =>
-  isObject(source) && (source.path ?? source.path_config_source)
-    ? { ...without(source, "path", "path_config_source"), ads: {} }
-    : source;
+/** An ApiConfigSource, whose cluster is in every bootstrap that is sent. */
+export const silentServer = { api_type: "DELTA_GRPC", grpc_services: [{ envoy_grpc: { cluster_name: standIn } }] };
 
 const nowhere: Substitute = () => "/dev/null";
 
@@ -164,7 +161,6 @@ export const substituteFor = memoisedWith((field: DescField, schema: Schema): Su
   if (named) return substitutes[named] ?? null;
   if (isSensitive(field, schema))
     return field.message?.typeName === "envoy.config.core.v3.DataSource" ? content(standIn) : anySecret;
-  if (field.message?.typeName === "envoy.config.core.v3.ConfigSource") return configSource;
   if (!isText(field)) return null;
   if (field.name.endsWith("_locator")) return (url) => (/^file:/i.test(stringAt(url) ?? "") ? withheld : url);
   return namesFile.test(field.name) && !urlPaths.has(field.parent.name) ? withhold : null;

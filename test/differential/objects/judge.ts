@@ -34,7 +34,7 @@ function controllerFor(release: Release) {
 }
 
 /** Reviews each change as the webhook does: with a twin, and without Secrets. No proxy is read. */
-export async function judge(scenarios: readonly Scenario[], { release, progress }: Run): Promise<Result[]> {
+export async function judge(scenarios: readonly Scenario[], { release, progress, envoy }: Run): Promise<Result[]> {
   const { schema } = release;
   const controller = controllerFor(release);
   const { twin, store, stop } = await realTwin([], { controller: () => controller });
@@ -50,6 +50,7 @@ export async function judge(scenarios: readonly Scenario[], { release, progress 
         objects: store,
         bases: twin,
         proxies,
+        envoy,
         options: {},
         now: Date.now(),
       };

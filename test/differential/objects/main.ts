@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { Command } from "commander";
+import { localEnvoy } from "../../../src/adapters/envoy/local.js";
 import { loadRelease } from "../../../src/adapters/files/releases.js";
-import { gatewayVersion } from "../../e2e/stack/tools.js";
+import { gatewayVersion, tool } from "../../e2e/stack/tools.js";
 import { whole } from "../options.js";
 import { confirmed } from "./confirm.js";
 import { judge } from "./judge.js";
@@ -16,6 +17,7 @@ const options = new Command("differential:objects")
   .option("--count <n>", "how many to generate", whole, 200)
   .option("--upstream [step]", "takes Envoy Gateway's own test inputs instead: all, or every nth from the seed", whole)
   .option("--recording <file>", "keeps the real outcomes; if the file exists, its cases are judged again")
+  .option("--envoy", "lets patchwarden ask the release's Envoy")
   .option("--show <names...>", "judges only these cases, and prints them in full")
   .parse()
   .opts();
@@ -29,7 +31,11 @@ function progress(stage: string) {
   if (done.get(stage)! % 50 === 0)
     console.error(`${Math.round(process.uptime())} s: ${stage} has had ${done.get(stage)}`);
 }
-const run = { release: loadRelease(gatewayVersion), progress };
+const run = {
+  release: loadRelease(gatewayVersion),
+  progress,
+  envoy: options.envoy && (await localEnvoy(tool("envoy"))),
+};
 
 async function realOutcomes(): Promise<Recording> {
   if (options.recording && existsSync(options.recording)) return JSON.parse(readFileSync(options.recording, "utf8"));

@@ -1,5 +1,6 @@
 import { keyOf } from "../../../src/kube/object.js";
 import type { Release } from "../../../src/release/release.js";
+import type { RealEnvoy } from "../../../src/review/ports.js";
 import { stopAll } from "../../e2e/stack/index.js";
 import { startProxy } from "../real/proxy.js";
 import { changesOf, type Served } from "../real/xds.js";
@@ -11,6 +12,7 @@ import { worldObjects } from "./world.js";
 
 export interface Run {
   readonly release: Release;
+  readonly envoy?: RealEnvoy;
   readonly progress: (text: string) => void;
 }
 

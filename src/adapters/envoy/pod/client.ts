@@ -3,7 +3,7 @@ import http from "node:http";
 import { json } from "node:stream/consumers";
 import type { Duplex } from "node:stream";
 import { withTimeout } from "../../../lib/deadline.js";
-import { stringAt, type Json } from "../../../lib/json.js";
+import { child, stringAt, type Json } from "../../../lib/json.js";
 import type { EnvoyAnswer, EnvoyIdentity, RealEnvoy, Unavailable } from "../../../review/ports.js";
 
 const unreachable: Unavailable = { kind: "unavailable", reason: "patchwarden's Envoy pod does not answer" };
@@ -15,7 +15,8 @@ const identifyTimeoutMs = 5000;
 function readAnswer(body: Json): EnvoyAnswer | EnvoyIdentity {
   const [kind, build = "", text = ""] = ["kind", "build", "text"].map((member) => stringAt(body, member));
   if (kind === "found" || kind === "loads") return { kind, build };
-  if (kind === "refused" || kind === "aborted") return { kind, build, text };
+  if (kind === "refused") return { kind, build, text };
+  if (kind === "aborted") return { kind, build, text, isSegfault: child(body, "isSegfault") === true };
   return { kind: "unavailable", reason: stringAt(body, "reason") ?? unreachable.reason };
 }
 

@@ -3,7 +3,7 @@ import type { KubeObject } from "../../../kube/object.js";
 import { objectAt, stringAt } from "../../../lib/json.js";
 import { memoised } from "../../../lib/memo.js";
 import { madeUp } from "../kinds.js";
-import { standIn } from "./secrets.js";
+import { standIn } from "../../../lib/stand-in.js";
 
 /*
  * A Secret from the user's files is judged by its values, but most of them end up inline in listeners and routes, which

@@ -1,7 +1,7 @@
 import { luaValidationIn } from "../../../kube/proxy-settings.js";
 import { isObject, listAt, objectAt, stringAt, type JsonObject } from "../../../lib/json.js";
 import { facadeUrl, wasmPath } from "../addresses.js";
-import { standIn } from "./secrets.js";
+import { standIn } from "../../../lib/stand-in.js";
 
 /*
  * Envoy Gateway translates serially, and on the way it calls OIDC issuers, downloads Wasm and runs Lua. Letting those

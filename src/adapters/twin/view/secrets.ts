@@ -1,10 +1,8 @@
 import { createHash } from "node:crypto";
 import { qualifiedName, type KubeObject } from "../../../kube/object.js";
 import { certificate, emptyRevocationList, fixedKeyPair, renamed, unsigned } from "../../../lib/certificate.js";
+import { standIn } from "../../../lib/stand-in.js";
 import { madeUp } from "../kinds.js";
-
-/** In every made-up text, so that nobody takes it for the real thing. */
-export const standIn = "patchwarden-stand-in";
 
 /** How the objects of a view use one Secret. */
 export interface SecretUse {

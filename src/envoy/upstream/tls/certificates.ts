@@ -1,5 +1,6 @@
 import { createPrivateKey, X509Certificate, type KeyObject } from "node:crypto";
 import { objectAt, type Json, type JsonObject } from "../../../lib/json.js";
+import { standIn } from "../../../lib/stand-in.js";
 import {
   all,
   atMostOne,
@@ -24,6 +25,13 @@ const isRedacted = (source: Json | undefined): boolean => /^\[[a-z]+\]$/.test(in
 
 const visibleText = (source: Json | undefined): string | undefined =>
   isRedacted(source) ? undefined : inlineText(source);
+
+/** Whether it is what the proxy will get, and neither hidden, nor in a file, nor made up for the twin. */
+export function isReal(source: Json | undefined): boolean {
+  const text = visibleText(source);
+  if (text === undefined) return false;
+  return !text.includes(standIn) && !Buffer.from(text.replace(/-----.*?-----/g, ""), "base64").includes(standIn);
+}
 
 /** OpenSSL says why only by throwing, and its reasons can quote the input. */
 function parsed<T>(parse: () => T, { budget }: RuleContext): T | undefined {
@@ -125,20 +133,18 @@ const certificateWith = (mismatch: Rule): Rule =>
     unless("ocsp_staple.inline_string", opaque("ocsp_staple", "the OCSP response")),
   );
 
-export const inlineCertificate: Rule = certificateWith((certificate, context) => {
-  if (isRedacted(certificate.private_key)) return;
-  context.report(
-    "PW251",
-    ["private_key"],
-    "the private key does not belong to the certificate",
-    "use the pair that was issued together",
-  );
-});
+const foreignKey: Rule = messages(
+  "private_key",
+  fault("PW251", "the private key does not belong to the certificate", "use the pair that was issued together"),
+);
 
-/** The key of a Secret that Envoy Gateway made is redacted or a stand-in here, so a mismatch proves nothing. */
-export const secretCertificate: Rule = certificateWith((certificate, { report }) => {
+export const inlineCertificate: Rule = certificateWith(when(({ private_key }) => !isRedacted(private_key), foreignKey));
+
+/** The key of a Secret that Envoy Gateway made is mostly redacted or a stand-in here, and then a mismatch proves nothing. */
+export const secretCertificate: Rule = certificateWith((certificate, context) => {
+  if (isReal(certificate.certificate_chain) && isReal(certificate.private_key)) return foreignKey(certificate, context);
   const size = inlineBytes(certificate.certificate_chain)?.length;
-  report(
+  context.report(
     "PW860",
     [],
     `the private key that is visible here does not match the chain of ${size} bytes`,

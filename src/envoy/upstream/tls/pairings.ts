@@ -8,6 +8,7 @@ import { deferred } from "../../deferred.js";
 import { notesOn, type InspectContext } from "../../inspect.js";
 import type { Fault } from "../../rule.js";
 import { isInert } from "../../slots.js";
+import { isReal } from "./certificates.js";
 import { trustFix } from "./contexts.js";
 import { unanchoredSettings } from "./validation.js";
 
@@ -84,6 +85,18 @@ function* pairingFaults(tlsContext: JsonObject, config: Snapshot): Generator<Fau
         path,
         cause: `the secret ${name} holds no certificate`,
         fix: "name a tls_certificate secret",
+      };
+    const certificate = objectAt(secret, "tls_certificate");
+    if (
+      tlsContext.ocsp_staple_policy === "MUST_STAPLE" &&
+      isReal(certificate?.certificate_chain) &&
+      !certificate?.ocsp_staple
+    )
+      yield {
+        code: "PW216",
+        path: ["ocsp_staple_policy"],
+        cause: `MUST_STAPLE needs an OCSP response, and the secret ${name} has none`,
+        fix: "add tls.ocsp-staple to the Secret, or relax ocsp_staple_policy",
       };
   }
   const defaults = objectAt(
