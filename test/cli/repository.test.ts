@@ -45,6 +45,15 @@ describe("a kustomization that only gathers files", () => {
   test("leaves out a file that it does not list, and says so", () =>
     expect(read(layered).notes).toEqual(["Skipped, as no kustomization that is deployed lists it: base/draft.yaml"]));
 
+  test("is named where two overlays give different objects of one name", () => {
+    const root = repository({
+      "a/kustomization.yaml": { resources: ["edge.yaml"] },
+      "a/edge.yaml": edge,
+      "b.yaml": { ...edge, spec: {} },
+    });
+    expect(() => readCommit([root], {})).toThrow(/edge.yaml:1 \(through .*a\/kustomization.yaml\) and .*b.yaml:1/);
+  });
+
   test("fetches nothing, and shows no credential of a URL", () => {
     const resources = ["https://me:token@git.example/a?key=token", "git@git.example:a/b", "edge.yaml"];
     const { keys, notes } = read({ "kustomization.yaml": { resources }, "edge.yaml": edge });
@@ -153,7 +162,15 @@ describe("a GitOps repository", () => {
     expect(objects.at(-1).spec.listeners).toEqual([
       { name: "web", port: 8080, hostname: "a.secret-domain.example", protocol: "${KEPT}" },
     ]);
-    expect(notes).toEqual(["Stand-in values were used for these Flux variables: SECRET_DOMAIN"]);
+    expect(notes).toEqual(["Stand-in values were used for these variables: SECRET_DOMAIN"]);
+  });
+
+  test("gets stand-ins for a variable in a port, where no file says what replaces it", () => {
+    const listeners = [{ name: "${KEPT}", port: "${PORT}" }];
+    expect(read({ "edge.yaml": plain("Gateway", "edge", { listeners }) })).toMatchObject({
+      objects: [{ spec: { listeners: [{ name: "${KEPT}", port: expect.any(Number) }] } }],
+      notes: [expect.stringContaining("PORT")],
+    });
   });
 
   test("gets stand-ins for the routes in a HelmRelease's values", () => {

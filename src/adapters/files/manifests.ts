@@ -11,6 +11,8 @@ export interface Manifest {
   readonly file: string;
   /** The line of a place such as `spec.jsonPatches[0].name`, or of the nearest thing around it; without one, the object's. */
   readonly lineOf: (place?: string) => number;
+  /** The outermost kustomization that it came through. */
+  readonly through?: string;
   /** It is made up, for an object that a chart from elsewhere will bring. */
   readonly isStandIn?: boolean;
 }

@@ -5,6 +5,9 @@ import { InvalidObject, withCrdDefaults, type Crds } from "../../release/crds.js
 import { placeOf, type Manifest } from "./manifests.js";
 import { InputError } from "./text.js";
 
+const originOf = (manifest: Manifest): string =>
+  placeOf(manifest) + (manifest.through ? ` (through ${manifest.through})` : "");
+
 /**
  * Each object once, as several kustomizations may include one file. Only a kind that is read can be ambiguous. With
  * `lenient`, the first of two different objects stands.
@@ -16,13 +19,13 @@ export function distinct<M extends Manifest>(manifests: readonly M[], { lenient 
     const key = keyOf(manifest.object);
     const first = seen.get(key);
     if (!first) return seen.set(key, manifest);
-    const isRepeatedInFile = first.file === manifest.file && first.lineOf() !== manifest.lineOf();
+    const isRepeatedInFile =
+      first.file === manifest.file && first.through === manifest.through && first.lineOf() !== manifest.lineOf();
     if (lenient || (equal(first.object, manifest.object) && !isRepeatedInFile)) return false;
-    const fix =
-      first.file === manifest.file && isRepeatedInFile
-        ? ""
-        : ". If they are for different clusters, give the folder of one, or use --exclude";
-    throw new InputError(`${key} is given twice, at ${placeOf(first)} and ${placeOf(manifest)}${fix}`);
+    const fix = isRepeatedInFile
+      ? ""
+      : ". If they are for different clusters, give the folder of one, or use --exclude";
+    throw new InputError(`${key} is given twice, at ${originOf(first)} and ${originOf(manifest)}${fix}`);
   });
 }
 

@@ -3,7 +3,9 @@ import { withAwaitHint } from "../../findings/fact.js";
 import { premisesAt, wholeConfig } from "../../findings/premises.js";
 import { alreadyStored, asStored, contentOfPatch } from "../../findings/stored.js";
 import { defineCodes } from "../../lib/code.js";
+import { listed, quoted } from "../../lib/text.js";
 import type { Failure } from "../../patch/operation.js";
+import type { Patch } from "../../patch/policy.js";
 import { hasFailed, type Run, type Step } from "../../patch/replay.js";
 import { isSupplied } from "../../patch/supplied.js";
 import type { Check, Report } from "../check.js";
@@ -110,15 +112,28 @@ function otherFailure(
     excuse: simulation.submitted ? undefined : "side-effect",
     aboutStored: "affected",
     cause: `policy ${policy.id} would ${earlier ? "stop applying" : "not apply"}${wording ? `: ${wording.cause}` : ""}`,
-    fix: `${reorder}${wording ? fixForStored(step, wording, earlier !== undefined) : "ask its owner to update it"}`,
+    fix: `${reorder}${wording ? fixForStored(step, wording, earlier !== undefined, impact) : "ask its owner to update it"}`,
   };
 }
 
+/** A resource that is gone was most likely renamed to one that the change brings. */
+function newNames({ type = "Listener" }: Patch, { simulation: { before, after }, redactor }: Simulated): string {
+  const fresh = after.base
+    .names(type)
+    .filter((name) => before.base.count(type, name) === 0 && redactor.mayNameResource(type, name));
+  return fresh.length > 0 ? ` (the change adds ${listed(fresh.map(quoted), 3)})` : "";
+}
+
 /** What to do about a stored operation that a change makes fail. */
-function fixForStored({ outcome, patch }: Step<Failure>, wording: FailureWording, applied: boolean): string {
+function fixForStored(
+  { outcome, patch }: Step<Failure>,
+  wording: FailureWording,
+  applied: boolean,
+  impact: Simulated,
+): string {
   if (!applied)
     return `in that policy, ${wording.fix}${wording.targetMayCome ? "; or ignore this if its target is yet to come" : ""}`;
-  if (outcome.kind === "not-found") return `delete that operation, or give it its new target: ${wording.fix}`;
+  if (outcome.kind === "not-found") return `delete that operation, or give it its new target${newNames(patch, impact)}`;
   return patch.jsonPath !== undefined
     ? "delete that operation, or give it its new target"
     : "update that policy to select its target by name";

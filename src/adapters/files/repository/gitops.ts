@@ -39,6 +39,14 @@ function locate(
 const pick = (spec: Json | undefined, ...keys: string[]): JsonObject =>
   Object.fromEntries(Object.entries(objectAt(spec) ?? {}).filter(([key]) => keys.includes(key)));
 
+export const standIns =
+  (reader: Reader): Lookup =>
+  (name, fallback, field, isWhole) => {
+    if (fallback !== undefined) return fallback;
+    reader.remark("Stand-in values were used for these variables", name);
+    return standInFor(name, field, isWhole);
+  };
+
 /** A Secret's values are never used: they would end up in messages. */
 function variablesOf({ metadata, spec }: KubeObject, known: readonly Manifest[], reader: Reader): Lookup {
   const sources = objectsAt(spec, "postBuild", "substituteFrom").map(({ kind, name }) =>
@@ -54,8 +62,7 @@ function variablesOf({ metadata, spec }: KubeObject, known: readonly Manifest[],
   return (name, fallback, field, isWhole) => {
     const value = tables.map((table) => stringAt(table, name)).findLast((each) => each !== undefined) || fallback;
     if (value !== undefined || !sources.includes(undefined)) return value ?? "";
-    reader.remark("Stand-in values were used for these Flux variables", name);
-    return standInFor(name, field, isWhole);
+    return standIns(reader)(name, undefined, field, isWhole);
   };
 }
 

@@ -5,7 +5,7 @@ import { InputError } from "../text.js";
 import { parseDocuments } from "../yaml.js";
 import { holdsGatewayObjects, type Reader } from "./reader.js";
 import { lineInTemplate } from "./template-lines.js";
-import { findTool, withStage } from "./tools.js";
+import { findTool, runStaged } from "./tools.js";
 import { diskTree, type Tree } from "./tree.js";
 
 export interface HelmRelease {
@@ -37,6 +37,7 @@ function filesUnder(folder: string, tree: Tree, around: readonly string[]): [str
 
 interface Chart {
   readonly name: string;
+  readonly isLibrary: boolean;
   readonly files: ReadonlyMap<string, ChartFile>;
   /** The folders of the charts that it takes from elsewhere in the repository. */
   readonly uses: readonly string[];
@@ -75,7 +76,13 @@ export function chartAt(folder: string, reader: Reader, around: readonly string[
     return files.set(`charts/${archive}`, { path: archivePath, read: () => checkout.read(archivePath) });
   });
   files.set("Chart.yaml", { path, read: () => JSON.stringify({ ...chart, dependencies }) });
-  return { name: stringAt(chart, "name") ?? basename(folder), files, uses, missing };
+  return {
+    name: stringAt(chart, "name") ?? basename(folder),
+    isLibrary: chart.type === "library",
+    files,
+    uses,
+    missing,
+  };
 }
 
 /** Charts ask for these before they render a route or a policy. */
@@ -87,18 +94,17 @@ const apiVersions = [
 function runHelm({ name, files }: Chart, release: HelmRelease): string {
   const helm = findTool("helm");
   if (!helm) throw new InputError("helm is not on the PATH");
-  return withStage((stage) => {
-    for (const [key, file] of files) stage.write(`chart/${key}`, file.read());
-    release.values.forEach((text, index) => stage.write(`values-${index}.yaml`, text));
-    const args = [
-      ...["template", `--namespace=${release.namespace ?? "default"}`, "--skip-tests"],
-      ...apiVersions.map((version) => `--api-versions=${version}`),
-      ...release.values.flatMap((_, index) => ["--values", `./values-${index}.yaml`]),
-      // A schema can refer to any URL, which helm would fetch.
-      "--skip-schema-validation",
-    ];
-    return stage.run(helm, [...args, "--", release.name ?? name.toLowerCase().replace(/[^a-z0-9]+/g, "-"), "./chart"]);
-  });
+  const values = release.values.map((text, index) => [`values-${index}.yaml`, text] as const);
+  const staged = new Map([...[...files].map(([key, file]) => [`chart/${key}`, file.read()] as const), ...values]);
+  const args = [
+    ...["template", `--namespace=${release.namespace ?? "default"}`, "--skip-tests"],
+    ...apiVersions.map((version) => `--api-versions=${version}`),
+    ...values.flatMap(([path]) => ["--values", `./${path}`]),
+    // A schema can refer to any URL, which helm would fetch.
+    "--skip-schema-validation",
+    ...["--", release.name ?? name.toLowerCase().replace(/[^a-z0-9]+/g, "-"), "./chart"],
+  ];
+  return runStaged(helm, args, staged);
 }
 
 /** The objects of a chart. One that has nothing for a gateway is rendered where that works, for its Services. */
@@ -110,6 +116,7 @@ export function render(folder: string, release: HelmRelease, reader: Reader): Ma
     folder === reader.root || templates.some(([, { path }]) => holdsGatewayObjects(reader.roughText(path)));
   return reader.orSkip(folder, matters, () => {
     const chart = chartAt(folder, reader);
+    if (chart.isLibrary) return [];
     for (const name of chart.missing)
       reader.remark("Left out until `helm dependency build` has been run", `${name} in ${folder}`);
     try {

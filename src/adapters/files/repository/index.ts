@@ -1,11 +1,14 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, normalize } from "node:path";
+import { kindInfo } from "../../../kube/kinds.js";
 import { listed } from "../../../lib/text.js";
 import { parseManifests, type Manifest } from "../manifests.js";
 import { decodeText, InputError, readText } from "../text.js";
 import { readFolder } from "./folder.js";
+import { standIns } from "./gitops.js";
 import { kustomizationNames } from "./kustomization.js";
 import { Reader, type ReadOptions } from "./reader.js";
+import { withoutVariables } from "./substitute.js";
 import { diskTree, type Tree } from "./tree.js";
 
 export type { ReadOptions } from "./reader.js";
@@ -50,9 +53,14 @@ export function readRepository(paths: readonly string[], options: ReadOptions = 
     const reader = new Reader(own, isFolder && entry.isFolder ? normalize(path) : dirname(path), options);
     if (reader.isExcluded(path)) return [];
     const read = isFolder ? readFolder(reader) : reader.orSkip(path, true, () => readFile(path, options, tree));
+    const usable = read.map(({ object, ...manifest }) => ({
+      ...manifest,
+      object:
+        kindInfo(object) && object.spec ? { ...object, spec: withoutVariables(object.spec, standIns(reader)) } : object,
+    }));
     for (const [sentence, items] of reader.remarks) remarks.set(sentence, [...(remarks.get(sentence) ?? []), ...items]);
     unreadable.push(...reader.unreadable);
-    return read;
+    return usable;
   });
   return { manifests, unreadable, notes: [...remarks].map(([sentence, items]) => `${sentence}: ${listed(items)}`) };
 }

@@ -3,7 +3,6 @@ import { child, isList, isObject, listAt, stringAt, without, type Json, type Jso
 import { parseDocuments } from "../yaml.js";
 import type { Kustomization } from "./kustomization.js";
 import type { Reader } from "./reader.js";
-import type { Stage } from "./tools.js";
 
 /**
  * A patch that names its object by its own kind and name fails if that was left out, while one with a `target` may
@@ -33,15 +32,22 @@ function withNames(value: Json, names: ReadonlyMap<string, string>): Json {
   return names.get(value) ?? value.slice(0, start) + (names.get(value.slice(start)) ?? value.slice(start));
 }
 
-/** Copies each kustomization into a folder of its own, so that kustomize sees nothing else. Gives the copies' origins. */
-export function stageAll(closure: readonly Kustomization[], stage: Stage, reader: Reader): Map<string, string> {
+export interface Staged {
+  readonly files: ReadonlyMap<string, string | Buffer>;
+  /** The file that each is a copy of. */
+  readonly origins: ReadonlyMap<string, string>;
+}
+
+/** Copies each kustomization into a folder of its own, so that kustomize sees nothing else. */
+export function stageAll(closure: readonly Kustomization[], reader: Reader): Staged {
+  const files = new Map<string, string | Buffer>();
   const origins = new Map<string, string>();
   const isPartial = closure.some(({ leftOut }) => leftOut.length > 0);
   for (const [index, kustomization] of closure.entries()) {
     const { label, resources, components, inputs } = kustomization;
     const spec = isPartial ? withTargets(kustomization, reader) : kustomization.spec;
     const copy = (file: string, name: string): string => {
-      stage.write(`${index}/${name}`, reader.tree.read(file));
+      files.set(`${index}/${name}`, reader.tree.read(file));
       origins.set(`${index}/${name}`, file);
       return name;
     };
@@ -60,8 +66,8 @@ export function stageAll(closure: readonly Kustomization[], stage: Stage, reader
     });
     const lists = { resources: resources.map(entryOf), components: components.map(entryOf) };
     const marks = index === 0 && { buildMetadata: ["originAnnotations"] };
-    stage.write(`${index}/kustomization.yaml`, JSON.stringify({ ...Object.fromEntries(staged), ...lists, ...marks }));
+    files.set(`${index}/kustomization.yaml`, JSON.stringify({ ...Object.fromEntries(staged), ...lists, ...marks }));
     origins.set(`${index}/kustomization.yaml`, label);
   }
-  return origins;
+  return { files, origins };
 }

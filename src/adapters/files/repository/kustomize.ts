@@ -7,9 +7,9 @@ import { clip } from "../../../lib/text.js";
 import { parseManifests, type Manifest } from "../manifests.js";
 import { InputError } from "../text.js";
 import { closureOf, ownFilesOf, type Kustomization } from "./kustomization.js";
-import { stageAll } from "./kustomize-stage.js";
+import { stageAll, type Staged } from "./kustomize-stage.js";
 import { holdsGatewayObjects, holdsReadKinds, type Reader } from "./reader.js";
-import { findTool, withStage } from "./tools.js";
+import { findTool, runStaged } from "./tools.js";
 
 /** With no more than these, a kustomization only gathers files, so it needs no program. Images and replicas shape no config. */
 const plainMembers = [
@@ -52,13 +52,14 @@ export function build(root: Kustomization, namespace: string | undefined, reader
     for (const entry of leftOut)
       reader.remark("Left out, as nothing is fetched and no plugin is run", `${entry} in ${label}`);
   for (const file of files) reader.used.add(reader.realOf(file));
-  return reader.orSkip(root.label, matters, () => {
+  const manifests = reader.orSkip(root.label, matters, () => {
     const broken = parts.find(({ problem }) => problem);
     if (broken) throw new InputError(`${broken.label}: ${broken.problem}`);
     if (plain) return gather(root, namespace, reader);
     const isWorthBuilding = matters || texts.some((text) => holdsReadKinds(text) || mayBringMore.test(text));
     return isWorthBuilding ? runKustomize(root, namespace, reader) : [];
   });
+  return manifests.map((manifest) => ({ ...manifest, through: root.label }));
 }
 
 function gather(
@@ -75,34 +76,36 @@ function gather(
 
 const originKey = "config.kubernetes.io/origin";
 
-function runKustomize(root: Kustomization, namespace: string | undefined, reader: Reader): Manifest[] {
+function outputOf(root: Kustomization, { files }: Staged): string {
   const kustomize = findTool("kustomize");
   const program = kustomize ?? findTool("kubectl");
   if (!program)
     throw new InputError(
       `${root.label}: building it needs kustomize or kubectl on the PATH. Install one, or leave it out with --exclude`,
     );
-  const { output, origins } = withStage((stage) => {
-    const origins = stageAll(closureOf(root), stage, reader);
-    try {
-      // Plugins, exec functions and Helm each need a flag, and none is given.
-      return { origins, output: stage.run(program, [kustomize ? "build" : "kustomize", "./0"]) };
-    } catch (cause) {
-      if (!(cause instanceof InputError)) throw cause;
-      // The way through the copies, which kustomize tells first, means nothing to the user.
-      const words = cause.message.replace(
-        /^.*(recursed accumulation of path '\d+': |"command failed" err=")|resource-\d+\//gs,
-        "",
-      );
-      const lacking = closureOf(root).flatMap(({ leftOut }) => leftOut)[0];
-      const hint = lacking
-        ? `. It was built without ${lacking}: to include that, pipe your own build to standard input`
-        : "";
-      throw new InputError(`${root.label}: ${basename(program)} could not build it: ${clip(words, 1000)}${hint}`, {
-        cause,
-      });
-    }
-  });
+  try {
+    // Plugins, exec functions and Helm each need a flag, and none is given.
+    return runStaged(program, [kustomize ? "build" : "kustomize", "./0"], files);
+  } catch (cause) {
+    if (!(cause instanceof InputError)) throw cause;
+    // The way through the copies, which kustomize tells first, means nothing to the user.
+    const words = cause.message.replace(
+      /^.*(recursed accumulation of path '\d+': |"command failed" err=")|resource-\d+\//gs,
+      "",
+    );
+    const lacking = closureOf(root).flatMap(({ leftOut }) => leftOut)[0];
+    const hint = lacking
+      ? `. It was built without ${lacking}: to include that, pipe your own build to standard input`
+      : "";
+    throw new InputError(`${root.label}: ${basename(program)} could not build it: ${clip(words, 1000)}${hint}`, {
+      cause,
+    });
+  }
+}
+
+function runKustomize(root: Kustomization, namespace: string | undefined, reader: Reader): Manifest[] {
+  const copies = stageAll(closureOf(root), reader);
+  const output = outputOf(root, copies);
   const sources = new Map<string, Manifest[]>();
   const sourcesIn = (file: string): Manifest[] =>
     sources.get(file) ?? sources.set(file, tolerantly(file, reader)).get(file) ?? [];
@@ -110,7 +113,7 @@ function runKustomize(root: Kustomization, namespace: string | undefined, reader
     const { [originKey]: mark = "", ...annotations } = object.metadata.annotations ?? {};
     const origin = parse(mark) as Json;
     const staged = stringAt(origin, "path") ?? stringAt(origin, "configuredIn") ?? "";
-    const file = origins.get(staged.startsWith("../") ? staged.slice(3) : `0/${staged}`) ?? root.label;
+    const file = copies.origins.get(staged.startsWith("../") ? staged.slice(3) : `0/${staged}`) ?? root.label;
     // A prefix or suffix may have been added, so the source is the one with the longest part of the name.
     const [source] = sourcesIn(file)
       .filter((each) => each.object.kind === object.kind && object.metadata.name.includes(each.object.metadata.name))

@@ -23,6 +23,14 @@ export function standInFor(name: string, field: string, isWhole: boolean): strin
 
 export type Lookup = (name: string, fallback: string | undefined, field: string, isWhole: boolean) => string;
 
+/** A variable for a port would keep the whole object from being read, so it is replaced even if no file says by what. */
+export function withoutVariables(value: Json, lookUp: Lookup, field = ""): Json {
+  if (field === "port") return substituted(value, lookUp, field);
+  if (isList(value)) return value.map((item) => withoutVariables(item, lookUp, field));
+  if (!isObject(value) || field === "jsonPatches") return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, withoutVariables(inner, lookUp, key)]));
+}
+
 /** Flux's `postBuild`. It works on the text of the YAML, so a value that is one variable may become a number. */
 export function substituted(value: Json, lookUp: Lookup, field = ""): Json {
   if (isList(value)) return value.map((item) => substituted(item, lookUp, field));

@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { accessSync, constants, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
@@ -20,42 +21,51 @@ export function findTool(name: string): string | undefined {
     });
 }
 
-/** A scratch folder that holds copies of all that kustomize or helm may read. */
-export interface Stage {
-  readonly write: (path: string, content: string | Buffer) => void;
-  /** Gives the standard output, or throws InputError with the program's own words. */
-  readonly run: (program: string, args: readonly string[]) => string;
-}
-
 const timeoutMs = 120_000;
 const largestOutput = 256 * 1024 * 1024;
 
-export function withStage<T>(use: (stage: Stage) => T): T {
+/** The two trees of a comparison mostly hold the same, and one build serves both. */
+const outputs = new Map<string, string>();
+
+/**
+ * Runs kustomize or helm on a scratch folder that holds `files`, which are all that it may read. An argument that starts
+ * with `./` is a path there. Gives the standard output, or throws InputError with the program's own words.
+ */
+export function runStaged(
+  program: string,
+  args: readonly string[],
+  files: ReadonlyMap<string, string | Buffer>,
+): string {
+  const hash = createHash("sha256").update(JSON.stringify([program, args]));
+  for (const [path, content] of files) hash.update(JSON.stringify([path, content.length])).update(content);
+  const key = hash.digest("hex");
+  const known = outputs.get(key);
+  if (known !== undefined) return known;
+
   const folder = mkdtempSync(join(tmpdir(), "patchwarden-"));
-  const none = join(folder, "none");
-  // The rest of the environment stays, since the program may be a version manager's shim.
-  const env = {
-    ...process.env,
-    HELM_NO_PLUGINS: "1",
-    HELM_PLUGINS: none,
-    KUSTOMIZE_PLUGIN_HOME: none,
-    KUBECONFIG: none,
-  };
   try {
-    return use({
-      write(path, content) {
-        mkdirSync(dirname(join(folder, path)), { recursive: true });
-        writeFileSync(join(folder, path), content);
-      },
-      run(program, args) {
-        const limits = { timeout: timeoutMs, killSignal: "SIGKILL", maxBuffer: largestOutput } as const;
-        const staged = args.map((arg) => (arg.startsWith("./") ? join(folder, arg) : arg));
-        const { status, stdout, stderr, error } = spawnSync(program, staged, { env, encoding: "utf8", ...limits });
-        if (status === 0) return stdout;
-        const lines = (error?.message ?? stderr).split("\n").filter((line) => !/^(# Warning|Use --debug|$)/.test(line));
-        throw new InputError(clip(lines.join(" ").replaceAll(`${folder}/`, "").replace(/\s+/g, " "), 10_000));
-      },
-    });
+    for (const [path, content] of files) {
+      mkdirSync(dirname(join(folder, path)), { recursive: true });
+      writeFileSync(join(folder, path), content);
+    }
+    const none = join(folder, "none");
+    // The rest of the environment stays, since the program may be a version manager's shim.
+    const env = {
+      ...process.env,
+      HELM_NO_PLUGINS: "1",
+      HELM_PLUGINS: none,
+      KUSTOMIZE_PLUGIN_HOME: none,
+      KUBECONFIG: none,
+    };
+    const limits = { timeout: timeoutMs, killSignal: "SIGKILL", maxBuffer: largestOutput } as const;
+    const staged = args.map((arg) => (arg.startsWith("./") ? join(folder, arg) : arg));
+    const { status, stdout, stderr, error } = spawnSync(program, staged, { env, encoding: "utf8", ...limits });
+    if (status === 0) {
+      outputs.set(key, stdout);
+      return stdout;
+    }
+    const lines = (error?.message ?? stderr).split("\n").filter((line) => !/^(# Warning|Use --debug|$)/.test(line));
+    throw new InputError(clip(lines.join(" ").replaceAll(`${folder}/`, "").replace(/\s+/g, " "), 10_000));
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
