@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { loadRelease } from "../../src/adapters/files/releases.js";
 import { Redactor } from "../../src/findings/redactor.js";
+import { asker } from "../../src/review/opinion/ask.js";
 import { redactedText } from "../../src/review/opinion/redaction.js";
 import { substitutes } from "../../src/review/opinion/substitutes.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
@@ -56,6 +57,23 @@ describe("a refusal", () => {
 
     const other = await verdictOn(policy([timeout(), onCluster(add("/alt_stat_name", "faulty"))]), strict(), options);
     expect(other.said[0]).toMatchObject({ code: "PW240", severity: "error", place: "spec.jsonPatches[1]" });
+  });
+
+  test.each([
+    ["removing", { op: "remove", path: "/virtual_hosts/0/routes/1" }],
+    ["moving", { op: "move", from: "/virtual_hosts/0/routes/0", path: "/virtual_hosts/0/routes/1" }],
+  ])("that was stored in one route is not held against %s another", async (_, operation) => {
+    const route = (name) => ({ name, match: { prefix: "/a" }, direct_response: { status: 200 } });
+    const routes = ["faulty", "b"].map((name, at) => onRoutes(add(`/virtual_hosts/0/routes/${at}`, route(name))));
+    const verdict = await verdictOn(policy(onRoutes(operation)), strict(), { stored: [stored(routes)], ...noProxies });
+    expect(verdict.allowed, verdict.text).toBe(true);
+  });
+
+  test("is found among more resources than can be asked about one by one", async () => {
+    const names = Array.from({ length: 300 }, (_, at) => (at === 299 ? "faulty" : `c${at}`));
+    const operations = names.map((name) => onCluster(add("", { name }), name));
+    const { said } = await verdictOn(policy(operations), strict());
+    expect(said[0]).toMatchObject({ code: "PW240", severity: "error", place: "spec.jsonPatches[299]" });
   });
 
   test("does not hold up the update that cures one of two", async () => {
@@ -155,6 +173,15 @@ describe("what is sent", () => {
     await reviews();
     await reviews();
     expect([envoy.asked.length, most]).toEqual([5, 2]);
+  });
+
+  test("waits its turn for a patch, but not behind many others for another kind, nor past the deadline", async () => {
+    const [envoy, deadline] = [fakeEnvoy(() => new Promise(() => undefined)), new AbortController()];
+    const ask = (at, isPatch) => asker(envoy, { build: stock, tenant: "a", isPatch, signal: deadline.signal })(`${at}`);
+    const patches = Array.from({ length: 20 }, (_, at) => ask(at, true));
+    expect((await ask(20, false)).reason).toContain("busy");
+    deadline.abort();
+    expect((await patches.at(-1)).reason).toContain("in time");
   });
 
   const file = { filename: "/canary" };

@@ -9,26 +9,38 @@ const mostAtOnce = 2;
 
 const mostKept = 2_000;
 
+/** The rules miss little in what Envoy Gateway makes, so in a burst of routes only this many wait. A patch always does. */
+const mostWaiting = 16;
+
+export interface Asking {
+  /** That of the Envoy which the answer must come from. */
+  readonly build: string;
+  readonly tenant: string;
+  readonly isPatch: boolean;
+  readonly signal: AbortSignal;
+}
+
 interface Waiter {
   readonly tenant: string;
   readonly start: () => void;
 }
 
 /** One Envoy's answers by content, and its queue, in which namespaces take turns. */
-class Desk {
-  readonly #answers = new Map<string, EnvoyAnswer>();
+class Answers {
+  readonly #cache = new Map<string, EnvoyAnswer>();
   readonly #queue = new FairQueue<Waiter>(({ tenant }) => tenant);
   #running = 0;
 
   constructor(private readonly envoy: RealEnvoy) {}
 
-  async ask(bootstrap: string, build: string, tenant: string, signal: AbortSignal): Promise<EnvoyAnswer> {
+  async ask(bootstrap: string, { build, tenant, isPatch, signal }: Asking): Promise<EnvoyAnswer> {
     const key = createHash("sha256").update(`${build}\n${bootstrap}`).digest("base64");
-    const known = this.#answers.get(key);
+    const known = this.#cache.get(key);
     if (known) return known;
+    if (!isPatch && this.#queue.size >= mostWaiting) return { kind: "unavailable", reason: "Envoy is busy" };
     if (!(await this.#turn(tenant, signal))) return { kind: "unavailable", reason: "Envoy did not answer in time" };
     try {
-      return this.#answers.get(key) ?? this.#kept(key, build, await this.envoy.validate(bootstrap, signal));
+      return this.#cache.get(key) ?? this.#kept(key, build, await this.envoy.validate(bootstrap, signal));
     } finally {
       const next = this.#queue.take();
       if (next) next.start();
@@ -58,19 +70,19 @@ class Desk {
     if (given.kind === "unavailable") return given;
     if (given.build !== build) return { kind: "unavailable", reason: "Envoy was replaced by another meanwhile" };
     const answer = given.kind === "loads" ? given : { ...given, text: briefly(given.text) };
-    const [oldest = ""] = this.#answers.keys();
-    if (this.#answers.size >= mostKept) this.#answers.delete(oldest);
-    this.#answers.set(key, answer);
+    const [oldest = ""] = this.#cache.keys();
+    if (this.#cache.size >= mostKept) this.#cache.delete(oldest);
+    this.#cache.set(key, answer);
     return answer;
   }
 }
 
-const deskOf = memoised((envoy: RealEnvoy) => new Desk(envoy));
+const answersOf = memoised((envoy: RealEnvoy) => new Answers(envoy));
 
 /** The text of an answer no longer quotes whole messages. It is yet to be redacted for its reader. */
 export type Ask = (bootstrap: string) => Promise<EnvoyAnswer>;
 
 export const asker =
-  (envoy: RealEnvoy, build: string, tenant: string, signal: AbortSignal): Ask =>
+  (envoy: RealEnvoy, asking: Asking): Ask =>
   (bootstrap) =>
-    deskOf(envoy).ask(bootstrap, build, tenant, signal);
+    answersOf(envoy).ask(bootstrap, asking);

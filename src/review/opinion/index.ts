@@ -5,6 +5,7 @@ import { faultyResources, keyOfFault } from "../../checks/refusals/faults.js";
 import type { EnvoyCode } from "../../envoy/catalogue.js";
 import type { Fact } from "../../findings/fact.js";
 import { Budget } from "../../lib/budget.js";
+import { equal } from "../../lib/json.js";
 import { limits } from "../../patch/replay.js";
 import type { Simulation } from "../../patch/simulation.js";
 import { minorOf, minorsBetween } from "../../release/version.js";
@@ -105,7 +106,12 @@ async function opinionOn(
   if (own.some(isRulesRefusal)) return {};
   const refusal = await new Search(simulation, ask).narrow(subjects, question, answer);
   const isKnown = own.some(({ code, excuse }) => code.category === "envoy" && excuse === "already-stored");
-  return refusal.age === "stored" && isKnown
+  // What another change of the same commit brings is said in the review of that one.
+  const { before, settled = before.config } = simulation;
+  const isOthers = refusal.question.sent.some(
+    ({ type, name }) => !equal(settled.get(type, name), before.config.get(type, name)),
+  );
+  return refusal.age === "stored" && (isKnown || isOthers)
     ? {}
     : { fact: refusalFact(refusal, impact, doubtOf(simulation, context)) };
 }
@@ -132,7 +138,12 @@ export async function secondOpinions(
       buildMismatch(identity.build, impact) ??
       (asked++ < mostGateways ? undefined : `it is asked about ${mostGateways} gateways at most`);
     if (reason) return [impact, { fact: noOpinion(reason, impact) }];
-    const ask = asker(envoy, identity.build, impact.simulation.namespace ?? "", signal);
+    const ask = asker(envoy, {
+      build: identity.build,
+      tenant: impact.simulation.namespace ?? "",
+      isPatch: Boolean(impact.submitted),
+      signal,
+    });
     return [impact, await opinionOn(impact, subjects, first.facts, context, ask)];
   });
   return new Map(await Promise.all(opinions));

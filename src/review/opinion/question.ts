@@ -2,7 +2,7 @@ import { inspect } from "../../envoy/inspect.js";
 import { referencesOf } from "../../envoy/references.js";
 import type { Named } from "../../envoy/rejections.js";
 import { unlimited } from "../../lib/budget.js";
-import { isList, isObject, objectAt, objectsAt, stringAt, toPointer } from "../../lib/json.js";
+import { isList, isObject, objectsAt, toPointer } from "../../lib/json.js";
 import type { Json, JsonObject, Path } from "../../lib/json.js";
 import type { Simulation } from "../../patch/simulation.js";
 import { staticNames } from "../../xds/bootstrap.js";
@@ -64,15 +64,12 @@ export function questionOn(
   const harmless = (node: JsonObject, type: string): Sendable => withStandIns(node, schema.message(type), shared);
 
   const secrets = new Map<string, JsonObject>();
-  const keepSecret = (secret: JsonObject): boolean => {
-    const { node } = withStandIns(secret, schema.resource("Secret"), shared);
-    return node !== undefined && Boolean(secrets.set(stringAt(node, "name") ?? "", node));
-  };
-  for (const secret of objectsAt(bootstrap, "static_resources", "secrets")) keepSecret(secret);
-  const addSecret = (name: string, member: string): boolean => {
-    const secret = config.get("Secret", name);
-    const isStatic = staticNames(bootstrap, "Secret").includes(name);
-    return !isStatic && secret !== undefined && objectAt(secret, member) !== undefined && keepSecret(secret);
+  const staticSecrets = objectsAt(bootstrap, "static_resources", "secrets");
+  const addSecret: StandInOptions["addSecret"] = (name, member, isStatic) => {
+    const secret = isStatic ? staticSecrets.find((each) => each.name === name) : config.get("Secret", name);
+    const node = secret?.[member] && withStandIns(secret, schema.resource("Secret"), shared).node;
+    if (isObject(node)) secrets.set(name, node);
+    return isObject(node);
   };
 
   const sent = subjects.flatMap((subject): Sent[] => {

@@ -34,6 +34,11 @@ const earlier = (subjects: readonly Subject[]): Subject[] =>
     other ? { type, name, resource: other, other: resource } : [],
   );
 
+function halvesOf(subjects: readonly Subject[]): Subject[][] {
+  const middle = Math.ceil(subjects.length / 2);
+  return subjects.length > 1 ? [subjects.slice(0, middle), subjects.slice(middle)] : [];
+}
+
 /** Narrows a refusal down to a resource and an operation, and tells whether it is new, by asking again. */
 export class Search {
   #runs = 0;
@@ -54,26 +59,34 @@ export class Search {
     return { question, answer };
   }
 
-  /** Envoy stops at its first fault, so one that is stored in one resource must not hide a new one in another. */
   async narrow(subjects: readonly Subject[], question: Question, answer: Failure): Promise<Refusal> {
-    const middle = Math.ceil(subjects.length / 2);
+    const was = (await this.#put(earlier(subjects), this.simulation.before.config)).answer;
+    if (was.kind === "unavailable") return { question, answer, age: "unknown" };
+    if (was.kind === "loads") return this.#fewest(subjects, question, answer);
+
+    // Envoy stops at its first fault, so one that is stored in one resource must not hide a new one in another.
     let stored: Refusal | undefined;
-    for (const half of subjects.length > 1 ? [subjects.slice(0, middle), subjects.slice(middle)] : []) {
+    for (const half of halvesOf(subjects)) {
       const part = await this.#put(half, this.simulation.after.config);
       const found = fails(part.answer) ? await this.narrow(half, part.question, part.answer) : undefined;
       if (found && found.age !== "stored") return found;
       stored ??= found;
     }
-    return stored ?? this.#dated(subjects, question, answer);
+    return stored ?? this.#withoutCommonParts(subjects, question, answer);
   }
 
-  async #dated(subjects: readonly Subject[], question: Question, answer: Failure): Promise<Refusal> {
-    const { before, after } = this.simulation;
-    const was = await this.#put(earlier(subjects), before.config);
-    if (was.answer.kind === "unavailable") return { question, answer, age: "unknown" };
-    if (was.answer.kind === "loads") return { question, answer, age: "new", step: await this.#blame(subjects, answer) };
+  /** For a fault that is known to be new. */
+  async #fewest(subjects: readonly Subject[], question: Question, answer: Failure): Promise<Refusal> {
+    for (const half of halvesOf(subjects)) {
+      const part = await this.#put(half, this.simulation.after.config);
+      if (fails(part.answer)) return this.#fewest(half, part.question, part.answer);
+    }
+    return { question, answer, age: "new", step: await this.#blame(subjects, answer) };
+  }
 
-    // Both fail, so each is asked about again without the filters, logs and routes that the other has too.
+  /** Where both versions fail, each is asked about again without the filters, logs and routes that the other has too. */
+  async #withoutCommonParts(subjects: readonly Subject[], question: Question, answer: Failure): Promise<Refusal> {
+    const { before, after } = this.simulation;
     const skipNow = this.#skipsPartsOf(earlier(subjects), before.config);
     const now = await this.#put(subjects, after.config, skipNow());
     if (!fails(now.answer)) return { question, answer, age: now.answer.kind === "loads" ? "stored" : "unknown" };

@@ -28,7 +28,17 @@ const shapeOf = (route: JsonObject, old: JsonObject): string =>
     blanked(objectAt(route, "route"), old.route, ["cluster"]),
   ]);
 
-/** The filter chains, virtual hosts and routes that differ from `other`. Where none of a list does, its first stands for it. */
+/**
+ * What holds a list is built with an item of it, so one that has not changed is sent too. It is the same one for either
+ * version, or its stored fault would pass for a new one.
+ */
+function samplesOf(list: JsonList, other: JsonList): Iterable<number> {
+  const unmoved = list.findIndex((item, index) => item === other[index]);
+  if (unmoved >= 0) return [unmoved];
+  return list.length > 0 && list.at(-1) === other.at(-1) ? [list.length - 1] : list.keys();
+}
+
+/** The filter chains, virtual hosts and routes that differ from `other`, and a sample of the rest. */
 export function selectionOf(type: ResourceType, resource: JsonObject, other: JsonObject | undefined): Selection {
   const selection = new Map<JsonList, Map<number, number>>();
 
@@ -42,8 +52,9 @@ export function selectionOf(type: ResourceType, resource: JsonObject, other: Jso
       chosen.set(index, firstOfShape.get(shape) ?? index);
       if (key === "virtual_hosts") select(item, was, "routes");
     };
-    eachFreshItem(list, listAt(old, key), choose);
-    if (chosen.size === 0 && list.length > 0) choose(list[0], 0, list[0]);
+    const earlier = listAt(old, key);
+    eachFreshItem(list, earlier, choose);
+    for (const index of samplesOf(list, earlier)) if (!chosen.has(index)) choose(list[index], index, list[index]);
     selection.set(list, chosen);
   }
 

@@ -19,7 +19,7 @@ export interface StandInOptions {
   /** Asked of each filter, log, route and the like that the resource could do without. */
   readonly skips?: (part: Json) => boolean;
   /** Puts a stand-in for a Secret that has this member into the bootstrap, and says whether it could. */
-  readonly addSecret?: (name: string, member: string) => boolean;
+  readonly addSecret?: (name: string, member: string, isStatic: boolean) => boolean;
 }
 
 export interface Sendable {
@@ -106,7 +106,7 @@ class Rewrite {
 
   #list(list: JsonList, field: DescField): Result {
     const chosen = this.options.selection?.get(list);
-    const positions = chosen ? [...new Set(chosen.values())] : [...list.keys()];
+    const positions = chosen ? [...new Set(chosen.values())].sort((a, b) => a - b) : [...list.keys()];
     const items: Json[] = [];
     for (const index of positions) {
       const isNeeded =
@@ -162,11 +162,13 @@ class Rewrite {
   /** Envoy builds a TLS context only once it has its secrets, so they are made static. */
   #secretReference(reference: JsonObject, field: DescField, type: DescMessage): Result {
     const [name = "", member] = [stringAt(reference, "name"), secretMembers[field.name]];
-    const isServed = child(reference.sds_config, "ads") !== undefined;
-    if (isServed && member && this.options.addSecret?.(name, member)) {
+    const isStatic = !reference.sds_config;
+    const isAtHand = isStatic || child(reference.sds_config, "ads") !== undefined;
+    if (isAtHand && member && this.options.addSecret?.(name, member, isStatic)) {
       this.#unsettle();
       return { name };
     }
+    if (isStatic) return withheld;
     this.#unsettle(this.#path.lastIndexOf("typed_config") + 1);
     return this.message(reference, type);
   }
