@@ -8,8 +8,8 @@ import type { Simulated } from "./impact.js";
 
 /** What patchwarden stores before it admits a change. The simulation of that change includes it. */
 export type Write =
-  /** The operations to add to the supplied policy of this name. */
-  | { readonly kind: "supply"; readonly policy: KubeObject }
+  /** The operations to add to the supplied policy of this name. Unless `isNew`, they were due or stored before the change. */
+  | { readonly kind: "supply"; readonly policy: KubeObject; readonly isNew: boolean }
   | { readonly kind: "follow"; readonly policy: KubeObject; readonly renames: readonly Rename[] };
 
 export const writeCodes = defineCodes({
@@ -46,7 +46,7 @@ export const writeCodes = defineCodes({
 
 function announce({ writes = [], redactor }: Simulated): Report[] {
   const follows = writes.filter((write) => write.kind === "follow");
-  const supplies = writes.filter((write) => write.kind === "supply");
+  const supplies = writes.filter((write) => write.kind === "supply" && write.isNew);
   const names = (some: readonly Write[]): string => listed(some.map(({ policy }) => nameOf(policy)));
   const renamed = new Set(
     follows.flatMap(({ renames }) => renames.map(({ type, from }) => redactor.resource(type, from))),

@@ -173,7 +173,7 @@ async function replayPolicy(
     };
   }
   // In a commit or an audit, each policy has a list of others that no later review shares.
-  const before = await (request.settled ? replayOnce : replayOn)(base, stored, world);
+  const asStored = await (request.settled ? replayOnce : replayOn)(base, stored, world);
   const unwritten = await (submitted
     ? replayOn(base, stored, world, submitted)
     : replayOnce(
@@ -181,10 +181,8 @@ async function replayPolicy(
         stored.filter((other) => other.id !== id),
         world,
       ));
-  // A policy that is written is held to what is required. One that is deleted is made up for.
-  const { after, writes } = submitted
-    ? { after: unwritten, writes: [] }
-    : await withWrites(gateway, { before, after: unwritten }, base, request.change, world);
+  const sides = { before: asStored, after: unwritten };
+  const { before, after, writes } = await withWrites(gateway, sides, base.origin, request.change, world);
   const settled = request.settled && (await replayOn(base, policiesOn(gateway, request.settled), world)).config;
   const running = request.audit ? after.config : settled;
   const replays = { gateway, before, after, settled, running, submitted, namespace };
@@ -244,15 +242,8 @@ export async function replayOnBoth(
   const live = await proxiesOf(gateway, world, signal);
   const replayed = (lookup: BaseLookup): Promise<Replay> =>
     replayOn(baseOf(lookup), lookup.kind === "found" ? appliedPoliciesOn(gateway, world) : [], world);
-  const before = await replayed(answer.before);
-  const unwritten = await replayed(answer.after);
-  const { after, writes } = await withWrites(
-    gateway,
-    { before, after: unwritten },
-    baseOf(answer.after),
-    change,
-    world,
-  );
+  const sides = { before: await replayed(answer.before), after: await replayed(answer.after) };
+  const { before, after, writes } = await withWrites(gateway, sides, baseOf(answer.after).origin, change, world);
   // Faults that gathered while nothing was published must not hold up the cure.
   const settled = wasBroken ? after.config : undefined;
   return {

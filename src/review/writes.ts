@@ -1,9 +1,10 @@
 import type { Write } from "../checks/writes.js";
 import { suppliesFor, withEntriesOf } from "../guardrails/require/supply.js";
 import type { GatewayId } from "../kube/gateway-id.js";
-import { nameOf, subjectOf, type Change } from "../kube/object.js";
+import { nameOf, subjectOf, type Change, type KubeObject } from "../kube/object.js";
 import { withChanges } from "../kube/store.js";
-import { inApplyOrder, policyOf, proposedPolicy, type Policy } from "../patch/policy.js";
+import { equal } from "../lib/json.js";
+import { inApplyOrder, policyKind, policyOf, type Policy } from "../patch/policy.js";
 import { isApplied, type Replay } from "../patch/replay.js";
 import { isSupplied } from "../patch/supplied.js";
 import { recordsWith, withNamesFollowed, withRenamed } from "../rewrite/renamed.js";
@@ -35,49 +36,87 @@ function followers(before: Replay, after: Replay, change: Change, world: World):
     .slice(0, mostFollowers);
 }
 
-/** What patchwarden would store before it admits a change that leads from one replay to another, and the replay with that. */
-export async function withWrites(
-  gateway: GatewayId,
-  { before, after }: { readonly before: Replay; readonly after: Replay },
-  base: Base,
-  change: Change,
-  world: World,
-): Promise<{ after: Replay; writes: Write[] }> {
-  if (base.origin === "dump" || !world.controller.patchPoliciesEnabled) return { after, writes: [] };
-  const policies = new Map(after.runs.map(({ policy }) => [policy.id, policy]));
-  const replayed = (): Promise<Replay> => replayOnce(base, [...policies.values()].sort(inApplyOrder), world);
-
-  const follows = followers(before, after, change, world);
-  for (const { policy, renames } of follows)
-    policies.set(
-      nameOf(policy),
-      policyOf(withNamesFollowed(withRenamed(policy, recordsWith(policy, renames, { at: world.now })), after.base)),
-    );
-  const followed = follows.length > 0 ? await replayed() : after;
-
-  const { release, schema, controller } = world;
-  const supplies =
-    world.options.supply === false || isSupplied(subjectOf(change))
-      ? []
-      : suppliesFor(followed, gateway, { release, schema, controller, objects: withChanges(world.objects, [change]) });
+/** The replay with these policies too, or with their operations in the stored ones of their names. */
+function including(replayed: Replay, supplies: readonly KubeObject[], world: World): Replay | Promise<Replay> {
+  const policies = new Map(replayed.runs.map(({ policy }) => [policy.id, policy]));
   for (const policy of supplies) {
     const stored = policies.get(nameOf(policy))?.object;
-    policies.set(nameOf(policy), stored ? policyOf(withEntriesOf(stored, policy)) : proposedPolicy(policy, undefined));
+    policies.set(nameOf(policy), policyOf(stored ? withEntriesOf(stored, policy) : policy));
   }
-  // The change may come to count on a policy that was left over, and that the audit is about to remove.
-  const isIdle = ({ id }: Policy): boolean =>
+  return supplies.length > 0 ? again(replayed, [...policies.values()], world) : replayed;
+}
+
+const again = ({ base }: Replay, policies: readonly Policy[], world: World): Promise<Replay> =>
+  replayOnce({ config: base, origin: "twin" }, policies.toSorted(inApplyOrder), world);
+
+/** Supplied policies that the change comes to count on. They may be left over, and about to be removed by the audit. */
+function reused(before: Replay, after: Replay): KubeObject[] {
+  const wasIdle = ({ id }: Policy): boolean =>
     !before.runs.some(({ policy, steps }) => policy.id === id && steps.some(isApplied));
-  const reused = after.runs.flatMap(({ policy, steps }) =>
-    world.options.supply !== false &&
-    isSupplied(policy.object) &&
-    isIdle(policy) &&
-    (before.runs.length === 0 || steps.some(isApplied))
+  return after.runs.flatMap(({ policy, steps }) =>
+    isSupplied(policy.object) && wasIdle(policy) && (before.runs.length === 0 || steps.some(isApplied))
       ? policy.object
       : [],
   );
-  const stored = [...supplies, ...reused.filter((old) => !supplies.some((policy) => nameOf(policy) === nameOf(old)))];
+}
+
+interface Replays {
+  readonly before: Replay;
+  readonly after: Replay;
+}
+
+/**
+ * The two sides of a change as they are with what patchwarden stores, and what it must store before it admits the change.
+ * Files never hold the supplied policies, so those that were due before count as stored, and not as the change's doing.
+ */
+export async function withWrites(
+  gateway: GatewayId,
+  { before, after }: Replays,
+  origin: Base["origin"],
+  change: Change,
+  world: World,
+): Promise<Replays & { readonly writes: Write[] }> {
+  if (origin === "dump" || !world.controller.patchPoliciesEnabled) return { before, after, writes: [] };
+  const { release, schema, controller, objects } = world;
+  const supplies = world.options.supply !== false && !isSupplied(subjectOf(change));
+  const due = supplies ? suppliesFor(before, gateway, world) : [];
+  // A policy that is written is held to what is required. One that is deleted is made up for.
+  if (change.after?.kind === policyKind) {
+    const lacking = new Set((due.length > 0 ? suppliesFor(after, gateway, world) : []).map(nameOf));
+    const still = due.filter((policy) => lacking.has(nameOf(policy)));
+    return { before: await including(before, still, world), after: await including(after, still, world), writes: [] };
+  }
+
+  const follows = followers(before, after, change, world);
+  const following = (policy: Policy): Policy => {
+    const { renames } = follows.find((write) => write.policy === policy.object) ?? {};
+    const recorded = renames && withRenamed(policy.object, recordsWith(policy.object, renames, { at: world.now }));
+    return recorded ? policyOf(withNamesFollowed(recorded, after.base)) : policy;
+  };
+  const followed =
+    follows.length > 0
+      ? await again(
+          after,
+          after.runs.map(({ policy }) => following(policy)),
+          world,
+        )
+      : after;
+  if (!supplies) return { before, after: followed, writes: follows };
+
+  const needed = suppliesFor(followed, gateway, {
+    release,
+    schema,
+    controller,
+    objects: withChanges(objects, [change]),
+  });
+  const kept = reused(before, after).filter((old) => !needed.some((policy) => nameOf(policy) === nameOf(old)));
+  const isNew = (policy: KubeObject): boolean => needed.includes(policy) && !due.some((other) => equal(other, policy));
   return {
-    after: supplies.length > 0 ? await replayed() : followed,
-    writes: [...follows, ...stored.map((policy): Write => ({ kind: "supply", policy }))],
+    before: await including(before, due, world),
+    after: await including(followed, needed, world),
+    writes: [
+      ...follows,
+      ...[...needed, ...kept].map((policy): Write => ({ kind: "supply", policy, isNew: isNew(policy) })),
+    ],
   };
 }

@@ -204,6 +204,20 @@ describe("a supplied setting", () => {
     expect((await judged(guardrail({ require: { settings } }, "other"), cluster.world())).codes).toEqual([]);
   });
 
+  test("counts as stored where files lack it, so no tenant is blamed for it and none may override it", async () => {
+    const strict = storing(
+      guardedBy({ profile: "restricted" }),
+      guardrail({ require: { settings, supply: true } }, "platform"),
+    );
+    const cluster = clusterWith(strict);
+    expect(await cluster.admit(arriving, { dryRun: true })).toEqual({ allowed: true, codes: [] });
+    expect((await judged(byRed(route("/route/timeout", "5s")), strict)).codes).toEqual([]);
+    const overriding = byRed(listener(add(`${hcm}/path_with_escaped_slashes_action`, "REJECT_REQUEST")), {
+      metadata: { namespace: "platform" },
+    });
+    expect((await judged(overriding, strict)).codes).toContain("error PW630");
+  });
+
   test("that cannot be stored denies the Gateway", async () => {
     const cluster = empty();
     cluster.state.refuses = true;

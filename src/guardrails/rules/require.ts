@@ -35,8 +35,6 @@ export const requireRule: Rule = {
   enabledBy: ({ require }) => require !== undefined,
   gateway: (impact, spec, context) =>
     impact.kind === "simulated"
-      ? requireViolations(spec, impact.simulation, impact.live.proxies, context).filter(
-          (violation) => !isLeftToSupply(violation, spec) || context.options.supply === false,
-        )
+      ? requireViolations(spec, impact.simulation, impact.live.proxies, context)
       : unchecked("require", impact, spec),
 };
