@@ -53,6 +53,7 @@ test.each([
     await shell(folder, 'npm install "$1"', await source());
     expect(existsSync(join(folder, "node_modules/typescript"))).toBe(false);
     expect(existsSync(join(folder, "node_modules/patchwarden/manifests/chart/Chart.yaml"))).toBe(true);
+    expect(existsSync(join(folder, "node_modules/patchwarden/schemas/test.schema.json"))).toBe(true);
 
     const check = (file: string) =>
       run(["env", "--chdir", folder, "node_modules/.bin/patchwarden", "check", "--config-dump", "dump.json", file]);
