@@ -68,6 +68,7 @@ describe("a kustomization that only gathers files", () => {
     [{ resources: ["edge.yaml"], patches: [{ Path: "https://git.example/{" }] }, "is not in the repository"],
     [{ resources: ["edge.yaml"], transformers: ["apiVersion: a/v1\nkind: Mine\n"] }, "needs the plugin Mine"],
     ["resources: [\n", "kustomization.yaml"],
+    ["", "it is empty"],
   ])("is an error where it cannot be built: %j", (spec, cause) =>
     expect(() => read({ "kustomization.yaml": spec, "edge.yaml": edge })).toThrow(cause),
   );
@@ -109,6 +110,7 @@ describe("other files in a folder", () => {
     ["in JSON", JSON.stringify(service("web"), null, 2).slice(0, -1)],
     ["without a name", yaml({ ...edge, metadata: {} })],
     ["without an apiVersion", yaml({ ...edge, apiVersion: undefined })],
+    ["or deploy one", `${yaml(fluxKustomization("a", { path: "a" }))}\ta: b\n`],
     ["in UTF-16", Buffer.from(`\ufeff${yaml(edge)}`, "utf16le")],
   ])("are an error where they hold a kind that is read, %s", (_, content) =>
     expect(() => read({ "broken.yaml": content })).toThrow("broken.yaml"),

@@ -24,11 +24,13 @@ export interface ParsedDocument {
   readonly lineOf: (path: Path) => number;
 }
 
+/** A lone CR is a line break in YAML, which the library does not know. */
+export const withLineBreaks = (text: string): string => text.replace(/\r(?!\n)/g, "\n");
+
 /** The documents of a YAML or JSON text, empty ones left out. */
 export function parseDocuments(text: string, label: string): ParsedDocument[] {
   const lineCounter = new LineCounter();
-  // A lone CR is a line break in YAML, which the library does not know.
-  const documents = parseAllDocuments(text.replace(/\r(?!\n)/g, "\n"), {
+  const documents = parseAllDocuments(withLineBreaks(text), {
     lineCounter,
     merge: true,
     prettyErrors: false,

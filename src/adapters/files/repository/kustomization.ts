@@ -2,6 +2,7 @@ import { dirname, join } from "node:path";
 import { parse, parseAllDocuments } from "yaml";
 import { messageOf } from "../../../lib/errors.js";
 import { child, isList, isObject, listAt, stringAt, without, type Json, type JsonObject } from "../../../lib/json.js";
+import { withLineBreaks } from "../yaml.js";
 import { isChart } from "./helm.js";
 import type { Reader } from "./reader.js";
 
@@ -79,13 +80,13 @@ export class Kustomizations {
   #read(file: string): Kustomization {
     const folder = dirname(file);
     try {
-      const spec: unknown = parse(this.reader.text(file), yamlOptions) ?? {};
-      if (!isObject(spec)) throw new Error("it is not a kustomization");
+      const spec: unknown = parse(withLineBreaks(this.reader.text(file)), yamlOptions);
+      if (!isObject(spec)) throw new Error("it is empty, or no kustomization");
       return this.from(spec, folder, file);
     } catch (error) {
       // What it lists is unknown, so all that lies beside it counts as its own.
       const resources = this.#everythingIn(folder);
-      return { ...emptyAt(file, folder), resources, problem: messageOf(error).split("\n")[0] };
+      return { ...emptyAt(file, folder), resources, problem: messageOf(error).split(/:?\n/)[0] };
     }
   }
 

@@ -8,7 +8,7 @@ import { parseManifests, type Manifest } from "../manifests.js";
 import { InputError } from "../text.js";
 import { closureOf, ownFilesOf, type Kustomization } from "./kustomization.js";
 import { stageAll, type Staged } from "./kustomize-stage.js";
-import { holdsGatewayObjects, holdsReadKinds, type Reader } from "./reader.js";
+import { deploysOthers, holdsGatewayObjects, holdsReadKinds, type Reader } from "./reader.js";
 import { findTool, runStaged } from "./tools.js";
 
 /** With no more than these, a kustomization only gathers files, so it needs no program. Images and replicas shape no config. */
@@ -34,7 +34,6 @@ function inNamespace(object: KubeObject, namespace: string): KubeObject {
   return info?.namespaced === false ? object : { ...object, metadata: { ...object.metadata, namespace } };
 }
 
-const deploysOthers = /kustomize\.toolkit\.fluxcd\.io\/|kind: Application\b/;
 const mayBringMore = /(configMap|secret)Generator|parentRefs|envoyGateway|kind: GitRepository/;
 
 /** The objects of a kustomization. One that has nothing for a review is not built. */
@@ -45,7 +44,7 @@ export function build(root: Kustomization, namespace: string | undefined, reader
     ...files.map((file) => reader.roughText(file)),
     ...closure.map(({ spec }) => Object.keys(spec).join()),
   ];
-  const matters = texts.some((text) => holdsGatewayObjects(text) || deploysOthers.test(text));
+  const matters = texts.some((text) => holdsGatewayObjects(text) || deploysOthers(text));
   const plain = isPlain(root);
   const parts = plain ? [root] : closure;
   for (const { label, leftOut } of parts)

@@ -30,6 +30,10 @@ const kindInFlow = new RegExp(`[{,]\\s*["']?kind["']?: *["']?(${kinds})\\b`);
 
 export const holdsGatewayObjects = (text: string): boolean => gatewayApi.test(text);
 
+/** A Flux Kustomization or an Argo CD Application, without which all that it deploys would go unread. */
+export const deploysOthers = (text: string): boolean =>
+  /apiVersion\W+kustomize\.toolkit\.fluxcd\.io\/|^kind: *Application\s*$/m.test(text);
+
 export const holdsReadKinds = (text: string): boolean =>
   gatewayApi.test(text) || ownKind.test(text) || (kindInFlow.test(text) && text.includes("apiVersion"));
 
@@ -116,7 +120,8 @@ export class Reader {
 
   manifestsIn(file: string, namespace: string | undefined): Manifest[] {
     this.used.add(this.realOf(file));
-    return this.orSkip(file, holdsReadKinds(this.roughText(file)), () => {
+    const text = this.roughText(file);
+    return this.orSkip(file, holdsReadKinds(text) || deploysOthers(text), () => {
       const manifests = parseManifests(this.text(file), file, namespace, { skipOthers: true });
       if (manifests.length === 0) this.remark("Skipped as no manifest", file);
       return manifests;
