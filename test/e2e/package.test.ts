@@ -28,7 +28,12 @@ async function followTutorial(folder: string) {
       [`GIT_${role}_EMAIL`, "test@example.com"],
     ]),
   );
-  const env = { ...git, NO_COLOR: "1", PATH: `${dirname(tool("envoy-gateway"))}:${process.env.PATH}` };
+  const env = {
+    ...git,
+    NO_COLOR: "1",
+    PATCHWARDEN_ENVOY_GATEWAY: undefined,
+    PATH: `${dirname(tool("envoy-gateway"))}:${process.env.PATH}`,
+  };
   const steps = transcriptOf(join(projectRoot, "docs/ci.md"));
   const codes = [];
   for (const { command, shown } of steps) {
