@@ -94,7 +94,7 @@ function cannotExpand(error: ExpansionError, impact: Impact, { mayWait }: Contex
   return {
     ...fact,
     excuse: impact.kind === "absent" ? "awaits-target" : undefined,
-    fix: waits ? `${fact.fix}; once it is there, ${applyAgain}` : withAwaitHint(fact.fix),
+    ...(waits ? { fix: `${fact.fix}; once it is there, ${applyAgain}` } : withAwaitHint(fact.fix)),
   };
 }
 

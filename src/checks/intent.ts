@@ -6,7 +6,7 @@ import { memoised } from "../lib/memo.js";
 import { policyKind, policyOf } from "../patch/policy.js";
 import { isApplied } from "../patch/replay.js";
 import type { Simulation } from "../patch/simulation.js";
-import { attachesToRoute } from "../traffic/table/attached.js";
+import { attachesToRoute, isForRoutes } from "../traffic/table/attached.js";
 import { credentialKinds } from "../traffic/table/protections.js";
 import { protectionSources } from "../traffic/table/sources.js";
 import type { EffectiveRoute, Protection, ProtectionKind } from "../traffic/table/types.js";
@@ -54,8 +54,9 @@ function settingIn(
 ): Json | undefined {
   const source = protectionSources[kind];
   if (!object || (object.kind !== source.kind && !(kind === "tls" && object.kind === "ListenerSet"))) return undefined;
-  const isForRoutes = kind !== "tls" && targetsOf(object).every((target) => target.kind?.endsWith("Route"));
-  return isForRoutes && !attachesToRoute(object, route, objects) ? undefined : valueAt(object, "spec", ...source.field);
+  return kind !== "tls" && isForRoutes(object) && !attachesToRoute(object, route, objects)
+    ? undefined
+    : valueAt(object, "spec", ...source.field);
 }
 
 const authenticates = (kind: ProtectionKind): boolean => kind === "ext-auth" || credentialKinds.includes(kind);

@@ -69,7 +69,7 @@ function fixFor({ kind }: Protection, { after }: Change): string {
   if (after?.kind === policyKind)
     return "add to what is there instead of replacing it, and give a new route the per-filter config of the one that it precedes";
   if (after?.kind !== source.kind)
-    return `attach a ${source.kind} with ${source.field.join(".")} to the route that now takes them`;
+    return `attach a ${source.kind} with ${source.field.join(".")} to the route that now takes them, with mergeType if the Gateway has one too`;
   const merge = kind === "client-certificate" ? "" : ", or set mergeType on a policy for a route";
   return `only the most specific ${source.kind} applies, so repeat ${source.field.join(".")} in this one${merge}`;
 }

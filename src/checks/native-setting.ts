@@ -6,6 +6,7 @@ import { placeOf } from "../patch/policy.js";
 import { isApplied, type Run } from "../patch/replay.js";
 import { submittedRun } from "../patch/simulation.js";
 import { nativeChanges, nativeField } from "../rewrite/native/changes.js";
+import { isForRoutes } from "../traffic/table/attached.js";
 import type { Check, Report } from "./check.js";
 
 const codes = defineCodes({
@@ -18,6 +19,10 @@ const codes = defineCodes({
   },
 });
 
+/** Whether a route's policy of this kind could take the place of a Gateway's, with all that it protects. */
+const replacesWider = (kind: string, { objects }: Environment): boolean =>
+  (kind === "SecurityPolicy" || kind === "BackendTrafficPolicy") && !objects.list(kind).every(isForRoutes);
+
 /** Each native field is advised once, at the first operation that it could stand in for. */
 function nativeAdvice({ steps, policy, input }: Run, environment: Environment): Report[] {
   const advised = new Set<string>();
@@ -29,6 +34,9 @@ function nativeAdvice({ steps, policy, input }: Run, environment: Environment): 
     if (fresh.length === 0) return [];
     for (const field of fresh) advised.add(field);
     const isExact = filters.length === 0 && settings.every(({ setting }) => setting.convert);
+    const caution = fresh.some((field) => replacesWider(field.split(" ")[0] ?? "", environment))
+      ? " (on a route with mergeType: StrategicMerge, or it replaces the Gateway's policy)"
+      : "";
     return [
       {
         code: codes.PW740,
@@ -36,8 +44,8 @@ function nativeAdvice({ steps, policy, input }: Run, environment: Environment): 
         place: placeOf(patch),
         cause: `Envoy Gateway has a ${isExact ? "field" : "similar feature"} for this: ${listed(fresh, 3)}`,
         fix: isExact
-          ? 'set it there instead; "patchwarden migrate" writes it'
-          : "use it instead, if it does what you need",
+          ? `set it there instead${caution}; "patchwarden migrate" writes it`
+          : `use it instead${caution}, if it does what you need`,
       },
     ];
   });

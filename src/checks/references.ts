@@ -1,3 +1,4 @@
+import { askForFilter } from "../findings/fact.js";
 import { freshReferences, httpFiltersOf, lostHttpFilters, referencesOf, type Reference } from "../envoy/references.js";
 import { blame, lastToChange, locationOf } from "../findings/blame.js";
 import { insteadOf, namesText, nearName } from "../findings/not-found.js";
@@ -152,6 +153,7 @@ function describe(use: Use, simulation: Simulation, redactor: Redactor): Report 
       ...location,
       cause: `${missing} on its listener, so this per-route config is never read`,
       fix,
+      tenantFix: meant ? undefined : askForFilter,
     };
   }
   const { to } = use;

@@ -49,6 +49,8 @@ export interface Fact {
   readonly cause: string;
   /** An instruction with no full stop. */
   readonly fix?: string;
+  /** For an author under the restricted profile, which forbids `fix`. */
+  readonly tenantFix?: string;
   /** It holds whatever else is in doubt. */
   readonly restsOn: readonly Premise[];
   readonly excuse?: Excuse;
@@ -81,8 +83,13 @@ export const keyOfFact = ({ gateway, code, guardrail, identity, place }: Fact): 
   JSON.stringify([gateway, code.id, guardrail?.name, identity ?? place]);
 
 /** What is said, without where. */
-export type Remark = Pick<Fact, "code" | "cause" | "fix">;
+export type Remark = Pick<Fact, "code" | "cause" | "fix" | "tenantFix">;
 
 /** For a fact that a policy may wait on, when this one does not. */
-export const withAwaitHint = (fix: string): string =>
-  `${fix}. If its target is yet to come, set the annotation ${apiGroup}/await-target: "true"`;
+export const withAwaitHint = (fix: string): Pick<Fact, "fix" | "tenantFix"> => ({
+  fix: `${fix}. If its target is yet to come, set the annotation ${apiGroup}/await-target: "true"`,
+  tenantFix: `${fix}. If its target is yet to come, create that first`,
+});
+
+/** Tenants cannot patch a listener. */
+export const askForFilter = "drop it, or ask the cluster's operator for that filter";

@@ -21,7 +21,7 @@ export interface Circumstances {
   /** Whether something that the fact rests on is in doubt. */
   readonly inDoubt?: boolean;
   /** The guardrails that select this change, whose `severities` and `failurePolicy` apply to the checks' facts too. */
-  readonly guardrails?: readonly Omit<Enforcement, "name">[];
+  readonly guardrails?: readonly (Omit<Enforcement, "name"> & { readonly profile?: string })[];
 }
 
 interface Grade {
@@ -106,7 +106,9 @@ export function grade(fact: Fact, circumstances: Circumstances): Finding | undef
     ? gradeViolation(fact, fact.guardrail, circumstances)
     : gradeCheck(fact, circumstances);
   if (severity === "ignore") return undefined;
-  const { code, gateway, owner, place, cause, fix, restsOn } = fact;
+  const { code, gateway, owner, place, cause, restsOn } = fact;
+  const isTenant = circumstances.guardrails?.some(({ profile }) => profile === "restricted") === true;
+  const fix = (isTenant ? fact.tenantFix : undefined) ?? fact.fix;
   return {
     code: code.id,
     category: code.category,

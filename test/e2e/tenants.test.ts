@@ -2,7 +2,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { explain, isError } from "../../src/findings/finding.js";
 import { attached, gatewayOf, guardrail, ownListener, patchPolicy, routeOf } from "../differential/tenants/cluster.js";
 import { ruleFor, shared, startCluster, startOf } from "../differential/tenants/cluster.js";
-import { protections } from "../differential/tenants/platform.js";
+import { floodLimit, protections } from "../differential/tenants/platform.js";
 import { runSequences } from "../differential/tenants/run.js";
 import { patch } from "../support/policies.js";
 import { httpListener, object } from "../twin/objects.js";
@@ -65,6 +65,31 @@ describe("a tenant's ordinary objects under restricted", () => {
     rules: [{ backendRefs: [{ name: "app", port: 80 }] }],
   });
   const forOneName = gatewayOf("platform/edge", httpListener("http", 80, { hostname: "blue.example.com" }));
+  const tls = { protocol: "HTTPS", tls: { certificateRefs: [{ name: "cert" }] } };
+  const secure = gatewayOf("platform/secure", httpListener("https", 443, tls));
+  const onSecure = (hostname) =>
+    object("HTTPRoute", "red/tls", {
+      ...route("red/tls", hostname).spec,
+      parentRefs: [{ namespace: "platform", name: "secure" }],
+    });
+  const backendTls = object("BackendTLSPolicy", "red/tls", {
+    targetRefs: [{ group: "", kind: "Service", name: "app" }],
+    validation: { hostname: "app.red", wellKnownCACertificates: "System" },
+  });
+  const ownAuth = { http: { backendRefs: [{ name: "app", port: 80 }] } };
+  const features = {
+    compressor: [{ type: "Gzip", gzip: {} }],
+    faultInjection: { abort: { httpStatus: 500, percentage: 1 } },
+    retry: { numRetries: 3 },
+    loadBalancer: { type: "ConsistentHash", consistentHash: { type: "SourceIP" } },
+    requestBuffer: { limit: "1Mi" },
+    responseOverride: [
+      {
+        match: { statusCodes: [{ type: "Value", value: 503 }] },
+        response: { body: { type: "Inline", inline: "down" } },
+      },
+    ],
+  };
   const blueApi = route("blue/app", "blue.example.com", "/api");
   const onOwnHost = (path, value) =>
     patchPolicy("red/p", [
@@ -89,6 +114,28 @@ describe("a tenant's ordinary objects under restricted", () => {
     ],
     ["a name beside a route without one", [...start, route("blue/all")], route("red/new", "new.example.com"), ""],
     ["a name that the platform redirects to HTTPS", [...start, toHttps], route("red/new", "new.example.com"), "PW618"],
+    ["a route that its neighbour's hides today", start, route("red/hidden", "blue.example.com"), "PW618"],
+    ["its neighbour's name on another port", [...start, secure], onSecure("blue.example.com"), "PW618"],
+    ["its own name on another port", [...start, secure], onSecure("red.example.com"), ""],
+    [
+      "JWT with remote keys",
+      start,
+      onApp("SecurityPolicy", {
+        jwt: { providers: [{ name: "a", remoteJWKS: { uri: "https://keys.example.org/jwks" } }] },
+      }),
+      "",
+    ],
+    ["basic auth", start, onApp("SecurityPolicy", { basicAuth: { users: { name: "users" } } }), ""],
+    ["TLS to its backend", start, backendTls, ""],
+    ["a rate limit", start, onApp("BackendTrafficPolicy", floodLimit(5)), ""],
+    ["its own auth", start, onApp("SecurityPolicy", { extAuth: ownAuth }), ""],
+    [
+      "auth that picks another route",
+      start,
+      onApp("SecurityPolicy", { extAuth: { ...ownAuth, recomputeRoute: true } }),
+      "PW614",
+    ],
+    ["many features at once", start, onApp("BackendTrafficPolicy", features), ""],
     ["a path by invitation", [...start, route("blue/app", "blue.example.com", "/", invitation)], login, ""],
     ["a path on a shared host", [...start, guardrail({ sharedHosts: ["blue.*"] })], login, ""],
     [

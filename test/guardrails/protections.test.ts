@@ -176,6 +176,39 @@ describe.each([-5, 10])("under filters that the platform patches in at priority 
   });
 });
 
+test("a header that the platform's patch strips from a tenant's route stays stripped", async () => {
+  const strip = byRed(route("/request_headers_to_remove", ["x-user"]), {
+    priority: -1,
+    metadata: { namespace: "platform" },
+  });
+  const world = storing(guardedBy({ profile: "restricted" }), strip);
+  await verdicts(world)("", route("/request_headers_to_remove", ["x-debug"]), "PW613");
+  await verdicts(world)("", route("/request_headers_to_remove/-", "x-debug"));
+});
+
+test.each([
+  [
+    "a native setting",
+    route("/route/retry_policy", { retry_on: "5xx", num_retries: 2 }),
+    /PW740.*mergeType: StrategicMerge/,
+  ],
+  [
+    "a missing filter",
+    route(perFilter("envoy.filters.http.fault"), wrapper({ disabled: true })),
+    /PW303.*ask the cluster's operator/,
+  ],
+  ["a missing target", cluster("/connect_timeout", "1s", "httproute/red/later/rule/0"), /PW102.*create that first/],
+])("the advice on %s is a step that a tenant can take safely", async (_name, operation, advice) => {
+  const limit = {
+    apiVersion: "gateway.envoyproxy.io/v1alpha1",
+    kind: "BackendTrafficPolicy",
+    metadata: { namespace: "red", name: "limit" },
+    spec: { targetRefs: [{ group: "gateway.networking.k8s.io", kind: "Gateway", name: "web" }] },
+  };
+  const { all } = await judged(byRed(operation), storing(guardedBy({ profile: "restricted" }), limit));
+  expect(all).toMatch(advice);
+});
+
 test("a delete is denied if it makes a stored policy take a protection off", async () => {
   const decoy = byRed(host("/routes/0", { match: { path: "/decoy" }, direct_response: { status: 200 } }), {
     priority: -1,

@@ -1,5 +1,5 @@
 import { httpFiltersOf as filterNamesOf } from "../../envoy/references.js";
-import type { Remark } from "../../findings/fact.js";
+import { askForFilter, type Remark } from "../../findings/fact.js";
 import { equal, listAt, numberAt, objectAt, objectsAt, valueAt } from "../../lib/json.js";
 import type { JsonList, JsonObject } from "../../lib/json.js";
 import { eachFreshItem } from "../../lib/lists.js";
@@ -48,6 +48,7 @@ function whyUnread(filter: string, table: string, { config, schema }: View): Rem
     code: codes.PW312,
     cause: "only other filter chains of the listener have this filter, so the per-route config is never read",
     fix: "add the filter to the chain that serves this route table",
+    tenantFix: askForFilter,
   };
 }
 
@@ -126,6 +127,7 @@ const descriptorsWrite = (name: string, address: Address, stage: number): Write 
       code: codes.PW311,
       cause: `the listener has no rate limit filter of stage ${stage} to read these rate_limits, so nothing is limited`,
       fix: "add that filter to the listener",
+      tenantFix: askForFilter,
     };
   },
 });

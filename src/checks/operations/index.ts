@@ -73,7 +73,7 @@ function ownFailure(step: Step<Failure>, wasStored: boolean, impact: Simulated, 
   const { cause, fix } = lacking ? { cause: `${report.cause}: ${lacking.cause}`, fix: lacking.fix } : report;
   return context.mayWait
     ? { ...report, cause: `${cause}, so the operation does nothing for now`, fix }
-    : { ...report, cause, fix: withAwaitHint(fix) };
+    : { ...report, cause, ...withAwaitHint(fix) };
 }
 
 /** The first failure of a stored policy. `earlier` is its run without the change. */

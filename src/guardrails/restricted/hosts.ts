@@ -2,13 +2,19 @@ import { annotation, type KubeObject } from "../../kube/object.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { isKind, itemsOf } from "../../kube/types.js";
 import { canonicalText, equal, type JsonObject } from "../../lib/json.js";
-import { memoised } from "../../lib/memo.js";
+import { groupBy } from "../../lib/lists.js";
+import { memoised, memoisedWith } from "../../lib/memo.js";
 import { wordsOf } from "../../rewrite/annotations.js";
 import type { Arrival, Site } from "../../traffic/compare/sites.js";
+import { entriesOf } from "../../traffic/table/entries.js";
+import { streamRoute } from "../../traffic/table/routes.js";
 import type { EffectiveRoute } from "../../traffic/table/types.js";
-import { routesOf, type VirtualHost } from "../../traffic/walk.js";
+import { hostsOf, routesOf, type VirtualHost } from "../../traffic/walk.js";
 import { ownerOf, type Owner } from "../../xds/resource.js";
+import type { Schema } from "../../xds/schema.js";
+import type { Snapshot } from "../../xds/snapshot.js";
 import { fitsAny } from "../glob.js";
+import type { Configs } from "./comparison.js";
 import { redirectsToHttps } from "./losses.js";
 
 /* A host name belongs to the namespaces that serve it. This tells when another may serve it too. */
@@ -71,6 +77,44 @@ export function mayJoin(site: Site, newcomer: Newcomer): boolean {
     (keepsListener(site) && hasOwnListener(host, newcomer.objects)) ||
     owners.some((owner) => owner.namespace === newcomer.namespace || invites(owner, newcomer))
   );
+}
+
+/** Who serves a host name on one listener. */
+interface Service {
+  readonly host?: VirtualHost;
+  readonly owners: readonly Owner[];
+}
+
+const servicesIn = memoisedWith((config: Snapshot, schema: Schema): ReadonlyMap<string, readonly Service[]> => {
+  const ofHosts = config
+    .all("RouteConfiguration")
+    .flatMap(hostsOf)
+    .flatMap((host) => (host.domains ?? []).map((name) => ({ name, host, owners: routeOwnersOf(host) })));
+  const ofStreams = entriesOf(config, schema).flatMap((entry) => {
+    const owner = entry.manager ? undefined : streamRoute(entry).owner;
+    return owner ? entry.serverNames.map((name) => ({ name, owners: [owner] })) : [];
+  });
+  return groupBy([...ofHosts, ...ofStreams], ({ name }) => name);
+});
+
+/**
+ * The host names that the newcomer starts to serve though they are another's. That counts on any port, and for a route
+ * that the other's routes hide today.
+ */
+export function namesTaken({ before, after, schema }: Configs, newcomer: Newcomer): string[] {
+  const { namespace, objects, sharedHosts } = newcomer;
+  const isNewcomers = ({ owners }: Service): boolean => owners.some((owner) => owner.namespace === namespace);
+  return [...servicesIn(after, schema)].flatMap(([name, services]) => {
+    const [own, old] = [services.filter(isNewcomers), servicesIn(before, schema).get(name) ?? []];
+    if (name === "*" || own.length === 0 || old.some(isNewcomers) || fitsAny(sharedHosts, name)) return [];
+    // The platform may redirect a tenant's name from plain HTTP.
+    const held = old.filter(({ host }) => !host || !routesOf(host).every(redirectsToHttps));
+    const isAdmitted = ({ host }: Service): boolean =>
+      hasOwnListener(host, objects) &&
+      held.some((other) => ownerOf(other.host)?.namespace === ownerOf(host)?.namespace);
+    const owners = held.flatMap((service) => service.owners);
+    return owners.length === 0 || own.every(isAdmitted) || owners.some((owner) => invites(owner, newcomer)) ? [] : name;
+  });
 }
 
 /** Whether the newcomer may take requests from another namespace's route. */

@@ -1,5 +1,5 @@
 import type { ObjectStore } from "../../kube/store.js";
-import { canonicalText, stringAt, valueAt } from "../../lib/json.js";
+import { canonicalText, listAt, stringAt, valueAt } from "../../lib/json.js";
 import { memoisedWith } from "../../lib/memo.js";
 import { passesOn } from "../../traffic/compare/protections.js";
 import type { Shift } from "../../traffic/compare/shifts.js";
@@ -57,13 +57,33 @@ function isOthersRefusal(route: EffectiveRoute, { base, schema, objects, by }: L
 function lossesOfConnection(old: EffectiveRoute, now: EffectiveRoute, search: LossSearch): string[] {
   const [was, is] = [old.scope, now.scope];
   const lost = was.entry.protections.flatMap((protection) => {
+    // Whether a listener of its own Gateway has TLS is the tenant's choice.
+    if (protection.kind === "tls" && search.by === "routes") return [];
     const kept = is.entry.protections.find(({ kind }) => kind === protection.kind);
     return kept ? (newGap(protection, kept) ?? []) : `no longer meet ${protectionNames[protection.kind]}`;
   });
   const stopsRequiringTls =
     was.host.require_tls !== undefined && ![was.host.require_tls, "ALL"].includes(is.host.require_tls ?? "");
-  // The listeners of its own Gateway are the tenant's to change.
-  return [...(search.by === "routes" ? [] : lost), ...(stopsRequiringTls ? ["no longer need TLS"] : [])];
+  return [...lost, ...(stopsRequiringTls ? ["no longer need TLS"] : [])];
+}
+
+const headerLists = [
+  "request_headers_to_add",
+  "request_headers_to_remove",
+  "response_headers_to_add",
+  "response_headers_to_remove",
+];
+
+const headerRulesOf = ({ node, scope }: EffectiveRoute): string[] =>
+  headerLists.flatMap((list) =>
+    [node, scope.host].flatMap((holder) => listAt(holder, list)).map((rule) => canonicalText([list, rule])),
+  );
+
+/** Such as the removal of a header that a client could forge. Only a patch puts one there that Envoy Gateway did not. */
+function losesHeaderRule(old: EffectiveRoute, now: EffectiveRoute, { base, schema, by }: LossSearch): boolean {
+  const kept = new Set(headerRulesOf(now));
+  const lost = by === "patches" && old.owner ? headerRulesOf(old).filter((rule) => !kept.has(rule)) : [];
+  return lost.some((rule) => !unpatchedRows(old, base, schema).some((row) => headerRulesOf(row).includes(rule)));
 }
 
 function lossesOn(old: EffectiveRoute, now: EffectiveRoute, search: LossSearch): Lost[] {
@@ -75,7 +95,8 @@ function lossesOn(old: EffectiveRoute, now: EffectiveRoute, search: LossSearch):
       : { text: loss, guard: filter.name };
   });
   const refusal = !passesOn(old) && isOthersRefusal(old, search) ? ["reach a backend where they were turned away"] : [];
-  return [...ofGuards, ...[...refusal, ...lossesOfConnection(old, now, search)].map((text) => ({ text }))];
+  const headers = losesHeaderRule(old, now, search) ? ["lose a header rule that another policy patches in"] : [];
+  return [...ofGuards, ...[...refusal, ...headers, ...lossesOfConnection(old, now, search)].map((text) => ({ text }))];
 }
 
 const rowsByCluster = memoisedWith((config: Snapshot, schema: Schema) => {

@@ -1,9 +1,8 @@
 import type { KubeObject } from "../../kube/object.js";
-import { targetSelectorsOf, upwardRefsOf } from "../../kube/references.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { equal, objectAt, objectsAt, stringAt, valueAt } from "../../lib/json.js";
 import { memoisedWith } from "../../lib/memo.js";
-import { attachesToGateway, attachesToRoute } from "../../traffic/table/attached.js";
+import { attachesToGateway, attachesToRoute, isForRoutes } from "../../traffic/table/attached.js";
 import { kindOfFilter } from "../../traffic/table/protections.js";
 import { effectiveRoutes } from "../../traffic/table/routes.js";
 import { protectionSources } from "../../traffic/table/sources.js";
@@ -20,9 +19,6 @@ export const overridingKinds = [
   "EnvoyExtensionPolicy",
   "ClientTrafficPolicy",
 ];
-
-export const isForRoutes = (policy: KubeObject): boolean =>
-  [...upwardRefsOf(policy), ...targetSelectorsOf(policy)].every(({ kind }) => kind?.endsWith("Route"));
 
 const authServicesOf = (policy: KubeObject): (string | undefined)[] =>
   ["http", "grpc"]

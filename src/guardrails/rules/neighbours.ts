@@ -18,7 +18,7 @@ import {
   type Configs,
   type IsTenant,
 } from "../restricted/comparison.js";
-import { mayJoin, mayTake, routeOwnersOf, shareAnnotation, type Newcomer } from "../restricted/hosts.js";
+import { mayJoin, mayTake, namesTaken, routeOwnersOf, shareAnnotation, type Newcomer } from "../restricted/hosts.js";
 import { withoutStored } from "../restricted/losses.js";
 import { grouped, isForAnotherReview, stepBehind } from "../restricted/reports.js";
 import type { Rule, Violation } from "../rule.js";
@@ -36,6 +36,8 @@ const codes = defineCodes({
       "In the final config they go elsewhere or behave differently, or its host gains a route that it has not invited.",
   },
 });
+
+const harming = { code: codes.PW618, commitMayFix: true };
 
 interface Harm {
   readonly shift: Shift;
@@ -109,12 +111,16 @@ function neighbourViolations({ simulation, redactor }: Simulated, spec: Spec, co
   const isOtherTenant: IsTenant = (other = "") =>
     other !== namespace && selectsNamespace({ spec }, other, context.objects);
   const configOf = (side: Replay): Snapshot => withoutPatches(side, isOtherTenant, schema);
-  const harms =
-    kind === policyKind
-      ? harmsOfPatches(simulation, newcomer, context)
-      : harmsBetween({ before: configOf(before), after: configOf(after), schema }, newcomer, kind);
+  const configs = kind === policyKind ? undefined : { before: configOf(before), after: configOf(after), schema };
+  const harms = configs ? harmsBetween(configs, newcomer, kind) : harmsOfPatches(simulation, newcomer, context);
+  const ofNames = (configs ? namesTaken(configs, newcomer) : [])
+    .filter((name) => !harms.some((harm) => harm.kind === "takes" && harm.shift.site.name === name))
+    .map((name) => {
+      const [cause, fix] = wordings.takes(name, "", namespace);
+      return { ...harming, identity: `takes ${name}`, cause, fix };
+    });
   const keyOf = (harm: Harm): string => (harm.kind === "takes" ? `takes ${harm.shift.site.name}` : harm.kind);
-  return grouped(harms, keyOf, redactor).flatMap(({ first, routes }) => {
+  const ofRequests = grouped(harms, keyOf, redactor).flatMap(({ first, routes }) => {
     const step = kind === policyKind ? stepBehind(first, simulation, (one) => one === namespace) : undefined;
     if (isForAnotherReview(step, simulation, context)) return [];
     // The author wrote the name, unless a wildcard of theirs takes the other's.
@@ -123,13 +129,14 @@ function neighbourViolations({ simulation, redactor }: Simulated, spec: Spec, co
     const [cause, fix] = wordings[first.kind](host, routes.text(), namespace);
     const isRedirected = first.shift.before?.action.kind === "redirect" && first.kind === "takes";
     return {
-      code: codes.PW618,
+      ...harming,
       identity: keyOf(first),
       ...locationOf(step, simulation),
       cause,
       fix: isRedirected ? `attach the route to the HTTPS listener alone by sectionName, ${fix}` : fix,
     };
   });
+  return [...ofRequests, ...ofNames];
 }
 
 /** It denies no delete: what a neighbour would lose by one is never a reason to hold a tenant. */

@@ -6,17 +6,18 @@ import { withChanges } from "../../kube/store.js";
 import { policyKind } from "../../patch/policy.js";
 import { replay, type Replay } from "../../patch/replay.js";
 import type { Simulation } from "../../patch/simulation.js";
+import { isForRoutes } from "../../traffic/table/attached.js";
 import { commonCodes } from "../common.js";
 import { configAsStored, policiesOf, withoutPatches, type IsTenant } from "../restricted/comparison.js";
 import { lossesBetween, withoutStored, type Loss } from "../restricted/losses.js";
 import { patchLosses } from "../restricted/patch-losses.js";
-import { isForRoutes, isOwnPolicy, overridingKinds } from "../restricted/policies.js";
+import { isOwnPolicy, overridingKinds } from "../restricted/policies.js";
 import { grouped, isForAnotherReview, stepBehind } from "../restricted/reports.js";
 import { restrictedCodes } from "../restricted/violations.js";
 import type { Rule, Violation } from "../rule.js";
 import type { Spec } from "../spec.js";
 
-const weakening = { code: restrictedCodes.PW613, deniesDelete: true };
+const weakening = { code: restrictedCodes.PW613, deniesDelete: true, commitMayFix: true };
 
 const causeOf = (routes: string, { text }: Loss): string =>
   `it weakens a protection that is not the namespace's own: requests ${text} on ${routes}`;

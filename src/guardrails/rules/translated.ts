@@ -9,9 +9,10 @@ import { elementsOf, keyOf, resolve } from "../../xds/address.js";
 import { parseClusterName, parseFilterName, parseSource } from "../../xds/names.js";
 import type { ResourceType } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
-import { differencesBetween, type Difference } from "../difference.js";
+import { differencesBetween, nameOfField, type Difference } from "../difference.js";
 import { effectBudget } from "../edit.js";
 import { overridingKinds } from "../restricted/policies.js";
+import { notOpen } from "../restricted/violations.js";
 import type { Rule, Violation } from "../rule.js";
 import type { Spec } from "../spec.js";
 import { boundViolation } from "./bounds.js";
@@ -38,13 +39,20 @@ function isMadeFor(namespace: string, type: ResourceType, name: string, { addres
   );
 }
 
+/** Envoy picks a request's filters by its first route, so one that an auth service sends to another meets none of that one's. */
+const rerouting = (difference: Difference): Violation | undefined =>
+  nameOfField(difference.trail.at(-1)) === "ExtAuthz.clear_route_cache" && difference.after === true
+    ? { ...notOpen(difference), fix: "remove recomputeRoute, or ask the cluster's operator for an exception" }
+    : undefined;
+
 function violationsIn({ before, after, schema }: Simulation, namespace: string): Found[] {
   const budget = effectBudget();
   return after.base.changesSince(before.base).flatMap(({ type, name, before: old, after: now }) => {
     if (!now || type === "Secret" || type === "ClusterLoadAssignment") return [];
     return differencesBetween(old, now, schema.resource(type), schema, budget).flatMap((difference) => {
       if (!isMadeFor(namespace, type, name, difference)) return [];
-      const violation = codeViolation(difference) ?? formatViolation(difference) ?? boundViolation(difference);
+      const violation =
+        codeViolation(difference) ?? formatViolation(difference) ?? boundViolation(difference) ?? rerouting(difference);
       return violation ? { type, name, difference, violation } : [];
     });
   });

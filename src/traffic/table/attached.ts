@@ -17,6 +17,10 @@ function attachesTo(policy: KubeObject, target: Owner, objects: ObjectStore): bo
   );
 }
 
+/** Whether all that a policy targets is routes. */
+export const isForRoutes = (policy: KubeObject): boolean =>
+  [...upwardRefsOf(policy), ...targetSelectorsOf(policy)].every(({ kind }) => kind?.endsWith("Route"));
+
 const andWhole = (owner: Owner | undefined): Owner[] => (owner ? [owner, { ...owner, sectionName: undefined }] : []);
 
 /** Whether a policy targets the route's object, or its rule. */
