@@ -190,6 +190,12 @@ describe("a tenant's ordinary objects under restricted", () => {
       /PW602/,
     ],
     [
+      "an open path on the platform's Gateway",
+      guarded,
+      onOwnHost("/routes/0", { match: { path: "/a" }, route: { cluster: "httproute/red/app/rule/0" } }),
+      "PW613",
+    ],
+    [
       "a maintenance page on the platform's Gateway",
       guarded,
       onOwnHost("/routes/0", { match: { prefix: "/" }, direct_response: { status: 503 } }),

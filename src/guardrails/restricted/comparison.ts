@@ -10,7 +10,7 @@ import { shiftsBetween, type Shift } from "../../traffic/compare/shifts.js";
 import type { Alike } from "../../traffic/compare/sites.js";
 import { sideOf } from "../../traffic/compare/summary.js";
 import { entryText, matchText } from "../../traffic/table/text.js";
-import type { EffectiveRoute } from "../../traffic/table/types.js";
+import { routesOf } from "../../traffic/walk.js";
 import { parseClusterName } from "../../xds/names.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
@@ -55,9 +55,12 @@ export function keyOfShift({ site, match }: Shift): string {
   return `${entry ? entryText(entry) : ""} ${site.name} ${matchText(match)}`;
 }
 
-/** A route that a patch adds has no owner of its own, and goes with its virtual host. */
-export const namespaceOf = ({ owner, scope }: EffectiveRoute): string | undefined =>
-  (owner ?? ownerOf(scope.host))?.namespace;
+/** Whether a tenant's route now takes the requests. One that a patch adds has no owner, and goes with those around it. */
+export function goesToTenant({ site, after }: Shift, isTenant: IsTenant): boolean {
+  const hosts = [site.before.host, site.after.host];
+  const owners = after?.owner ? [after.owner] : [...hosts, ...hosts.flatMap(routesOf)].map(ownerOf);
+  return owners.some((owner) => owner && isTenant(owner.namespace));
+}
 
 export const policiesOf = ({ runs }: Replay): Policy[] => runs.map(({ policy }) => policy);
 

@@ -9,7 +9,7 @@ import type { EffectiveRoute } from "../../traffic/table/types.js";
 import { clustersOf, type Route } from "../../traffic/walk.js";
 import type { Schema } from "../../xds/schema.js";
 import type { Snapshot } from "../../xds/snapshot.js";
-import { keyOfShift, namespaceOf, shiftsOf, type Configs, type IsTenant } from "./comparison.js";
+import { goesToTenant, keyOfShift, shiftsOf, type Configs, type IsTenant } from "./comparison.js";
 import { guardsOn, lossOf, newGap } from "./guards.js";
 import { isOwnFilter, isOwnPolicy, policiesOn, unpatchedRows } from "./policies.js";
 
@@ -126,7 +126,7 @@ export function lossesBetween(search: LossSearch): Loss[] {
   const losses = new Map<string, Loss>();
   for (const shift of shiftsOf(search, search.isTenant)) {
     const { before: old, after: now } = shift;
-    if (!now || !passesOn(now) || !search.isTenant(namespaceOf(now))) continue;
+    if (!now || !passesOn(now) || !goesToTenant(shift, search.isTenant)) continue;
     // Requests that were another namespace's are for the rule about neighbours.
     const isOwn = old && (!old.owner || search.isTenant(old.owner.namespace));
     for (const { text, guard } of [...(isOwn ? lossesOn(old, now, search) : []), ...lossesOnNewWays(shift, search)]) {
