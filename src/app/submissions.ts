@@ -18,7 +18,7 @@ export interface Submission extends Manifest {
 }
 
 /** A submission without the file that it came from. */
-export type Proposal = Pick<Submission, "object" | "deleted">;
+export type Proposal = Pick<Submission, "object" | "deleted" | "guesses">;
 
 /** A verdict, with where its object came from; a stored object has no manifest. */
 export interface Result extends Reviewed {
@@ -78,6 +78,6 @@ export async function reviewProposals(
   return submissions.flatMap((submission) => {
     const result = results.get(submission);
     if (!result || submission.deleted) return result ?? [];
-    return { ...result, verdict: withCrdFindings(result.verdict, submission.object, world) };
+    return { ...result, verdict: withCrdFindings(result.verdict, submission.object, world, submission.guesses) };
   });
 }

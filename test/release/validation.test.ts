@@ -1,3 +1,5 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { bundledVersions, loadRelease } from "../../src/adapters/files/releases.js";
@@ -126,6 +128,20 @@ describe("check", () => {
 
   test("says which values were not checked", async () => {
     expect(await findings(route('hostnames: ["${HOST}"]'))).toContain("PW829 info spec.hostnames[0]");
+  });
+
+  test("does not refuse a value that was made up for a Flux variable", async () => {
+    const postBuild = { substituteFrom: [{ kind: "Secret", name: "vars" }] };
+    const flux = { ...object("kustomize.toolkit.fluxcd.io/v1", "Kustomization"), spec: { path: "./app", postBuild } };
+    const root = dirname(file(flux));
+    mkdirSync(join(root, "app"));
+    const rules = 'rules: [{matches: [{path: {value: "${BASE}"}}], timeouts: {request: "${WAIT}"}}]';
+    writeFileSync(join(root, "app/route.json"), JSON.stringify(route(rules)));
+    const result = (await check("--offline", root)).find(({ kind }) => kind === "HTTPRoute");
+    expect([result.allowed, result.findings.map(({ code }) => code)]).toEqual([
+      true,
+      expect.arrayContaining(["PW829"]),
+    ]);
   });
 
   test("does not deny by a release that is only assumed", async () => {

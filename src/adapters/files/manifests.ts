@@ -15,6 +15,8 @@ export interface Manifest {
   readonly through?: string;
   /** It is made up, for an object that a chart from elsewhere will bring. */
   readonly isStandIn?: boolean;
+  /** Values that were made up for its variables. */
+  readonly guesses?: readonly string[];
 }
 
 export const placeOf = ({ file, lineOf }: Manifest, place?: string): string => `${labelOf(file)}:${lineOf(place)}`;

@@ -82,7 +82,14 @@ function postBuild(manifests: Manifest[], owner: KubeObject, lookUp: Lookup): Ma
       marks["kustomize.toolkit.fluxcd.io/substitute"] !== "disabled" &&
       object.kind !== "Secret" &&
       (isReadFromFiles(object) || groupOf(object.apiVersion).endsWith(".fluxcd.io"));
-    return { ...manifest, object: isSubject ? (substituted(object, lookUp) as KubeObject) : object };
+    const guesses: string[] = [];
+    const noting: Lookup = (name, fallback, field, isWhole) => {
+      const value = lookUp(name, fallback, field, isWhole);
+      // A number is made up to fit its field, and its digits would be found in other values.
+      if (value === standInFor(name, field, isWhole) && !/^\d+$/.test(value)) guesses.push(value);
+      return value;
+    };
+    return { ...manifest, object: isSubject ? (substituted(object, noting) as KubeObject) : object, guesses };
   });
 }
 
