@@ -30,6 +30,13 @@ test("every subscription leads to a file that is there, and clusters carry their
   expect(store.load_assignment.endpoints[0].lb_endpoints).not.toEqual([]);
 });
 
+test("the bootstrap has a local cluster, as Envoy Gateway's has", async () => {
+  const path = folder();
+  await exportTo(path);
+  const { cluster_manager, static_resources } = JSON.parse(read(path, "bootstrap.json"));
+  expect(static_resources.clusters).toContainEqual({ name: cluster_manager.local_cluster_name });
+});
+
 test("a second export takes the place of the first", async () => {
   const path = folder();
   await exportTo(path);
@@ -46,7 +53,16 @@ test.each([
     () => ["--resources", file(named("reuse", onListener(add("/enable_reuse_port", false))))],
     "Envoy would refuse Listener",
   ],
-  ["a placeholder for a secret", () => [file(policy(onRoutes(header("x-key", "[redacted]"))))], "holds a secret value"],
+  [
+    "a placeholder for a secret",
+    () => [file(policy(onRoutes(header("x-key", "[redacted]"))))],
+    "a password, in its own settings",
+  ],
+  [
+    "a placeholder on a route",
+    () => [file(policy(onRoutes(add("/virtual_hosts/0/routes/0/stat_prefix", "[redacted]"))))],
+    'a password, in "httproute/shop/',
+  ],
 ])("%s is refused, and nothing is written", async (_state, args, message) => {
   const path = folder();
   await exportTo(path);

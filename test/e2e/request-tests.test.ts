@@ -255,3 +255,17 @@ test("the model agrees with Envoy where it answers, and fails the rest", async (
   expect(Object.keys(found)).toEqual(["subtle"]);
   expect(found.subtle.match(/cannot be answered: .*--envoy/g)).toHaveLength(subtle.length);
 });
+
+test("a limit that the proxies share holds, as they have a local cluster by default", async () => {
+  const always = { default_value: { numerator: 100 } };
+  const limiter = filter("local_ratelimit", "local_ratelimit.v3.LocalRateLimit", {
+    stat_prefix: "a",
+    token_bucket: { max_tokens: 2, fill_interval: "3600s" },
+    filter_enabled: always,
+    filter_enforced: always,
+    local_cluster_rate_limit: {},
+  });
+  const requests = [get("/web", { status: 200 }, { repeat: 2 }), get("/web", { status: 429 })];
+  const shared = { name: "shared", object: policy(onListener(add(`${hcm}/http_filters/0`, limiter))), requests };
+  expect(await failures([...shop, ...routes("web")], [shared])).toEqual({});
+});

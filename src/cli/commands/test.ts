@@ -11,7 +11,11 @@ import { explain, type Finding } from "../../findings/finding.js";
 import { guardrailsIn } from "../../guardrails/guardrail.js";
 import { isReadFromFiles } from "../../kube/kinds.js";
 import { subjectOf } from "../../kube/object.js";
+import { proxyImageOf } from "../../kube/proxy-settings.js";
+import { deadline } from "../../lib/deadline.js";
 import { counted, oneLine, quoted } from "../../lib/text.js";
+import { buildOf } from "../../release/choose-build.js";
+import { minorOf } from "../../release/version.js";
 import { gradeAll } from "../../review/grade.js";
 import { faultFacts } from "../../review/guardrail-review.js";
 import type { World } from "../../review/ports.js";
@@ -66,6 +70,22 @@ function refuseBroken({ objects, schema }: World, file: string): void {
   }
 }
 
+/** Requests go through the Envoy that was given, and a pass there proves less for proxies of another version. */
+async function noteOtherEnvoy(sources: Sources, file: string): Promise<void> {
+  const { envoy, release, objects, controller } = sources.world();
+  const identity = await envoy?.identify(deadline());
+  if (identity?.kind !== "found") return;
+  const own = minorOf(identity.build.split("/")[1] ?? "");
+  const other = sources
+    .gateways()
+    .map((gateway) => buildOf(release, { image: proxyImageOf(gateway, objects, controller) }).version)
+    .find((version) => version !== own);
+  if (other)
+    process.stderr.write(
+      `patchwarden: ${oneLine(file)}: requests go through Envoy ${own}, and the proxies run ${other}\n`,
+    );
+}
+
 async function runSuite(
   { file, sources: own, cases }: Suite,
   flags: SourceFlags,
@@ -81,6 +101,7 @@ async function runSuite(
   const sources = await openSources({ ...flags, ...files }, { offline: true });
   try {
     refuseBroken(sources.world(), file);
+    if (cases.some(({ probes }) => probes.length > 0)) await noteOtherEnvoy(sources, file);
     const done: TestCase[] = [];
     for (const each of cases)
       done.push({ name: each.name, file, line: each.line, ...(await runCase(each, sources, sandbox)) });

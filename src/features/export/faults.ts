@@ -5,8 +5,9 @@ import { referencesOf } from "../../envoy/references.js";
 import { mark } from "../../findings/redact.js";
 import { unlimited } from "../../lib/budget.js";
 import { standIn } from "../../lib/stand-in.js";
-import { toPointer, type JsonObject } from "../../lib/json.js";
-import { quoted } from "../../lib/text.js";
+import { stringAt, toPointer, type JsonObject } from "../../lib/json.js";
+import { mapObjects } from "../../lib/map-objects.js";
+import { listed, quoted } from "../../lib/text.js";
 import type { Build } from "../../release/build.js";
 import { staticNames } from "../../xds/bootstrap.js";
 import { resourceName, resourceTypes, type ResourceType } from "../../xds/resource.js";
@@ -31,6 +32,18 @@ const placeholders = [mark, standIn].flatMap((text) => [text, btoa(text).slice(0
 
 export const holdsPlaceholder = (text: string): boolean =>
   placeholders.some((placeholder) => text.includes(placeholder));
+
+/** The innermost filters, routes and the like, whose names tell which policy they come from. */
+function holdersOfPlaceholders(resource: JsonObject): string[] {
+  const names = new Set<string>();
+  mapObjects(resource, (node, path) => {
+    const name = path.length === 0 ? "its own settings" : stringAt(node, "name");
+    if (name === undefined || !holdsPlaceholder(JSON.stringify(node))) return node;
+    names.add(path.length === 0 ? name : quoted(name));
+    return {};
+  });
+  return [...names];
+}
 
 const maxFaults = 20;
 
@@ -70,7 +83,10 @@ function portabilityFaults(
   const text = JSON.stringify(withFileSources(resource, directory));
   if (text.includes('"ads":{')) reasons.push("subscribes to something that only a control plane can serve");
   if (holdsPlaceholder(text))
-    reasons.push("holds a secret value, such as an API key or a password, that patchwarden does not know");
+    reasons.push(
+      `holds a secret value, such as an API key or a password, in ${listed(holdersOfPlaceholders(resource))}, and an ` +
+        "export holds none. Fix: export without the policy that sets it, or patch it to be read from a file",
+    );
   return [...new Set(reasons)].map((reason) => `${type} ${quoted(resourceName(type, resource))} ${reason}`);
 }
 

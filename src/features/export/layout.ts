@@ -99,13 +99,30 @@ export function runtimeOf(bootstrap: JsonObject | undefined): JsonObject {
   return { layers: layers.length > 0 ? layers : [gatewayRuntime] };
 }
 
+const localCluster = "patchwarden-local";
+
+/**
+ * A bootstrap's static resources, with a local cluster where the proxies have one, as by default they do. Envoy refuses a
+ * rate limit that is shared among proxies without it. It has no endpoints, so this one Envoy gets the whole limit.
+ */
+export function withLocalCluster(
+  resources: JsonObject & { readonly clusters: readonly JsonObject[] },
+  original: JsonObject | undefined,
+): JsonObject {
+  if (original && !stringAt(original, "cluster_manager", "local_cluster_name")) return { static_resources: resources };
+  return {
+    cluster_manager: { local_cluster_name: localCluster },
+    static_resources: { ...resources, clusters: [...resources.clusters, { name: localCluster }] },
+  };
+}
+
 /** `original` is a live proxy's bootstrap, where one is known. */
 export function bootstrapOf(directory: string, gateway: GatewayId, original: JsonObject | undefined): JsonObject {
   return {
     node: { id: "patchwarden-export", cluster: gateway, metadata: { [formatKey]: exportFormat } },
     admin: { address: { socket_address: { address: "127.0.0.1", port_value: 19000 } } },
     layered_runtime: runtimeOf(original),
-    static_resources: { clusters: portableClusters(original) },
+    ...withLocalCluster({ clusters: portableClusters(original) }, original),
     dynamic_resources: {
       cds_config: fileSource(directory, clustersFile),
       lds_config: fileSource(directory, listenersFile),

@@ -5,7 +5,7 @@ import { bodyOf } from "../../traffic/table/filters.js";
 import { isUdpListener, trafficListenerNames } from "../../traffic/walk.js";
 import { payloadType } from "../../xds/payload.js";
 import { typeUrl } from "../../xds/resource.js";
-import { runtimeOf } from "../export/layout.js";
+import { runtimeOf, withLocalCluster } from "../export/layout.js";
 import { stubbed } from "./backends.js";
 import { inlineText, type Credentials } from "./credentials.js";
 import type { Subject } from "./probe.js";
@@ -81,7 +81,7 @@ export function bootstrapFor(subject: Subject, credentials: Credentials, stubPor
     node: { id: "patchwarden-test", cluster: "patchwarden-test" },
     admin: { address: { socket_address: { address: admin.host, port_value: admin.port } } },
     layered_runtime: runtimeOf(subject.bootstrap),
-    static_resources: { listeners, clusters, secrets: [...secrets.values()] },
+    ...withLocalCluster({ listeners, clusters, secrets: [...secrets.values()] }, subject.bootstrap),
   };
 }
 
