@@ -9,7 +9,7 @@ import { review } from "../../src/review/review.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
 import { selfSigned } from "../e2e/stack/certificate.js";
 import { signal, storing } from "../review/harness.js";
-import { add, hcm, patch } from "../support/policies.js";
+import { add, hcm, patch, policy } from "../support/policies.js";
 import { object } from "../twin/objects.js";
 import { any, byRed, guardedBy, guardrail, judged, listener, merged, route, shared } from "./world.js";
 
@@ -75,6 +75,7 @@ function clusterWith(start, ...policies) {
     /** As `kubectl apply`, which keeps the annotations that it did not write. */
     apply: (policy) =>
       write(stored.has(policy.metadata.name) ? { ...annotated(policy.metadata.name, {}), spec: policy.spec } : policy),
+    upkeep,
     audit: () => upkeep.visit("shared", world(), signal),
     async admit(change, more = {}) {
       const { allowed, findings } = await admit({ change, ...more }, world(), api, signal);
@@ -234,6 +235,24 @@ describe("a supplied setting", () => {
     unguarded.state.time = 61_000;
     await unguarded.audit();
     expect(unguarded.stored.size).toBe(0);
+  });
+
+  test("goes at once with the Gateway that it was stored for, and not with an earlier one of that name", async () => {
+    const gateway = (uid: string) => ({ kind: "Gateway", metadata: { namespace: "red", name: "edge", uid } });
+    const annotations = {
+      "patchwarden.dev/supplied-at": new Date(0).toISOString(),
+      "patchwarden.dev/supplied-for": "new",
+    };
+    const cluster = clusterWith(
+      supplying,
+      policy([], { name: "patchwarden-supplied-a", metadata: { namespace: "red", annotations } }),
+    );
+    const left = async (uid: string) => {
+      cluster.upkeep.observe({ before: gateway(uid) });
+      await cluster.upkeep.visit("red/edge", cluster.world(), signal);
+      return cluster.stored.size;
+    };
+    expect([await left("old"), await left("new")]).toEqual([1, 0]);
   });
 
   test("has a name that no tenant may use", async () => {

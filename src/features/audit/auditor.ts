@@ -14,7 +14,7 @@ import { explain, isError, type Finding } from "../../findings/finding.js";
 import { guardrailKind } from "../../guardrails/guardrail.js";
 import { requireCodes } from "../../guardrails/require/codes.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
-import { keyOf, nameOf, type KubeObject } from "../../kube/object.js";
+import { keyOf, nameOf, type Change, type KubeObject } from "../../kube/object.js";
 import { mapConcurrently } from "../../lib/concurrency.js";
 import { withTimeout } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
@@ -158,6 +158,11 @@ export class Auditor {
     };
     this.#readings = new ProxyReadings(read, signal, options.wake);
     this.#recorder = history && historyKeep > 0 ? new Recorder(history, historyKeep) : undefined;
+  }
+
+  /** Is told of each change to the stored objects. */
+  observe(change: Change): void {
+    this.#upkeep?.observe(change);
   }
 
   /** Never rejects. */

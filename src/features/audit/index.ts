@@ -69,7 +69,10 @@ async function lead(options: AuditOptions, progress: Progress, signal: AbortSign
     },
     signal,
   );
-  const unsubscribe = objects.subscribe((change) => matters(change) && changed.abort());
+  const unsubscribe = objects.subscribe((change) => {
+    auditor.observe(change);
+    if (matters(change)) changed.abort();
+  });
   signal.addEventListener("abort", () => changed.abort());
   progress.leading = true;
   while (!signal.aborted) {

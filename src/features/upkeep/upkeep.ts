@@ -2,8 +2,8 @@ import type { Logger } from "pino";
 import { pathOf } from "../../adapters/cluster/api.js";
 import { guardrailsIn } from "../../guardrails/guardrail.js";
 import { suppliersOf, suppliesFor } from "../../guardrails/require/supply.js";
-import { targetOfGateway, type GatewayId } from "../../kube/gateway-id.js";
-import { nameOf, type KubeObject } from "../../kube/object.js";
+import { gatewayId, targetOfGateway, type GatewayId } from "../../kube/gateway-id.js";
+import { nameOf, type Change, type KubeObject } from "../../kube/object.js";
 import { equal } from "../../lib/json.js";
 import type { Policy } from "../../patch/policy.js";
 import { isSupplied } from "../../patch/supplied.js";
@@ -30,8 +30,8 @@ type Attempt = (what: string, work: () => Promise<unknown>) => Promise<unknown>;
 export class Upkeep {
   /** The last config whose names every policy has followed. */
   readonly #bases = new Map<GatewayId, Snapshot>();
-  /** By gateway, the uid of the Gateway or class that was last seen stored. */
-  readonly #seen = new Map<GatewayId, string>();
+  /** The uid of the Gateway of that name which was last deleted. */
+  readonly #deleted = new Map<GatewayId, string>();
 
   constructor(
     private readonly api: WriterApi,
@@ -39,8 +39,14 @@ export class Upkeep {
     private readonly attempt: Attempt,
   ) {}
 
+  /** A Gateway may come and go between two visits. */
+  observe({ before, after }: Change): void {
+    if (after || before.kind !== "Gateway" || !before.metadata.uid) return;
+    this.#deleted.set(gatewayId(before.metadata.namespace, before.metadata.name), before.metadata.uid);
+  }
+
   keepOnly(gateways: ReadonlySet<GatewayId>): void {
-    for (const known of [this.#bases, this.#seen])
+    for (const known of [this.#bases, this.#deleted])
       for (const gateway of known.keys()) if (!gateways.has(gateway)) known.delete(gateway);
   }
 
@@ -52,13 +58,12 @@ export class Upkeep {
       return void this.#bases.delete(gateway);
     const { kind, namespace, name } = targetOfGateway(gateway);
     const target = world.objects.get(kind, namespace, name);
-    if (target?.metadata.uid) this.#seen.set(gateway, target.metadata.uid);
     const lookup = target ? await world.bases.current(gateway, signal) : ({ kind: "absent" } as const);
     const base =
       lookup.kind === "found" && lookup.base.origin === "twin" && !lookup.base.caveat ? lookup.base : undefined;
     if (base && world.options.followRenames !== false) await this.#follow(gateway, base.config, policies, world);
     if ((base ?? lookup.kind === "absent") && world.options.supply !== false && world.controller.patchPoliciesEnabled)
-      await this.#supply(gateway, base, !target, world);
+      await this.#supply(gateway, base, target, world);
   }
 
   async #follow(gateway: GatewayId, base: Snapshot, policies: readonly Policy[], world: World): Promise<void> {
@@ -94,7 +99,12 @@ export class Upkeep {
     if (isDone) this.#bases.set(gateway, base);
   }
 
-  async #supply(gateway: GatewayId, base: Base | undefined, isGone: boolean, world: World): Promise<void> {
+  async #supply(
+    gateway: GatewayId,
+    base: Base | undefined,
+    target: KubeObject | undefined,
+    world: World,
+  ): Promise<void> {
     const policies = policiesOn(gateway, world.objects);
     const stored = policies.map(({ object }) => object).filter(isSupplied);
     if (stored.length === 0 && suppliersOf(gateway, world.objects).length === 0) return;
@@ -106,14 +116,14 @@ export class Upkeep {
       entriesOf(policy).every((entry) => entriesOf(object).some((had) => equal(had, entry)));
     const lacking = (await gapsWith(policies)).filter((policy) => !stored.some((object) => holds(object, policy)));
     for (const policy of lacking)
-      await this.attempt(`store ${nameOf(policy)}`, () => supply(this.api, policy, world.now, this.#seen.get(gateway)));
+      await this.attempt(`store ${nameOf(policy)}`, () => supply(this.api, policy, world.now, target?.metadata.uid));
     // A broken guardrail may have been the one that wants them.
     if (lacking.length > 0 || (base && guardrailsIn(world.objects).some(({ faults }) => faults.length > 0))) return;
 
     for (const object of stored) {
       const { namespace, name, annotations = {}, resourceVersion = "" } = object.metadata;
       const hasHappened =
-        isGone && annotations[suppliedKeys.for] === this.#seen.get(gateway) && this.#seen.has(gateway);
+        !target && this.#deleted.has(gateway) && annotations[suppliedKeys.for] === this.#deleted.get(gateway);
       if (!hasHappened && world.now - Date.parse(annotations[suppliedKeys.at] ?? "") < requestMilliseconds) continue;
       const next = wanted.find((policy) => nameOf(policy) === nameOf(object));
       if (next && holds(next, object)) continue;
