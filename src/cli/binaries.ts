@@ -58,6 +58,10 @@ export async function findBinaries(command: Command): Promise<void> {
     .map((each) => each.attributeName());
   for (const key of binaries) {
     const given = command.getOptionValue(key) as string | undefined;
+    if (given === "")
+      throw new InputError(
+        `${command.options.find((each) => each.attributeName() === key)?.long} is empty: give a binary`,
+      );
     if (given !== undefined) command.setOptionValue(key, located(given));
   }
   const lacks = (key: string): boolean => binaries.includes(key) && command.getOptionValue(key) === undefined;

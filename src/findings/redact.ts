@@ -1,12 +1,20 @@
 import { Buffer } from "node:buffer";
 import { unlimited } from "../lib/budget.js";
-import { child, isList, isObject, type Json, type JsonObject, type Path } from "../lib/json.js";
+import { child, isList, isObject, stringAt, type Json, type JsonObject, type Path } from "../lib/json.js";
 import { isSensitive } from "../xds/fields.js";
 import type { ResourceType } from "../xds/resource.js";
 import { fieldOf, snakeCase, type Schema } from "../xds/schema.js";
 import { walk } from "../xds/walk.js";
 
 export const mark = "[redacted]";
+
+/** Whether it is a header, a variable or a matcher that is named for a credential. */
+export const namesCredential = (node: Json | undefined): boolean =>
+  /authorization|cookie|token|secret|password|api[-_]?key/i.test(stringAt(node, "key") ?? stringAt(node, "name") ?? "");
+
+/** Whether this member holds what such a header or parameter is compared with. */
+export const matchesCredential = (node: Json | undefined, key: string | number): boolean =>
+  String(key).endsWith("_match") && namesCredential(node);
 
 export function blank(value: Json, key: string): Json {
   if (typeof value === "string")

@@ -34,8 +34,8 @@ export interface Simulation {
   readonly bootstrap: JsonObject | undefined;
   /** What the bootstrap would hold, where no proxy or dump shows it. */
   readonly ports?: BootstrapPorts;
-  /** The faults that the rules find and the real Envoy does not, by `keyOfFault`. */
-  readonly disproved?: ReadonlySet<string>;
+  /** The rules' faults that give way to the real Envoy's answer, by `keyOfFault`. */
+  readonly answered?: ReadonlySet<string>;
   /** Shared by the checks of this simulation. */
   readonly budget: Budget;
 }

@@ -89,7 +89,7 @@ async function factsByRules(batches: Batches, context: Context): Promise<Found> 
   return { impacts, facts: facts.filter((fact) => !context.share?.isOthers(fact)) };
 }
 
-/** The rules answer first. Where the real Envoy disproves a fault, the checks run again, since others build on it. */
+/** The rules answer first. Where the real Envoy settles a fault, the checks run again, since others build on it. */
 async function factsOf(batches: Batches, context: Context, { envoy }: World, signal: AbortSignal): Promise<Found> {
   const first = await factsByRules(batches, context);
   if (!envoy) return first;

@@ -10,8 +10,11 @@ const failsOnlyInEnvoy = ({ outcome }: Result) => outcome.kind !== "applied" && 
 const dependsOnProxyFiles = ({ answer, outcome, policy, findings }: Result) =>
   answer === "unverified" &&
   outcome.kind === "envoy-rejects" &&
-  (/\/scratch\b|dynamic module|module sources|Wasm|Invalid path|Environment variable/.test(outcome.reason) ||
-    (/"(filename|environment_variable)":/.test(JSON.stringify(policy)) &&
+  (/\/scratch\b|Failed to load dynamic module|Remote module not cached|Wasm|Invalid path|Environment variable/.test(
+    outcome.reason,
+  ) ||
+    (!/module sources|DataSource case/.test(outcome.reason) &&
+      /"(filename|environment_variable)":/.test(JSON.stringify(policy)) &&
       findings.some((finding) => /PW83[01].*(can open|environment has)/.test(finding))));
 
 const share = (part: number, whole: number) => `${part} (${whole === 0 ? "0.0" : ((100 * part) / whole).toFixed(1)}%)`;

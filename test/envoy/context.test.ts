@@ -106,6 +106,35 @@ test("health checks that Envoy fails on later are doubted", () => {
     expect(codesOf([cluster(fields)])).toEqual(["PW862"]);
 });
 
+// Envoy fails on these only after it has accepted them, or may do so for want of the module.
+test.each([
+  ["127.0.0.1", "AUTO", "PW210"],
+  ["::1", "V4_ONLY", "PW862"],
+  ["example.com", "AUTO", "PW862"],
+])("a health check's named port on the DNS endpoint %s under %s is %s", (address, dns_lookup_family, code) => {
+  const health_check_config = { address: { socket_address: { address: "::1", named_port: "a" } } };
+  const endpoints = [{ lb_endpoints: [{ endpoint: { address: socket(address), health_check_config } }] }];
+  const load_assignment = { cluster_name: "a", endpoints };
+  expect(codesOf([cluster({ type: "STRICT_DNS", dns_lookup_family, load_assignment })])).toEqual([code]);
+});
+
+test("a log's token bucket never comes over ADS", () => {
+  const dynamic_config = { resource_name: "a", config_source: { ads: {} } };
+  const type = "access_loggers.filters.process_ratelimit.v3.ProcessRateLimitFilter";
+  const log = extension("access_loggers.stream.v3.StdoutAccessLog");
+  const access_log = [{ ...log, filter: { extension_filter: extension(type, { dynamic_config }) } }];
+  expect(codesOf([manager({ access_log })])).toContain("PW255");
+});
+
+test("a module is refused inline, and as a cluster with a balancer, whatever the image has", () => {
+  const inline = { dynamic_module_config: { name: "a", module: { local: { inline_string: "a" } } } };
+  expect(codesOf([filter("dynamic_modules.v3.DynamicModuleFilter")(inline)])).toContain("PW217");
+  const config = { cluster_name: "a", dynamic_module_config: { name: "a" } };
+  const cluster_type = extension("clusters.dynamic_modules.v3.ClusterConfig", config);
+  expect(codesOf([cluster({ cluster_type })])).toContain("PW253");
+  expect(codesOf([cluster({ cluster_type, lb_policy: "CLUSTER_PROVIDED" })])).not.toContain("PW253");
+});
+
 test("a route's second subscription to a secret is doubted", async () => {
   const secret = { name: "shop/edge-tls", sds_config: { ads: {}, initial_fetch_timeout: "1s" } };
   const formatters = [extension("formatter.generic_secret.v3.GenericSecret", { secret_configs: { a: secret } })];

@@ -39,8 +39,10 @@ describe("a refusal", () => {
     const operations = [timeout(), onCluster(add("/connect_timeout", "3s")), faultyFilter("faulty"), timeout("8s")];
     const { allowed, said } = await verdictOn(policy(operations), strict());
     expect(allowed).toBe(false);
+    expect(said).toHaveLength(1);
     expect(said[0]).toMatchObject({
       code: "PW240",
+      fix: expect.stringContaining("/http_filters/0/typed_config"),
       place: "spec.jsonPatches[2]",
       cause: 'the real Envoy refuses Listener "shop/edge/http": faulty is wrong',
     });
@@ -261,6 +263,20 @@ describe("Envoy's text", () => {
     expect(said[0].cause).not.toMatch(/Bearer|sword|whole config/);
   });
 
+  test.each([
+    ["Envoy", "Bearer hunter2pw", "PW240"],
+    ["the rules", "Bearer hunter2pw(", "PW206"],
+  ])("shows no pattern for a credential that is refused by %s", async (_, regex, code) => {
+    const headers = [{ name: "authorization", string_match: { safe_regex: { regex } } }];
+    const envoy = fakeEnvoy((text) => (text.includes(regex) ? `bad regex ${regex}` : undefined));
+    const { codes, text } = await verdictOn(
+      policy(onRoutes(add("/virtual_hosts/0/routes/0/match/headers", headers))),
+      envoy,
+    );
+    expect(codes).toEqual([code]);
+    expect(text).not.toContain("hunter2pw");
+  });
+
   test("shows a tenant nothing of another namespace's route", () => {
     const config = { base: Snapshot.of({}) };
     const route = (namespace, regex) => ({ name: `httproute/${namespace}/a/rule/0`, match: { safe_regex: { regex } } });
@@ -278,6 +294,7 @@ describe("Envoy's text", () => {
 
 test("serve takes no --envoy, and a path that is no program is an error", async () => {
   expect((await patchwarden("serve", "--envoy", "/bin/true")).stderr).toContain("unknown option");
+  expect((await patchwarden("check", "--all", "--envoy", "")).stderr).toContain("--envoy is empty");
   const missing = await patchwarden(
     "check",
     "--envoy",

@@ -6,6 +6,7 @@ import type { Fault } from "../../envoy/rule.js";
 import { judgedText } from "../../envoy/same-fault.js";
 import { lastToChange } from "../../findings/blame.js";
 import { objectAlone, premisesAt, wholeConfig, type Premise } from "../../findings/premises.js";
+import { mark, matchesCredential } from "../../findings/redact.js";
 import type { Spot } from "../../findings/redactor.js";
 import { alreadyStored } from "../../findings/stored.js";
 import { unlimited } from "../../lib/budget.js";
@@ -33,6 +34,9 @@ export const keyOfFault = ({ type, name, code, path, cause }: Located): string =
 
 const locate = (fault: Fault, type: ResourceType, name: string, resource: JsonObject | undefined): Located => ({
   ...fault,
+  cause: fault.path.some((key, depth) => matchesCredential(valueAt(resource, ...fault.path.slice(0, depth)), key))
+    ? fault.cause.replace(/"(?:[^"\\]|\\.)*"/g, mark)
+    : fault.cause,
   type,
   name,
   address: addressOf(resource, fault.path),
@@ -54,7 +58,7 @@ export const faultyResources = memoised((simulation: Simulation): readonly Fault
   for (const { type, name } of across) resources.set(`${type} ${name}`, { type, name });
 
   return [...resources.values()].flatMap(({ type, name }) => {
-    const faults = faultsOf(type, name, simulation).filter((fault) => !simulation.disproved?.has(keyOfFault(fault)));
+    const faults = faultsOf(type, name, simulation).filter((fault) => !simulation.answered?.has(keyOfFault(fault)));
     for (const fault of across)
       if (fault.type === type && fault.name === name)
         faults.push(locate(fault, type, name, after.config.get(type, name)));

@@ -10,6 +10,7 @@ import { format, formats, jsonFormats, modernised, withFormatters } from "../val
 import { luaScript } from "../values/lua.js";
 import { matchTemplate, rewriteTemplate } from "../values/path-template.js";
 import { regex, regexWithin } from "../values/regex.js";
+import { inEnvoy } from "../versions.js";
 
 export const changeableHeader = must(
   (name: string) => !/^(:|host$)/i.test(name),
@@ -81,6 +82,8 @@ const dynamicModule: Rule = (config, context) => {
   const missing = fault("PW216", "the dynamic module has neither name nor module", "set one of them");
   const check = stringAt(config, "name") || config.module ? fault("PW831", cause, "check the proxy's image") : missing;
   check(config, context);
+  const inline = fault("PW217", "a dynamic module cannot be inline or in a variable", "give its filename");
+  inEnvoy({ since: "1.39" }, messages("module.local", unless("filename", inline)))(config, context);
 };
 
 /** The config of a Wasm or dynamic module extension, whose module is named in a message that may be left out. */

@@ -5,6 +5,7 @@ import {
   atMostOne,
   exactlyOne,
   existingCluster,
+  fault,
   inPackage,
   messages,
   must,
@@ -92,6 +93,14 @@ export const loggingRules: Rules = {
     "filters.process_ratelimit.v3.ProcessRateLimitFilter": all(
       atLeastOne("dynamic_config"),
       messages("dynamic_config", notBuilt, unmodelled("a token bucket that comes over xDS")),
+      messages(
+        "dynamic_config.config_source.ads",
+        fault(
+          "PW255",
+          "Envoy Gateway serves no token bucket, and the listener warms until it has one",
+          "use another source",
+        ),
+      ),
     ),
     "fluentd.v3.FluentdAccessLogConfig": all(strings("cluster", staticCluster), jsonFormats("record")),
     "grpc.v3.CommonGrpcAccessLogConfig": currentTransport,

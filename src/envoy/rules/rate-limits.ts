@@ -40,7 +40,10 @@ const httpLocal = all(
       report("PW215", [], "a limit cannot be both per connection and shared by the local cluster", "keep one of them");
     else if (!stringAt(bootstrap, "cluster_manager", "local_cluster_name")) {
       const cause = "local_cluster_rate_limit needs a local_cluster_name in the bootstrap";
-      report(bootstrap ? "PW216" : "PW831", ["local_cluster_rate_limit"], cause, "remove it, or set that name");
+      const fix = bootstrap
+        ? "remove it, or set that name"
+        : "check that proxyTopologyInjector is not disabled, as Envoy Gateway then sets that name";
+      report(bootstrap ? "PW216" : "PW831", ["local_cluster_rate_limit"], cause, fix);
     }
   }),
 );
@@ -53,7 +56,7 @@ const successCriteria = all(
         const [start = 0, end = 0] = [numberAt(range, "start"), numberAt(range, "end")];
         return start >= 100 && start <= end && end <= 600;
       },
-      "the range of statuses is not within 100 to 600",
+      "the range of statuses starts after its end, or is not within 100 to 600",
       "correct it",
     ),
   ),

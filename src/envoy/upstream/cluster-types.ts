@@ -14,6 +14,8 @@ import {
   when,
 } from "../compose.js";
 import type { Rule, RuleContext } from "../rule.js";
+import type { Ip } from "../values/address.js";
+import { inEnvoy } from "../versions.js";
 import { nameServer, refreshRate } from "./dns.js";
 import { namedEndpoints, singleEndpoint, staticEndpoints } from "./endpoints.js";
 import { httpOptionsOf } from "./protocols.js";
@@ -43,7 +45,14 @@ export const clusterResolver: Rule = (cluster, context) => {
   (resolves ? resolverSettings : values(resolverFields, notBuilt))(cluster, context);
 };
 
-const strictDns: Rule = messages("load_assignment", namedEndpoints);
+const strictDns: Rule = (cluster, context) => {
+  const family = stringAt(cluster, "dns_lookup_family") ?? "AUTO";
+  const isUsualResolver = !cluster.cluster_type && !cluster.typed_dns_resolver_config;
+  const resolves = (ip: Ip): boolean =>
+    isUsualResolver && (family === "AUTO" || family.startsWith(ip.kind() === "ipv4" ? "V4" : "V6"));
+  messages("load_assignment", namedEndpoints(resolves))(cluster, context);
+};
+
 const logicalDns: Rule = all(strictDns, singleEndpoint);
 
 const originalDestination: Rule = all(
@@ -80,6 +89,18 @@ const builtIn: Readonly<Record<string, ClusterType>> = {
   ORIGINAL_DST: selfBalancing(all(originalDestination, when("load_balancing_policy", legacyPolicyToo))),
 };
 
+const unknown: ClusterType = {
+  rule: messages("cluster_type", unmodelled("this cluster type")),
+  ownBalancer: undefined,
+};
+
+const moduleBalances: Rule = must(
+  ({ lb_policy }) => lb_policy === "CLUSTER_PROVIDED",
+  "a dynamic module's cluster takes no other lb_policy than CLUSTER_PROVIDED",
+  "set that",
+  "PW253",
+);
+
 /** By the package under `envoy.extensions.clusters`. */
 const extensions: Readonly<Record<string, ClusterType>> = {
   dns: plain((cluster, context) => {
@@ -90,11 +111,7 @@ const extensions: Readonly<Record<string, ClusterType>> = {
   composite: selfBalancing(all()),
   dynamic_forward_proxy: selfBalancing(forwardProxy),
   original_dst: selfBalancing(originalDestination),
-};
-
-const unknown: ClusterType = {
-  rule: messages("cluster_type", unmodelled("this cluster type")),
-  ownBalancer: undefined,
+  dynamic_modules: { ...unknown, rule: all(unknown.rule, inEnvoy({ before: "1.40" }, moduleBalances)) },
 };
 
 function customConfig(cluster: JsonObject, { schema, budget }: RuleContext): JsonObject | undefined {

@@ -14,7 +14,7 @@ import {
 } from "../compose.js";
 import { once } from "../deferred.js";
 import type { Rule } from "../rule.js";
-import { ipAddress, pipe } from "../values/address.js";
+import { ipAddress, parseIp, pipe, type Ip } from "../values/address.js";
 
 const isBuiltInResolver = ({ resolver_name = "envoy.ip" }: JsonObject): boolean => resolver_name === "envoy.ip";
 
@@ -127,17 +127,22 @@ export const staticEndpoints: Rule = all(
   ),
 );
 
-export const namedEndpoints: Rule = all(
-  weights,
-  dropPolicy,
-  eachEndpoint(
-    strings(
-      "endpoint.address.socket_address.resolver_name",
-      fault("PW215", "a DNS cluster takes no resolver_name", "remove it"),
+/** `resolves` says of an IP address whether the cluster's resolver is sure to give it back. */
+export const namedEndpoints = (resolves: (ip: Ip) => boolean): Rule =>
+  all(
+    weights,
+    dropPolicy,
+    eachEndpoint(
+      strings(
+        "endpoint.address.socket_address.resolver_name",
+        fault("PW215", "a DNS cluster takes no resolver_name", "remove it"),
+      ),
+      (endpoint, context) => {
+        const ip = parseIp(stringAt(endpoint, "endpoint", "address", "socket_address", "address") ?? "");
+        (ip && resolves(ip) ? healthCheckAddress : once("its name resolves", healthCheckAddress))(endpoint, context);
+      },
     ),
-  ),
-  eachEndpoint(once("its name resolves", healthCheckAddress)),
-);
+  );
 
 export const singleEndpoint: Rule = must(
   (cluster) =>

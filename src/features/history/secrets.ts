@@ -1,4 +1,4 @@
-import { blank, mark, redacted } from "../../findings/redact.js";
+import { blank, mark, namesCredential, redacted } from "../../findings/redact.js";
 import { apiGroup, type KubeObject } from "../../kube/object.js";
 import { unlimited } from "../../lib/budget.js";
 import { pauser } from "../../lib/deadline.js";
@@ -28,8 +28,6 @@ import { walk } from "../../xds/walk.js";
 import { anyType } from "../../xds/well-known.js";
 import { joined, piecesOf } from "./routes.js";
 
-const credentialName = /authorization|cookie|token|secret|password|api[-_]?key/i;
-
 /** A command such as `%REQ(x-token)%` says where a value comes from, and is none itself. */
 const isCommand = (text: string): boolean => /^%[^%]+%$/.test(text);
 
@@ -45,7 +43,7 @@ function withoutCredential(key: string, member: Json, isCredential: boolean): Js
 
 /** Nothing marks these as sensitive: a header or variable named for a credential, a private key, a URL's password. */
 function withoutOwnCredentials(node: JsonObject): JsonObject {
-  const isCredential = credentialName.test(stringAt(node, "key") ?? stringAt(node, "name") ?? "");
+  const isCredential = namesCredential(node);
   const members = Object.entries(node).map(
     ([key, member]) => [key, withoutCredential(key, member, isCredential)] as const,
   );

@@ -1,20 +1,22 @@
 import type { Context } from "../../checks/context.js";
 import type { Impact, Simulated } from "../../checks/impact.js";
 import { isRequested } from "../../checks/references.js";
-import { faultyResources, keyOfFault } from "../../checks/refusals/faults.js";
+import { faultyResources, keyOfFault, type Located } from "../../checks/refusals/faults.js";
 import type { EnvoyCode } from "../../envoy/catalogue.js";
+import { lastToChange } from "../../findings/blame.js";
 import type { Fact } from "../../findings/fact.js";
 import { Budget } from "../../lib/budget.js";
 import { equal } from "../../lib/json.js";
 import { limits } from "../../patch/replay.js";
-import type { Simulation } from "../../patch/simulation.js";
+import { submittedSteps, type Simulation } from "../../patch/simulation.js";
 import { minorOf, minorsBetween } from "../../release/version.js";
 import type { RealEnvoy } from "../ports.js";
 import { asker, type Ask } from "./ask.js";
+import { opinionCodes } from "./codes.js";
 import { questionOn, type Question, type Subject } from "./question.js";
 import { noOpinion, refusalFact } from "./report.js";
 import { buildMismatch } from "./same-build.js";
-import { Search } from "./search.js";
+import { Search, type Refusal } from "./search.js";
 
 /** What the rules found. */
 export interface FirstOpinion {
@@ -25,7 +27,7 @@ export interface FirstOpinion {
 
 /** What the real Envoy adds to the rules' facts on one gateway. */
 export interface Opinion {
-  /** The impact to check again, where Envoy has loaded what the rules faulted or were unsure of. */
+  /** The impact to check again, where Envoy has answered for what the rules faulted or were unsure of. */
   readonly revised?: Simulated;
   readonly fact?: Fact;
 }
@@ -65,6 +67,18 @@ function isDecided(impact: Simulated, { facts, denies }: FirstOpinion): boolean 
   });
 }
 
+function withoutFaults(faults: readonly Located[], impact: Simulated): Simulated | undefined {
+  if (faults.length === 0) return undefined;
+  const [budget, answered] = [new Budget(limits.stepsPerPolicy), new Set(faults.map(keyOfFault))];
+  return { ...impact, simulation: { ...impact.simulation, budget, answered } };
+}
+
+/** What the rules left open in the operation that Envoy refuses. */
+const openIn = ({ step }: Refusal, simulation: Simulation): Located[] =>
+  faultyResources(simulation)
+    .flatMap(({ faults }) => faults)
+    .filter((fault) => step && fault.code === "PW832" && lastToChange(fault, submittedSteps(simulation)) === step);
+
 /** The impact without the faults that Envoy has disproved by loading `question`, if there are any. */
 function revisedBy({ sent }: Question, impact: Simulated): Simulated | undefined {
   const { simulation } = impact;
@@ -76,9 +90,7 @@ function revisedBy({ sent }: Question, impact: Simulated): Simulated | undefined
       ({ code, path, depth }) => codes.includes(code) && depth !== undefined && resource?.settles(path),
     );
   });
-  if (disproved.length === 0) return undefined;
-  const budget = new Budget(limits.stepsPerPolicy);
-  return { ...impact, simulation: { ...simulation, budget, disproved: new Set(disproved.map(keyOfFault)) } };
+  return withoutFaults(disproved, impact);
 }
 
 /** Why what Envoy was sent may lack something that makes it load on the proxies. */
@@ -111,9 +123,10 @@ async function opinionOn(
   const isOthers = refusal.question.sent.some(
     ({ type, name }) => !equal(settled.get(type, name), before.config.get(type, name)),
   );
-  return refusal.age === "stored" && (isKnown || isOthers)
-    ? {}
-    : { fact: refusalFact(refusal, impact, doubtOf(simulation, context)) };
+  if (refusal.age === "stored" && (isKnown || isOthers)) return {};
+  const open = openIn(refusal, simulation);
+  const fact = refusalFact(refusal, impact, doubtOf(simulation, context), open[0]);
+  return { fact, revised: fact.code === opinionCodes.PW240 ? withoutFaults(open, impact) : undefined };
 }
 
 /** Asks the real Envoy about each gateway on which the rules leave the verdict open. */

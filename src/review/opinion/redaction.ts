@@ -1,4 +1,4 @@
-import { mark } from "../../findings/redact.js";
+import { mark, matchesCredential } from "../../findings/redact.js";
 import { isPrivateField, type Redactor } from "../../findings/redactor.js";
 import { isList, isObject, type Json } from "../../lib/json.js";
 import { standIn } from "../../lib/stand-in.js";
@@ -24,7 +24,8 @@ export function redactedText(text: string, sent: readonly Sent[], redactor: Reda
       else if (isObject(value))
         for (const [key, member] of Object.entries(value)) {
           visit(key, [...address, key], isPrivate);
-          if (key !== "@type") visit(member, [...address, key], isPrivate || isPrivateField(key));
+          if (key !== "@type")
+            visit(member, [...address, key], isPrivate || isPrivateField(key) || matchesCredential(value, key));
         }
       else if (!String(value).startsWith(`-- ${standIn}`)) {
         const decoded = address.at(-1) === "inline_bytes" ? Buffer.from(String(value), "base64").toString() : "";

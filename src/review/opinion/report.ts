@@ -2,6 +2,7 @@ import type { Simulated } from "../../checks/impact.js";
 import { locationOf } from "../../findings/blame.js";
 import type { Fact } from "../../findings/fact.js";
 import { objectAlone, wholeConfig } from "../../findings/premises.js";
+import type { Spot } from "../../findings/redactor.js";
 import { harmToOthers } from "../../findings/tenants.js";
 import { listed } from "../../lib/text.js";
 import { namespacesServedBy } from "../../traffic/namespaces.js";
@@ -18,7 +19,12 @@ export const noOpinion = (reason: string, { gateway, simulation }: Simulated): F
 });
 
 /** `doubt` says why the proxies may not fail as the Envoy that was asked does. */
-export function refusalFact({ question, answer, age, step }: Refusal, impact: Simulated, doubt?: string): Fact {
+export function refusalFact(
+  { question, answer, age, step }: Refusal,
+  impact: Simulated,
+  doubt?: string,
+  unmodelled?: Spot,
+): Fact {
   const { gateway, simulation, redactor } = impact;
   const { sent } = question;
   const what = listed(
@@ -58,6 +64,9 @@ export function refusalFact({ question, answer, age, step }: Refusal, impact: Si
   return {
     ...fact,
     cause: `the real Envoy ${failure}${harmToOthers([...served], simulation)}`,
+    fix: unmodelled
+      ? `start with ${redactor.spot(unmodelled)}, which only Envoy checks`
+      : step && "correct or remove this operation",
     deniesDelete: true,
     ...(!simulation.submitted && !step && { clue: { content: gistOf(answer) } }),
   };
