@@ -19,6 +19,8 @@ const codes = defineCodes({
 
 const switches = ["await-target", "follow-listeners"];
 const onPolicies = ["merge", "template", "parameters", "rewrite", "original", ...switches];
+/** patchwarden writes these itself. */
+const recorded = ["renamed", "supplied-at", "supplied-for"];
 const known = [...onPolicies, "acknowledge-drain", "break-glass"];
 
 type Fault = Pick<Report, "cause" | "fix">;
@@ -33,7 +35,7 @@ const isMeantForUs = (prefix: string): boolean =>
 
 function faultOf(key: string, value: Json, { kind, metadata }: KubeObject): Fault | undefined {
   const { prefix, name } = split(key);
-  if (!isMeantForUs(prefix)) return undefined;
+  if (!isMeantForUs(prefix) || (prefix === apiGroup && recorded.includes(name))) return undefined;
   if (prefix !== apiGroup || !known.includes(name)) {
     const meant = nearest(name, known);
     const fix = meant ? `write ${apiGroup}/${meant}` : `use one of: ${listed(known, known.length)}`;

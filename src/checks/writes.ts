@@ -54,8 +54,7 @@ function announce({ writes = [], redactor }: Simulated): Report[] {
   const followed: Report = {
     code: writeCodes.PW433,
     place: "spec",
-    cause: `the change renames ${listed([...renamed])}, so patchwarden gives the new name to the operations of ${names(follows)}`,
-    fix: "have their owners put the new name in their files, or turn on Envoy Gateway's XDSNameSchemeV2",
+    cause: `the change renames ${listed([...renamed])}, so patchwarden gives the new name to the operations of ${redactor.seesAll ? names(follows) : `${follows.length} ${follows.length > 1 ? "policies" : "policy"} of other namespaces`}`,
   };
   const supplied = {
     code: writeCodes.PW636,

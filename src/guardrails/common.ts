@@ -19,6 +19,12 @@ export const commonCodes = defineCodes({
     detail:
       "The change makes a stored policy do something forbidden. It is denied only if it comes from that policy's namespace.",
   },
+  PW638: {
+    severity: "info",
+    category: "advice",
+    title: "guardrail does nothing yet",
+    detail: "It has no rule, or selects none of the namespaces or Gateways that exist.",
+  },
   PW650: {
     severity: "info",
     category: "guardrail",

@@ -5,6 +5,7 @@ import { commonCodes } from "../guardrails/common.js";
 import { factOf } from "../guardrails/exceptions.js";
 import { faultsOf } from "../guardrails/faults.js";
 import { guardrailOf, guardrailsIn, type Guardrail } from "../guardrails/guardrail.js";
+import { idleFacts } from "../guardrails/idle.js";
 import { withinLimits } from "../guardrails/operations.js";
 import { requireViolations } from "../guardrails/rules/require.js";
 import { standingViolations } from "../guardrails/rules/validations.js";
@@ -98,8 +99,9 @@ export async function reviewGuardrail(change: Change, world: World, signal: Abor
   const guardrail = guardrailOf(change.after);
   const excuse = keepsSpec(change) ? "already-stored" : undefined;
   const faults = faultFacts(guardrail, world.schema);
-  if (faults.length > 0 || excuse || !(guardrail.spec.require?.settings ?? guardrail.spec.validations))
-    return gradeAll(faults.map((fact) => ({ ...fact, excuse })));
+  if (faults.length > 0 || excuse) return gradeAll(faults.map((fact) => ({ ...fact, excuse })));
+  const idle = idleFacts(guardrail, world);
+  if (idle.length > 0 || !(guardrail.spec.require?.settings ?? guardrail.spec.validations)) return gradeAll(idle);
   const gateways = [...servedGateways(world.objects, world.controller).keys()]
     .filter((gateway) => selectsGateway(guardrail, gateway, world.objects))
     .slice(0, mostGateways);

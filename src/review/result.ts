@@ -11,6 +11,7 @@ import type { Snapshot } from "../xds/snapshot.js";
 import { worldsAfter } from "./commit/worlds.js";
 import type { Base, BaseLookup, World } from "./ports.js";
 import { patchedAhead, replayOn } from "./replay.js";
+import { afterWrites } from "./writes.js";
 
 export type ConfigLookup =
   | Exclude<BaseLookup, { kind: "found" }>
@@ -33,7 +34,10 @@ export async function configAfter(
     if (ahead) return { kind: "unknown", reason };
   }
   const policies = appliedPoliciesOn(gateway, world);
-  const replay = await replayOn(lookup.base, policies, world);
+  const written = await replayOn(lookup.base, policies, world);
+  const earlier = changes.length > 0 && policies.length > 0 ? await stored.bases.current(gateway, signal) : lookup;
+  const { config } = (earlier.kind === "found" ? earlier : lookup).base;
+  const replay = lookup.base.origin === "dump" ? written : await afterWrites(gateway, config, written, changes, world);
   return { ...lookup, config: replay.config, replay };
 }
 

@@ -9,6 +9,7 @@ import { isApplied, type Replay } from "../patch/replay.js";
 import { isSupplied } from "../patch/supplied.js";
 import { recordsWith, withNamesFollowed, withRenamed } from "../rewrite/renamed.js";
 import { renamesBetween, type Rename } from "../traffic/renames.js";
+import type { Snapshot } from "../xds/snapshot.js";
 import type { Base, World } from "./ports.js";
 import { replayOnce } from "./replay.js";
 
@@ -22,18 +23,26 @@ export const renamesFor = ({ patches, object }: Policy, renames: readonly Rename
     : renames.filter(({ type, from }) => patches.some((patch) => patch.type === type && patch.name === from));
 
 /** Whoever renames a listener updates their own policies. Nobody else can be asked to. */
-function followers(before: Replay, after: Replay, change: Change, world: World): Extract<Write, { kind: "follow" }>[] {
-  if (world.options.followRenames === false || before.base === after.base || after.runs.length === 0) return [];
-  const all = renamesBetween(before.base, after.base);
-  const { namespace } = subjectOf(change).metadata;
-  return after.runs
-    .flatMap(({ policy }) => {
-      const renames = namespace === undefined || policy.namespace === namespace ? [] : renamesFor(policy, all);
-      return renames.length > 0 && !world.pending?.has(policy.object)
-        ? { kind: "follow" as const, policy: policy.object, renames }
-        : [];
-    })
-    .slice(0, mostFollowers);
+async function following(
+  before: Snapshot,
+  after: Replay,
+  changes: readonly Change[],
+  world: World,
+): Promise<{ readonly followed: Replay; readonly follows: Write[] }> {
+  const authors = changes.map((change) => subjectOf(change).metadata.namespace);
+  const isPossible = world.options.followRenames !== false && before !== after.base && !authors.includes(undefined);
+  const all = isPossible && after.runs.length > 0 ? renamesBetween(before, after.base) : [];
+  const follows: Write[] = [];
+  const policies = after.runs.map(({ policy }) => {
+    const { object, namespace } = policy;
+    const renames = authors.includes(namespace) || world.pending?.has(object) ? [] : renamesFor(policy, all);
+    if (renames.length === 0 || follows.length === mostFollowers) return policy;
+    follows.push({ kind: "follow", policy: object, renames });
+    return policyOf(
+      withNamesFollowed(withRenamed(object, recordsWith(object, renames, { at: world.now })), after.base),
+    );
+  });
+  return { followed: follows.length > 0 ? await again(after, policies, world) : after, follows };
 }
 
 /** The replay with these policies too, or with their operations in the stored ones of their names. */
@@ -87,20 +96,7 @@ export async function withWrites(
     return { before: await including(before, still, world), after: await including(after, still, world), writes: [] };
   }
 
-  const follows = followers(before, after, change, world);
-  const following = (policy: Policy): Policy => {
-    const { renames } = follows.find((write) => write.policy === policy.object) ?? {};
-    const recorded = renames && withRenamed(policy.object, recordsWith(policy.object, renames, { at: world.now }));
-    return recorded ? policyOf(withNamesFollowed(recorded, after.base)) : policy;
-  };
-  const followed =
-    follows.length > 0
-      ? await again(
-          after,
-          after.runs.map(({ policy }) => following(policy)),
-          world,
-        )
-      : after;
+  const { followed, follows } = await following(before.base, after, [change], world);
   if (!supplies) return { before, after: followed, writes: follows };
 
   const needed = suppliesFor(followed, gateway, {
@@ -119,4 +115,17 @@ export async function withWrites(
       ...[...needed, ...kept].map((policy): Write => ({ kind: "supply", policy, isNew: isNew(policy) })),
     ],
   };
+}
+
+/** A replay once patchwarden has stored all that `changes` call for. `world` holds them, and `before` is the base without them. */
+export async function afterWrites(
+  gateway: GatewayId,
+  before: Snapshot,
+  after: Replay,
+  changes: readonly Change[],
+  world: World,
+): Promise<Replay> {
+  const { followed } = await following(before, after, changes, world);
+  const supplies = world.options.supply !== false && world.controller.patchPoliciesEnabled;
+  return including(followed, supplies ? suppliesFor(followed, gateway, world) : [], world);
 }

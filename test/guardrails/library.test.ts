@@ -234,6 +234,8 @@ describe.each([
 test.each([
   [{ expression: "size(routes) < 5", paths: ["/a"] }, "does not read route"],
   [{ expression: "route.authenticated", paths: ["admin/*"] }, "no plain path"],
+  [{ expression: "route.authenticated || !oldRoute.authenticated" }, "null for a new route"],
+  [{ expression: "now.getHours('Europe/Berln') < 8" }, "Europe/Berlin"],
   [{ expression: "route.timeout < 5" }, "does not apply"],
   [{ expression: "route.autenticated" }, "authenticated"],
 ])("%j is refused", async (validation, cause) => {
@@ -242,5 +244,15 @@ test.each([
     merged,
   );
   expect(codes).toEqual(["error PW600"]);
+  expect(text).toContain(cause);
+});
+
+test.each([
+  [{ gateways: ["shared"] }, "it has no rule"],
+  [{ profile: "baseline", gateways: ["red/wbe"] }, "no Gateway that exists"],
+  [{ profile: "baseline", namespaceSelector: { matchLabels: { tennant: "red" } } }, "no namespace that exists"],
+])("the author of %j is told that it does nothing", async (spec, cause) => {
+  const { codes, text } = await judged({ ...shipped("min-tls"), spec }, merged);
+  expect(codes).toEqual(["info PW638"]);
   expect(text).toContain(cause);
 });

@@ -142,7 +142,7 @@ describe("CEL", () => {
     "changes.filter(c, c.field == 'RouteAction.timeout').all(c, duration(c.after) <= duration('30s'))",
     "config.routeConfigurations.exists_one(t, t.virtual_hosts.exists(h, has(h.routes[0].route.timeout)))",
     "config.clusters.all(c, c.per_connection_buffer_limit_bytes / 2 == 16384) && (size(config.listeners) == 2) == has(config.routeConfigurations[0].virtual_hosts[1].routes[0].route.timeout)",
-    "route.namespace == 'red' && route.timeout > oldRoute.timeout && route.chain.port == 80",
+    "route.namespace == 'red' && oldRoute != null && route.timeout > oldRoute.timeout && route.chain.port == 80",
     "now > timestamp('2020-01-01T00:00:00Z') && size(drains) == 0 && object.kind == 'EnvoyPatchPolicy'",
     "{'a': [1]}['a'][0] == 1 && strings.quote('a'.upperAscii()).size() == 3 && type(1) == int",
   ])("%s is true, and its opposite is a violation", async (expression) => {

@@ -5,6 +5,7 @@ import { Upkeep } from "../../src/features/upkeep/upkeep.js";
 import { explain } from "../../src/findings/finding.js";
 import { withChanges } from "../../src/kube/store.js";
 import { mutate } from "../../src/review/mutate.js";
+import { configAfter } from "../../src/review/result.js";
 import { review } from "../../src/review/review.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
 import { selfSigned } from "../e2e/stack/certificate.js";
@@ -109,6 +110,7 @@ describe("a rename of the shared listener", () => {
     cluster.happen();
     await cluster.audit();
     expect(cluster.names("guard")).toEqual(["red/web/http"]);
+    expect((await judged(cluster.stored.get("guard"), cluster.world())).all).not.toContain("PW118");
 
     cluster.state.next = named("green/web/http");
     cluster.state.time = 1;
@@ -116,6 +118,13 @@ describe("a rename of the shared listener", () => {
     cluster.state.now = cluster.state.next;
     await cluster.apply(guard);
     expect(cluster.names("guard")).toEqual(["green/web/http"]);
+  });
+
+  test("shows in the config that commands print, and names no neighbour's policy to a tenant", async () => {
+    const world = renaming(guard).world();
+    const { config } = await configAfter("shared", [leaving], world, signal);
+    expect(config.get("Listener", "red/web/http").per_connection_buffer_limit_bytes).toBe(1024);
+    expect((await judged(leaving, world)).all).toMatch(/PW433.*operations of 1 policy of other namespaces$/m);
   });
 
   test("that never happens is taken back", async () => {
@@ -213,6 +222,8 @@ describe("a supplied setting", () => {
     const cluster = clusterWith(strict);
     expect(await cluster.admit(arriving, { dryRun: true })).toEqual({ allowed: true, codes: [] });
     expect((await judged(byRed(route("/route/timeout", "5s")), strict)).codes).toEqual([]);
+    const { config } = await configAfter("shared", [], strict, signal);
+    expect(JSON.stringify(config.get("Listener", shared))).toContain("KEEP_UNCHANGED");
     const overriding = byRed(listener(add(`${hcm}/path_with_escaped_slashes_action`, "REJECT_REQUEST")), {
       metadata: { namespace: "platform" },
     });

@@ -41,6 +41,17 @@ export function expectBool(type: Type, what: string): void {
   if (!fits(type, bool)) throw new CelTypeError(`${what} must be a bool, not ${type.name}`);
 }
 
+/** The library looks a zone up only when the rule runs, which may be months later. */
+function expectTimeZone(operand: Expr | undefined): void {
+  const constant = operand?.exprKind.case === "constExpr" ? operand.exprKind.value.constantKind : undefined;
+  if (constant?.case !== "stringValue" || /^[+-]?\d\d:\d\d$/.test(constant.value)) return;
+  try {
+    new Intl.DateTimeFormat("en-US", { timeZone: constant.value });
+  } catch {
+    refuseName("time zone", constant.value, Intl.supportedValuesOf("timeZone"));
+  }
+}
+
 function member(type: Type, name: string): Type {
   const fields = type.fields?.();
   if (fields) return (Object.hasOwn(fields, name) && fields[name]) || refuseName("field", name, Object.keys(fields));
@@ -67,6 +78,7 @@ export function typeOf(root: Expr, variables: Scope, { funcs }: CelEnv, used: Se
     const [first = dyn, second = dyn, third = dyn] = args;
     const qualified = target?.exprKind.case === "identExpr" ? `${target.exprKind.value.name}.${name}` : "";
     if (funcs.find(qualified)) return overloaded(qualified, undefined, args);
+    if (/^get[A-Z]/.test(name)) expectTimeZone(operands[0]);
     switch (name) {
       case "_&&_":
       case "_||_":

@@ -101,6 +101,8 @@ function compiled(validation: Validation, schema: Schema): Compiled {
   const subject = subjectFor(open);
   if (validation.paths && subject !== "route")
     throw new CelTypeError("it has paths and does not read route", "write it about the variable route");
+  if (readsAny(open, "oldRoute") && !/\bnull\b/.test(validation.expression))
+    throw new CelTypeError("oldRoute is null for a new route", "start with oldRoute == null ||");
   if (subject !== "policy" && readsAny(open, "changes"))
     throw new CelTypeError("changes is only known of a patch policy", "compare route with oldRoute");
   if (readsAny(open, "chain") && subject === "route")
