@@ -91,6 +91,21 @@ test("a sidecar's patch is left out, and that is no failure", async () => {
   });
 });
 
+test.each([
+  [{ workloadSelector: { labels: { app: "reviews" } } }, "shop", "ANY", 0],
+  [{ workloadSelector: { labels: { app: "reviews" } } }, "shop", "GATEWAY", 1],
+  [{ workloadSelector: { labels: { istio: "ingressgateway" } } }, "mesh", "ANY", 1],
+  [{ targetRefs: [{ kind: "Service", name: "reviews" }] }, "shop", "ANY", 0],
+  [{}, "bookinfo", "ANY", 0],
+  [{}, "shop", "ANY", 1],
+  [{}, "istio-system", "ANY", 1],
+])("a filter with %j in %s and the context %s gives %i policies", async (spec, namespace, context, count) => {
+  const { policies, stderr } = await migrate(
+    envoyFilter([patchOf("CLUSTER", "MERGE", timeout, { context })], spec, namespace),
+  );
+  expect([policies.length, stderr.includes("is not for a gateway")]).toEqual([count, count === 0]);
+});
+
 test("a filter may build on one of a lower priority, and names do not collide", async () => {
   const [early, late] = [
     patchOf("HTTP_FILTER", "INSERT_FIRST", lua),

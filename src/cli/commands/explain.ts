@@ -6,9 +6,9 @@ import { quoted } from "../../lib/text.js";
 import { catalogue } from "../../review/catalogue.js";
 
 const effects = {
-  error: "It denies a change that newly brings it about.",
-  warning: "The change is admitted, unless a guardrail or --fail-on says otherwise.",
-  info: "It is a note, and the change is admitted.",
+  error: "An error denies the change",
+  warning: "A warning admits the change, unless --fail-on says otherwise",
+  info: "A note admits the change",
 };
 
 const sorted = (): Code[] => Object.values(catalogue).sort((a, b) => a.id.localeCompare(b.id));
@@ -21,7 +21,8 @@ function explanation({ id, title, detail, severity, category, rule }: Code): str
     "",
     detail,
     "",
-    `Severity: ${severity}. ${effects[severity]}`,
+    `Default severity: ${severity}. ${effects[severity]}.`,
+    "The verdict rules (docs/verdicts.md) and guardrails can change it, and --from makes an error of what a change breaks.",
     `Category: ${category}. ${categoryMeanings[category]}`,
     ...(rule ? [`Guardrail rule: ${rule}. An exception lifts it by that name.`] : []),
   ];

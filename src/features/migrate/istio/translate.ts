@@ -22,6 +22,7 @@ import type { Snapshot } from "../../../xds/snapshot.js";
 import { yamlStyle } from "../../fix/text.js";
 import { mergesFor } from "./merges.js";
 import { Match, NoEquivalent } from "./patch.js";
+import { whyNoGateway } from "./workloads.js";
 
 /** What becomes of one of `spec.configPatches`. */
 export type PatchResult =
@@ -90,11 +91,17 @@ function refuseIstioParts(node: Json | undefined, key: string, added: ReadonlySe
     );
 }
 
-function resultOf(written: Json, { gateway, cluster, addedClusters }: Destination): PatchResult {
+function resultOf(
+  written: Json,
+  otherProxies: string | undefined,
+  { gateway, cluster, addedClusters }: Destination,
+): PatchResult {
   const match = new Match(objectAt(written, "match"));
   const context = match.text("context") ?? "ANY";
   if (["SIDECAR_INBOUND", "SIDECAR_OUTBOUND", "WAYPOINT"].includes(context))
     return { kind: "not-for-gateways", reason: `its context is ${context}` };
+  if (context === "ANY" && otherProxies)
+    return { kind: "not-for-gateways", reason: `${otherProxies}. If that is a gateway, set match.context: GATEWAY` };
   const notes: string[] = [];
   const note = (text: string): void => void notes.push(text);
   try {
@@ -127,7 +134,10 @@ function reasonFor({ place, message, fix }: ExpansionError): string {
 
 /** The policy that does on one gateway what an EnvoyFilter does. Each merge is tried after those before it. */
 export function translate(filter: KubeObject, destination: Destination): Translation {
-  const results = listAt(filter, "spec", "configPatches").map((written) => resultOf(written, destination));
+  const otherProxies = whyNoGateway(filter, destination.gateway);
+  const results = listAt(filter, "spec", "configPatches").map((written) =>
+    resultOf(written, otherProxies, destination),
+  );
   const inTurn = results.flatMap((result) => (result.kind === "merged" ? result : [])).sort((a, b) => a.turn - b.turn);
   let kept: readonly JsonObject[] = [];
   for (const result of inTurn) {
