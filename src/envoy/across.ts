@@ -8,7 +8,7 @@ import { checkNesting } from "./nesting.js";
 import { noting, type InspectContext, type Note } from "./notes.js";
 import { bootstrapWith, checkAddresses } from "./ports.js";
 import type { Fault, RuleContext } from "./rule.js";
-import { checkRouteTable, routedClusters } from "./rules/route-table.js";
+import { checkRouteTable, hostDiscovery, routedClusters } from "./rules/route-table.js";
 import { reusesPort } from "./rules/sockets.js";
 import { unansweredSubscriptions } from "./upstream/subscriptions.js";
 import { secretPairings } from "./upstream/tls/pairings.js";
@@ -76,7 +76,10 @@ function changeFaults(
   const context = noting(notes, "build", shared);
   checkNesting(after, shared.schema.resource(type), before, context);
   if (type === "Listener") checkListener(after, before, config, context, ports);
-  if (type === "RouteConfiguration") checkRouteTable(after, before, context);
+  if (type === "RouteConfiguration") {
+    checkRouteTable(after, before, context);
+    if (after.vhds !== before?.vhds) hostDiscovery(after, context);
+  }
   return notes.map(({ code, path, cause, fix }) => ({ type, name, code, path, cause, fix }));
 }
 

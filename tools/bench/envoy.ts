@@ -1,20 +1,34 @@
+import { readFileSync } from "node:fs";
 import { runDirectly } from "../../src/adapters/envoy/run.js";
 import { realEnvoy } from "../../src/adapters/envoy/validate.js";
 import { review } from "../../src/review/review.js";
 import { tool } from "../../test/e2e/stack/index.js";
 import { cluster, clusters, manager, route } from "../../test/envoy/world.js";
 import { worldOf } from "../../test/support/corpus.js";
-import { everyRoute, oneOperation, sourcesOf } from "./gateway.js";
+import { baseOf, everyRoute, oneOperation, range, saved, surroundings } from "./gateway.js";
 import { percentile } from "./load.js";
 import { printTable } from "./table.js";
 import { cpuSecondsOf } from "./usage.js";
 
-const rounds = 45;
+const rounds = 30;
 const { signal } = new AbortController();
 
 const smallConfig = JSON.stringify({
   static_resources: { listeners: [manager({ route_config: route({}) })], clusters: [...clusters, cluster()] },
 });
+
+/** What Envoy Gateway makes of one route, repeated. On a busy machine, translating 10,000 outlasts the twin's timeout. */
+async function dumpOf(routes: number) {
+  const copies = (item) => {
+    const text = JSON.stringify(item);
+    return /\br0\b/.test(text) ? range(routes, (index) => JSON.parse(text.replace(/\br0\b/g, `r${index}`))) : [item];
+  };
+  const lists = ["routes", "dynamic_active_clusters", "dynamic_endpoint_configs"];
+  const dump = JSON.parse(readFileSync(await baseOf(1), "utf8"), (key, value) =>
+    lists.includes(key) ? value.flatMap(copies) : value,
+  );
+  return saved("dump.json", JSON.stringify(dump));
+}
 
 /** The median time and the mean CPU time of each task, in ms. They take turns, so that they meet the same load. */
 async function inTurns(tasks: ((round: number) => Promise<unknown>)[]) {
@@ -34,8 +48,9 @@ export async function askingEnvoy() {
   const bare = realEnvoy(runDirectly(tool("envoy")));
   const rows = [];
   for (const routes of [2, 10_000]) {
-    const [, base, , resources, , dump] = await sourcesOf(routes, 0);
-    const world = await worldOf({ base: [base], resources: [resources], configDump: [dump], envoy: tool("envoy") });
+    const dump = [await dumpOf(routes)];
+    const resources = [saved("stored.yaml", surroundings)];
+    const world = await worldOf({ base: dump, configDump: dump, resources, envoy: tool("envoy") });
     const policies = { "One operation": (serial) => oneOperation(serial, routes), "Every route": everyRoute };
     for (const [name, make] of Object.entries(policies)) {
       let runs = 0;

@@ -2,7 +2,7 @@ import { numberAt, objectAt, objectsAt, sharedEnds, stringAt, stringsAt } from "
 import type { Json, JsonList, JsonObject } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
 import { eachChangedRoute, hostPath, hostsOf, routesOf } from "../../traffic/walk.js";
-import { all, existingCluster, messages, strings, within } from "../compose.js";
+import { all, existingCluster, messages, must, strings, within } from "../compose.js";
 import type { Rule, RuleContext } from "../rule.js";
 import { inlineBytes } from "../values/data-source.js";
 
@@ -79,6 +79,17 @@ export function checkRouteTable(table: JsonObject, previous: JsonObject | undefi
   checkDomains(hostsOf(table), hostsOf(previous), context);
   checkRoutes(table, previous, context);
 }
+
+/** Only a table that comes over RDS subscribes to virtual hosts. */
+export const hostDiscovery: Rule = messages(
+  "vhds.config_source",
+  must(
+    (source) => "ads" in source || stringAt(source, "api_config_source", "api_type") === "DELTA_GRPC",
+    "VHDS takes only ADS or a DELTA_GRPC source",
+    "use one of those",
+    "PW255",
+  ),
+);
 
 const mirrors = strings("request_mirror_policies.*.cluster", existingCluster);
 

@@ -1,5 +1,5 @@
 import { action, any, extension, header, host, inline, manager, perRoute, route, table } from "../world.js";
-import { inEnvoy, pairs } from "./case.js";
+import { inEnvoy, pairs, refused } from "./case.js";
 
 const hosts = (domains) =>
   table({ virtual_hosts: domains.map((list, index) => ({ name: `host-${index}`, domains: [list].flat() })) });
@@ -54,8 +54,8 @@ export const routeCases = [
     table,
     ["Host added by a table", "PW208", { request_headers_to_add: [header("Host")] }, { request_headers_to_add: [header("x-host")] }],
     ["status removed by a table", "PW208", { response_headers_to_remove: [":status"] }, { response_headers_to_remove: ["server"] }],
-    ["table over VHDS without a delta source", "PW832", { vhds: { config_source: { self: {} } } }, {}],
   ),
+  ...refused("table over VHDS without a delta source", ["PW255", "PW832"], table({ vhds: { config_source: { self: {} } } })),
   ...pairs(
     host,
     ["host removed by a virtual host", "PW208", { request_headers_to_remove: ["host"] }, { request_headers_to_remove: ["cookie"] }],
