@@ -1,15 +1,15 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import type { Manifest } from "../adapters/files/manifests.js";
+import { placeOf, type Manifest } from "../adapters/files/manifests.js";
 import { gitTree, resolveRef } from "../adapters/files/repository/git.js";
 import { nothingIn, readRepository, type Reading, type ReadOptions } from "../adapters/files/repository/index.js";
 import { diskTree, type Tree } from "../adapters/files/repository/tree.js";
 import { distinct } from "../adapters/files/stored.js";
-import { InputError, labelOf } from "../adapters/files/text.js";
+import { decodeText, InputError, labelOf } from "../adapters/files/text.js";
 import { isReadFromFiles } from "../kube/kinds.js";
 import { keyOf, type KubeObject } from "../kube/object.js";
-import { equal } from "../lib/json.js";
-import type { ChangeFlags } from "./flags.js";
+import { equal, valueAt, type Json } from "../lib/json.js";
+import type { ChangeFlags, SourceFlags } from "./flags.js";
 import type { Submission } from "./submissions.js";
 
 /** What the arguments of a command ask to apply and to delete. */
@@ -19,9 +19,11 @@ export interface Commit {
   readonly notes: readonly string[];
   /** All that `--from` and `--to` hold, changed or not. */
   readonly trees?: { readonly old: readonly Manifest[]; readonly next: readonly Manifest[] };
+  /** The text of `--envoy-gateway-config` in each tree that has the file. */
+  readonly settings?: { readonly old?: string; readonly next?: string };
 }
 
-type Flags = ChangeFlags & Pick<ReadOptions, "onRead">;
+type Flags = ChangeFlags & Pick<SourceFlags, "envoyGatewayConfig"> & Pick<ReadOptions, "onRead">;
 
 export const readCommit = (paths: readonly string[], flags: Flags): Commit =>
   flags.from === undefined ? readGiven(paths, flags) : readComparison(flags.from, paths, flags);
@@ -46,6 +48,7 @@ function readGiven(paths: readonly string[], flags: Flags): Commit {
 interface Side {
   readonly paths: readonly string[];
   readonly tree?: Tree;
+  readonly folder?: string;
 }
 
 function sideOf(flag: string, name: string, paths: readonly string[]): Side {
@@ -57,7 +60,7 @@ function sideOf(flag: string, name: string, paths: readonly string[]): Side {
       `${flag} ${name} is both a path and a git ref: write ./${name} for the one, or ${name}^0 for the other`,
     );
   if (id) return { paths, tree: gitTree(id, paths) };
-  if (stats) return { paths: stats.isDirectory() ? paths.map((path) => join(name, path)) : [name] };
+  if (stats) return { paths: stats.isDirectory() ? paths.map((path) => join(name, path)) : [name], folder: name };
   const why = problem ? ` (${problem})` : ". A shallow clone may have to fetch it first";
   throw new InputError(`${flag} ${name} is neither a folder nor a git ref${why}`);
 }
@@ -80,6 +83,24 @@ const identityOf = (object: KubeObject): string =>
 const byIdentity = (manifests: readonly Manifest[]): Map<string, KubeObject> =>
   new Map(manifests.map(({ object }) => [identityOf(object), object]));
 
+const sourceOf = ({ object }: Manifest): Json | undefined =>
+  valueAt(object, "spec", "sourceRef") ?? valueAt(object, "spec", "source", "repoURL");
+
+/** Flux and Argo CD stop at a path that is gone, so that must not pass for the delete of all that it held. */
+function refuseLostPaths(old: readonly Manifest[], next: readonly Manifest[]): void {
+  for (const manifest of next.filter(({ missingPath }) => missingPath !== undefined)) {
+    const earlier = old.find(({ object }) => identityOf(object) === identityOf(manifest.object));
+    if (earlier && earlier.missingPath === undefined && equal(sourceOf(earlier), sourceOf(manifest)))
+      throw new InputError(`${placeOf(manifest, "spec.path")}: ${manifest.missingPath} is not in the repository`);
+  }
+}
+
+/** A side's own copy of the file of `--envoy-gateway-config`. */
+function settingsOn(side: Side, file: string | undefined): string | undefined {
+  const path = file && side.folder !== undefined ? join(side.folder, file) : file;
+  return has(side, path) ? decodeText((side.tree ?? diskTree(path)).read(path), path) : undefined;
+}
+
 function readComparison(from: string, given: readonly string[], flags: Flags): Commit {
   if (given.includes("-"))
     throw new InputError("--from compares folders or git refs, so it cannot read standard input");
@@ -95,6 +116,7 @@ function readComparison(from: string, given: readonly string[], flags: Flags): C
   const [after, before] = [read(newSide, flags, false), read(oldSide, flags, true)];
   const [old, next] = [distinct(before.manifests, { lenient: true }), distinct(after.manifests)];
   if (old.length === 0 && next.length === 0) throw nothingIn([from, flags.to ?? paths.join(", ")], after.notes);
+  refuseLostPaths(old, next);
   const [was, now] = [byIdentity(old), byIdentity(next)];
   const submissions = [
     ...next
@@ -105,5 +127,12 @@ function readComparison(from: string, given: readonly string[], flags: Flags): C
   const broken = before.unreadable.map(
     (path) => `${path} cannot be read in ${from}, so all that it holds now counts as new`,
   );
-  return { submissions, notes: [...after.notes, ...broken], trees: { old, next } };
+  const added = paths
+    .filter((_, index) => !has(oldSide, oldSide.paths[index]))
+    .map((path) => `${path} is not in ${from}, so all that it holds counts as new`);
+  const settings = {
+    old: settingsOn(oldSide, flags.envoyGatewayConfig),
+    next: settingsOn(newSide, flags.envoyGatewayConfig),
+  };
+  return { submissions, notes: [...after.notes, ...broken, ...added], trees: { old, next }, settings };
 }

@@ -2,7 +2,7 @@ import type { Manifest } from "../adapters/files/manifests.js";
 import { readRepository } from "../adapters/files/repository/index.js";
 import { readControllerConfig, settingsAmong } from "../adapters/files/settings.js";
 import { asStored, distinct } from "../adapters/files/stored.js";
-import { labelOf } from "../adapters/files/text.js";
+import { InputError, labelOf } from "../adapters/files/text.js";
 import { servicesFor } from "../kube/assumed-services.js";
 import { keyOf, nameOf, type KubeObject } from "../kube/object.js";
 import { MemoryStore } from "../kube/store.js";
@@ -41,6 +41,20 @@ function settingsOf(manifests: readonly Manifest[]): Settings {
   return {
     note: `with assumed settings${several}: patch policies and Backends are enabled, and the rest is at its defaults. Give yours with --envoy-gateway-config`,
   };
+}
+
+/** Undefined where the old tree's file is broken, which the change may repair. */
+function earlierSettings(
+  file: string,
+  text: string | undefined,
+  current: JsonObject | undefined,
+): JsonObject | undefined {
+  try {
+    return text === undefined ? current : readControllerConfig(file, text);
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
 }
 
 const objectsOf = (manifests: readonly Manifest[]): KubeObject[] => manifests.map(({ object }) => object);
@@ -90,14 +104,12 @@ export function readFileObjects(flags: SourceFlags, { commit, translates }: Sour
   const latest = (manifests: readonly Manifest[]): Manifest[] => [
     ...new Map([...given, ...manifests].map((manifest) => [keyOf(manifest.object), manifest])).values(),
   ];
+  const file = flags.envoyGatewayConfig;
   const settings =
-    flags.envoyGatewayConfig === undefined
-      ? settingsOf(latest(next))
-      : { config: readControllerConfig(flags.envoyGatewayConfig) };
-  const areChanged =
-    commit?.trees &&
-    !flags.envoyGatewayConfig &&
-    canonicalText(settings.config) !== canonicalText(settingsOf(latest(old)).config);
+    file === undefined ? settingsOf(latest(next)) : { config: readControllerConfig(file, commit?.settings?.next) };
+  const earlier = (): JsonObject | undefined =>
+    file === undefined ? settingsOf(latest(old)).config : earlierSettings(file, commit?.settings?.old, settings.config);
+  const areChanged = commit?.trees && canonicalText(settings.config) !== canonicalText(earlier());
   return {
     objects: new MemoryStore([...stored, ...assumed.map((object) => withCrdDefaults(object, crds, { prune: false }))]),
     manifests: new Map([...given, ...old, ...next].map((manifest) => [keyOf(manifest.object), manifest])),

@@ -1,7 +1,10 @@
-import { apiGroup, keyOf, subjectOf, type Change } from "../kube/object.js";
+import { crdCodes } from "../checks/crd.js";
+import { isError } from "../findings/finding.js";
+import { apiGroup, keyOf, nameOf, subjectOf, type Change } from "../kube/object.js";
 import { annotationsUnder, keepsSpec } from "../kube/reach.js";
 import { withChanges } from "../kube/store.js";
 import { deadline } from "../lib/deadline.js";
+import { listed } from "../lib/text.js";
 import { policyKind } from "../patch/policy.js";
 import { reviewCommit } from "../review/commit/index.js";
 import { worldsAfter } from "../review/commit/worlds.js";
@@ -18,6 +21,7 @@ export interface Judged {
   readonly changes: readonly Change[];
   /** Those of the commit, and then those of stored policies. */
   readonly results: readonly Result[];
+  readonly notes: readonly string[];
 }
 
 /**
@@ -50,6 +54,10 @@ async function withRewrites({ submissions, trees }: Commit, world: World): Promi
   return [{ ...world, objects: withChanges(world.objects, rewritten) }, [...submissions, ...reapplied]];
 }
 
+/** The API server would never store it, so it has no effect. */
+const isRefused = ({ verdict }: Result): boolean =>
+  verdict.findings.some((finding) => isError(finding) && finding.code in crdCodes);
+
 /** Reviews a commit, and with `all` the stored policies too, as they fare after it. */
 export async function judge(
   commit: Commit,
@@ -60,14 +68,30 @@ export async function judge(
   const results = (await reviewSubmissions(submissions, flags, world)).filter(
     ({ change, verdict }, index) => index < commit.submissions.length || !keepsSpec(change) || !verdict.allowed,
   );
-  const changes = results.map(({ change }) => change);
+  const changes = results.filter((result) => !isRefused(result)).map(({ change }) => change);
   // Both trees are translated with the new settings, so what those break would pass for an old fault.
-  if (!flags.all && !sources.files?.settings.areChanged) return { world, changes, results };
+  const judgesAll = flags.all ?? sources.files?.settings.areChanged;
+  if (!judgesAll && !commit.trees) return { world, changes, results, notes: [] };
   const after = worldsAfter(changes, world)();
-  const submitted = new Set(changes.map((change) => change.after));
-  for (const policy of after.objects.list(policyKind).filter((stored) => !submitted.has(stored))) {
+  const submitted = new Set(results.map(({ change }) => keyOf(subjectOf(change))));
+  const stored: Result[] = [];
+  for (const policy of after.objects.list(policyKind).filter((each) => !submitted.has(keyOf(each)))) {
     const verdict = await reviewStored(policy, after, deadline());
-    results.push({ change: { after: policy }, verdict, manifest: sources.files?.manifests.get(keyOf(policy)) });
+    stored.push({ change: { after: policy }, verdict, manifest: sources.files?.manifests.get(keyOf(policy)) });
   }
-  return { world, changes, results };
+  return judgesAll
+    ? { world, changes, results: [...results, ...stored], notes: [] }
+    : { world, changes, results, notes: oldFaultNotes(stored, results) };
+}
+
+/** A patch that applies in neither tree, as under a wrong `-n`, would keep every change green. */
+function oldFaultNotes(stored: readonly Result[], results: readonly Result[]): string[] {
+  const told = new Set(results.flatMap(({ verdict }) => verdict.findings.filter(isError).map(({ policy }) => policy)));
+  const faulty = stored
+    .filter(({ verdict }) => !verdict.allowed)
+    .map(({ change }) => nameOf(subjectOf(change)))
+    .filter((name) => !told.has(name));
+  return faulty.length > 0
+    ? [`These policies have faults that are not this change's, which --all shows: ${listed(faulty)}`]
+    : [];
 }

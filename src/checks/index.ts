@@ -16,6 +16,7 @@ import { noEffectCheck } from "./no-effect.js";
 import { operationsCheck } from "./operations/index.js";
 import { schemaOnlyCheck } from "./operations/schema-only.js";
 import { overwritesCheck } from "./overwrites.js";
+import { parentsCheck } from "./parents.js";
 import { positionsCheck } from "./positions.js";
 import { proxiesCheck } from "./proxies.js";
 import { proxyPodCheck } from "./proxy-pod.js";
@@ -35,6 +36,7 @@ export const checks: readonly Check[] = [
   schemaOnlyCheck,
   targetCheck,
   stoppedCheck,
+  parentsCheck,
   refusalsCheck,
   conditionsCheck,
   referencesCheck,

@@ -1,11 +1,8 @@
 import { wholeConfig } from "../findings/premises.js";
 import { harmToOthers, seesWholeGateway, withoutOthersNames } from "../findings/tenants.js";
-import { classOf, gatewaysOfClass } from "../kube/gateways.js";
-import { nameOf, subjectOf } from "../kube/object.js";
-import { isKind } from "../kube/types.js";
+import { subjectOf } from "../kube/object.js";
 import { defineCodes } from "../lib/code.js";
-import { clip, listed, quoted } from "../lib/text.js";
-import { isTypoOf } from "../lib/typo.js";
+import { clip } from "../lib/text.js";
 import { namespacesServed } from "../traffic/namespaces.js";
 import type { Check, Report } from "./check.js";
 import type { Context } from "./context.js";
@@ -63,28 +60,5 @@ function stoppedGateway(impact: Impact, { change, objects }: Context): Report[] 
   ];
 }
 
-/** The twin assumes a class that files lack. That is wrong where the change deletes it, or misspells one that is there. */
-function missingClass({ change: { before, after }, objects, options }: Context): Report[] {
-  if (!options.wholeResult) return [];
-  const report = (place: string, cause: string, fix: string): Report[] => [
-    { code: stoppedCodes.PW120, place, cause, fix },
-  ];
-  if (!after && isKind(before, "GatewayClass")) {
-    const users = gatewaysOfClass(before.metadata.name, objects).map(nameOf);
-    const cause = `without their class, these Gateways would get no config: ${listed(users)}`;
-    return users.length > 0 ? report("metadata.name", cause, "first change or delete them") : [];
-  }
-  if (!isKind(after, "Gateway") || classOf(after, objects)) return [];
-  const written = after.spec?.gatewayClassName ?? "";
-  const meant = objects.list("GatewayClass").find(({ metadata }) => isTypoOf(written, metadata.name));
-  const cause = `there is no GatewayClass ${quoted(written)}, so this Gateway would get no config`;
-  return meant ? report("spec.gatewayClassName", cause, `use ${quoted(meant.metadata.name)}`) : [];
-}
-
 /** Envoy Gateway's own refusal, as the twin shows it. */
-export const stoppedCheck: Check = {
-  codes: stoppedCodes,
-  restsOn: wholeConfig,
-  gateway: stoppedGateway,
-  object: missingClass,
-};
+export const stoppedCheck: Check = { codes: stoppedCodes, restsOn: wholeConfig, gateway: stoppedGateway };

@@ -7,7 +7,7 @@ import type { Targeting } from "../patch/targets.js";
 import type { Check, Report } from "./check.js";
 import type { Context } from "./context.js";
 
-const codes = defineCodes({
+export const targetCodes = defineCodes({
   PW114: {
     severity: "error",
     category: "gateway",
@@ -33,7 +33,7 @@ const codes = defineCodes({
 });
 
 function unpatchableTarget({ target }: Policy, targeting: Targeting, mayWait: boolean): Report {
-  const report = { code: codes.PW114, place: "spec.targetRef" };
+  const report = { code: targetCodes.PW114, place: "spec.targetRef" };
   if (targeting.kind !== "wrong-mode") {
     return {
       ...report,
@@ -68,7 +68,7 @@ function absentTarget({ target, gateway, namespace }: Policy, { objects, options
     .filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace && metadata.name !== target.name)
     .map(({ metadata }) => metadata.name);
   const instead = insteadOf(target.name, names);
-  const report = { code: codes.PW800, excuse: "awaits-target", place: "spec.targetRef" } as const;
+  const report = { code: targetCodes.PW800, excuse: "awaits-target", place: "spec.targetRef" } as const;
   if (options.wholeResult)
     return {
       ...report,
@@ -87,7 +87,7 @@ function controllerReports(context: Context): Report[] {
   const reports: Report[] = [];
   if (!patchPoliciesEnabled) {
     reports.push({
-      code: codes.PW115,
+      code: targetCodes.PW115,
       place: "spec",
       cause: "patch policies are disabled, so Envoy Gateway will ignore this one",
       fix: "set extensionApis.enableEnvoyPatchPolicy in the controller's settings",
@@ -98,7 +98,7 @@ function controllerReports(context: Context): Report[] {
 
 /** Whether Envoy Gateway would apply the submitted policy at all. */
 export const targetCheck: Check = {
-  codes,
+  codes: targetCodes,
   restsOn: ["targets"],
   gateway(impact, context) {
     const { submitted } = impact;

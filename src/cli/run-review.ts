@@ -54,7 +54,7 @@ export function runReview<T>(
       step(`Reviewing ${counted(commit.submissions.length, "object")}`);
       const judged = await judge(commit, flags, sources);
       const release = sources.release();
-      const notes = [...sources.notes, ...settingsNotes(sources, release.version)];
+      const notes = [...sources.notes, ...settingsNotes(sources, release.version), ...judged.notes];
       step("Comparing the configs");
       return { results: judged.results, release, notes, isComparison, ...(await ways.judged(judged)) };
     } finally {

@@ -10,7 +10,7 @@ import { sarifReport } from "../../src/cli/reporters/ci-formats.js";
 import { check, file, patchwarden } from "../support/cli.js";
 import { corpus } from "../support/corpus.js";
 import { add, hcm, onCluster, onListener, policy } from "../support/policies.js";
-import { plain, repository, yaml } from "../support/repository.js";
+import { fluxKustomization, plain, repository, yaml } from "../support/repository.js";
 
 const base = ["--base", corpus("worlds/shop/config-dump.json"), "--release", "v1.9"];
 const good = policy(onCluster(add("/alt_stat_name", "store")), { name: "good" });
@@ -70,6 +70,14 @@ test("--offline leaves a kubeconfig alone", async () => {
   expect((await patchwarden("check", "--offline", file(good))).status).toBe(0);
 });
 
+test("an object that the API server would refuse has no effect in a diff", async () => {
+  const { status, stdout } = await patchwarden("diff", ...base, file({ ...good, spec: { ...good.spec, prio: 1 } }));
+  expect([status, stdout]).toEqual([1, "The change is denied, so it does not do what it says.\n"]);
+});
+
+test("the parser's message on a variable in a flow list is whole", async () =>
+  expect((await patchwarden("check", ...base, file("a: [b.${C}]\n"))).stderr).toContain("Missing , or : between"));
+
 describe("two folders", () => {
   const compare = (old, next) => [...base, "--from", repository(old), "--to", repository(next)];
 
@@ -91,6 +99,36 @@ describe("two folders", () => {
     expect(await patchwarden("check", ...args)).toMatchObject({
       status: 0,
       stdout: expect.stringContaining("alt_stat_name"),
+    });
+  });
+
+  test("name a policy that is faulty in both, and a path that is new", async () => {
+    const { status, stdout } = await patchwarden(
+      "check",
+      ...compare({ "a/a.yaml": bad }, { "a/a.yaml": bad, "b/b.yaml": good }),
+      "a",
+      "b",
+    );
+    expect([status, stdout]).toEqual([0, expect.stringMatching(/b is not in .*--all shows: shop\/bad/s)]);
+  });
+
+  test("each have their own settings", async () => {
+    const tree = (on: boolean) => ({
+      "a.yaml": good,
+      "eg.yaml": { config: { envoyGateway: { extensionApis: { enableEnvoyPatchPolicy: on } } } },
+    });
+    const args = [...compare(tree(true), tree(false)), "--envoy-gateway-config", "eg.yaml"];
+    expect(await patchwarden("check", ...args)).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining("error [PW115]"),
+    });
+  });
+
+  test("do not take a mistyped Flux path for a delete", async () => {
+    const tree = (path: string) => ({ "flux.yaml": fluxKustomization("a", { path }), "infra/a.yaml": good });
+    expect(await patchwarden("check", ...compare(tree("./infra"), tree("./infar")))).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("./infar is not in the repository"),
     });
   });
 

@@ -10,6 +10,8 @@ const withRules = (...paths: string[]) => route("shop/web", "/", { rules: paths.
 const onRule = (index: number) => policy(onCluster(add("/alt_stat_name", "a"), `httproute/shop/web/rule/${index}`));
 const onHttp = (listener = "http", more = {}) =>
   policy(onRoutes(add("/request_headers_to_remove", ["x"]), `shop/edge/${listener}`), more);
+const ofClass = (gatewayClassName: string) => gateway("shop/edge", { gatewayClassName });
+const under = (name: string) => route("shop/web", "/", { parentRefs: [{ name }] });
 const renamed = gateway("shop/edge", { listeners: [httpListener("web")] });
 const elsewhere = { targetRef: { group: "gateway.networking.k8s.io", kind: "Gateway", name: "egde" } };
 const merging = (select) =>
@@ -79,7 +81,11 @@ test.each([
   ["renames one that a merge follows", { policy: merging({}) }, { gateway: renamed }, [0, "warning PW501"]],
   ["deletes a patched route", { policy: onRule(0) }, { route: null }, [1, "error PW401"]],
   ["deletes it with its patch", { policy: onRule(0) }, { route: null, policy: null }, [0]],
-  ["deletes a patched Gateway", {}, { gateway: null }, [1, "error PW401"]],
+  ["deletes a patched Gateway", {}, { gateway: null }, [1, "error PW401", "warning PW121"]],
+  ["misspells a class that lives elsewhere", { class: null }, { gateway: ofClass("egg") }, [1, "error PW120"]],
+  ["moves to another such class", { class: null }, { gateway: ofClass("internal") }, [0, "warning PW801"]],
+  ["misspells a route's parent", {}, { route: under("egde") }, [1, "error PW800"]],
+  ["names a parent that may live elsewhere", {}, { route: under("internal") }, [0, "warning PW801"]],
   ["deletes the class", { policy: null }, { class: null }, [1, "error PW120"]],
   [
     "deletes the Service of a patched cluster",

@@ -13,6 +13,8 @@ export interface Manifest {
   readonly lineOf: (place?: string) => number;
   /** The outermost kustomization that it came through. */
   readonly through?: string;
+  /** It deploys this path, which the repository lacks. */
+  readonly missingPath?: string;
   /** It is made up, for an object that a chart from elsewhere will bring. */
   readonly isStandIn?: boolean;
   /** Values that were made up for its variables. */

@@ -61,8 +61,8 @@ function settingsIn(document: Json, others: readonly Json[], label: string): Jso
 }
 
 /** An `EnvoyGateway` document, bare or in the controller's ConfigMap, or the values of its chart. */
-export function readControllerConfig(file: string): JsonObject {
-  const documents = documentsIn(readText(file), labelOf(file)).flatMap((each): readonly Json[] =>
+export function readControllerConfig(file: string, text = readText(file)): JsonObject {
+  const documents = documentsIn(text, labelOf(file)).flatMap((each): readonly Json[] =>
     isList(child(each, "items")) ? objectsAt(each, "items") : [each],
   );
   const config = documents.map((document) => settingsIn(document, documents, labelOf(file))).find(Boolean);

@@ -48,7 +48,7 @@ export function parseDocuments(text: string, label: string): ParsedDocument[] {
 }
 
 /** The parser quotes the text that it stopped at, which may be a password. */
-const withoutSource = (message: string): string => message.replace(/(: | "| \\).*| !\S+/s, "");
+const withoutSource = (message: string): string => message.replace(/((?<! ): | "| \\).*| !\S+/s, "");
 
 function unresolvedAliasIn(document: Document): number | undefined {
   let offset: number | undefined;

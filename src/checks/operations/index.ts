@@ -31,7 +31,8 @@ const codes = defineCodes({
     severity: "error",
     category: "conflict",
     title: "a stored policy stops applying",
-    detail: "An error when a policy causes it, and a warning for a delete or a change of another kind.",
+    detail:
+      "An error when a policy causes it, or under `--from`. Otherwise a warning. Give the policy its new target in the same change.",
   },
 });
 

@@ -5,7 +5,6 @@ import type { Judged } from "../../app/judge.js";
 import { tell } from "../../app/notes.js";
 import { commitConfigs } from "../../features/diff/configs.js";
 import { diffReport, type DiffReport } from "../../features/diff/report.js";
-import { policyKind } from "../../patch/policy.js";
 import { withChangeOptions } from "../options/changes.js";
 import {
   failsWith,
@@ -37,10 +36,6 @@ const effectOf = ({ changes, world }: Judged): Promise<DiffReport | string> =>
     },
   );
 
-/** No finding tells what is lost with a policy whose file is gone. */
-const dropsPolicy = ({ changes, world }: Judged): boolean =>
-  world.options.wholeResult === true && changes.some(({ before, after }) => !after && before.kind === policyKind);
-
 export function checkCommand(): Command {
   const command = new Command("check").description(
     "review manifests as one commit; exits 0 admitted, 1 denied, 2 could not run",
@@ -54,7 +49,7 @@ export function checkCommand(): Command {
     const { effect, ...reviewed } = await runReview(command, files, flags, {
       ask: all ? undefined : { diff, answered: (review) => ({ effect: diffOf(review) }) },
       judged: async (judged) => ({
-        effect: diff || (output === "text" && dropsPolicy(judged)) ? await effectOf(judged) : "",
+        effect: diff || (output === "text" && flags.from !== undefined) ? await effectOf(judged) : "",
       }),
     });
     const outcome = { ...reviewed, ...withoutIgnored(reviewed.results, flags), fails: failsWith(flags) };

@@ -1,5 +1,6 @@
 import { isAbsolute, relative, sep } from "node:path";
 import { pathToFileURL } from "node:url";
+import { repositoryAround } from "../../adapters/files/repository/tree.js";
 import { labelOf } from "../../adapters/files/text.js";
 import type { Result } from "../../app/submissions.js";
 import { explain, isError, messageOf, type Finding } from "../../findings/finding.js";
@@ -69,7 +70,7 @@ export const junitReport = ({ results, fails = isError }: Outcome): string =>
 
 /** Code scanning matches paths that are relative to the checkout. */
 function uriOf(file: string): string {
-  const path = relative(process.cwd(), file);
+  const path = relative(repositoryAround(process.cwd()) ?? process.cwd(), file);
   const parts = path.split(sep);
   return parts[0] === ".." || isAbsolute(path) ? pathToFileURL(file).href : parts.map(encodeURIComponent).join("/");
 }

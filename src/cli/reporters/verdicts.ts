@@ -90,7 +90,13 @@ const notesText = (outcome: Outcome): string =>
 
 /** The findings, any effect on requests, what was skipped or assumed, and one line that sums up. */
 export function checkText(outcome: Outcome, effect: DiffReport | string): string {
-  const effects = typeof effect === "string" ? "" : effect.gateways.map(effectsText).join("");
+  const effects =
+    typeof effect === "string"
+      ? ""
+      : effect.gateways
+          .filter((each) => each.effects.length > 0)
+          .map(effectsText)
+          .join("");
   return `${textReport(worthShowing(outcome))}${effects}${notesText(outcome)}${colors.bold(summaryOf(outcome))}\n`;
 }
 

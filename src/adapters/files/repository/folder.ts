@@ -3,7 +3,7 @@ import { keyOf } from "../../../kube/object.js";
 import { canonicalText, stringsAt } from "../../../lib/json.js";
 import { parseManifests, type Manifest } from "../manifests.js";
 import { InputError, readText } from "../text.js";
-import { deploymentsOf, mayDeploy } from "./gitops.js";
+import { deploymentsOf, mayDeploy, missingPathOf } from "./gitops.js";
 import { chartAt, isChart, render } from "./helm.js";
 import { closureOf, kustomizationIn, kustomizationNames, Kustomizations, ownFilesOf } from "./kustomization.js";
 import { build } from "./kustomize.js";
@@ -95,7 +95,12 @@ export function readFolder(reader: Reader): Manifest[] {
   for (const file of contents.files)
     if (!reader.used.has(reader.realOf(file)) && holdsGatewayObjects(reader.roughText(file)))
       reader.remark("Skipped, as no kustomization that is deployed lists it", file);
-  return [...manifests, ...standIns];
+  return [...manifests, ...standIns].map((manifest) => {
+    const missingPath = missingPathOf(manifest, reader);
+    if (missingPath !== undefined)
+      reader.remark("Not followed, as this repository has no such path", `${missingPath} in ${manifest.file}`);
+    return { ...manifest, missingPath };
+  });
 }
 
 /** Adds to `manifests` what they deploy, and gives stand-ins for the routes of releases whose charts are elsewhere. */

@@ -21,19 +21,26 @@ export interface Deployment {
  * Such a path starts at the repository's top, which may lie above or below the folder that is read. A folder that holds
  * the declaring file is being read already, as when Flux manages itself.
  */
-function locate(
-  path: string | undefined,
-  file: string,
-  { root, tree }: Reader,
-): { top: string; folder: string } | undefined {
-  if (path === undefined) return undefined;
+function locate(path: string | undefined, file: string, reader: Reader): { top: string; folder: string } | undefined {
+  const top = path === undefined ? undefined : topFor(path, file, reader);
+  const folder = top && join(top, path ?? "");
+  return top && folder && !isInside(folder, file) ? { top, folder } : undefined;
+}
+
+function topFor(path: string, file: string, { root, tree }: Reader): string | undefined {
   const tops = [root];
   for (let up = join(root, ".."); dirname(resolve(up)) !== resolve(up); up = join(up, "..")) tops.push(up);
   const below = isInside(root, file) ? relative(root, dirname(file)).split(sep) : [];
   tops.push(...below.map((_, depth) => join(root, ...below.slice(0, depth + 1))));
-  const top = tops.find((each) => tree.find(each) && tree.find(join(each, path))?.isFolder);
-  const folder = top && join(top, path);
-  return top && folder && !isInside(folder, file) ? { top, folder } : undefined;
+  return tops.find((each) => tree.find(each) && tree.find(join(each, path))?.isFolder);
+}
+
+/** The path that a Flux Kustomization or an Application deploys, if the repository lacks it. It may be another's. */
+export function missingPathOf({ object, file }: Manifest, reader: Reader): string | undefined {
+  const path = mayDeploy(object.apiVersion)
+    ? (stringAt(object, "spec", "path") ?? stringAt(object, "spec", "source", "path"))
+    : undefined;
+  return path !== undefined && topFor(path, file, reader) === undefined ? path : undefined;
 }
 
 const pick = (spec: Json | undefined, ...keys: string[]): JsonObject =>

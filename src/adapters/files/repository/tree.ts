@@ -22,7 +22,7 @@ export function isInside(folder: string, path: string): boolean {
   return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }
 
-function repositoryAround(path: string): string | undefined {
+export function repositoryAround(path: string): string | undefined {
   if (existsSync(join(path, ".git"))) return path;
   return dirname(path) === path ? undefined : repositoryAround(dirname(path));
 }
