@@ -22,11 +22,9 @@ export interface Guardrail {
   readonly faults: readonly Fault[];
 }
 
-/** `restricted` is safe only if what cannot be verified is refused, and usable only if selectors are confined for tenants. */
+/** `restricted` is safe only if what cannot be verified is refused. */
 const withProfileDefaults = (spec: Spec): Spec =>
-  spec.profile === "restricted"
-    ? { failurePolicy: "Fail", ...spec, rewrite: [...(spec.rewrite ?? []), "confine"] }
-    : spec;
+  spec.profile === "restricted" ? { failurePolicy: "Fail", ...spec } : spec;
 
 function read(object: KubeObject): Guardrail {
   const written = withoutNulls(object.spec ?? {});

@@ -9,7 +9,7 @@ import { objectAt, objectsAt } from "../lib/json.js";
 import { policyOf } from "../patch/policy.js";
 import { isSupplied } from "../patch/supplied.js";
 import { fitsAny } from "./glob.js";
-import { guardrailsIn, type Guardrail } from "./guardrail.js";
+import type { Guardrail } from "./guardrail.js";
 import type { Requesters } from "./spec.js";
 
 /** The API server puts it on every namespace. */
@@ -72,12 +72,6 @@ export const selectsGateway = (guardrail: Guardrail, gateway: GatewayId, objects
   namesGateway(guardrail, gateway, objects) &&
   (!guardrail.spec.namespaceSelector ||
     membersOf(gateway, objects).some(({ namespace = "" }) => selectsNamespace(guardrail, namespace, objects)));
-
-/** The rewrites that guardrails opt a policy in to, whatever their action. */
-export const rewritesAskedFor = (policy: KubeObject, objects: ObjectStore, requester?: Requester): string[] =>
-  guardrailsIn(objects).flatMap((guardrail) =>
-    guardrail.spec.rewrite && selectsPolicy(guardrail, policy, objects, requester) ? guardrail.spec.rewrite : [],
-  );
 
 /** Whether the guardrail is for this author: its requesters, its gateways and the namespace of the object. */
 export function selectsChange(

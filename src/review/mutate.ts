@@ -1,7 +1,7 @@
 import type { ReviewRequest } from "../checks/context.js";
 import type { Finding } from "../findings/finding.js";
 import { wholeConfig } from "../findings/premises.js";
-import { rewritesAskedFor } from "../guardrails/select.js";
+import { rewritesAskedFor } from "../guardrails/rewrites.js";
 import { subjectOf, type Change, type KubeObject } from "../kube/object.js";
 import type { Requester } from "../kube/requester.js";
 import { isWatched } from "../kube/watched.js";
@@ -20,8 +20,8 @@ import type { World } from "./ports.js";
 import { caughtUp } from "./review.js";
 
 /** What the policy asks for, and what guardrails ask for on its behalf. */
-export const modesFor = (policy: KubeObject, { objects }: World, requester?: Requester): Mode[] =>
-  modesAmong([...modesAskedBy(policy), ...rewritesAskedFor(policy, objects, requester)]);
+export const modesFor = (policy: KubeObject, world: World, requester?: Requester): Mode[] =>
+  modesAmong([...modesAskedBy(policy), ...rewritesAskedFor(policy, world, requester)]);
 
 /** Whether this Envoy Gateway would apply the policy, once its target is there. */
 export const isOurs = (policy: KubeObject, { objects, controller }: World): boolean =>

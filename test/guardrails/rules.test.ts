@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { readManifests } from "../../src/adapters/files/manifests.js";
-import { rewritesAskedFor } from "../../src/guardrails/select.js";
+import { rewritesAskedFor } from "../../src/guardrails/rewrites.js";
 import { withChanges } from "../../src/kube/store.js";
 import { mutate } from "../../src/review/mutate.js";
 import { reviewStored } from "../../src/review/review.js";
@@ -77,8 +77,10 @@ describe("selection", () => {
 
   test("a guardrail opts the policies that it selects in to rewrites", () => {
     const { objects } = guardedBy({ rewrite: ["pin"] });
-    expect(rewritesAskedFor(onBlue, objects)).toEqual(["pin"]);
-    expect(rewritesAskedFor(byRed([], { metadata: { namespace: "envoy-gateway-system" } }), objects)).toEqual([]);
+    expect(rewritesAskedFor(onBlue, { objects, now: 0 })).toEqual(["pin"]);
+    expect(
+      rewritesAskedFor(byRed([], { metadata: { namespace: "envoy-gateway-system" } }), { objects, now: 0 }),
+    ).toEqual([]);
   });
 });
 

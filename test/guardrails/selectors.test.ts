@@ -43,6 +43,17 @@ test.each([
   expect((await admission(timeoutAt(jsonPath), restricted)).codes).toEqual(["error PW615"]);
 });
 
+test.each([{ action: "Audit" }, { exceptions: [{ policies: ["red/p"], reason: "it is the platform's" }] }])(
+  "nothing is confined under %j",
+  async (more) => {
+    const written = timeoutAt("$..routes[?(@.name =~ 'red')]");
+    expect(await admission(written, guardedBy({ profile: "restricted", ...more }))).toMatchObject({
+      allowed: true,
+      object: written,
+    });
+  },
+);
+
 test("a position is denied as written, and becomes a name", async () => {
   const written = byRed(table(add("/virtual_hosts/1/routes/0/route/timeout", "1s")));
   expect((await judged(written, restricted)).codes).toEqual(["error PW616"]);

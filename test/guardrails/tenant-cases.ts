@@ -278,6 +278,7 @@ export const trespasses = [
   ["a health check without a pause", "PW619", healthCheck({ interval: "0.001s" })],
   ["an endless buffer", "PW619", cluster("/per_connection_buffer_limit_bytes", 0)],
   ["a huge buffer", "PW619", route("/per_request_buffer_limit_bytes", 4_000_000_000)],
+  ["endless connections", "PW619", cluster("/circuit_breakers/thresholds/0/max_connections", 4_000_000_000)],
   ["endless retries", "PW619", route("/route/retry_policy", { retry_on: "5xx", num_retries: 1_000_000 })],
   ["a crowd of mirrors", "PW619", route("/route/request_mirror_policies", Array(100).fill({ cluster: redCluster }))],
   [

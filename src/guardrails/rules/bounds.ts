@@ -37,8 +37,7 @@ const bounds: readonly Bound[] = [
     harm: "hold up every other cluster of the proxy",
   },
   {
-    fields:
-      /^(?!TokenBucket|BandwidthLimit|RetryBackOff|RateLimitedRetryBackOff)\w+\.(\w*interval|\w+_refresh_rate|\w+_update_period)$/,
+    fields: /^(?!TokenBucket|BandwidthLimit|\w*Back[Oo]ff)\w+\.(\w*interval|\w+_refresh_rate|\w+_update_period)$/,
     least: 0.1,
     unit: "s",
     harm: "keep the proxy's threads busy",
@@ -57,7 +56,7 @@ const bounds: readonly Bound[] = [
     harm: "use up the proxy's memory",
   },
   {
-    fields: /\.(minimum_ring_size|table_size|max_dynamic_descriptors|max_headers_count)$/,
+    fields: /\.(minimum_ring_size|table_size|max_dynamic_descriptors|max_headers_count)$|^Thresholds\.max_/,
     most: mebibyte,
     harm: "use up the proxy's memory",
   },

@@ -16,11 +16,14 @@ const covers = (outer: Route, inner: Route): boolean => overlapOf(matchOf(outer)
 const mayOverlap = (a: Route, b: Route): boolean =>
   overlapOf(matchOf(a), matchOf(b)) !== "none" && overlapOf(matchOf(b), matchOf(a)) !== "none";
 
+/** Most matches differ in their first letters, which is quick to tell. */
+const scansPerStep = 8;
+
 /** Those of `list` that may take requests of `route`, in order. The last is undefined if some may be left over. */
 function takersIn(list: readonly Route[], route: Route, budget: Budget): (Route | undefined)[] {
   const takers: Route[] = [];
+  budget.spend(list.length / scansPerStep);
   for (const other of list) {
-    budget.spend();
     if (!mayOverlap(other, route)) continue;
     takers.push(other);
     if (covers(other, route)) return takers;
@@ -43,11 +46,16 @@ export function* possibleTakeovers(
   /** Whether a route ahead of `taker` in `list` has all the requests of `route` or of `taker` itself. */
   const isPreceded = (list: readonly Route[], taker: Route | undefined, route: Route | undefined): boolean => {
     const end = (taker && positionsOf(list).get(keyOf(taker))) ?? list.length;
-    budget.spend(end);
+    if (route && (positionsOf(list).get(keyOf(route)) ?? end) < end && covers(route, route)) return true;
+    budget.spend(end / scansPerStep);
     return list.some((other, at) => at < end && [taker, route].some((each) => each && covers(other, each)));
   };
   const isPossible = ([from, to]: Pair): boolean =>
     from !== to && !isPreceded(old, from, to) && !isPreceded(now, to, from);
+  if (old.length === 0 || now.length === 0) {
+    for (const route of moved) yield now.length === 0 ? [route, undefined] : [undefined, route];
+    return;
+  }
   const present = new Set(now);
   for (const route of moved) {
     const pairs = present.has(route)
