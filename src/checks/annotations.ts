@@ -21,7 +21,7 @@ const switches = ["await-target", "follow-listeners"];
 const onPolicies = ["merge", "template", "parameters", "rewrite", "original", ...switches];
 /** patchwarden writes these itself. */
 const recorded = ["renamed", "supplied-at", "supplied-for"];
-const known = [...onPolicies, "acknowledge-drain", "break-glass"];
+const known = [...onPolicies, "acknowledge-drain", "break-glass", "share-with"];
 
 type Fault = Pick<Report, "cause" | "fix">;
 

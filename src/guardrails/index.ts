@@ -49,10 +49,15 @@ function policyViolations({ spec }: Guardrail, policy: Policy, impact: Impact, c
     .map((violation) => ({ ...violation, owner: policy.id }));
 }
 
-function unknownLabels(guardrail: Guardrail, gateway: GatewayId, { change, requester, objects }: Context): Violation[] {
+function unknownLabels(
+  guardrail: Guardrail,
+  gateway: GatewayId,
+  { change, requester, objects, controller }: Context,
+): Violation[] {
   const { namespace } = subjectOf(change).metadata;
   if (
     namespace === undefined ||
+    namespace === controller.namespace ||
     !selectsRequester(guardrail, requester) ||
     !namesGateway(guardrail, gateway, objects) ||
     !lacksLabels(guardrail, namespace, objects)

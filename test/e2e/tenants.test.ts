@@ -90,6 +90,18 @@ describe("a tenant's ordinary objects under restricted", () => {
       },
     ],
   };
+  const denying = (...ranges) => ({
+    authorization: {
+      defaultAction: "Allow",
+      rules: ranges.map((range) => ({ action: "Deny", principal: { clientCIDRs: [range] } })),
+    },
+  });
+  const ownPort = [
+    ...startOf("merged"),
+    gatewayOf("red/web", httpListener("http", 8080)),
+    attached("SecurityPolicy", "red/platform", ["Gateway", "web"], denying("203.0.113.0/24")),
+  ];
+  const onOwnGateway = (spec) => attached("ClientTrafficPolicy", "red/own", ["Gateway", "web"], spec);
   const blueApi = route("blue/app", "blue.example.com", "/api");
   const onOwnHost = (path, value) =>
     patchPolicy("red/p", [
@@ -136,6 +148,27 @@ describe("a tenant's ordinary objects under restricted", () => {
       "PW614",
     ],
     ["many features at once", start, onApp("BackendTrafficPolicy", features), ""],
+    ["a wildcard above its neighbour's name", start, route("red/all", "*.example.com"), "PW618"],
+    ["a wildcard above its own", start, route("red/all", "*.red.example.com"), ""],
+    [
+      "a client address from a header, under the platform's rules for addresses",
+      ownPort,
+      onOwnGateway({ clientIPDetection: { xForwardedFor: { numTrustedHops: 1 } } }),
+      "PW613",
+    ],
+    ["a timeout on that listener", ownPort, onOwnGateway({ timeout: { http: { idleTimeout: "30s" } } }), ""],
+    [
+      "a further rule after the platform's",
+      ownPort,
+      onApp("SecurityPolicy", { ...denying("203.0.113.0/24", "198.51.100.0/24"), ...merged }),
+      "",
+    ],
+    [
+      "a rule in place of the platform's",
+      ownPort,
+      onApp("SecurityPolicy", { ...denying("198.51.100.0/24"), ...merged }),
+      "PW613",
+    ],
     ["a path by invitation", [...start, route("blue/app", "blue.example.com", "/", invitation)], login, ""],
     ["a path on a shared host", [...start, guardrail({ sharedHosts: ["blue.*"] })], login, ""],
     [

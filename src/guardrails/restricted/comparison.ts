@@ -64,9 +64,13 @@ export function goesToTenant({ site, after }: Shift, isTenant: IsTenant): boolea
 
 export const policiesOf = ({ runs }: Replay): Policy[] => runs.map(({ policy }) => policy);
 
-/** What the config would be if these namespaces had no patch policies. */
-export function withoutPatches(replayed: Replay, isTenant: IsTenant, schema: Schema): Snapshot {
-  const others = policiesOf(replayed).filter(({ namespace }) => !isTenant(namespace));
+/** What the config would be without these patch policies. */
+export function withoutPatches(
+  replayed: Replay,
+  isLeftOut: (namespace: string, policy: Policy) => boolean,
+  schema: Schema,
+): Snapshot {
+  const others = policiesOf(replayed).filter((policy) => !isLeftOut(policy.namespace, policy));
   return others.length === replayed.runs.length ? replayed.config : replay(replayed.base, others, schema).config;
 }
 

@@ -4,7 +4,7 @@ import { workingFilters } from "../../traffic/compare/settings.js";
 import { endpointsOf } from "../../traffic/table/backends.js";
 import { familyOf } from "../../traffic/table/filters.js";
 import { gapNames, kindOfFilter, protectionNames } from "../../traffic/table/protections.js";
-import type { EffectiveRoute, Protection, RunningFilter } from "../../traffic/table/types.js";
+import type { EffectiveRoute, Entry, Protection, RunningFilter } from "../../traffic/table/types.js";
 import { durationNanos } from "../../xds/duration.js";
 import type { Configs } from "./comparison.js";
 
@@ -63,6 +63,25 @@ function asksAsMuch(old: JsonObject, now: JsonObject): boolean {
   return equal(without(old, "check_settings"), without(now, "check_settings")) && equal(settings(old), settings(now));
 }
 
+/** The first rule that matches decides, so further rules can only deny more if the old ones let the rest through. */
+function deniesAsMuch(old: JsonObject, now: JsonObject): boolean {
+  const allows = (onMatch: Json | undefined): boolean =>
+    valueAt(onMatch, "action", "typed_config") !== undefined &&
+    (valueAt(onMatch, "action", "typed_config", "action") ?? "ALLOW") === "ALLOW";
+  const denies = (onMatch: Json | undefined): boolean =>
+    valueAt(onMatch, "action", "typed_config", "action") === "DENY";
+  const [was = [], is = []] = [old, now].map((config) => objectsAt(config, "matcher", "matcher_list", "matchers"));
+  const [fallback, newFallback] = [old, now].map((config) => valueAt(config, "matcher", "on_no_match"));
+  const keeps = ({ predicate, on_match }: JsonObject, at: number): boolean =>
+    equal(predicate, is[at]?.predicate) && (allows(on_match) || denies(is[at]?.on_match));
+  const rest = [...is.slice(was.length).map(({ on_match }) => on_match), newFallback];
+  return (
+    [old, now].every((config) => config.matcher !== undefined && !valueAt(config, "matcher", "matcher_tree")) &&
+    was.every(keeps) &&
+    (allows(fallback) || rest.every(denies))
+  );
+}
+
 const mutatedBy = (mutations: Json | undefined): string[] =>
   textsIn(mutations, (member) => member === "key" || member === "remove").map((name) => name.toLowerCase());
 
@@ -98,6 +117,8 @@ function keepsSettings(old: Posted, now: Posted): boolean {
       return limitsAsMuch(was, is) && includesAll(descriptorsOf(now.route), descriptorsOf(old.route));
     case "ext_authz":
       return asksAsMuch(was, is);
+    case "rbac":
+      return equal(was, is) || deniesAsMuch(was, is);
     case "header_mutation":
       return mutatesAsMuch(old.filter, now.filter);
     default:
@@ -141,6 +162,29 @@ function misleader(old: Posted, now: Posted): RunningFilter | undefined {
   );
 }
 
+const clientAddressFields = ["xff_num_trusted_hops", "use_remote_address", "original_ip_detection_extensions"];
+const pathFields = ["normalize_path", "merge_slashes", "path_with_escaped_slashes_action"];
+
+/** Whether the listener now hands a guard another client address, path or header than it did. */
+function isToldOtherwise(old: Posted, now: Posted): boolean {
+  const kind = kindOfFilter(old.filter);
+  const [was, is] = [old.route.scope.entry, now.route.scope.entry];
+  if (was === is || familyOf(old.filter) === "header_mutation") return false;
+  const differs = (field: string): boolean => !equal(was.manager?.node[field], is.manager?.node[field]);
+  const settings = JSON.stringify([now.filter.config, descriptorsOf(now.route)]);
+  const goesBy = (words: RegExp): boolean => !kind || kind === "ext-auth" || words.test(settings);
+  const early = "early_header_mutation_extensions";
+  const movesAddress = clientAddressFields.some(differs) || takesProxyProtocol(is) !== takesProxyProtocol(was);
+  return (
+    (movesAddress && goesBy(/SourceIPInput|(remote|source)_ip"|remote_address/)) ||
+    (pathFields.some(differs) && goesBy(/path"/)) ||
+    (differs(early) && [was, is].some(({ manager }) => touches(manager?.node[early], (header) => reads(now, header))))
+  );
+}
+
+const takesProxyProtocol = ({ settings }: Entry): boolean =>
+  objectsAt(settings, "listener_filters").some(({ name }) => name === "envoy.filters.listener.proxy_protocol");
+
 /** A service that cannot be reached lets every request past a guard that fails open. */
 const keepsServices = ({ config }: RunningFilter, { before, after }: Configs): boolean =>
   textsIn(config, (member) => member === "cluster" || member === "cluster_name").every(
@@ -164,6 +208,7 @@ function weakeningOf(old: Posted, now: Posted, configs: Configs | undefined): st
   if (gap ?? !configs) return gap;
   if (!keepsSettings(old, now)) return `meet ${what} with other settings`;
   if (!keepsServices(now.filter, configs)) return `meet ${what} with other settings for its service`;
+  if (isToldOtherwise(old, now)) return `can be rewritten by the listener before they meet ${what}`;
   const earlier = misleader(old, now);
   return earlier && `can be rewritten by ${nameOfGuard(earlier)} before they meet ${what}`;
 }

@@ -98,8 +98,8 @@ const servicesIn = memoisedWith((config: Snapshot, schema: Schema): ReadonlyMap<
 });
 
 /**
- * The host names that the newcomer starts to serve though they are another's. That counts on any port, and for a route
- * that the other's routes hide today.
+ * The host names that the newcomer starts to serve though they are another's. That counts on any port, for a route
+ * that the other's routes hide today, and for a wildcard above them, which would shut the other out of new names.
  */
 export function namesTaken({ before, after, schema }: Configs, newcomer: Newcomer): string[] {
   const { namespace, objects, sharedHosts } = newcomer;
@@ -107,8 +107,13 @@ export function namesTaken({ before, after, schema }: Configs, newcomer: Newcome
   return [...servicesIn(after, schema)].flatMap(([name, services]) => {
     const [own, old] = [services.filter(isNewcomers), servicesIn(before, schema).get(name) ?? []];
     if (name === "*" || own.length === 0 || old.some(isNewcomers) || fitsAny(sharedHosts, name)) return [];
+    const below = name.startsWith("*.")
+      ? [...servicesIn(before, schema)].filter(([other]) => other.endsWith(name.slice(1)))
+      : [];
     // The platform may redirect a tenant's name from plain HTTP.
-    const held = old.filter(({ host }) => !host || !routesOf(host).every(redirectsToHttps));
+    const held = [...old, ...below.flatMap(([, each]) => each).filter((each) => !isNewcomers(each))].filter(
+      ({ host }) => !host || !routesOf(host).every(redirectsToHttps),
+    );
     const isAdmitted = ({ host }: Service): boolean =>
       hasOwnListener(host, objects) &&
       held.some((other) => ownerOf(other.host)?.namespace === ownerOf(host)?.namespace);

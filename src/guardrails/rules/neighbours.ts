@@ -3,21 +3,15 @@ import type { Simulated } from "../../checks/impact.js";
 import { locationOf } from "../../findings/blame.js";
 import { apiGroup, subjectOf } from "../../kube/object.js";
 import { defineCodes } from "../../lib/code.js";
-import { policyKind } from "../../patch/policy.js";
+import { policyKind, type Policy } from "../../patch/policy.js";
 import type { Replay } from "../../patch/replay.js";
 import { submittedRun, type Simulation } from "../../patch/simulation.js";
+import { isSupplied } from "../../patch/supplied.js";
 import { effectsOf } from "../../traffic/compare/effects.js";
 import type { Shift } from "../../traffic/compare/shifts.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
-import {
-  configAsStored,
-  keyOfShift,
-  shiftsOf,
-  withoutPatches,
-  type Configs,
-  type IsTenant,
-} from "../restricted/comparison.js";
+import { configAsStored, keyOfShift, shiftsOf, withoutPatches, type Configs } from "../restricted/comparison.js";
 import { mayJoin, mayTake, namesTaken, routeOwnersOf, shareAnnotation, type Newcomer } from "../restricted/hosts.js";
 import { withoutStored } from "../restricted/losses.js";
 import { grouped, isForAnotherReview, stepBehind } from "../restricted/reports.js";
@@ -41,14 +35,14 @@ const harming = { code: codes.PW618, commitMayFix: true };
 
 interface Harm {
   readonly shift: Shift;
-  readonly kind: "takes" | "drops" | "alters";
+  readonly kind: "takes" | "drops" | "alters" | "bridges";
   readonly key: string;
 }
 
 /** These describe the namespace's own backends and proxies, which others use by its leave. */
 const ownAffairs = ["Backend", "BackendTLSPolicy", "ReferenceGrant", "EnvoyProxy"];
 
-/** Envoy Gateway gives a listener these with its first GRPCRoute, and they pass over other requests. */
+/** Envoy Gateway gives a listener these with its first GRPCRoute. Denying that would leave tenants without gRPC. */
 const isForGrpc = ({ filter }: { filter?: string }): boolean => filter === "grpc_web" || filter === "grpc_stats";
 
 function harmOf(shift: Shift, configs: Configs, newcomer: Newcomer, kind: string): Harm["kind"] | undefined {
@@ -63,7 +57,8 @@ function harmOf(shift: Shift, configs: Configs, newcomer: Newcomer, kind: string
   // Whoever attaches a route to a Gateway accepts that Gateway's listeners and policies.
   if (ownerOf(old.scope.host)?.namespace === namespace && kind !== policyKind) return undefined;
   if (!now) return "drops";
-  return effectsOf(shift, configs).every(isForGrpc) ? undefined : "alters";
+  const effects = effectsOf(shift, configs);
+  return effects.length === 0 ? undefined : effects.every(isForGrpc) ? "bridges" : "alters";
 }
 
 function harmsBetween(configs: Configs, newcomer: Newcomer, subjectKind: string): Harm[] {
@@ -89,12 +84,16 @@ function harmsOfPatches(simulation: Simulation, newcomer: Newcomer, context: Con
 const wordings: Readonly<Record<Harm["kind"], (host: string, routes: string, namespace: string) => [string, string]>> =
   {
     takes: (host, _routes, namespace) => [
-      `it takes requests for ${host}, which another namespace serves`,
+      `it takes requests for ${host}, which another namespace serves${host.startsWith("*.") ? " in part" : ""}`,
       `use a host name of your own, or have that namespace set ${apiGroup}/${shareAnnotation}: ${namespace} on its route`,
     ],
     drops: (_host, routes) => [
       `it leaves ${routes} unreachable`,
       "use a host name and a port that do not conflict with theirs",
+    ],
+    bridges: (_host, routes) => [
+      `it changes whether gRPC-Web requests to ${routes} are turned into gRPC, which Envoy Gateway does for a whole listener that has a GRPCRoute`,
+      "ask the cluster's operator for a listener for gRPC",
     ],
     alters: (_host, routes) => [
       `it changes how ${routes} behave`,
@@ -108,9 +107,10 @@ function neighbourViolations({ simulation, redactor }: Simulated, spec: Spec, co
   if (namespace === undefined || ownAffairs.includes(kind)) return [];
   const newcomer = { namespace, objects: context.objects, sharedHosts: spec.sharedHosts };
   // What another tenant's patch does on the new config is that patch's doing, and must not hold this change up.
-  const isOtherTenant: IsTenant = (other = "") =>
-    other !== namespace && selectsNamespace({ spec }, other, context.objects);
-  const configOf = (side: Replay): Snapshot => withoutPatches(side, isOtherTenant, schema);
+  // Nor is it to blame for a required setting that patchwarden supplies along with it.
+  const isLeftOut = (other: string, { object }: Policy): boolean =>
+    isSupplied(object) || (other !== namespace && selectsNamespace({ spec }, other, context.objects));
+  const configOf = (side: Replay): Snapshot => withoutPatches(side, isLeftOut, schema);
   const configs = kind === policyKind ? undefined : { before: configOf(before), after: configOf(after), schema };
   const harms = configs ? harmsBetween(configs, newcomer, kind) : harmsOfPatches(simulation, newcomer, context);
   const ofNames = (configs ? namesTaken(configs, newcomer) : [])
@@ -133,7 +133,10 @@ function neighbourViolations({ simulation, redactor }: Simulated, spec: Spec, co
       identity: keyOf(first),
       ...locationOf(step, simulation),
       cause,
-      fix: isRedirected ? `attach the route to the HTTPS listener alone by sectionName, ${fix}` : fix,
+      excuse: first.kind === "bridges" ? ("side-effect" as const) : undefined,
+      fix: context.change.after
+        ? `${isRedirected ? "attach the route to the HTTPS listener alone by sectionName, " : ""}${fix}`
+        : "tell the cluster's operator",
     };
   });
   return [...ofRequests, ...ofNames];

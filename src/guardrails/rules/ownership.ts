@@ -60,7 +60,10 @@ function ownershipViolations(step: Step, policyRun: PolicyRun): Violation[] {
     if (!what) return [];
     const whose = elementsAt(touch.address).host ? ` that is not the namespace ${namespace}'s alone` : "";
     const cause = `it ${touch.effect === "read" ? "reads" : "changes"} ${what}${whose}`;
-    const fix = `select your own routes, as in $.virtual_hosts[*].routes[?(@.name =~ '^httproute/${namespace}/')]`;
+    const fix =
+      touch.address[2] === "domains"
+        ? "add the name to the hostnames of your route"
+        : `select your own routes, as in $.virtual_hosts[*].routes[?(@.name =~ '^httproute/${namespace}/')]`;
     return { code: codes.PW610, trespass: true, cause, fix, address: touch.address, after };
   });
 }

@@ -3,6 +3,7 @@ import type { Simulated } from "../../checks/impact.js";
 import { locationOf } from "../../findings/blame.js";
 import { keyOf, subjectOf, type Change, type KubeObject } from "../../kube/object.js";
 import { withChanges } from "../../kube/store.js";
+import { child } from "../../lib/json.js";
 import { policyKind } from "../../patch/policy.js";
 import { replay, type Replay } from "../../patch/replay.js";
 import type { Simulation } from "../../patch/simulation.js";
@@ -43,20 +44,16 @@ function ofPatches({ simulation, redactor }: Simulated, isTenant: IsTenant, cont
   });
 }
 
-/** The namespace's policies that may take the place of somebody else's. */
+/** The namespace's policies that may replace or mislead what somebody else put on its routes. */
 function overridersIn({ namespace, after }: Simulation, { change, objects }: Context): KubeObject[] {
   const subject = keyOf(subjectOf(change));
   const store = withChanges(objects, [change]);
   const isPatchedByOthers = after.runs.some(({ policy }) => policy.namespace !== namespace);
-  return overridingKinds.flatMap((kind) => {
-    const all = store.list(kind);
-    const own = all.filter(
-      (policy) =>
-        policy.metadata.namespace === namespace &&
-        (isForRoutes(policy) || isOwnPolicy(policy, namespace) || keyOf(policy) === subject),
-    );
-    return isPatchedByOthers || all.some((policy) => !own.includes(policy) && !isForRoutes(policy)) ? own : [];
-  });
+  const all = overridingKinds.flatMap((kind) => store.list(kind));
+  const isOwn = (policy: KubeObject): boolean =>
+    policy.metadata.namespace === namespace &&
+    (isForRoutes(policy) || isOwnPolicy(policy, namespace) || keyOf(policy) === subject);
+  return isPatchedByOthers || all.some((policy) => !isOwn(policy) && !isForRoutes(policy)) ? all.filter(isOwn) : [];
 }
 
 /**
@@ -89,10 +86,10 @@ async function lossesToPolicies(
   return found && withoutStored(found, () => stored ?? []);
 }
 
-/** Whoever may write a policy may end it, so only other kinds are judged by what their requests met before. */
+/** What requests met before the change. A new policy is judged by what it replaces instead. */
 function lossesToRoutes({ before, after, schema }: Simulation, isTenant: IsTenant, context: Context): Loss[] {
   const { change, objects } = context;
-  if (overridingKinds.includes(subjectOf(change).kind)) return [];
+  if (overridingKinds.includes(subjectOf(change).kind) && !change.before) return [];
   const [old, now] = [withoutPatches(before, isTenant, schema), withoutPatches(after, isTenant, schema)];
   return lossesBetween({ before: old, after: now, base: before.base, schema, objects, isTenant, by: "routes" });
 }
@@ -112,17 +109,30 @@ async function ofObjects(
   const toPolicies = await lossesToPolicies(simulation, isTenant, context);
   const unknown = "what the gateway would be without the namespace's own policies is not known";
   const told = new Set(toPolicies?.map(({ key }) => key));
+  const subject = subjectOf(context.change);
+  const toRoutes = lossesToRoutes(simulation, isTenant, context).filter(({ key }) => !told.has(key));
   return [
     ...(toPolicies ? [] : [{ code: commonCodes.PW690, cause: unknown, fix: "try again" }]),
-    ...violations(
-      toPolicies ?? [],
-      "only the most specific policy of a kind applies, so set mergeType: StrategicMerge in yours and leave that setting out of it",
-    ),
-    ...violations(
-      lossesToRoutes(simulation, isTenant, context).filter(({ key }) => !told.has(key)),
-      "keep those requests on the route that has it, or ask the cluster's operator to protect the other route too",
-    ),
+    ...violations(toPolicies ?? [], fixForPolicy(subject)),
+    // Whoever RBAC lets write a policy may end it, and that may be the platform.
+    ...(overridingKinds.includes(subject.kind)
+      ? violations(toRoutes, "make sure that the cluster's operator agrees").map((one) => ({
+          ...one,
+          excuse: "side-effect" as const,
+        }))
+      : violations(
+          toRoutes,
+          "keep those requests on the route that has it, or ask the cluster's operator to protect the other route too",
+        )),
   ];
+}
+
+function fixForPolicy({ kind, spec }: KubeObject): string {
+  const canMerge =
+    kind !== "ClientTrafficPolicy" && kind !== "EnvoyExtensionPolicy" && child(spec, "mergeType") === undefined;
+  return canMerge
+    ? "only the most specific policy of a kind applies, so set mergeType: StrategicMerge in yours and leave that setting out of it"
+    : "leave out of your policy what changes or precedes that protection, or ask the cluster's operator for an exception";
 }
 
 function protectionViolations(impact: Simulated, _spec: Spec, context: Context): Violation[] | Promise<Violation[]> {

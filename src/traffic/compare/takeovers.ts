@@ -1,7 +1,8 @@
 import type { Budget } from "../../lib/budget.js";
 import { canonicalText } from "../../lib/json.js";
 import { memoised } from "../../lib/memo.js";
-import { overlapOf } from "../request/overlap.js";
+import { candidatesFor } from "../request/lookup.js";
+import { overlapOf, stemOf } from "../request/overlap.js";
 import { matchOf, type Route } from "../walk.js";
 
 /** Routes are told apart by their matches, since their names follow the positions of rules. */
@@ -46,9 +47,11 @@ export function* possibleTakeovers(
   /** Whether a route ahead of `taker` in `list` has all the requests of `route` or of `taker` itself. */
   const isPreceded = (list: readonly Route[], taker: Route | undefined, route: Route | undefined): boolean => {
     const end = (taker && positionsOf(list).get(keyOf(taker))) ?? list.length;
-    if (route && (positionsOf(list).get(keyOf(route)) ?? end) < end && covers(route, route)) return true;
-    budget.spend(end / scansPerStep);
-    return list.some((other, at) => at < end && [taker, route].some((each) => each && covers(other, each)));
+    return [taker, route].some((inner) => {
+      const candidates = inner ? candidatesFor(list, stemOf(matchOf(inner)) || "/") : [];
+      budget.spend(candidates.length);
+      return candidates.some((at) => at < end && covers(list[at] ?? {}, inner ?? {}));
+    });
   };
   const isPossible = ([from, to]: Pair): boolean =>
     from !== to && !isPreceded(old, from, to) && !isPreceded(now, to, from);
