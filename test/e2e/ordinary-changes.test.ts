@@ -61,7 +61,9 @@ test("a ConfigMap is reviewed through the policy that uses it", async () => {
 });
 
 test("a route may come before its Service, and before its Gateway", async () => {
-  expect(await said([gatewayClass(), gateway()], list(sound[0]))).toEqual(["a: warning PW121 spec"]);
+  expect(await said([gatewayClass(), gateway(), service("shop/other")], list(sound[0]))).toEqual([
+    "a: warning PW121 spec",
+  ]);
   expect(await said([gatewayClass()], list(sound[0]))).toEqual([]);
 });
 

@@ -251,9 +251,9 @@ describe("a gateway", () => {
 });
 
 test.each([
-  [["--to", "new"], "--envoy-gateway"],
-  [["--envoy-gateway", "old"], "--to-config"],
-  [["--envoy-gateway", "/no/such/binary", "--to", "new"], "/no/such/binary"],
+  [["--to", "./new"], "--envoy-gateway"],
+  [["--envoy-gateway", "./old"], "--to-config"],
+  [["--envoy-gateway", "/no/such/binary", "--to", "./new"], "/no/such/binary"],
 ])("upgrade %j cannot run, and names %s", async (args, cause) =>
   expect(await patchwarden("upgrade", ...args)).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) }),
 );
