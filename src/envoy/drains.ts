@@ -1,6 +1,7 @@
 import type { GatewayId } from "../kube/gateway-id.js";
-import { equal, numberAt, objectAt, stringAt, valueAt, type JsonObject } from "../lib/json.js";
+import { equal, numberAt, objectAt, stringAt, valueAt, without, type JsonObject } from "../lib/json.js";
 import type { Simulation } from "../patch/simulation.js";
+import type { Build } from "../release/build.js";
 import { chainsOf } from "../traffic/walk.js";
 import type { ListenerStates } from "../xds/dump.js";
 import { equivalent } from "../xds/equivalent.js";
@@ -31,8 +32,6 @@ function updatesInPlace(before: JsonObject, after: JsonObject, schema: Schema): 
     filter_chains: _chains,
     default_filter_chain: _fallback,
     filter_chain_matcher: _matcher,
-    // Newer than the Envoy that this release deploys, which compares no unknown field.
-    stats_matcher: _stats,
     ...rest
   }: JsonObject): JsonObject => rest;
   const proxyProtocol = (listener: JsonObject): boolean =>
@@ -44,10 +43,11 @@ function updatesInPlace(before: JsonObject, after: JsonObject, schema: Schema): 
   );
 }
 
-/** Envoy then sees no update at all. */
-const differsOnlyInUnknowns = (before: JsonObject, after: JsonObject): boolean =>
-  before.stats_matcher !== after.stats_matcher &&
-  equal({ ...before, stats_matcher: null }, { ...after, stats_matcher: null });
+/** An Envoy that lacks this field compares listeners without it. */
+const asRead = (listener: JsonObject, { stock }: Build): JsonObject =>
+  "stats_matcher" in listener && stock.absentMembers.has("envoy.config.listener.v3.Listener.stats_matcher")
+    ? without(listener, "stats_matcher")
+    : listener;
 
 function connectionsOn(listener: JsonObject, proxies: readonly LiveListeners[]): number | null {
   const socket = objectAt(listener, "address", "socket_address");
@@ -65,13 +65,14 @@ function connectionsOn(listener: JsonObject, proxies: readonly LiveListeners[]):
 }
 
 export function drainsOf(
-  { gateway, changes, schema }: Pick<Simulation, "gateway" | "changes" | "schema">,
+  { gateway, changes, schema, build }: Pick<Simulation, "gateway" | "changes" | "schema" | "build">,
   proxies: readonly LiveListeners[],
 ): Drain[] {
   return changes.flatMap(({ type, name, before, after }) => {
     if (type !== "Listener" || !before || (!after && isReadinessListener(name))) return [];
-    if (after && differsOnlyInUnknowns(before, after)) return [];
-    const inPlace = after !== undefined && updatesInPlace(before, after, schema);
+    const [old, now] = [asRead(before, build), after && asRead(after, build)];
+    if (equal(old, now)) return [];
+    const inPlace = now !== undefined && updatesInPlace(old, now, schema);
     const kept = new Set(inPlace ? chainNodes(after) : []);
     const drained = chainNodes(before).filter(
       (chain) => !kept.has(chain) && ![...kept].some((other) => other.name === chain.name && equal(chain, other)),

@@ -2,6 +2,8 @@ import { expect, test } from "vitest";
 import { bundledVersions, loadRelease } from "../../src/adapters/files/releases.js";
 import { standInSecret } from "../../src/adapters/twin/view/secrets.js";
 import { envoyCodes } from "../../src/envoy/codes.js";
+import { drainsOf } from "../../src/envoy/drains.js";
+import { buildOf } from "../../src/release/choose-build.js";
 import { rules } from "../../src/envoy/rules.js";
 import { slots } from "../../src/envoy/slots.js";
 import { upstreamCodes } from "../../src/envoy/upstream/codes.js";
@@ -116,6 +118,20 @@ test.each([
   const endpoints = [{ lb_endpoints: [{ endpoint: { address: socket(address), health_check_config } }] }];
   const load_assignment = { cluster_name: "a", endpoints };
   expect(codesOf([cluster({ type: "STRICT_DNS", dns_lookup_family, load_assignment })])).toEqual([code]);
+});
+
+test.each([
+  ["v1.9.0", 0],
+  ["v1.10.0", 1],
+])("a listener's stats matcher drains it only on an Envoy that has the field: %s", (version, count) => {
+  const release = loadRelease(version);
+  const before = manager({});
+  const changes = [
+    { type: "Listener", name: "web", before, after: { ...before, stats_matcher: { reject_all: true } } },
+  ];
+  expect(drainsOf({ gateway: "a/b", changes, schema: release.schema, build: buildOf(release) }, [])).toHaveLength(
+    count,
+  );
 });
 
 test("a log's token bucket never comes over ADS", () => {

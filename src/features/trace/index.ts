@@ -6,6 +6,7 @@ import { withChanges } from "../../kube/store.js";
 import { deadline } from "../../lib/deadline.js";
 import { canonicalText } from "../../lib/json.js";
 import { listed } from "../../lib/text.js";
+import { gatewayBuild } from "../../patch/environment.js";
 import type { World } from "../../review/ports.js";
 import { bootstrapOf } from "../../review/replay.js";
 import { configAfter } from "../../review/result.js";
@@ -91,9 +92,10 @@ const gist = ({ route, protections, outcome, status, clusters, upstreamPath }: W
   JSON.stringify([route, protections, outcome, status, clusters, upstreamPath]);
 
 /** The way on a connection that is open when the changes drain its filter chain. */
-function drainedByChanges({ gateway, before, after }: Candidate, request: Request, { schema }: World): ProxyWay[] {
+function drainedByChanges({ gateway, before, after }: Candidate, request: Request, world: World): ProxyWay[] {
   const { entry } = before.passage;
-  const drains = drainsOf({ gateway, changes: after.config.changesSince(before.config), schema }, []);
+  const [{ schema }, build] = [world, gatewayBuild(gateway, world)];
+  const drains = drainsOf({ gateway, changes: after.config.changesSince(before.config), schema, build }, []);
   const chain = entry?.chain?.node.name ?? "";
   if (!entry || !drains.some(({ listener, chains }) => listener === entry.listener && chains.includes(chain)))
     return [];

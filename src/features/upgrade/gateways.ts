@@ -10,6 +10,7 @@ import { objectKey } from "../../kube/object.js";
 import type { Code } from "../../lib/code.js";
 import { deadline } from "../../lib/deadline.js";
 import { counted, listed, quoted } from "../../lib/text.js";
+import { gatewayBuild } from "../../patch/environment.js";
 import type { ProxySource, World } from "../../review/ports.js";
 import { currentConfig, type Current } from "../../review/replay.js";
 import type { EffectKind } from "../../traffic/compare/effects.js";
@@ -120,7 +121,7 @@ export async function compareGateway(
     .changesSince(old.replay.config)
     .filter(({ type, name }) => type === "Listener" && !isReadinessListener(name));
   const live = changes.length > 0 ? (await proxies.current(gateway, deadline())).proxies : [];
-  const drains = drainsOf({ gateway, changes, schema: to.schema }, live);
+  const drains = drainsOf({ gateway, changes, schema: to.schema, build: gatewayBuild(gateway, to) }, live);
   const facts = [
     ...requestFacts(gateway, sideOf(old.replay.config, from.schema), sideOf(next.replay.config, to.schema)),
     ...newConditions(old, next).map((cause) => factOn(gateway, { code: upgradeCodes.PW954, cause })),
