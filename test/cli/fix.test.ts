@@ -79,7 +79,7 @@ test("the flag, and else the policy's annotation, chooses the rewrites", async (
   expect(await fix(file(asking), "--rewrite", "none", "--check")).toMatchObject({ status: 0 });
   expect(await fix(file(asking), "--rewrite", "pins")).toMatchObject({
     status: 2,
-    stderr: expect.stringContaining("Use repair, pin"),
+    stderr: expect.stringContaining("Use any of repair, pin and confine"),
   });
 });
 

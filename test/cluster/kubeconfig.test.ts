@@ -51,7 +51,9 @@ describe("of the files in $KUBECONFIG", () => {
 // In a pod there is always one: its service account.
 test.skipIf(existsSync("/var/run/secrets/kubernetes.io"))("a kubeconfig is never guessed", () => {
   vi.stubEnv("KUBECONFIG", "").stubEnv("HOME", dirname(scratchFile("")));
-  expect(() => loadKubeConfig()).toThrow(/^there is no kubeconfig .* pass --config-dump, --base or --resources$/);
+  expect(() => loadKubeConfig()).toThrow(
+    /^there is no kubeconfig .* pass --offline, --config-dump, --base or --resources$/,
+  );
 });
 
 test.each([
