@@ -2,7 +2,8 @@ import type { BootstrapPorts } from "../kube/proxy-settings.js";
 import { numberAt, objectAt, objectsAt, stringAt, type JsonObject, type Path } from "../lib/json.js";
 import { memoised } from "../lib/memo.js";
 import type { RuleContext } from "./rule.js";
-import { addressesOf, binds, isUdp, reusesPort } from "./rules/sockets.js";
+import { isUdp } from "./rules/socket-options.js";
+import { addressesOf, binds, reusesPort } from "./rules/sockets.js";
 import { parseIp } from "./values/address.js";
 
 /** One address that a listener or the admin interface claims. */

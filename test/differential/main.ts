@@ -7,7 +7,7 @@ import { judge, type Result } from "./judge.js";
 import { whole } from "./options.js";
 import { record } from "./record.js";
 import { readRecording, writeRecording, type Recording } from "./recording.js";
-import { details, disagreements, passes, summary } from "./report.js";
+import { details, disagreements, isUndenied, passes, summary } from "./report.js";
 import { worlds } from "./worlds.js";
 
 const options = new Command("differential")
@@ -26,7 +26,7 @@ const options = new Command("differential")
     whole(text),
   ])
   .option("--envoy [binary]", "lets patchwarden ask a real Envoy, by default that of the release")
-  .option("--details", "prints each disagreeing case in full")
+  .option("--details", "prints in full each case that disagrees, or fails in Envoy and is not denied")
   .parse()
   .opts();
 
@@ -51,7 +51,9 @@ for (const world of recording.worlds) {
   results.push(...(await judge({ ...world, cases }, loadRelease(recording.release), envoy)));
 }
 
-const shown = results.filter((result) => options.show || (options.details && result.disagreements.length > 0));
+const shown = results.filter(
+  (result) => options.show || (options.details && (result.disagreements.length > 0 || isUndenied(result))),
+);
 const overview = options.show
   ? []
   : [...disagreements(results), `\n${recording.release}, seed ${recording.seed}\n`, summary(results)];

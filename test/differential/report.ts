@@ -71,6 +71,10 @@ export const disagreements = (results: readonly Result[]) =>
     ),
   );
 
+/** Leaves out the failures that the proxy's files or modules decide. */
+export const isUndenied = (result: Result) =>
+  failsOnlyInEnvoy(result) && result.answer !== "denied" && !dependsOnProxyFiles(result);
+
 export const details = ({ number, world, policy, outcome, answer, findings, drains, disagreements }: Result) =>
   [
     `case ${number} in ${world}: ${disagreements.join(", ") || "agreed"}`,

@@ -25,7 +25,8 @@ import { inEnvoy } from "../versions.js";
 import { chainMatches } from "./chain-matches.js";
 import { endsWithTerminal, networkChain } from "./filter-order.js";
 import { matcher, networkInputs } from "./matcher.js";
-import { binds, isUdp, reusesPort, sockets } from "./sockets.js";
+import { isUdp } from "./socket-options.js";
+import { binds, reusesPort, sockets } from "./sockets.js";
 
 const quicTransportType = "envoy.extensions.transport_sockets.quic.v3.QuicDownstreamTransport";
 

@@ -1,5 +1,7 @@
 import { numberAt, stringAt } from "../../lib/json.js";
+import { quoted } from "../../lib/text.js";
 import { runtimeValue } from "../../xds/bootstrap.js";
+import { typeNameOf } from "../../xds/resource.js";
 import {
   all,
   anyCase,
@@ -61,8 +63,14 @@ const trustedRange = must(
 const unsupported = (pattern: string, why: string): Rule =>
   when(pattern, fault("PW217", `Envoy refuses ${pattern} ${why}`, "remove it"));
 
+const discoveredTypes = strings("http_filters.*.config_discovery.type_urls.*", (url, { build, report }) => {
+  if (build.unlisted === "none" && !build.extensions.find("envoy.filters.http", typeNameOf(url)))
+    report("PW203", [], `no HTTP filter has the type ${quoted(url)}`, "list the types of the filter's config");
+});
+
 const manager = all(
   endsWithTerminal("http_filters", httpChain),
+  discoveredTypes,
   clientAddress,
   fieldFitsHeaders,
   when(

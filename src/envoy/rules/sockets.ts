@@ -16,22 +16,17 @@ import {
 import type { Rule } from "../rule.js";
 import { ipAddress, parseIp, type Ip } from "../values/address.js";
 import { proxyFile } from "../values/data-source.js";
+import { isUdp, needsHost, socketOption } from "./socket-options.js";
 
 export const addressesOf = (listener: JsonObject): Found<JsonObject>[] => [
   ...selectMessages(listener, "address"),
   ...selectMessages(listener, "additional_addresses.*.address"),
 ];
 
-export const isUdp = (address: JsonObject | undefined): boolean =>
-  stringAt(address, "socket_address", "protocol") === "UDP";
-
 export const binds = (listener: JsonObject): boolean =>
   listener.bind_to_port !== false && valueAt(listener, "deprecated_v1", "bind_to_port") !== false;
 
 export const reusesPort = (listener: JsonObject): boolean => listener.enable_reuse_port !== false;
-
-const needsHost = (what: string): Check<unknown> =>
-  fault("PW831", `Envoy refuses this unless ${what}`, "check that on a test proxy first");
 
 /** A SocketAddress that Envoy turns into an IP address and a port. */
 export const resolvable: Rule = (socket, context) => {
@@ -62,45 +57,6 @@ const socketAddress =
     if (binds(listener)) checkBinding(ip, socket, listener)?.(socket, context);
   };
 
-/** Envoy Gateway sets these from a ClientTrafficPolicy's tcpKeepalive. Linux refuses what is not from 1 to `most`. */
-const keepaliveOptions: Readonly<Record<string, { readonly what: string; readonly most: number }>> = {
-  "6 4": { what: "seconds of idle time before a keep-alive probe", most: 32767 }, // TCP_KEEPIDLE
-  "6 5": { what: "seconds between keep-alive probes", most: 32767 }, // TCP_KEEPINTVL
-  "6 6": { what: "keep-alive probes", most: 127 }, // TCP_KEEPCNT
-};
-
-/** Linux options that need no privilege, by level and name, with the range that the kernel takes. */
-const plainOptions: Readonly<Record<string, readonly [number, number]>> = {
-  "1 2": [0, 2 ** 31], // SO_REUSEADDR
-  "1 7": [0, 2 ** 31], // SO_SNDBUF
-  "1 8": [0, 2 ** 31], // SO_RCVBUF
-  "1 9": [0, 2 ** 31], // SO_KEEPALIVE
-  "1 15": [1, 2 ** 31], // SO_REUSEPORT
-  "6 1": [0, 2 ** 31], // TCP_NODELAY
-  ...Object.fromEntries(Object.entries(keepaliveOptions).map(([key, { most }]) => [key, [1, most] as const])),
-  "6 18": [0, 2 ** 31 - 1], // TCP_USER_TIMEOUT
-};
-
-const socketOption =
-  (udp: boolean): Rule =>
-  (option, context) => {
-    // Envoy skips an option that has no value.
-    if (!("int_value" in option || "buf_value" in option)) return;
-    const [level = 0, name = 0, value = NaN] = ["level", "name", "int_value"].map((key) => numberAt(option, key));
-    const [least = NaN, most = NaN] = udp && level === 6 ? [] : (plainOptions[`${level} ${name}`] ?? []);
-    if (value >= least && value <= most) return;
-    const what = keepaliveOptions[`${level} ${name}`]?.what;
-    // Envoy may skip an option for another state or type of socket.
-    if (what && !udp && "int_value" in option && !("state" in option || "type" in option))
-      context.report(
-        "PW217",
-        ["int_value"],
-        `Linux takes from 1 to ${most} ${what}, not ${value}`,
-        "use a value in that range",
-      );
-    else needsHost("the kernel takes this socket option")(option, context);
-  };
-
 const withinKernelLimit = (most: number): Check<unknown> =>
   must((value) => Number(value) <= most, `Linux takes at most ${most} here`, "lower it");
 
@@ -129,8 +85,10 @@ export const sockets: Rule = (listener, context) => {
   for (const { value, path } of addressesOf(listener)) address(value, within(context, ...path));
   if (!binds(listener)) return;
   all(
-    messages("socket_options.*", socketOption(udp)),
-    messages("additional_addresses.*.socket_options.socket_options.*", socketOption(udp)),
+    messages("socket_options.*", socketOption(objectAt(listener, "address"))),
+    messages("additional_addresses.*", (other, at) =>
+      messages("socket_options.socket_options.*", socketOption(objectAt(other, "address")))(other, at),
+    ),
     messages("tcp_keepalive", keepalive),
     messages("additional_addresses.*.tcp_keepalive", keepalive),
     when(({ transparent }) => transparent === true, needsHost("its container has NET_ADMIN, which transparent needs")),

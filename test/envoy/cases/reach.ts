@@ -15,7 +15,7 @@ import {
   socket,
   table,
 } from "../world.js";
-import { loading, pairs, taken } from "./case.js";
+import { loading, pairs, refused, taken } from "./case.js";
 
 // A faulty message counts only where Envoy builds something from it. Most of these came from generated patches.
 
@@ -85,13 +85,13 @@ export const reachCases = [
     ["on-demand clusters without a source", "PW216", perRoute("on_demand.v3.PerRouteConfig", { odcds: {} }), perRoute("on_demand.v3.PerRouteConfig")],
     ["Wasm filter without a module", "PW832", filter("wasm.v3.Wasm")({}), listener()],
     ["dynamic module without a name", "PW832", filter("dynamic_modules.v3.DynamicModuleFilter")({}), listener()],
-    ["discovered filter of no known type", "PW832", manager({ http_filters: [{ name: "a", config_discovery: { config_source: { ads: {} }, type_urls: ["a"] } }] }), listener()],
     ["QUIC settings on TCP", "PW215", listener({ udp_listener_config: { quic_options: {} } }), listener({ udp_listener_config: {} })],
     ["PROXY protocol of no version", "PW217", proxied(["V1", "V2"]), proxied(["V1", "V1"])],
     ["header field above the limit for all", "PW217", manager(largeField), manager({ ...largeField, max_request_headers_kb: 64 })],
     ["compressor in a TypedStruct", "PW203", filter("compressor.v3.Compressor")({ compressor_library: asStruct(gzip) }), filter("compressor.v3.Compressor")({ compressor_library: gzip })],
     ["endless duration in a balancer", "PW862", weighted({ blackout_period: "9999999999s" }), weighted({ blackout_period: "1s" })],
   ),
+  ...refused("discovered filter of no known type", ["PW203", "PW832"], manager({ http_filters: [{ name: "a", config_discovery: { config_source: { ads: {} }, type_urls: ["a"] } }] })),
   ...taken("UDP settings on TCP", listener({ udp_listener_config: { udp_packet_packet_writer_config: stranger } })),
   ...taken("a bucket of no interval", filter("local_ratelimit.v3.LocalRateLimit")({ stat_prefix: "a", token_bucket: { max_tokens: 1, fill_interval: "0.0001s" } })),
   ...taken("a regex in a part of a JWT rule that is not read", filter("jwt_authn.v3.JwtAuthentication")({ rules: [{ match: { prefix: "/", filter_state: [{ key: "a", string_match: badRegex }] } }] })),

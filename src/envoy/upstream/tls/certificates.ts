@@ -1,6 +1,7 @@
 import { createPrivateKey, X509Certificate, type KeyObject } from "node:crypto";
-import { objectAt, type Json, type JsonObject } from "../../../lib/json.js";
+import { objectAt, stringAt, type Json, type JsonObject } from "../../../lib/json.js";
 import { standIn } from "../../../lib/stand-in.js";
+import { quoted } from "../../../lib/text.js";
 import {
   all,
   atMostOne,
@@ -115,6 +116,25 @@ const present = (pattern: string, what: string): Rule =>
 const opaque = (field: string, what: string): Rule =>
   messages(field, fault("PW860", `${what} is not parsed`, "try it on a test proxy first"));
 
+/** Envoy finds a provider by its name, and `fallback` covers only one that exists and lacks its hardware. */
+const keyProvider: Rule = (provider, { build, report }) => {
+  const name = stringAt(provider, "provider_name") ?? "";
+  if (build.unlisted === "none" && !build.extensions.all.some((extension) => extension.name === name))
+    report(
+      "PW203",
+      [],
+      `Envoy has no private key provider named ${quoted(name)}`,
+      "use an image that has it, such as the contrib one",
+    );
+  else
+    report(
+      "PW831",
+      [],
+      "Envoy refuses this unless it can start the private key provider",
+      "check that on a test proxy first",
+    );
+};
+
 const certificateWith = (mismatch: Rule): Rule =>
   all(
     ...["certificate_chain", "private_key", "private_key_provider"].map((field) => atMostOne("pkcs12", field)),
@@ -125,10 +145,7 @@ const certificateWith = (mismatch: Rule): Rule =>
       present("private_key|private_key_provider", "private_key"),
       unless("private_key_provider", keyPair(mismatch)),
     ),
-    messages(
-      "private_key_provider",
-      fault("PW831", "the stock image has no private key provider", "check that the proxy's image has this one"),
-    ),
+    messages("private_key_provider", keyProvider),
     strings("ocsp_staple.inline_string", fault("PW251", "an OCSP response is binary", "use inline_bytes or filename")),
     unless("ocsp_staple.inline_string", opaque("ocsp_staple", "the OCSP response")),
   );
