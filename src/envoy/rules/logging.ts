@@ -18,7 +18,7 @@ import {
   type Check,
 } from "../compose.js";
 import type { Rule, Rules } from "../rule.js";
-import { staticCluster } from "../upstream/sources.js";
+import { freeOfCel, staticCluster } from "../upstream/sources.js";
 import { celExpression } from "../values/cel.js";
 import { logFile } from "../values/data-source.js";
 import { format, jsonFormats, withFormatters } from "../values/format.js";
@@ -48,7 +48,7 @@ const eagerClient = when(
   messages(
     "grpc_service.initial_metadata.*",
     strings("key", changeableHeader, notBuilt),
-    strings("value", format, notBuilt),
+    strings("value", format, freeOfCel, notBuilt),
   ),
 );
 
@@ -103,14 +103,16 @@ export const loggingRules: Rules = {
       ),
     ),
     "fluentd.v3.FluentdAccessLogConfig": all(strings("cluster", staticCluster), jsonFormats("record")),
-    "grpc.v3.CommonGrpcAccessLogConfig": currentTransport,
+    "grpc.v3.CommonGrpcAccessLogConfig": all(currentTransport, eagerClient),
     "open_telemetry.v3.OpenTelemetryAccessLogConfig": openTelemetryLog,
     "stats.v3.Config": opaque("the stats logger"),
   }),
   ...inPackage("envoy.config.trace.v3", {
     DatadogConfig: strings("collector_cluster", existingCluster),
     OpenTelemetryConfig: all(
-      eagerClient,
+      inEnvoy({ before: "1.40" }, eagerClient),
+      // Later versions load a tracer whose metadata is malformed.
+      inEnvoy({ since: "1.40" }, strings("grpc_service.initial_metadata.*.value", freeOfCel)),
       atMostOne("grpc_service", "http_service", "exporter"),
       // OpenTelemetry::Driver in source/extensions/tracers/opentelemetry/opentelemetry_tracer_impl.cc.
       inEnvoy({ since: "1.40" }, atLeastOne("grpc_service", "http_service", "exporter")),

@@ -6,7 +6,7 @@ import { once } from "../deferred.js";
 import type { Rule, Rules } from "../rule.js";
 import { changeableHeader } from "../rules/common.js";
 import { proxyFile } from "../values/data-source.js";
-import { format } from "../values/format.js";
+import { commandsIn, format } from "../values/format.js";
 
 /** The name of something that only the bootstrap can define. */
 const staticResource =
@@ -82,12 +82,20 @@ const secretSource: Rule = all(
   unless("sds_config", strings("name", staticResource("Secret", "add `sds_config: {ads: {}}`"))),
 );
 
+/** A worker thread reads a call's metadata, and CEL's formatter needs the main thread (`ThreadLocalInjectableSingleton`). */
+export const freeOfCel: Check<string> = must(
+  (text) => commandsIn(text).every(({ name }) => name !== "CEL" && name !== "TYPED_CEL"),
+  "CEL in a gRPC service's metadata crashes Envoy",
+  "use another command, such as %REQ(…)%",
+  "PW207",
+);
+
 const grpcService: Rule = all(
   when(
     "envoy_grpc",
     messages(
       "initial_metadata.*",
-      once("a call is made", all(strings("key", changeableHeader), strings("value", format))),
+      once("a call is made", all(strings("key", changeableHeader), strings("value", format, freeOfCel))),
     ),
   ),
   messages("google_grpc", unmodelled("the Google gRPC client")),

@@ -1,5 +1,5 @@
 import { any, extension, grpc, manager, socket } from "../world.js";
-import { each, over, pairs } from "./case.js";
+import { each, inEnvoy, loading, over, pairs } from "./case.js";
 
 const logger = (type) => (fields) => manager({ access_log: [extension(`access_loggers.${type}`, fields)] });
 const tracer = (type) => (fields) =>
@@ -36,6 +36,7 @@ export const telemetryCases = [
     over(logger("open_telemetry.v3.OpenTelemetryAccessLogConfig"), { grpc_service: grpc }),
     ["OpenTelemetry log without a service", "PW216", { grpc_service: undefined }, { grpc_service: undefined, common_config: { log_name: "a", grpc_service: grpc } }],
     ["OpenTelemetry log with two services", "PW215", { http_service: httpService }, { grpc_service: undefined, http_service: httpService }],
+    ["CEL in a log's gRPC metadata", "PW207", metadata("%CEL(request.path)%"), metadata("%REQ(a)%")],
     ["percent sign in a log's gRPC metadata", "PW207", metadata("a%20b"), metadata("a%%20b")],
     ["command in a log's body", "PW207", { body: text("%A%") }, { body: text("%DURATION%") }],
     ["number as a log's attribute", "PW217", { attributes: { values: [{ key: "a", value: { int_value: 1 } }] } }, { resource_attributes: { values: [{ key: "a", value: { int_value: 1 } }] } }],
@@ -59,6 +60,11 @@ export const telemetryCases = [
     over(tracer("XRayConfig"), { segment_name: "a" }),
     ["X-Ray over TCP", "PW217", { daemon_endpoint: socket("127.0.0.1").socket_address }, { daemon_endpoint: socket("127.0.0.1", 2000, { protocol: "UDP" }).socket_address }],
   ),
+  ...pairs(
+    (common) => logger("grpc.v3.HttpGrpcAccessLogConfig")({ common_config: { log_name: "a", ...common } }),
+    ["CEL in a gRPC log's metadata", "PW207", metadata("%TYPED_CEL(request.path)%"), metadata("%REQ(a)%")],
+  ),
+  ...inEnvoy({ since: "1.40" }, loading("percent sign in a tracer's gRPC metadata", "PW862", tracer("OpenTelemetryConfig")(metadata("a%20b")))),
   ...pairs(
     over(tracer("OpenTelemetryConfig"), { grpc_service: grpc }),
     ["sampler of another category", "PW203", { sampler: extension("filters.http.cors.v3.Cors") }, sampler("AlwaysOnSamplerConfig")],
