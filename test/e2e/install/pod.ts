@@ -97,7 +97,19 @@ export async function startPod(api: ApiServer, { metadata, spec: { template } })
       .split("\n")
       .filter((line) => line.startsWith(prefix))
       .reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
-  const twinReady = () => containers.webhook.until(async () => (await metric("patchwarden_twin_ready")) === 1);
+  /** Like the kubelet, it starts again a twin that exits, or that fails its liveness probe after the probe's delay. */
+  function twinReady() {
+    let startedAt = Date.now();
+    return containers.webhook.until(async () => {
+      if ((await metric("patchwarden_twin_ready")) === 1) return true;
+      const isStuck = Date.now() - startedAt > 30_000 && (await get("/twinz")).status !== 200;
+      if (containers.twin.running() && !isStuck) return false;
+      await containers.twin.stop();
+      await start("twin");
+      startedAt = Date.now();
+      return false;
+    });
+  }
 
   await containers.webhook.until(async () => (await get(readinessProbe.httpGet.path)).status === 200);
   if (containers.twin) await twinReady();
