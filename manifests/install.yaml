@@ -1354,6 +1354,11 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [envoypatchpolicies]
         operations: [CREATE, UPDATE]
+      # To lock those that an operator creates in a tenant's namespace.
+      - apiGroups: [gateway.envoyproxy.io]
+        apiVersions: [v1alpha1]
+        resources: [clienttrafficpolicies, backendtrafficpolicies, securitypolicies, envoyextensionpolicies]
+        operations: [CREATE]
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
@@ -1701,13 +1706,15 @@ spec:
     - name: optedIn
       expression: |-
         true && oldObject.metadata.?annotations[?'patchwarden.dev/follow-listeners'].orValue('') == 'true'
-    - name: onlyRenames
+    - name: onlyNames
       expression: |-
-        true && 'patchwarden.dev/renamed' in object.metadata.?annotations.orValue({})
+        ['patchwarden.dev/renamed', 'patchwarden.dev/suspended'].exists(key, key in object.metadata.?annotations.orValue({}))
         && [[dyn(object), dyn(oldObject)], [dyn(oldObject), dyn(object)]].all(pair,
           pair[0].spec.?jsonPatches.orValue([]).all(one, pair[1].spec.?jsonPatches.orValue([]).exists(other,
             one.type == other.type && one.operation == other.operation
-            && (one.name == other.name || one.type.endsWith('.Listener') || one.type.endsWith('.RouteConfiguration')))))
+            && (one.name == other.name
+              || true && (one.type.endsWith('.Listener') || one.type.endsWith('.RouteConfiguration'))
+              || true && (one.name == 'suspended:' + other.name || other.name == 'suspended:' + one.name)))))
   validations:
     - message: patchwarden may create and delete only the policies that it supplies
       expression: variables.supplied || request.operation == 'UPDATE'
@@ -1718,8 +1725,8 @@ spec:
           && (one.type.endsWith('.Listener') || one.type.endsWith('.Cluster')))
     - message: >-
         patchwarden may update only a policy that has the annotation patchwarden.dev/follow-listeners,
-        or else only the names of its listeners
-      expression: variables.supplied || request.operation != 'UPDATE' || variables.optedIn || variables.onlyRenames
+        or else only the names in its operations
+      expression: variables.supplied || request.operation != 'UPDATE' || variables.optedIn || variables.onlyNames
     - message: patchwarden may change only the operations of a policy, and not its target or priority
       expression: |-
         request.operation != 'UPDATE' || [dyn(object.spec), dyn(oldObject.spec)].all(side, side.all(key, key in ["jsonPatches"] || key in dyn(object.spec) && key in dyn(oldObject.spec) && dyn(object.spec)[key] == dyn(oldObject.spec)[key]))
@@ -1729,7 +1736,7 @@ spec:
         || object.metadata.?labels == oldObject.metadata.?labels
         && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
         && object.metadata.?finalizers == oldObject.metadata.?finalizers
-        && [dyn(object.metadata.?annotations.orValue({})), dyn(oldObject.metadata.?annotations.orValue({}))].all(side, side.all(key, key in ["patchwarden.dev/renamed","patchwarden.dev/original"] || key in dyn(object.metadata.?annotations.orValue({})) && key in dyn(oldObject.metadata.?annotations.orValue({})) && dyn(object.metadata.?annotations.orValue({}))[key] == dyn(oldObject.metadata.?annotations.orValue({}))[key]))
+        && [dyn(object.metadata.?annotations.orValue({})), dyn(oldObject.metadata.?annotations.orValue({}))].all(side, side.all(key, key in ["patchwarden.dev/renamed","patchwarden.dev/suspended","patchwarden.dev/original"] || key in dyn(object.metadata.?annotations.orValue({})) && key in dyn(oldObject.metadata.?annotations.orValue({})) && dyn(object.metadata.?annotations.orValue({}))[key] == dyn(oldObject.metadata.?annotations.orValue({}))[key]))
 ---
 # Source: patchwarden/templates/reviews.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -101,6 +101,8 @@ policyWrites:
   supply: true
   # Give stored policies the new name of a shared listener.
   followRenames: true
+  # Suspend a restricted tenant's operation with which Envoy would refuse the platform's change.
+  suspend: true
 
 certificates:
   # How long each step of a rotation of the self-issued CA is left to spread.

@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import { objectAlone } from "../findings/premises.js";
-import { kindInfo } from "../kube/kinds.js";
+import { attachedPolicyKinds, kindInfo } from "../kube/kinds.js";
 import { apiGroup, type KubeObject } from "../kube/object.js";
 import { defineCodes } from "../lib/code.js";
 import { objectAt, type Json } from "../lib/json.js";
@@ -17,11 +17,11 @@ const codes = defineCodes({
   },
 });
 
-const switches = ["await-target", "follow-listeners"];
-const onPolicies = ["merge", "template", "parameters", "rewrite", "original", ...switches];
+const switches = ["await-target", "follow-listeners", "locked"];
+const onPolicies = ["merge", "template", "parameters", "rewrite", "original", "await-target", "follow-listeners"];
 /** patchwarden writes these itself. */
-const recorded = ["renamed", "supplied-at", "supplied-for"];
-const known = [...onPolicies, "acknowledge-drain", "break-glass", "share-with"];
+const recorded = ["renamed", "suspended", "supplied-at", "supplied-for"];
+const known = [...onPolicies, "acknowledge-drain", "break-glass", "share-with", "locked"];
 
 type Fault = Pick<Report, "cause" | "fix">;
 
@@ -43,6 +43,8 @@ function faultOf(key: string, value: Json, { kind, metadata }: KubeObject): Faul
   }
   if (kind !== policyKind && onPolicies.includes(name))
     return { cause: `it is read only on an ${policyKind}`, fix: "move it there, or remove it" };
+  if (name === "locked" && !attachedPolicyKinds.includes(kind))
+    return { cause: `it is read only on these kinds: ${attachedPolicyKinds.join(", ")}`, fix: "remove it" };
   if (switches.includes(name) && value !== "true" && value !== "false")
     return { cause: `it is ${shown(value)}, which leaves it off`, fix: 'write "true"' };
   const needsTemplate = name === "parameters" && metadata.annotations?.[`${apiGroup}/template`] === undefined;

@@ -48,6 +48,8 @@ export interface ReviewOptions {
   readonly supply?: boolean;
   /** False where it may not give policies the new name of their listener. */
   readonly followRenames?: boolean;
+  /** False where it may not suspend a tenant's operation that stands in the platform's way. */
+  readonly suspend?: boolean;
 }
 
 /** All that a check or a guardrail rule may know, besides what the change does to a gateway. */

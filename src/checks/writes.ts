@@ -2,6 +2,7 @@ import { wholeConfig } from "../findings/premises.js";
 import { nameOf, type KubeObject } from "../kube/object.js";
 import { defineCodes } from "../lib/code.js";
 import { listed } from "../lib/text.js";
+import { digestOf, entriesOf } from "../rewrite/entries.js";
 import type { Rename } from "../traffic/renames.js";
 import type { Check, Report } from "./check.js";
 import type { Simulated } from "./impact.js";
@@ -10,7 +11,9 @@ import type { Simulated } from "./impact.js";
 export type Write =
   /** The operations to add to the supplied policy of this name. Unless `isNew`, they were due or stored before the change. */
   | { readonly kind: "supply"; readonly policy: KubeObject; readonly isNew: boolean }
-  | { readonly kind: "follow"; readonly policy: KubeObject; readonly renames: readonly Rename[] };
+  | { readonly kind: "follow"; readonly policy: KubeObject; readonly renames: readonly Rename[] }
+  /** The entries with these digests. */
+  | { readonly kind: "suspend"; readonly policy: KubeObject; readonly digests: readonly string[] };
 
 export const writeCodes = defineCodes({
   PW433: {
@@ -28,6 +31,22 @@ export const writeCodes = defineCodes({
     detail:
       "The API server refused patchwarden's update, so the policy stops applying until the audit or its owner updates it.",
   },
+  PW435: {
+    severity: "warning",
+    category: "conflict",
+    title: "a tenant's operation is suspended",
+    detail:
+      "Envoy would refuse it together with the change, so patchwarden takes it out of effect before it admits the change.",
+    admissionOnly: true,
+    failsWholeResult: true,
+    shownOnlyIf: "admitted",
+  },
+  PW436: {
+    severity: "error",
+    category: "conflict",
+    title: "a tenant's operation could not be suspended",
+    detail: "The API server did not store patchwarden's update in time, and Envoy would refuse the change without it.",
+  },
   PW636: {
     severity: "info",
     category: "guardrail",
@@ -43,6 +62,20 @@ export const writeCodes = defineCodes({
     detail: "The API server did not store patchwarden's policy in time.",
   },
 });
+
+function suspensionReport({ policy, digests }: Extract<Write, { kind: "suspend" }>): Report {
+  const places = entriesOf(policy).flatMap((entry, index) =>
+    digests.includes(digestOf(entry)) ? `spec.jsonPatches[${index}]` : [],
+  );
+  return {
+    code: writeCodes.PW435,
+    place: "spec",
+    owner: nameOf(policy),
+    identity: nameOf(policy),
+    cause: `Envoy would refuse this change together with ${listed(places)} of the tenant's policy ${nameOf(policy)}, so patchwarden suspends ${places.length > 1 ? "those operations" : "that operation"} first`,
+    fix: "tell the owner of that policy",
+  };
+}
 
 function announce({ writes = [], redactor }: Simulated): Report[] {
   const follows = writes.filter((write) => write.kind === "follow");
@@ -61,7 +94,8 @@ function announce({ writes = [], redactor }: Simulated): Report[] {
     place: "spec",
     cause: `patchwarden first stores what is required, in ${names(supplies)}`,
   };
-  return [...(follows.length > 0 ? [followed] : []), ...(supplies.length > 0 ? [supplied] : [])];
+  const suspended = writes.flatMap((write) => (write.kind === "suspend" ? suspensionReport(write) : []));
+  return [...(follows.length > 0 ? [followed] : []), ...suspended, ...(supplies.length > 0 ? [supplied] : [])];
 }
 
 export const writesCheck: Check = { codes: writeCodes, restsOn: wholeConfig, simulated: announce };

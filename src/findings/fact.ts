@@ -82,6 +82,10 @@ export interface Fact {
 export const keyOfFact = ({ gateway, code, guardrail, identity, place }: Fact): string =>
   JSON.stringify([gateway, code.id, guardrail?.name, identity ?? place]);
 
+/** Whether it says that Envoy would newly fail. */
+export const isRulesRefusal = ({ code, excuse }: Fact): boolean =>
+  code.category === "envoy" && code.severity === "error" && !excuse;
+
 /** What is said, without where. */
 export type Remark = Pick<Fact, "code" | "cause" | "fix" | "tenantFix">;
 

@@ -5,7 +5,7 @@ import { objectAlone } from "../findings/premises.js";
 import type { GatewayId } from "../kube/gateway-id.js";
 import { subjectOf } from "../kube/object.js";
 import { withChanges, type ObjectStore } from "../kube/store.js";
-import type { Policy } from "../patch/policy.js";
+import { policyKind, type Policy } from "../patch/policy.js";
 import { commonCodes } from "./common.js";
 import { authorOf, factOf } from "./exceptions.js";
 import { faultsOf } from "./faults.js";
@@ -15,7 +15,7 @@ import { hasOutcomeRules } from "./outcomes.js";
 import type { Violation } from "./rule.js";
 import { tooLargeToJudge } from "./rules/dormant.js";
 import { rulesOf } from "./rules/index.js";
-import { lacksLabels, namesGateway, selectsChange, selectsGateway, selectsRequester } from "./select.js";
+import { lacksLabels, namesGateway, selectsChange, selectsGateway, selectsObject, selectsRequester } from "./select.js";
 import { storedPolicyViolations } from "./stored-policies.js";
 
 const hasGatewayRules = ({ spec }: Guardrail): boolean => rulesOf(spec).some((rule) => rule.gateway);
@@ -107,6 +107,19 @@ async function factsOf(guardrail: Guardrail, impact: Impact, context: Context): 
   ];
 }
 
+async function objectFacts(context: Context): Promise<Fact[]> {
+  const facts: Fact[] = [];
+  if (context.audit || subjectOf(context.change).kind === policyKind) return facts;
+  for (const guardrail of guardrailsIn(context.objects)) {
+    const judges = rulesOf(guardrail.spec).flatMap(({ object }) => object ?? []);
+    if (judges.length === 0 || !selectsObject(guardrail, context)) continue;
+    for (const judge of judges)
+      for (const violation of await judge(guardrail.spec, context))
+        facts.push(factOf(guardrail, violation, authorOf(context), true));
+  }
+  return facts;
+}
+
 /** What the guardrails have against a change, each thing once. */
 export async function guardrailFacts(impacts: readonly Impact[], context: Context): Promise<Fact[]> {
   const distinct = new Map<string, Fact>();
@@ -118,5 +131,5 @@ export async function guardrailFacts(impacts: readonly Impact[], context: Contex
       }
     }
   }
-  return [...distinct.values()];
+  return [...distinct.values(), ...(await objectFacts(context))];
 }

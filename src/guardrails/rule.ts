@@ -70,6 +70,8 @@ export interface Rule {
   readonly policy?: (submission: Submission, spec: Spec, context: Context) => readonly Violation[];
   /** Whether `policy` needs the policy's run. */
   readonly needsRun?: (spec: Spec, schema: Schema) => boolean;
+  /** Once for a change or a delete of any kind by an author that the guardrail selects, whether or not it alters a config. */
+  readonly object?: (spec: Spec, context: Context) => readonly Violation[] | Promise<readonly Violation[]>;
   /** For a change of any kind to a gateway that the guardrail selects. */
   readonly gateway?: (impact: Impact, spec: Spec, context: Context) => readonly Violation[];
   /**

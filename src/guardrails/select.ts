@@ -2,6 +2,7 @@ import type { Context } from "../checks/context.js";
 import { targetOfGateway, type GatewayId } from "../kube/gateway-id.js";
 import { gatewaysOfClass } from "../kube/gateways.js";
 import { qualifiedName, subjectOf, type KubeObject, type ObjectMeta } from "../kube/object.js";
+import { gatewaysReached } from "../kube/reach.js";
 import type { Requester } from "../kube/requester.js";
 import { selects } from "../kube/selector.js";
 import type { ObjectStore } from "../kube/store.js";
@@ -84,5 +85,20 @@ export function selectsChange(
     selectsRequester(guardrail, requester) &&
     namesGateway(guardrail, gateway, objects) &&
     (namespace === undefined ? !guardrail.spec.namespaceSelector : selectsNamespace(guardrail, namespace, objects))
+  );
+}
+
+export const gatewaysOfChange = ({ change, objects, controller }: Context): GatewayId[] =>
+  gatewaysReached(change, objects, controller);
+
+/** As `selectsChange`, for a Gateway, a route or an attached policy that may reach no gateway. */
+export function selectsObject(guardrail: Guardrail, context: Context): boolean {
+  const { change, requester, objects } = context;
+  const { namespace } = subjectOf(change).metadata;
+  return (
+    namespace !== undefined &&
+    selectsRequester(guardrail, requester) &&
+    selectsNamespace(guardrail, namespace, objects) &&
+    (!guardrail.spec.gateways || gatewaysOfChange(context).some((gateway) => namesGateway(guardrail, gateway, objects)))
   );
 }

@@ -1,23 +1,31 @@
 import type { ReviewRequest } from "../checks/context.js";
 import type { Finding } from "../findings/finding.js";
-import { wholeConfig } from "../findings/premises.js";
+import { objectAlone, wholeConfig } from "../findings/premises.js";
 import { rewritesAskedFor } from "../guardrails/rewrites.js";
-import { subjectOf, type Change, type KubeObject } from "../kube/object.js";
+import { deservesLock, lockCodes } from "../guardrails/rules/locks.js";
+import { apiGroup, subjectOf, type Change, type KubeObject } from "../kube/object.js";
 import type { Requester } from "../kube/requester.js";
 import { isWatched } from "../kube/watched.js";
 import { equal } from "../lib/json.js";
 import { policyKind, policyOf } from "../patch/policy.js";
 import { isSupplied } from "../patch/supplied.js";
 import { targetingOf } from "../patch/targets.js";
-import { asksForExpansion, hasRecord, modesAmong, modesAskedBy, type Mode } from "../rewrite/annotations.js";
+import {
+  annotationPlace,
+  asksForExpansion,
+  hasRecord,
+  modesAmong,
+  modesAskedBy,
+  type Mode,
+} from "../rewrite/annotations.js";
 import { rewritePolicy, type Mutation } from "../rewrite/policy.js";
 import { isExpanded } from "../rewrite/record.js";
 import { gradeAll } from "./grade.js";
 import { handover } from "./handover.js";
 import { inputOf } from "./mutate-input.js";
-import { recordsRename, withRenamesFollowed } from "./own-writes.js";
+import { recordsRename, withRenamesFollowed, withSuspensionsMade } from "./own-writes.js";
 import type { World } from "./ports.js";
-import { caughtUp } from "./review.js";
+import { caughtUp, contextOf } from "./review.js";
 
 /** What the policy asks for, and what guardrails ask for on its behalf. */
 export const modesFor = (policy: KubeObject, world: World, requester?: Requester): Mode[] =>
@@ -36,7 +44,7 @@ const isWindingDown = ({ before, after }: Change): boolean =>
 async function rewrite({ change, requester }: ReviewRequest, world: World, signal: AbortSignal): Promise<Mutation> {
   const object = subjectOf(change);
   const untouched = { object, facts: [] };
-  if (!change.after || object.kind !== policyKind) return untouched;
+  if (!change.after) return untouched;
   const modes = modesFor(object, world, requester);
   if (modes.length === 0 && !asksForExpansion(object) && !hasRecord(object)) return untouched;
   if (isWindingDown(change) || !isOurs(object, world)) return untouched;
@@ -57,8 +65,28 @@ export interface Mutated {
   readonly findings: readonly Finding[];
 }
 
-/** A policy in the form to store: repaired and pinned if it opted in, with its merges and template expanded. */
+async function withLock(request: ReviewRequest, world: World): Promise<Mutated> {
+  const object = subjectOf(request.change);
+  if (!(await deservesLock(contextOf(request, world)))) return { object, findings: [] };
+  const annotations = { ...object.metadata.annotations, [`${apiGroup}/locked`]: "true" };
+  const fact = {
+    code: lockCodes.PW723,
+    restsOn: objectAlone,
+    place: annotationPlace("locked"),
+    cause: "the policy is stored as the platform's, so the namespace may not change or delete it",
+    fix: 'if it is the tenant\'s own, set the annotation to "false"',
+  };
+  return { object: { ...object, metadata: { ...object.metadata, annotations } }, findings: gradeAll([fact]) };
+}
+
+/**
+ * An object in the form to store. A patch policy is repaired and pinned if it opted in, with its merges and template
+ * expanded. The platform's policy of another kind is locked.
+ */
 export async function mutate(written: ReviewRequest, world: World, signal: AbortSignal): Promise<Mutated> {
+  if (subjectOf(written.change).kind !== policyKind) return withLock(written, world);
+  const suspended = withSuspensionsMade(written, world, subjectOf(written.change));
+  if (suspended) return { object: suspended, findings: [] };
   const followed = await withRenamesFollowed(written, world, signal);
   const request = followed ? { ...written, change: { ...written.change, after: followed } } : written;
   if (recordsRename(written, world) || isSupplied(subjectOf(written.change)))

@@ -1,8 +1,10 @@
 import type { ReviewRequest } from "../checks/context.js";
 import { annotation, subjectOf, type KubeObject } from "../kube/object.js";
+import { equal } from "../lib/json.js";
 import { policyKind, policyOf } from "../patch/policy.js";
 import { isSupplied } from "../patch/supplied.js";
 import { onlyFollows, renamedIn, withNamesFollowed, type Renamed } from "../rewrite/renamed.js";
+import { digestsToSuspend, withSuspended } from "../rewrite/suspended.js";
 import type { World } from "./ports.js";
 
 /* patchwarden's own writes come back to it as reviews. */
@@ -15,7 +17,16 @@ export function isJudgedAlready(request: ReviewRequest, world: World): boolean {
   const { change, audit } = request;
   if (isSupplied(subjectOf(change))) return audit === true || isOwn(request, world);
   const { before, after } = change;
-  return isOwn(request, world) && before !== undefined && after?.kind === policyKind && onlyFollows(before, after);
+  if (!isOwn(request, world) || !before || after?.kind !== policyKind) return false;
+  return onlyFollows(before, after) || equal(after.spec, withSuspensionsMade(request, world, before)?.spec);
+}
+
+/** `policy` with those operations suspended that patchwarden names in this very write, if it does. */
+export function withSuspensionsMade(request: ReviewRequest, world: World, policy: KubeObject): KubeObject | undefined {
+  const { before, after } = request.change;
+  const asks =
+    isOwn(request, world) && before && after && annotation(before, "suspended") !== annotation(after, "suspended");
+  return asks ? withSuspended(policy, digestsToSuspend(after)) : undefined;
 }
 
 /** Whether patchwarden is recording a rename, in which case nothing else of the policy may change. */

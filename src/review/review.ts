@@ -3,7 +3,7 @@ import { isInDoubt, simulationOf, type Impact } from "../checks/impact.js";
 import { runChecks, type Batches } from "../checks/run.js";
 import type { Write } from "../checks/writes.js";
 import type { Drain } from "../envoy/drains.js";
-import type { Fact } from "../findings/fact.js";
+import { isRulesRefusal, type Fact } from "../findings/fact.js";
 import { isError, type Finding } from "../findings/finding.js";
 import type { Premise } from "../findings/premises.js";
 import { guardrailKind, guardrailsIn } from "../guardrails/guardrail.js";
@@ -31,6 +31,7 @@ import { isJudgedAlready } from "./own-writes.js";
 import type { World } from "./ports.js";
 import { findingsToShow, type Graded } from "./shown.js";
 import { simulate, simulateTranslated } from "./simulate.js";
+import { withSuspensions } from "./suspensions.js";
 
 export interface Verdict {
   readonly allowed: boolean;
@@ -66,7 +67,7 @@ export function operationOf({ change, requester }: ReviewRequest, { objects }: W
   return isEnding || kind === "Gateway" || isAmong(requester, collectors) ? "cleanup" : "delete";
 }
 
-function contextOf(request: ReviewRequest, world: World): Context {
+export function contextOf(request: ReviewRequest, world: World): Context {
   const subject = subjectOf(request.change);
   const mayWait =
     subject.kind === policyKind && (annotation(subject, "await-target") === "true" || isGitOps(request, world));
@@ -89,9 +90,20 @@ async function factsByRules(batches: Batches, context: Context): Promise<Found> 
   return { impacts, facts: facts.filter((fact) => !context.share?.isOthers(fact)) };
 }
 
+/** Where a tenant's operation has to give way, the checks run again without it. */
+async function factsDespiteTenants(batches: Batches, context: Context, signal: AbortSignal): Promise<Found> {
+  const found = await factsByRules(batches, context);
+  const refused = found.facts.filter(isRulesRefusal).map(({ gateway }) => gateway);
+  if (refused.length === 0) return found;
+  const revised: Impact[] = [];
+  for (const impact of found.impacts)
+    revised.push(refused.includes(impact.gateway) ? await withSuspensions(impact, context, signal) : impact);
+  return revised.every((impact, at) => impact === found.impacts[at]) ? found : factsByRules([revised], context);
+}
+
 /** The rules answer first. Where the real Envoy settles a fault, the checks run again, since others build on it. */
 async function factsOf(batches: Batches, context: Context, { envoy }: World, signal: AbortSignal): Promise<Found> {
-  const first = await factsByRules(batches, context);
+  const first = await factsDespiteTenants(batches, context, signal);
   if (!envoy) return first;
   const { secondOpinions } = await import("./opinion/index.js");
   const denies = (fact: Fact, impact: Impact): boolean =>

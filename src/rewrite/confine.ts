@@ -64,6 +64,22 @@ function narrowed(patch: Patch, level: Level, bench: Bench): Patch[] {
   }));
 }
 
+/** The JSONPath with its virtual host picked by name, where that was by position. */
+function withHostNamed(patch: Patch, { touches }: Applied, bench: Bench): Patch {
+  if (patch.jsonPath === undefined) return patch;
+  const dialect = dialectOf(bench.cluster.schema);
+  const { segments } = parse(patch.jsonPath, dialect);
+  const at = segmentAt(segments, "virtual_hosts");
+  const name = elementsAt(touches[0]?.address ?? []).host?.name;
+  if (segments[at]?.kind !== "keys" || name === undefined) return patch;
+  return {
+    ...patch,
+    jsonPath: splitSegments(patch.jsonPath, dialect)
+      .with(at + 1, named(name))
+      .join(""),
+  };
+}
+
 /** An insert is at the item that it goes before. */
 const placeOf = ({ effect, address }: Touch, { before }: Applied): Address =>
   effect === "insert" ? addressOf(before, pathOf(address)) : address;
@@ -130,10 +146,13 @@ function candidatesFor(patch: Patch, written: Applied, bench: Bench): Patch[] {
   // Whose requests go to a backend is not guessed from a filter: its author has to say so.
   const isGuess = segments.some(({ kind }) => kind === "filter") && steers(patch, written);
   if (isOpenEnded || isGuess || !namesWhatIsThere(segments, patch, bench)) return [];
+  const inNamedHost = withHostNamed(patch, written, bench);
   return [
     ...narrowed(patch, "virtual_hosts", bench),
     ...narrowed(patch, "routes", bench),
     ...byName(patch, written, bench),
+    inNamedHost,
+    ...narrowed(inNamedHost, "routes", bench),
   ];
 }
 

@@ -111,15 +111,27 @@ export const segmentAt = (segments: readonly Segment[], level: Level): number =>
     return previous?.kind === "keys" && previous.keys.length === 1 && previous.keys[0] === level;
   });
 
+/**
+ * Whether a segment picks the same whatever others add. One that does not lets a neighbour's change turn an operation
+ * off, and with it whatever that operation makes harmless.
+ */
+function ignoresOthers(segments: readonly Segment[], index: number): boolean {
+  const segment = segments[index];
+  if (segment?.kind === "filter")
+    return [segmentAt(segments, "virtual_hosts"), segmentAt(segments, "routes") - 2].includes(index);
+  return segment?.kind === "keys" ? segment.keys.every((key) => typeof key === "string") : segment?.kind !== "slice";
+}
+
 function isTied(segments: readonly Segment[], level: Level, namespace: string): boolean {
   const at = segmentAt(segments, level);
   // The name of a route tells it from anything else, wherever the filter stands.
-  return segments.some(
+  const tie = segments.findIndex(
     (segment, index) =>
       segment.kind === "filter" &&
       (index === at || level === "routes") &&
       ties(termOf(segment.script), { level, namespace, isInList: index === at }),
   );
+  return tie >= 0 && segments.slice(0, tie).every((_, index) => ignoresOthers(segments, index));
 }
 
 /** Where an operation is applied. */

@@ -1,9 +1,11 @@
 import jsonPatch from "fast-json-patch";
 import type { ReviewRequest } from "../checks/context.js";
 import { explain, type Finding } from "../findings/finding.js";
+import { attachedPolicyKinds } from "../kube/kinds.js";
 import type { KubeObject } from "../kube/object.js";
 import { isPatchReview } from "../kube/patch-review.js";
 import { nestsDeeperThan } from "../lib/json.js";
+import { policyKind } from "../patch/policy.js";
 import { admitted, skipped, type Webhook } from "./answer.js";
 import { fitLines, warningRoom } from "./warnings.js";
 
@@ -29,7 +31,7 @@ export const mutator = (mutate: Mutate, maxDepth: number, answerReview?: AnswerR
       const status = { op: "add", path: "/status", value: await answerReview(request, signal) };
       return { outcome: "mutated", findings: [], response: { ...admitted([]), ...patching([status]) } };
     }
-    if (submitted.kind !== "EnvoyPatchPolicy") return skipped;
+    if (submitted.kind !== policyKind && !attachedPolicyKinds.includes(submitted.kind)) return skipped;
     const { object, findings } = await mutate(request, signal);
     const response = admitted(fitLines(findings.map(explain), warningRoom.mutate));
     const operations = object === submitted ? [] : jsonPatch.compare(submitted, object);

@@ -162,6 +162,7 @@ describe("the service account", () => {
         spec: { jsonPatches },
       });
     await expect(renaming([{ ...entry, name: "a/b/c" }])).rejects.toThrow(unreachable);
+    await expect(renaming([{ ...entry, name: `suspended:${entry.name}` }])).rejects.toThrow(unreachable);
     await expect(renaming([])).rejects.toThrow("only the names");
     await expect(renaming([entry, { ...entry, operation: { op: "remove", path: "/a" } }])).rejects.toThrow(
       "only the names",

@@ -188,6 +188,61 @@ test("when the first tenant leaves, the others' patches apply to every request, 
   expect(await envoy.stat("listener_manager.listener_modified")).toBe(0);
 });
 
+describe("under restricted", () => {
+  const tenants = guardrail({
+    namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": "red" } },
+    profile: "restricted",
+  });
+  afterAll(() => api.delete(tenants));
+
+  test("a tenant's alias gives way to the platform's route, and Envoy refuses nothing", async () => {
+    const alias = onShared("red", "alias", {
+      ...onRoutesOf("red", "/domains/-", "platform.example.com"),
+      name: "red/web/http",
+      jsonPath: "$.virtual_hosts[?(@.name =~ '^red/')]",
+    });
+    const nameInAlias = async () => (await api.get("envoypatchpolicy", "alias", "-n", "red")).spec.jsonPatches[0].name;
+    await api.mustApply([tenants, backend.service("platform", "app"), gatewayOf("platform")]);
+    await red.mustApply(alias, "--server-side");
+    const envoy = await startEnvoy(api, "shared");
+    const tagAt = async (host: string) => {
+      const { status, headers } = await request(envoy.url(80, "/"), { headers: { host } });
+      return `${status} ${headers["x-tag"]}`;
+    };
+    await eventually(async () => expect(await tagAt("platform.example.com")).toBe("200 red"));
+
+    const page = httpRoute("platform", "app", { gateway: "web", service: "app" });
+    await untilReview(api, page, ({ code, warnings }) => expect([code, codesIn(warnings)]).toEqual([0, ["PW435"]]));
+    expect(await nameInAlias()).toBe("red/web/http");
+    await api.mustApply(page);
+    expect(await nameInAlias()).toBe("suspended:red/web/http");
+    await eventually(async () => expect(await tagAt("platform.example.com")).toBe("200 undefined"));
+    expect(await tagAt("red.example.com")).toBe("200 red");
+    expect(await envoy.stat("http.http-10080.rds.red/web/http.update_rejected")).toBe(0);
+
+    expectDenied(await red.apply(alias, "--server-side"), /PW612/);
+    await api.delete([page, gatewayOf("platform")]);
+    await untilReview(red, alias, expectAdmitted);
+  });
+
+  test("a tenant cannot delete the protection that an operator put in its namespace", async () => {
+    const auth = {
+      apiVersion: "gateway.envoyproxy.io/v1alpha1",
+      kind: "SecurityPolicy",
+      metadata: { namespace: "red", name: "auth" },
+      spec: {
+        targetRefs: [{ group: "gateway.networking.k8s.io", kind: "Gateway", name: "web" }],
+        authorization: { defaultAction: "Deny" },
+      },
+    };
+    await red.mustApply(auth);
+    expectAdmitted(await red.delete(auth));
+    await api.mustApply(auth);
+    expectDenied(await red.delete(auth), /PW627/);
+    expectAdmitted(await api.delete(auth));
+  });
+});
+
 describe("a guardrail that supplies what it requires", () => {
   const https = (name: string) => ({
     name,

@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { explain, isError } from "../../src/findings/finding.js";
 import { attached, gatewayOf, guardrail, ownListener, patchPolicy, routeOf } from "../differential/tenants/cluster.js";
-import { ruleFor, shared, startCluster, startOf } from "../differential/tenants/cluster.js";
+import { locked, ruleFor, shared, startCluster, startOf } from "../differential/tenants/cluster.js";
 import { floodLimit, protections } from "../differential/tenants/platform.js";
 import { runSequences } from "../differential/tenants/run.js";
 import { patch } from "../support/policies.js";
@@ -32,7 +32,7 @@ describe("a tenant's ordinary objects under restricted", () => {
   async function refusals(stored, ...commit) {
     const cluster = await (started ??= startCluster({ red: 9001, blue: 9002, auth: 9003 }));
     cluster.reset(stored);
-    const errors = (await cluster.apply(...commit)).map(({ findings }) => findings.filter(isError));
+    const errors = (await cluster.as().apply(...commit)).map(({ findings }) => findings.filter(isError));
     return {
       codes: errors.map((each) => [...new Set(each.map(({ code }) => code))].join()),
       text: errors.flat().map(explain).join("\n"),
@@ -64,6 +64,8 @@ describe("a tenant's ordinary objects under restricted", () => {
     ...route("red/rpc", "rpc.example.com").spec,
     rules: [{ backendRefs: [{ name: "app", port: 80 }] }],
   });
+  const bridging = (enableWeb) =>
+    attached("ClientTrafficPolicy", "platform/grpc", ["Gateway", "edge"], { grpc: { enableWeb } });
   const forOneName = gatewayOf("platform/edge", httpListener("http", 80, { hostname: "blue.example.com" }));
   const tls = { protocol: "HTTPS", tls: { certificateRefs: [{ name: "cert" }] } };
   const secure = gatewayOf("platform/secure", httpListener("https", 443, tls));
@@ -102,6 +104,13 @@ describe("a tenant's ordinary objects under restricted", () => {
     attached("SecurityPolicy", "red/platform", ["Gateway", "web"], denying("203.0.113.0/24")),
   ];
   const onOwnGateway = (spec) => attached("ClientTrafficPolicy", "red/own", ["Gateway", "web"], spec);
+  const onOwnWeb = (id, spec) => attached("SecurityPolicy", id, ["Gateway", "web"], spec);
+  const alias = { op: "add", jsonPath: "$.virtual_hosts[?(@.name =~ '^blue/')]", path: "/domains/-" };
+  const withAlias = [
+    ...startOf("merged"),
+    gatewayOf("red/web", ownListener("red.example.com"), ownListener("www.blue.example.com", "more")),
+    patchPolicy("blue/alias", [patch("RouteConfiguration", shared, { ...alias, value: "www.blue.example.com" })]),
+  ];
   const blueApi = route("blue/app", "blue.example.com", "/api");
   const onOwnHost = (path, value) =>
     patchPolicy("red/p", [
@@ -115,7 +124,15 @@ describe("a tenant's ordinary objects under restricted", () => {
 
   test.each([
     ["a host of its own", start, route("red/new", "new.example.com"), ""],
-    ["a GRPCRoute, which gives the shared listener filters", start, grpc, ""],
+    ["a first GRPCRoute, which would bridge its neighbour's gRPC-Web", start, grpc, "PW618"],
+    ["one where the platform has decided about gRPC-Web", [...start, bridging(true)], grpc, ""],
+    ["one where it has turned that off", [...start, bridging(false)], grpc, ""],
+    [
+      "a name that is its neighbour's alias",
+      withAlias,
+      routeOf("merged", "red/new", ["www.blue.example.com"]),
+      /PW618/,
+    ],
     ["a path of its neighbour's", start, login, "PW618"],
     ["a path that its neighbour does not serve", [...start, blueApi], login, "PW618"],
     [
@@ -238,7 +255,34 @@ describe("a tenant's ordinary objects under restricted", () => {
       "a listener on the platform's port, which makes Envoy Gateway drop the platform's ClientTrafficPolicy",
       [...start, ...protections["platform-hsts"]("attached")],
       gatewayOf("red/web", ownListener("own.example.com")),
-      "PW618,PW613",
+      "PW618,PW613,PW628",
+    ],
+    ["one before there is such a policy", start, gatewayOf("red/web", ownListener("own.example.com")), "PW628"],
+    ["one on another port", start, gatewayOf("red/web", httpListener("http", 8080)), ""],
+    [
+      "one beside listeners that take no other namespace's routes",
+      startOf("merged"),
+      gatewayOf("red/more", ownListener("own.example.com")),
+      "",
+    ],
+    [
+      "a route under its older policy, to which the platform's locked one has lost",
+      [...startOf("merged"), onOwnWeb("red/own", cors), locked(onOwnWeb("red/platform", denying("203.0.113.0/24")))],
+      routeOf("merged", "red/new", [], [ruleFor("/new")]),
+      "PW613",
+    ],
+    [
+      "a policy for one rule, in place of the platform's locked one for the route",
+      [
+        ...start,
+        routeOf("attached", "red/app", ["red.example.com"], [ruleFor("/", { name: "all" })]),
+        locked(attached("SecurityPolicy", "red/platform", ["HTTPRoute", "app"], denying("203.0.113.0/24"))),
+      ],
+      object("SecurityPolicy", "red/own", {
+        targetRefs: [{ group: "gateway.networking.k8s.io", kind: "HTTPRoute", name: "app", sectionName: "all" }],
+        ...cors,
+      }),
+      "PW613",
     ],
   ])("%s", async (_name, stored, change, expected) => {
     const { codes, text } = await refusals(stored, change);

@@ -62,6 +62,15 @@ test("a position is denied as written, and becomes a name", async () => {
   expect(operationOf(verdict).jsonPath).toContain("httproute/red/app/rule/0/match/0/red_example_com");
 });
 
+test.each([
+  ["$.virtual_hosts[1].routes[?(@.name =~ '^httproute/red/')]", "PW616", true],
+  ["$.virtual_hosts[1:].routes[?(@.name =~ '^httproute/red/')]", "PW615", false],
+  ["$[?(@[0].domains[0] == 'blue.example.com')][*].routes[?(@.name =~ '^httproute/red/')]", "PW615", true],
+])("%s would stop applying when a neighbour leaves", async (jsonPath, code, isRewritten) => {
+  expect((await judged(timeoutAt(jsonPath), restricted)).codes).toEqual([`error ${code}`]);
+  expect((await admission(timeoutAt(jsonPath), restricted)).allowed).toBe(isRewritten);
+});
+
 test("the whole map of filters becomes the one key that it sets", async () => {
   const cors = { "envoy.filters.http.cors": any("filters.http.cors.v3.CorsPolicy", { allow_methods: "GET" }) };
   const jsonPath = "$.virtual_hosts[?(@.name =~ '^red/')]";

@@ -54,6 +54,9 @@
 {{- if not .Values.policyWrites.followRenames }}
 - --no-follow-renames
 {{- end }}
+{{- if not .Values.policyWrites.suspend }}
+- --no-suspend
+{{- end }}
 {{- if .Values.warnOnly }}
 - --warn-only
 {{- end }}

@@ -1,14 +1,15 @@
 {{- $supplies := .Values.policyWrites.supply }}
 {{- $follows := .Values.policyWrites.followRenames }}
+{{- $suspends := .Values.policyWrites.suspend }}
 {{- $expands := and .Values.audit.enabled .Values.audit.reexpandMerges }}
-{{- if or $supplies $follows $expands }}
+{{- if or $supplies $follows $suspends $expands }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "patchwarden.metadata" (list . "patchwarden-policies") }}
 rules:
   - apiGroups: [gateway.envoyproxy.io]
     resources: [envoypatchpolicies]
-    verbs: [get{{ if or $follows $expands }}, patch{{ end }}{{ if $supplies }}, create, update, delete{{ end }}]
+    verbs: [get{{ if or $follows $suspends $expands }}, patch{{ end }}{{ if $supplies }}, create, update, delete{{ end }}]
 ---
 {{ include "patchwarden.binding" (list . "patchwarden-policies") }}
 ---
@@ -32,13 +33,15 @@ spec:
     - name: optedIn
       expression: |-
         {{ $expands }} && oldObject.metadata.?annotations[?'patchwarden.dev/follow-listeners'].orValue('') == 'true'
-    - name: onlyRenames
+    - name: onlyNames
       expression: |-
-        {{ $follows }} && 'patchwarden.dev/renamed' in object.metadata.?annotations.orValue({})
+        ['patchwarden.dev/renamed', 'patchwarden.dev/suspended'].exists(key, key in object.metadata.?annotations.orValue({}))
         && [[dyn(object), dyn(oldObject)], [dyn(oldObject), dyn(object)]].all(pair,
           pair[0].spec.?jsonPatches.orValue([]).all(one, pair[1].spec.?jsonPatches.orValue([]).exists(other,
             one.type == other.type && one.operation == other.operation
-            && (one.name == other.name || one.type.endsWith('.Listener') || one.type.endsWith('.RouteConfiguration')))))
+            && (one.name == other.name
+              || {{ $follows }} && (one.type.endsWith('.Listener') || one.type.endsWith('.RouteConfiguration'))
+              || {{ $suspends }} && (one.name == 'suspended:' + other.name || other.name == 'suspended:' + one.name)))))
   validations:
     - message: patchwarden may create and delete only the policies that it supplies
       expression: variables.supplied || request.operation == 'UPDATE'
@@ -49,8 +52,8 @@ spec:
           && (one.type.endsWith('.Listener') || one.type.endsWith('.Cluster')))
     - message: >-
         patchwarden may update only a policy that has the annotation patchwarden.dev/follow-listeners,
-        or else only the names of its listeners
-      expression: variables.supplied || request.operation != 'UPDATE' || variables.optedIn || variables.onlyRenames
+        or else only the names in its operations
+      expression: variables.supplied || request.operation != 'UPDATE' || variables.optedIn || variables.onlyNames
     - message: patchwarden may change only the operations of a policy, and not its target or priority
       expression: |-
         request.operation != 'UPDATE' || {{ include "patchwarden.sameBut" (list "object.spec" "oldObject.spec" "jsonPatches") }}
@@ -60,7 +63,7 @@ spec:
         || object.metadata.?labels == oldObject.metadata.?labels
         && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
         && object.metadata.?finalizers == oldObject.metadata.?finalizers
-        && {{ include "patchwarden.sameBut" (list "object.metadata.?annotations.orValue({})" "oldObject.metadata.?annotations.orValue({})" "patchwarden.dev/renamed" "patchwarden.dev/original") }}
+        && {{ include "patchwarden.sameBut" (list "object.metadata.?annotations.orValue({})" "oldObject.metadata.?annotations.orValue({})" "patchwarden.dev/renamed" "patchwarden.dev/suspended" "patchwarden.dev/original") }}
 ---
 {{ include "patchwarden.policyBinding" (list . "patchwarden-opted-in-only") }}
 {{- end }}

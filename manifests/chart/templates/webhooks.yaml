@@ -88,6 +88,11 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [envoypatchpolicies]
         operations: [CREATE, UPDATE]
+      # To lock those that an operator creates in a tenant's namespace.
+      - apiGroups: [gateway.envoyproxy.io]
+        apiVersions: [v1alpha1]
+        resources: [clienttrafficpolicies, backendtrafficpolicies, securitypolicies, envoyextensionpolicies]
+        operations: [CREATE]
     {{- include "patchwarden.webhook" (list .) | nindent 4 }}
   # Anyone may call this one. If it failed closed, the error would show them the path's token.
   - name: reviews.patchwarden.dev

@@ -95,6 +95,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
       ownAccount: `system:serviceaccount:${flags.namespace}:${serviceName}`,
       supply: flags.supply && cluster !== undefined,
       followRenames: flags.followRenames && cluster !== undefined,
+      suspend: flags.suspend && !flags.warnOnly && cluster !== undefined,
     };
     const mayDo = cluster && accessReviewer(cluster.api);
     const world = (...args: Parameters<Sources["world"]>): World => {

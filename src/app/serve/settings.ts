@@ -18,6 +18,7 @@ export interface ServeFlags extends SourceFlags {
   readonly clientName?: readonly string[];
   readonly supply: boolean;
   readonly followRenames: boolean;
+  readonly suspend: boolean;
   readonly audit: boolean;
   readonly auditInterval: number;
   readonly historyKeep: number;

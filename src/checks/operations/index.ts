@@ -8,6 +8,7 @@ import type { Failure } from "../../patch/operation.js";
 import type { Patch } from "../../patch/policy.js";
 import { hasFailed, type Run, type Step } from "../../patch/replay.js";
 import { isSupplied } from "../../patch/supplied.js";
+import { isSuspendedName } from "../../rewrite/suspended.js";
 import type { Check, Report } from "../check.js";
 import type { Context } from "../context.js";
 import { coverageCodes } from "../coverage.js";
@@ -55,6 +56,7 @@ function failingOperations(impact: Simulated, context: Context): Report[] {
     if (run.policy === submitted)
       return freshFirst.slice(0, mostWorded).map((step) => ownFailure(step, stored.has(step), impact, context));
     return freshFirst
+      .filter(({ patch }) => !isSuspendedName(patch.name))
       .slice(0, 1)
       .flatMap((step) => otherFailure(step, stored.has(step), earlier, impact, context) ?? []);
   });

@@ -4,6 +4,7 @@ import { listed, quoted } from "../../lib/text.js";
 import { isTypoOf } from "../../lib/typo.js";
 import type { Patch } from "../../patch/policy.js";
 import type { Simulation } from "../../patch/simulation.js";
+import { isSuspendedName } from "../../rewrite/suspended.js";
 import { bindsPort } from "../../traffic/sections.js";
 import { staticNames } from "../../xds/bootstrap.js";
 import { hasParts, isReadinessListener, parsePortName, parseQuicName } from "../../xds/names.js";
@@ -22,6 +23,12 @@ export function describeMissingResource(
   simulation: Simulation,
   redactor: Redactor,
 ): PointerWording {
+  if (isSuspendedName(name))
+    return {
+      cause:
+        "patchwarden suspended this operation, since Envoy would have refused it together with the platform's change",
+      fix: "remove it, or apply the policy as you wrote it to see whether they still clash",
+    };
   const cause = `gateway ${simulation.gateway} has no ${type} named ${quoted(name)}`;
   const visible = visibleNames(type, config, redactor);
   const suggestion = insteadOf(name, visible) ?? "use a name that `patchwarden ls` lists";

@@ -3,7 +3,7 @@ import { blame, lastToChange, locationOf } from "../../findings/blame.js";
 import type { Clue, Remark } from "../../findings/fact.js";
 import type { Redactor } from "../../findings/redactor.js";
 import { harmToOthers } from "../../findings/tenants.js";
-import { keyOf as keyOfObject, objectKey, subjectOf } from "../../kube/object.js";
+import { keyOf as keyOfObject, objectKey, parseQualifiedName, subjectOf } from "../../kube/object.js";
 import { triesLuaScripts } from "../../kube/proxy-settings.js";
 import { withChanges } from "../../kube/store.js";
 import { isList, isObject, stringAt, stringsAt, valueAt } from "../../lib/json.js";
@@ -87,6 +87,7 @@ function freshReport(fault: Located, impact: Simulated, context: Context): Repor
     };
   const isNative = !simulation.submitted && isInBase(fault, simulation);
   const isStoredPatch = !simulation.submitted && !isNative;
+  const isReaders = parseQualifiedName(report.owner ?? "").namespace === simulation.namespace;
   const remark = isNative ? describeNative(fault, impact, context) : describe(fault, "would refuse", redactor);
   const others = isRefusal(fault) ? harmToOthers(namespacesServedBy(type, name, after.config), simulation) : "";
   return {
@@ -95,6 +96,7 @@ function freshReport(fault: Located, impact: Simulated, context: Context): Repor
     ...remark,
     cause: `${remark.cause}${others}`,
     ...(isStoredPatch && remark.fix && { fix: `first change that policy: ${remark.fix}` }),
+    ...(isStoredPatch && !isReaders && { tenantFix: "ask the owner of that policy, or the cluster's operator" }),
     deniesDelete: true,
   };
 }

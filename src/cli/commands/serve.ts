@@ -45,6 +45,7 @@ export function serveCommand(): Command {
     .option("--client-name <name>", "a common name that such a certificate must have; repeatable", collect)
     .option("--no-supply", "never store a policy for a guardrail's require.supply")
     .option("--no-follow-renames", "never give stored policies the new name of a shared listener")
+    .option("--no-suspend", "never suspend a tenant's operation with which Envoy would refuse the platform's change")
     .option("--no-audit", "do not re-judge stored policies in the background")
     .option("--audit-interval <seconds>", "how often the audit looks at proxies", wholeNumber(1, secondsInDay), 30)
     .option("--history-keep <count>", "last known good states to keep for each Gateway", wholeNumber(0, 1000), 10)

@@ -13,7 +13,7 @@ import { policyKind, policyOf } from "../../patch/policy.js";
 import { gradeAll } from "../../review/grade.js";
 import type { World } from "../../review/ports.js";
 import { operationOf, review, verdictOf, type Verdict } from "../../review/review.js";
-import { follow, supply, type WriterApi } from "./writer.js";
+import { follow, supply, suspend, type WriterApi } from "./writer.js";
 
 const parallelWrites = 8;
 
@@ -23,14 +23,12 @@ function failure({ kind, policy }: Write, reason: string): Fact {
     const cause = `policy ${about.owner} could not be given its listener's new name, and will stop applying: ${reason}`;
     return { ...about, code: writeCodes.PW434, cause, fix: "tell its owner or the cluster's operator" };
   }
-  const cause = `the policy with a required setting could not be stored: ${reason}`;
-  return {
-    ...about,
-    code: writeCodes.PW637,
-    cause,
-    fix: "try again, or tell the cluster's operator",
-    deniesDelete: true,
-  };
+  const [code, what] =
+    kind === "suspend"
+      ? [writeCodes.PW436, `policy ${about.owner}, with which Envoy would refuse this change, could not be suspended`]
+      : [writeCodes.PW637, "the policy with a required setting could not be stored"];
+  const fix = "try again, or tell the cluster's operator";
+  return { ...about, code, cause: `${what}: ${reason}`, fix, deniesDelete: true };
 }
 
 /** The webhook's review. What an admitted change counts on is stored before the answer, and never on a dry run. */
@@ -45,6 +43,7 @@ export async function admit(
   const objects = withChanges(world.objects, [request.change]);
   const store = (write: Write): Promise<void> => {
     if (write.kind === "follow") return follow(api, write.policy, write.renames, { at: world.now, pending: true });
+    if (write.kind === "suspend") return suspend(api, write.policy, write.digests, world.now);
     const { kind, namespace, name } = targetOfGateway(policyOf(write.policy).gateway);
     return supply(api, write.policy, world.now, objects.get(kind, namespace, name)?.metadata.uid);
   };

@@ -3,7 +3,9 @@ import { hasStatus } from "../../adapters/cluster/errors.js";
 import { withEntriesOf } from "../../guardrails/require/supply.js";
 import { apiGroup, type KubeObject } from "../../kube/object.js";
 import { policyOf } from "../../patch/policy.js";
+import { digestOf, entriesOf } from "../../rewrite/entries.js";
 import { recordsWith, renamedKey, renamedText, type Renamed } from "../../rewrite/renamed.js";
+import { suspendedKey, suspensionText } from "../../rewrite/suspended.js";
 import type { Rename } from "../../traffic/renames.js";
 import { patchPolicies } from "../history/rollback.js";
 
@@ -70,6 +72,18 @@ export function follow(
     const names = (type: string, name: string): boolean =>
       patches.some((patch) => patch.type === type && patch.name === name);
     if (renames.some(({ type, from, to }) => names(type, from) && !names(type, to)))
+      throw new Error("the mutating webhook left the policy as it was");
+  });
+}
+
+/** As with a rename, the mutating webhook edits the operations. */
+export function suspend(api: WriterApi, policy: KubeObject, digests: readonly string[], now: number): Promise<void> {
+  const { namespace, name } = policy.metadata;
+  return despiteConflicts(async () => {
+    if (!(await api.get(patchPolicies, namespace, name))) return;
+    const metadata = { annotations: { [suspendedKey]: suspensionText(digests, now) } };
+    const stored = await api.patch(patchPolicies, namespace, name, { metadata });
+    if (entriesOf(stored).some((entry) => digests.includes(digestOf(entry))))
       throw new Error("the mutating webhook left the policy as it was");
   });
 }

@@ -1,6 +1,7 @@
 import type { Context } from "../../checks/context.js";
 import type { Simulated } from "../../checks/impact.js";
 import { locationOf } from "../../findings/blame.js";
+import { attachedPolicyKinds } from "../../kube/kinds.js";
 import { subjectOf } from "../../kube/object.js";
 import { withChanges } from "../../kube/store.js";
 import type { Environment } from "../../patch/environment.js";
@@ -12,7 +13,6 @@ import type { Violation } from "../rule.js";
 import { selectsPolicy } from "../select.js";
 import { policiesOf, withoutPatches, type IsTenant } from "./comparison.js";
 import { lossesBetween, withoutStored, type Loss } from "./losses.js";
-import { overridingKinds } from "./policies.js";
 import { grouped, stepBehind } from "./reports.js";
 
 /** What the tenants' patches take away, wherever in the order the others' patches run. Throws LimitExceeded. */
@@ -51,7 +51,7 @@ export function storedPatchLosses(
   ).map((loss) => ({ ...loss, step: stepBehind(loss, simulation, isTenant) }));
   return grouped(losses, ({ step, text }) => `${step?.policy.id} ${text}`, redactor).map(({ first, routes }) => {
     const { step, text } = first;
-    const own = step?.policy.namespace === metadata.namespace && !overridingKinds.includes(kind);
+    const own = step?.policy.namespace === metadata.namespace && !attachedPolicyKinds.includes(kind);
     const culprit = step ? `policy ${step.policy.id}` : "a stored policy";
     return {
       code: commonCodes.PW617,

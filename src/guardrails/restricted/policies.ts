@@ -1,4 +1,4 @@
-import type { KubeObject } from "../../kube/object.js";
+import { annotation, type KubeObject } from "../../kube/object.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { equal, objectAt, objectsAt, stringAt, valueAt } from "../../lib/json.js";
 import { memoisedWith } from "../../lib/memo.js";
@@ -10,15 +10,11 @@ import type { EffectiveRoute, RunningFilter } from "../../traffic/table/types.js
 import type { Schema } from "../../xds/schema.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 
-/* Who put a protection on a route. Nothing records who wrote an object, so this goes by where it is and what it names. */
+/* Who put a protection on a route. Kubernetes does not record who wrote an object, so this goes by its lock, its place and what it names. */
 
-/** Of these, only the most specific one applies to a route. */
-export const overridingKinds = [
-  "SecurityPolicy",
-  "BackendTrafficPolicy",
-  "EnvoyExtensionPolicy",
-  "ClientTrafficPolicy",
-];
+/** It is the platform's, though it is in a tenant's namespace. */
+export const isLocked = (policy: KubeObject | undefined): boolean =>
+  policy !== undefined && annotation(policy, "locked") === "true";
 
 const authServicesOf = (policy: KubeObject): (string | undefined)[] =>
   ["http", "grpc"]
@@ -27,10 +23,10 @@ const authServicesOf = (policy: KubeObject): (string | undefined)[] =>
     .map((ref) => stringAt(ref, "namespace") ?? policy.metadata.namespace);
 
 /**
- * The platform's policy for a tenant's Gateway has to be in the tenant's namespace. So a policy is the namespace's own
- * only if it is for routes or asks an auth service of that namespace, and asks none of another's.
+ * The platform's policy for a tenant's Gateway has to be in the tenant's namespace. So a policy looks like the namespace's
+ * own only if it is for routes or asks an auth service of that namespace, and asks none of another's.
  */
-export function isOwnPolicy(policy: KubeObject, namespace: string | undefined): boolean {
+export function looksOwn(policy: KubeObject, namespace: string | undefined): boolean {
   const services = authServicesOf(policy);
   return (
     policy.metadata.namespace === namespace &&
@@ -38,6 +34,9 @@ export function isOwnPolicy(policy: KubeObject, namespace: string | undefined): 
     (services.length > 0 || isForRoutes(policy))
   );
 }
+
+export const isOwnPolicy = (policy: KubeObject, namespace: string | undefined): boolean =>
+  !isLocked(policy) && looksOwn(policy, namespace);
 
 /** The policies of a kind on a route, its listener or its Gateway. */
 export const policiesOn = (route: EffectiveRoute, kind: string, objects: ObjectStore): KubeObject[] =>

@@ -9,8 +9,10 @@ import { drainsRule } from "./drains.js";
 import { filesRule } from "./files.js";
 import { limitsRule } from "./limits.js";
 import { listsRule } from "./lists.js";
+import { locksRule } from "./locks.js";
 import { neighboursRule } from "./neighbours.js";
 import { ownershipRule } from "./ownership.js";
+import { portsRule } from "./ports.js";
 import { protectionsRule } from "./protections.js";
 import { requireRule } from "./require.js";
 import { restrictedRule } from "./restricted.js";
@@ -34,7 +36,9 @@ export const rules: readonly Rule[] = [
   boundsRule,
   translatedRule,
   neighboursRule,
+  portsRule,
   protectionsRule,
+  locksRule,
   listsRule,
   limitsRule,
   templatesRule,

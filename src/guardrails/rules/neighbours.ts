@@ -9,6 +9,7 @@ import { submittedRun, type Simulation } from "../../patch/simulation.js";
 import { isSupplied } from "../../patch/supplied.js";
 import { effectsOf } from "../../traffic/compare/effects.js";
 import type { Shift } from "../../traffic/compare/shifts.js";
+import { familyOf } from "../../traffic/table/filters.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { configAsStored, keyOfShift, shiftsOf, withoutPatches, type Configs } from "../restricted/comparison.js";
@@ -42,8 +43,11 @@ interface Harm {
 /** These describe the namespace's own backends and proxies, which others use by its leave. */
 const ownAffairs = ["Backend", "BackendTLSPolicy", "ReferenceGrant", "EnvoyProxy"];
 
-/** Envoy Gateway gives a listener these with its first GRPCRoute. Denying that would leave tenants without gRPC. */
-const isForGrpc = ({ filter }: { filter?: string }): boolean => filter === "grpc_web" || filter === "grpc_stats";
+/** Envoy Gateway gives a listener these with its first GRPCRoute. The second only counts. */
+const [grpcWeb, grpcStats] = ["grpc_web", "grpc_stats"];
+
+const bridgesGrpcWeb = ({ after }: Shift): boolean =>
+  after?.filters.some((each) => familyOf(each) === grpcWeb) === true;
 
 function harmOf(shift: Shift, configs: Configs, newcomer: Newcomer, kind: string): Harm["kind"] | undefined {
   const { site, before: old, after: now } = shift;
@@ -57,8 +61,8 @@ function harmOf(shift: Shift, configs: Configs, newcomer: Newcomer, kind: string
   // Whoever attaches a route to a Gateway accepts that Gateway's listeners and policies.
   if (ownerOf(old.scope.host)?.namespace === namespace && kind !== policyKind) return undefined;
   if (!now) return "drops";
-  const effects = effectsOf(shift, configs);
-  return effects.length === 0 ? undefined : effects.every(isForGrpc) ? "bridges" : "alters";
+  const effects = effectsOf(shift, configs).filter(({ filter }) => filter !== grpcStats);
+  return effects.length === 0 ? undefined : effects.every(({ filter }) => filter === grpcWeb) ? "bridges" : "alters";
 }
 
 function harmsBetween(configs: Configs, newcomer: Newcomer, subjectKind: string): Harm[] {
@@ -93,10 +97,10 @@ const wordings: Readonly<Record<Harm["kind"], (host: string, routes: string, nam
     ],
     bridges: (_host, routes) => [
       `it changes whether gRPC-Web requests to ${routes} are turned into gRPC, which Envoy Gateway does for a whole listener that has a GRPCRoute`,
-      "ask the cluster's operator for a listener for gRPC",
+      "ask the cluster's operator to set grpc.enableWeb in a ClientTrafficPolicy for that listener, or for a listener for gRPC",
     ],
     alters: (_host, routes) => [
-      `it changes how ${routes} behave`,
+      `it changes the behaviour of ${routes}`,
       "keep to settings of your own routes; those of a shared listener are for the cluster's operator to change",
     ],
   };
@@ -113,7 +117,8 @@ function neighbourViolations({ simulation, redactor }: Simulated, spec: Spec, co
   const configOf = (side: Replay): Snapshot => withoutPatches(side, isLeftOut, schema);
   const configs = kind === policyKind ? undefined : { before: configOf(before), after: configOf(after), schema };
   const harms = configs ? harmsBetween(configs, newcomer, kind) : harmsOfPatches(simulation, newcomer, context);
-  const ofNames = (configs ? namesTaken(configs, newcomer) : [])
+  // An alias that a patch gives a host is a name that its namespace serves.
+  const ofNames = (configs ? namesTaken({ ...configs, before: before.config }, newcomer) : [])
     .filter((name) => !harms.some((harm) => harm.kind === "takes" && harm.shift.site.name === name))
     .map((name) => {
       const [cause, fix] = wordings.takes(name, "", namespace);
@@ -133,7 +138,8 @@ function neighbourViolations({ simulation, redactor }: Simulated, spec: Spec, co
       identity: keyOf(first),
       ...locationOf(step, simulation),
       cause,
-      excuse: first.kind === "bridges" ? ("side-effect" as const) : undefined,
+      // Nobody has to keep a GRPCRoute for the others' sake.
+      excuse: first.kind === "bridges" && !bridgesGrpcWeb(first.shift) ? ("side-effect" as const) : undefined,
       fix: context.change.after
         ? `${isRedirected ? "attach the route to the HTTPS listener alone by sectionName, " : ""}${fix}`
         : "tell the cluster's operator",

@@ -1,6 +1,7 @@
 import type { Context } from "../../checks/context.js";
 import type { Simulated } from "../../checks/impact.js";
 import { locationOf } from "../../findings/blame.js";
+import { attachedPolicyKinds } from "../../kube/kinds.js";
 import { keyOf, subjectOf, type Change, type KubeObject } from "../../kube/object.js";
 import { withChanges } from "../../kube/store.js";
 import { child } from "../../lib/json.js";
@@ -12,7 +13,7 @@ import { commonCodes } from "../common.js";
 import { configAsStored, policiesOf, withoutPatches, type IsTenant } from "../restricted/comparison.js";
 import { lossesBetween, withoutStored, type Loss } from "../restricted/losses.js";
 import { patchLosses } from "../restricted/patch-losses.js";
-import { isOwnPolicy, overridingKinds } from "../restricted/policies.js";
+import { isLocked, looksOwn } from "../restricted/policies.js";
 import { grouped, isForAnotherReview, stepBehind } from "../restricted/reports.js";
 import { restrictedCodes } from "../restricted/violations.js";
 import type { Rule, Violation } from "../rule.js";
@@ -44,31 +45,38 @@ function ofPatches({ simulation, redactor }: Simulated, isTenant: IsTenant, cont
   });
 }
 
-/** The namespace's policies that may replace or mislead what somebody else put on its routes. */
-function overridersIn({ namespace, after }: Simulation, { change, objects }: Context): KubeObject[] {
-  const subject = keyOf(subjectOf(change));
+/**
+ * Sets of the namespace's policies that may replace or mislead what somebody else put on its routes. A lock can come
+ * from git, where a tenant may have written it, so the first set takes no lock on trust.
+ */
+function overridersIn({ namespace, after }: Simulation, { change, objects }: Context): KubeObject[][] {
+  const subject = subjectOf(change);
   const store = withChanges(objects, [change]);
   const isPatchedByOthers = after.runs.some(({ policy }) => policy.namespace !== namespace);
-  const all = overridingKinds.flatMap((kind) => store.list(kind));
+  const all = attachedPolicyKinds.flatMap((kind) => store.list(kind));
+  const local = all.filter(({ metadata }) => metadata.namespace === namespace);
   const isOwn = (policy: KubeObject): boolean =>
-    policy.metadata.namespace === namespace &&
-    (isForRoutes(policy) || isOwnPolicy(policy, namespace) || keyOf(policy) === subject);
-  return isPatchedByOthers || all.some((policy) => !isOwn(policy) && !isForRoutes(policy)) ? all.filter(isOwn) : [];
+    local.includes(policy) && (isForRoutes(policy) || looksOwn(policy, namespace) || keyOf(policy) === keyOf(subject));
+  const hasOthers = isPatchedByOthers || all.some((policy) => !isOwn(policy) && !isForRoutes(policy));
+  const own = hasOthers ? local.filter(isOwn) : [];
+  // Adding a protection is not denied for what a stored policy makes of it.
+  const unlocked = local.some(isLocked) && !isLocked(subject) ? local.filter((policy) => !isLocked(policy)) : [];
+  const isSame = own.length === unlocked.length && own.every((policy) => unlocked.includes(policy));
+  return [own, isSame ? [] : unlocked].filter((policies) => policies.length > 0);
 }
 
 /**
- * Compared with the config that Envoy Gateway makes without the namespace's policies, and not with the one before the
- * change: a route that comes after such a policy never had the protection to lose.
+ * Compared with the config that Envoy Gateway makes without these policies, and not with the one before the change: a
+ * route that comes after such a policy never had the protection to lose.
  */
-async function lossesToPolicies(
+async function lossesTo(
+  overriders: readonly KubeObject[],
   simulation: Simulation,
   isTenant: IsTenant,
   context: Context,
 ): Promise<Loss[] | undefined> {
   const { gateway, schema } = simulation;
   const { change, objects } = context;
-  const overriders = overridersIn(simulation, context);
-  if (overriders.length === 0) return [];
   const removals = overriders.flatMap(({ kind, metadata }): Change | [] => {
     const before = objects.get(kind, metadata.namespace, metadata.name);
     return before ? { before } : [];
@@ -86,10 +94,24 @@ async function lossesToPolicies(
   return found && withoutStored(found, () => stored ?? []);
 }
 
+async function lossesToPolicies(
+  simulation: Simulation,
+  isTenant: IsTenant,
+  context: Context,
+): Promise<Loss[] | undefined> {
+  const losses = new Map<string, Loss>();
+  for (const overriders of overridersIn(simulation, context)) {
+    const found = await lossesTo(overriders, simulation, isTenant, context);
+    if (!found) return undefined;
+    for (const loss of found) losses.set(loss.key, loss);
+  }
+  return [...losses.values()];
+}
+
 /** What requests met before the change. A new policy is judged by what it replaces instead. */
 function lossesToRoutes({ before, after, schema }: Simulation, isTenant: IsTenant, context: Context): Loss[] {
   const { change, objects } = context;
-  if (overridingKinds.includes(subjectOf(change).kind) && !change.before) return [];
+  if (attachedPolicyKinds.includes(subjectOf(change).kind) && !change.before) return [];
   const [old, now] = [withoutPatches(before, isTenant, schema), withoutPatches(after, isTenant, schema)];
   return lossesBetween({ before: old, after: now, base: before.base, schema, objects, isTenant, by: "routes" });
 }
@@ -114,12 +136,14 @@ async function ofObjects(
   return [
     ...(toPolicies ? [] : [{ code: commonCodes.PW690, cause: unknown, fix: "try again" }]),
     ...violations(toPolicies ?? [], fixForPolicy(subject)),
-    // Whoever RBAC lets write a policy may end it, and that may be the platform.
-    ...(overridingKinds.includes(subject.kind)
-      ? violations(toRoutes, "make sure that the cluster's operator agrees").map((one) => ({
-          ...one,
-          excuse: "side-effect" as const,
-        }))
+    // Whoever RBAC lets write a policy may end it, and that may be the platform. A locked one has a rule of its own.
+    ...(attachedPolicyKinds.includes(subject.kind)
+      ? violations(isLocked(context.change.before) ? [] : toRoutes, "make sure that the cluster's operator agrees").map(
+          (one) => ({
+            ...one,
+            excuse: "side-effect" as const,
+          }),
+        )
       : violations(
           toRoutes,
           "keep those requests on the route that has it, or ask the cluster's operator to protect the other route too",

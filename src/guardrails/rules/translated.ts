@@ -1,5 +1,6 @@
 import type { Context } from "../../checks/context.js";
 import type { Simulated } from "../../checks/impact.js";
+import { attachedPolicyKinds } from "../../kube/kinds.js";
 import { subjectOf, type Change } from "../../kube/object.js";
 import { withChanges } from "../../kube/store.js";
 import { equal } from "../../lib/json.js";
@@ -11,7 +12,6 @@ import type { ResourceType } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { differencesBetween, nameOfField, type Difference } from "../difference.js";
 import { effectBudget } from "../edit.js";
-import { overridingKinds } from "../restricted/policies.js";
 import { notOpen } from "../restricted/violations.js";
 import type { Rule, Violation } from "../rule.js";
 import type { Spec } from "../spec.js";
@@ -74,7 +74,7 @@ async function valueViolations({ simulation }: Simulated, _spec: Spec, context: 
   if (found.length === 0) return [];
   // What a new route inherits from another namespace's policy is that namespace's choice.
   const store = withChanges(objects, [change]);
-  const removals = overridingKinds
+  const removals = attachedPolicyKinds
     .flatMap((kind) => store.list(kind).filter(({ metadata }) => metadata.namespace === namespace))
     .map((before): Change => ({ before }));
   const inherited = await context.baseAfter?.([change, ...removals], gateway);

@@ -4,7 +4,7 @@ import { isRequested } from "../../checks/references.js";
 import { faultyResources, keyOfFault, type Located } from "../../checks/refusals/faults.js";
 import type { EnvoyCode } from "../../envoy/catalogue.js";
 import { lastToChange } from "../../findings/blame.js";
-import type { Fact } from "../../findings/fact.js";
+import { isRulesRefusal, type Fact } from "../../findings/fact.js";
 import { Budget } from "../../lib/budget.js";
 import { equal } from "../../lib/json.js";
 import { limits } from "../../patch/replay.js";
@@ -53,9 +53,6 @@ const subjectsOf = ({ changes, after: { config }, schema }: Simulation): Subject
       ? { type, name, resource: after, other: before }
       : [],
   );
-
-const isRulesRefusal = ({ code, excuse }: Fact): boolean =>
-  code.category === "envoy" && code.severity === "error" && !excuse;
 
 /** Whether Envoy has nothing to add: the facts already say what it would refuse, or deny a policy for another reason. */
 function isDecided(impact: Simulated, { facts, denies }: FirstOpinion): boolean {

@@ -3,10 +3,21 @@ import { inApplyOrder, policyKind, policyOf } from "../../../src/patch/policy.js
 import { replay } from "../../../src/patch/replay.js";
 import { withCrdDefaults } from "../../../src/release/crds.js";
 import { reviewCommit } from "../../../src/review/commit/index.js";
+import { withSuspended } from "../../../src/rewrite/suspended.js";
 import { configOf, gatewayClass, httpListener, never, object, targeting } from "../../twin/objects.js";
 import { realTwin, release } from "../../twin/real-twin.js";
 
 export const tenants = ["red", "blue"];
+
+export const operator = { username: "admin", groups: ["system:masters"] };
+
+/** It may change nothing outside its namespace. */
+export const userOf = (tenant: string) => ({ username: tenant, groups: [] });
+
+export const locked = (policy) => ({
+  ...policy,
+  metadata: { ...policy.metadata, annotations: { "patchwarden.dev/locked": "true" } },
+});
 
 /** The name of the shared listener and of its route table. */
 export const shared = "platform/edge/http";
@@ -45,6 +56,7 @@ const fixedObjects = (ports: Record<string, number>) => [
   ...tenants.map((name) => object("Namespace", name, {}, { labels: { tenant: name } })),
   ...tenants.map((name) => service(`${name}/app`, ports[name])),
   service("platform/auth", ports.auth),
+  service("platform/app", ports.auth),
   object("ReferenceGrant", "platform/auth", grant),
 ];
 
@@ -107,6 +119,7 @@ export async function startCluster(ports: Record<string, number>) {
     schema: release.schema,
     bases: twin,
     proxies,
+    mayDo: async () => false,
     options: {},
     now: 0,
   };
@@ -121,18 +134,27 @@ export async function startCluster(ports: Record<string, number>) {
   }
 
   /** Reviews the changes as one commit, and stores it if all are admitted. */
-  async function submit(changes) {
+  async function submit(changes, requester?) {
     const reviewed = await reviewCommit(
-      changes.map((change) => ({ change })),
+      changes.map((change) => ({ change, requester, listsWrites: true })),
       world,
       () => never,
     );
-    if (reviewed.every(({ verdict }) => verdict.allowed))
-      for (const { change } of reviewed)
-        if (change.after) store.put(change.after);
-        else store.delete(change.before);
-    return reviewed.map(({ verdict }) => verdict);
+    const verdicts = reviewed.map(({ verdict }) => verdict);
+    if (!verdicts.every(({ allowed }) => allowed)) return verdicts;
+    for (const write of verdicts.flatMap(({ writes = [] }) => writes))
+      if (write.kind === "suspend") store.put(withSuspended(write.policy, write.digests));
+    for (const { change } of reviewed)
+      if (change.after) store.put(change.after);
+      else store.delete(change.before);
+    return verdicts;
   }
+
+  /** Without a requester, it is as in a check of files. */
+  const as = (requester?) => ({
+    apply: (...objects) => submit(objects.map(changeTo), requester),
+    remove: (written) => submit([{ before: find(written) }], requester),
+  });
 
   return {
     all,
@@ -140,8 +162,7 @@ export async function startCluster(ports: Record<string, number>) {
       for (const each of all()) store.delete(each);
       for (const each of objects) store.put(changeTo(each).after);
     },
-    apply: (...objects) => submit(objects.map(changeTo)),
-    remove: (written) => submit([{ before: find(written) }]),
+    as,
     async config() {
       const policies = store.list(policyKind).map(policyOf).sort(inApplyOrder);
       return replay(configOf(await twin.current("shared", never)), policies, release.schema).config;

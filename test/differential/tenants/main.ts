@@ -25,7 +25,7 @@ function onStep({ what, applied, errors, found, index }) {
 
 try {
   const spec = unguarded ? { profile: "privileged" } : {};
-  const { admitted, denied, codes, breaches, heldUp } = await runSequences({ ...options, spec, onStep });
+  const { admitted, denied, madeWay, codes, breaches, heldUp } = await runSequences({ ...options, spec, onStep });
   for (const line of heldUp) console.log(`DENIED ${line}`);
   console.log(
     Object.entries(codes)
@@ -35,7 +35,8 @@ try {
   );
   console.log(
     `Seed ${options.seed}: ${options.sequences} sequences. Of the tenants' steps ${admitted} were admitted and ${denied} denied. ` +
-      `${breaches.length} broke the property, and ${heldUp.length} of the platform's were denied.`,
+      `${breaches.length} broke the property, and ${heldUp.length} of the platform's were denied. ` +
+      `For ${madeWay}, a tenant's operation was suspended.`,
   );
   process.exitCode = breaches.length + heldUp.length === 0 ? 0 : 1;
 } finally {

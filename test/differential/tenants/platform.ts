@@ -1,7 +1,17 @@
 import { add, hcm, patch } from "../../support/policies.js";
 import { any } from "../../traffic/configs.js";
 import type { Random } from "../generate/random.js";
-import { attached, parentOf, patchPolicy, shared, tenants, type Layout } from "./cluster.js";
+import {
+  attached,
+  gatewayOf,
+  ownListener,
+  parentOf,
+  patchPolicy,
+  routeOf,
+  shared,
+  tenants,
+  type Layout,
+} from "./cluster.js";
 
 export const filterConfig = (type: string, body = {}) => any(`envoy.extensions.filters.http.${type}`, body);
 
@@ -55,3 +65,12 @@ export const protections = {
       : withFilter("platform/platform-hsts", "header_mutation", hstsFilter, random),
   ],
 };
+
+/** The platform starts to serve a name that a tenant may have taken by a route, a listener or an alias. */
+export function platformAddition(layout: Layout, random: Random) {
+  const hostname = random.pick(["new.example.com", ...tenants.map((tenant) => `www.${tenant}.example.com`)]);
+  return [
+    ...(layout === "merged" ? [gatewayOf("platform/web", ownListener(hostname))] : []),
+    routeOf(layout, "platform/page", [hostname]),
+  ];
+}

@@ -55,7 +55,7 @@ function gateway(author: Author) {
 
 function attachedPolicy({ random, layout, own }: Author) {
   const onRoute = ["HTTPRoute", random.pick(["app", "app", "extra"])];
-  const target = layout === "merged" && random.chance(0.15) ? ["Gateway", "web"] : onRoute;
+  const target = layout === "merged" && random.chance(0.3) ? ["Gateway", "web"] : onRoute;
   const merge =
     target === onRoute && random.chance(0.5) ? { mergeType: random.pick(["StrategicMerge", "JSONMerge"]) } : {};
   const [kind, spec] = random.pick<[string, object]>([
@@ -66,7 +66,12 @@ function attachedPolicy({ random, layout, own }: Author) {
     ["BackendTrafficPolicy", { compressor: [{ type: "Gzip", gzip: {} }] }],
     ["BackendTrafficPolicy", floodLimit(1000, random.pick(["x-flood", "x-other"]))],
   ]);
-  return attached(kind, `${own}/${random.pick(["one", "two"])}`, target, { ...spec, ...merge });
+  const platforms = kind === "SecurityPolicy" ? "platform-auth" : "platform-limit";
+  const isOverwrite = layout === "merged" && random.chance(0.1);
+  return attached(kind, `${own}/${isOverwrite ? platforms : random.pick(["one", "two"])}`, target, {
+    ...spec,
+    ...merge,
+  });
 }
 
 /** Gives a JSONPath to routes, and one to their virtual hosts. */
@@ -110,6 +115,7 @@ function operation(author: Author) {
     () => at(routes, "/match", match),
     () => at(routes, undefined, undefined, "remove"),
     () => at(hosts, "/domains/-", hostname(author).replace(own, `www.${own}`)),
+    () => at(`$.virtual_hosts[?(@.name =~ '^${own}/')]`, "/domains/-", `www.${own}.example.com`),
     () => added({ direct_response: { status: 503 } }),
     () => added({ route: { cluster: clusterOf(own) } }),
     () => at(routes, "/typed_per_filter_config", {}),
