@@ -118,7 +118,7 @@ test("while the twin gives no answer, the last base is served with a caveat", as
   await current();
   twin.meanwhile = () => Promise.reject(new Error("it exited"));
   store.put(route("shop/b"));
-  expect(await current()).toMatchObject({ base: { caveat: "it predates the latest changes (it exited)" } });
+  expect(await current()).toMatchObject({ base: { caveat: "a config that predates the latest changes (it exited)" } });
 });
 
 test("a gateway whose objects keep bringing the twin down is backed off from, so that others are served", async () => {

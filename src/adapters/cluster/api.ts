@@ -9,11 +9,13 @@ import type { KubeObject } from "../../kube/object.js";
 import { objectsAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
 import { ApiError, hasStatus } from "./errors.js";
 
-/** A collection of objects, such as `{ apiVersion: "v1", plural: "pods" }`. Each of `knownKinds` is one. */
+/** A collection of objects, such as `pods`. Each of `knownKinds` is one. */
 export interface Resource {
   readonly apiVersion: string;
   readonly plural: string;
 }
+
+export const pods = { kind: "Pod", apiVersion: "v1", plural: "pods" };
 
 export interface Selection {
   readonly namespace?: string;

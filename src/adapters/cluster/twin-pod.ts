@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
 import type { KubeObject } from "../../kube/object.js";
 import { numberAt, objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
-import { pathOf, type KubeApi } from "./api.js";
+import { pathOf, pods, type KubeApi } from "./api.js";
 
-const pods = { apiVersion: "v1", plural: "pods" };
 const strategicMerge = "application/strategic-merge-patch+json";
 
 // The chart's admission policies know the containers by these names.

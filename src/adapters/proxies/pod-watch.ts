@@ -2,13 +2,11 @@ import type { Logger } from "pino";
 import type { KubeObject, Labels } from "../../kube/object.js";
 import { MemoryStore } from "../../kube/store.js";
 import { objectsAt, stringAt } from "../../lib/json.js";
-import type { KubeApi } from "../cluster/api.js";
+import { pods, type KubeApi } from "../cluster/api.js";
 import { defaultTiming, Informer } from "../cluster/informer.js";
 
 /** Gives the proxy pods of a namespace that have these labels. */
 export type PodFinder = (namespace: string, labels: Labels) => Promise<readonly KubeObject[]>;
-
-const pods = { kind: "Pod", apiVersion: "v1", plural: "pods" };
 
 /** As internal/infrastructure/kubernetes/proxy labels them. */
 const proxyLabels = { "app.kubernetes.io/component": "proxy", "app.kubernetes.io/managed-by": "envoy-gateway" };

@@ -128,7 +128,10 @@ export class BaseCache {
   outdated(gateway: GatewayId, reason: string): BaseLookup {
     const config = this.#entries.get(gateway)?.decoded?.config;
     if (!config) return unknown(reason);
-    return { kind: "found", base: { config, origin: "twin", caveat: `it predates the latest changes (${reason})` } };
+    return {
+      kind: "found",
+      base: { config, origin: "twin", caveat: `a config that predates the latest changes (${reason})` },
+    };
   }
 
   /** Whether this view had better have a round to itself. */

@@ -1,10 +1,8 @@
 import type { Logger } from "pino";
-import { pathOf, type KubeApi } from "../../adapters/cluster/api.js";
+import { pathOf, pods, type KubeApi } from "../../adapters/cluster/api.js";
 import { imageVersion } from "../../adapters/cluster/images.js";
 import { objectsAt, stringAt } from "../../lib/json.js";
 import { minorOf } from "../../release/version.js";
-
-const pods = { apiVersion: "v1", plural: "pods" };
 
 /** The kubelet's reasons for a container that will not start by waiting. */
 const failures = ["ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CrashLoopBackOff"];
