@@ -79,7 +79,8 @@ function nameFaults({ validations = [], require, exceptions = [], severities = {
   ];
 }
 
-function valueFaults({ namespaceSelector, priority, require, validations = [] }: Spec, schema: Schema): Fault[] {
+function valueFaults(spec: Spec, schema: Schema): Fault[] {
+  const { namespaceSelector, priority, require, sharedHosts, validations = [] } = spec;
   const reversed = (priority?.min ?? -Infinity) > (priority?.max ?? Infinity);
   return [
     ...validations.flatMap(({ paths }, index) =>
@@ -92,6 +93,15 @@ function valueFaults({ namespaceSelector, priority, require, validations = [] }:
             fix: "write one such as /admin, which covers all below it",
           },
       ),
+    ),
+    ...each(
+      "spec.sharedHosts",
+      sharedHosts,
+      (host) =>
+        !/^[-a-z\d.*]+$/.test(host) && {
+          cause: "it can match no host name",
+          fix: "write it in lower case, with no scheme, port or path",
+        },
     ),
     ...(reversed ? [{ place: "spec.priority", cause: "min is above max" }] : []),
     ...each(

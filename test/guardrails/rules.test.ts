@@ -245,6 +245,7 @@ describe("a guardrail's own admission", () => {
     [{ profil: "restricted" }, /spec\.profil: .*write profile/],
     [{ action: "deny" }, /spec\.action: it must be one of Deny/],
     [{ priority: { min: 2, max: 1 } }, /min is above max/],
+    [{ sharedHosts: ["https://api.example.com"] }, /sharedHosts\[0\]: it can match no host name/],
     [{ namespaceSelector: { matchExpressions: [{ key: "a", operator: "In" }] } }, /takes values/],
     [{ fields: { forbid: ["RouteAction.timout"] } }, /forbid\[0\]: .*write timeout/],
     [{ extensions: { forbid: ["lua"] } }, /matches no type/],

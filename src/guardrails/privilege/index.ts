@@ -2,7 +2,7 @@ import type { Context } from "../../checks/context.js";
 import { simulationOf, type Impact } from "../../checks/impact.js";
 import type { Fact } from "../../findings/fact.js";
 import { objectAlone, wholeConfig } from "../../findings/premises.js";
-import { alreadyStored, asStored } from "../../findings/stored.js";
+import { alreadyStored, asStored, contentOfPatch } from "../../findings/stored.js";
 import { isMergedClass } from "../../kube/gateway-id.js";
 import { groupBy } from "../../lib/lists.js";
 import { counted, listed } from "../../lib/text.js";
@@ -26,7 +26,7 @@ const nothing = Snapshot.of({});
 const reservedName: Need = {
   rule: "",
   place: "metadata.name",
-  content: "",
+  patches: [],
   others: [],
   cause: "its name marks the policies that patchwarden supplies",
 };
@@ -108,7 +108,7 @@ function storedAmong(impact: Impact, context: Context): (need: Need) => boolean 
   const stored = old?.gateway === impact.gateway ? needsOf(old.patches, runOf(old, "before", impact, context)) : [];
   if (requester && requester.username === options.ownAccount)
     return (need) => stored.some(({ rule }) => rule === need.rule);
-  return alreadyStored(stored, ({ rule, cause, content }) => `${rule} ${cause} ${content}`);
+  return alreadyStored(stored, ({ rule, cause, patches }) => `${rule} ${cause} ${patches.map(contentOfPatch).join()}`);
 }
 
 /** What the submitted policy does that its requester may not, or is not known to be allowed to. */

@@ -1,4 +1,3 @@
-import { contentOfPatch } from "../../findings/stored.js";
 import { isMergedClass } from "../../kube/gateway-id.js";
 import type { Budget } from "../../lib/budget.js";
 import type { Applied } from "../../patch/operation.js";
@@ -21,8 +20,8 @@ export interface Need {
   /** The guardrail rule that is about the same, and by whose name an exception grants it. */
   readonly rule: string;
   readonly place: string;
-  /** Equal for the same operation in two versions of the policy. */
-  readonly content: string;
+  /** The operations that take it. */
+  readonly patches: readonly Patch[];
   /** The objects of other namespaces that it reaches. Without any, it takes the right to change the GatewayClass. */
   readonly others: readonly Subject[];
   /** A clause, which `others` completes. */
@@ -107,14 +106,14 @@ export function needsOf(patches: readonly Patch[], policyRun: PolicyRun): Need[]
     const claims = withinLimits(() =>
       applied ? claimsOfApplied(applied, policyRun, budget) : claimsOfUnapplied(patch, policyRun, budget),
     );
-    const about = { place: placeOf(patch), content: contentOfPatch(patch), presumed: applied ? undefined : true };
+    const about = { place: placeOf(patch), patches: [patch], presumed: applied ? undefined : true };
     return (claims ?? tooLarge).map((claim): Need => ({ ...claim, ...about }));
   });
   if (patches.length === 0) return needs;
   const told = new Set(needs.flatMap(({ others }) => others.map(keyOfSubject)));
   const moved = withinLimits(() => diverted(policyRun)) ?? servedBy(policyRun.replay.base);
   const untold = moved.filter((subject) => !told.has(keyOfSubject(subject)));
-  const about = { place: "spec.jsonPatches", content: patches.map(contentOfPatch).join() };
+  const about = { place: "spec.jsonPatches", patches };
   const claims = onOthers(untold, "it takes requests or a protection from", policyRun);
   return [...needs, ...claims.map((claim) => ({ ...claim, ...about }))];
 }
