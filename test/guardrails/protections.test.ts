@@ -150,6 +150,14 @@ describe.each([-5, 10])("under filters that the platform patches in at priority 
       route(perFilter(mutator), mutations({ response_mutations: [{ remove: "hsts" }] })),
       "PW613",
     ],
+    [
+      "that header removed for the host, under a route's other mutations",
+      [
+        route(perFilter(mutator), mutations({ request_mutations: set("x-team") })),
+        host(perFilter(mutator), mutations({ response_mutations: [{ remove: "hsts" }] })),
+      ],
+      "PW613",
+    ],
     ["the platform's headers switched off", route(perFilter(mutator), wrapper({ disabled: true })), "PW613"],
   ])("%s", verdicts(world));
 

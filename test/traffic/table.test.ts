@@ -31,6 +31,36 @@ test("an entry that only enables a filter leaves it the host's config", () => {
   expect(protectionsOf({ ...parts, routes })).toEqual(["jwt"]);
 });
 
+const removing = (name: string) => ({ mutations: { request_mutations: [{ remove: name }] } });
+const extensions = (context_extensions) => ({ check_settings: { context_extensions } });
+
+test.each([
+  [
+    "header_mutation.v3.HeaderMutation",
+    "header_mutation.v3.HeaderMutationPerRoute",
+    [removing("filter"), removing("host"), removing("route")],
+    { mutations: { request_mutations: ["filter", "route", "host"].map((remove) => ({ remove })) } },
+  ],
+  [
+    "ext_authz.v3.ExtAuthz",
+    "ext_authz.v3.ExtAuthzPerRoute",
+    [{}, extensions({ a: "host", b: "host" }), extensions({ b: "route" })],
+    extensions({ a: "host", b: "route" }),
+  ],
+  ["ext_authz.v3.ExtAuthz", "ext_authz.v3.ExtAuthzPerRoute", [{}, { disabled: true }, extensions({})], extensions({})],
+  [
+    "cors.v3.Cors",
+    "cors.v3.CorsPolicy",
+    [{}, { allow_methods: "GET", max_age: "1" }, { max_age: "2" }],
+    { allow_methods: "GET", max_age: "2" },
+  ],
+  ["fault.v3.HTTPFault", "fault.v3.HTTPFault", [{}, { delay: {} }, { abort: {} }], { abort: {} }],
+])("%s reads the levels of its config as Envoy does", (type, perRoute, [general, ofHost, ofRoute], config) => {
+  const [host, route] = [ofHost, ofRoute].map((fields) => overriding({ one: http(perRoute, fields) }));
+  const [row] = rowsOf({ filters: [filter("one", type, general)], host, routes: [to("a", "/", route)] });
+  expect(row.filters[0].config).toEqual(config);
+});
+
 test("a filter that one weighted cluster disables covers only some requests", () => {
   const clusters = [{ name: "a", weight: 3 }, { name: "b", weight: 1, ...off }, { name: "never" }];
   const [row] = rowsOf({ filters: [basic()], routes: [{ route: { weighted_clusters: { clusters } } }] });

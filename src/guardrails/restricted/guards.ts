@@ -89,11 +89,17 @@ const mutatedBy = (mutations: Json | undefined): string[] =>
 const touches = (mutations: Json | undefined, isUsed: (header: string) => boolean): boolean =>
   JSON.stringify(mutations ?? null).includes('"remove_on_match"') || mutatedBy(mutations).some(isUsed);
 
-/** Envoy applies a route's mutations after the filter's own, and not in their place. */
+const mutationsOf = ({ config }: RunningFilter): JsonObject[] =>
+  Object.entries(objectAt(config, "mutations") ?? {}).flatMap(([list, items]) =>
+    listAt(items).map((item) => ({ [list]: item })),
+  );
+
+/** Every mutation is still there, and no further one touches their headers. */
 function mutatesAsMuch(old: RunningFilter, now: RunningFilter): boolean {
-  const kept = mutatedBy(old.node.typed_config);
-  const undoes = old.override ? !equal(old.override, now.override) : touches(now.override, (one) => kept.includes(one));
-  return !undoes && includesAll(mutatedBy(now.node.typed_config), kept);
+  const [was, is] = [mutationsOf(old), mutationsOf(now)];
+  const further = is.filter((mutation) => !includesAll(was, [mutation]));
+  const kept = mutatedBy(was);
+  return includesAll(is, was) && !touches(further, (header) => kept.includes(header));
 }
 
 /** Those of a rate limit filter that the route and its virtual host define. */
@@ -140,10 +146,9 @@ function mayMislead(earlier: RunningFilter, guard: Posted): boolean {
   const [family, { config }] = [familyOf(earlier), earlier];
   if (familyOf(guard.filter) === "header_mutation" || ["csrf", "bandwidth_limit"].includes(family)) return false;
   if (family === "header_mutation")
-    return [earlier.node.typed_config, config].some(
-      (each) =>
-        valueAt(each, "mutations", "query_parameter_mutations") !== undefined ||
-        touches(valueAt(each, "mutations", "request_mutations"), (header) => reads(guard, header)),
+    return (
+      valueAt(config, "mutations", "query_parameter_mutations") !== undefined ||
+      touches(valueAt(config, "mutations", "request_mutations"), (header) => reads(guard, header))
     );
   return !kindOfFilter(earlier) || JSON.stringify(config).includes('"clear_route_cache":true');
 }

@@ -1,5 +1,5 @@
 import { unlimited } from "../../lib/budget.js";
-import { child, equal, objectAt, objectsAt, stringAt, without } from "../../lib/json.js";
+import { child, equal, isList, isObject, objectAt, objectsAt, stringAt, without } from "../../lib/json.js";
 import type { Json, JsonObject } from "../../lib/json.js";
 import { parseFilterName } from "../../xds/names.js";
 import { payloadOf, payloadType } from "../../xds/payload.js";
@@ -58,12 +58,42 @@ function jwtOn({ requirement_map, providers, rules, ...config }: JsonObject, own
   return used.length > 0 ? { ...resolved, providers: used.map((each) => child(providers, each) ?? {}) } : resolved;
 }
 
-/** By family, where an override does more than set fields. */
-const resolvers: Readonly<Record<string, (config: JsonObject, own: JsonObject | undefined) => JsonObject>> = {
-  lua: (config, own) => luaOn(config, own ?? {}),
-  jwt_authn: (config, own) => jwtOn(config, own ?? {}),
-  rbac: (config, own) => (own ? (objectAt(own, "rbac") ?? {}) : config),
-};
+/** `later` on top of `earlier`, member by member. Its lists take the place of the others, or follow them. */
+function merged(earlier: JsonObject, later: JsonObject, lists: "replace" | "append"): JsonObject {
+  const members = Object.entries(later).map(([key, value]): [string, Json] => {
+    const old = child(earlier, key);
+    if (isObject(old) && isObject(value)) return [key, merged(old, value, lists)];
+    return [key, lists === "append" && isList(old) && isList(value) ? [...old, ...value] : value];
+  });
+  return { ...earlier, ...Object.fromEntries(members) };
+}
+
+/** `levels` are the per-route configs, and the most specific comes first. */
+type Resolver = (config: JsonObject, levels: readonly JsonObject[]) => JsonObject;
+
+const mostSpecific: Resolver = (config, [own]) => ({ ...config, ...own });
+
+const filledInFromWider: Resolver = (config, levels) => ({
+  ...config,
+  ...levels.reduceRight((wider, own) => merged(without(wider, "disabled"), own, "replace"), {}),
+});
+
+const allInTurn: Resolver = (config, levels) => levels.reduce((sum, own) => merged(sum, own, "append"), config);
+
+/** By family, where an override does more than set fields. The last five read every level (getAllPerFilterConfig). */
+const resolvers = new Map<string, Resolver>([
+  ["lua", (config, [own]) => luaOn(config, own ?? {})],
+  ["jwt_authn", (config, [own]) => jwtOn(config, own ?? {})],
+  ["rbac", (config, [own]) => (own ? (objectAt(own, "rbac") ?? {}) : config)],
+  ["cors", filledInFromWider],
+  ["ext_authz", filledInFromWider],
+  ["ext_proc", filledInFromWider],
+  ["set_filter_state", (config, levels) => allInTurn(config, levels.toReversed())],
+  [
+    "header_mutation",
+    (config, levels) => allInTurn(config, config.most_specific_header_mutations_wins ? levels.toReversed() : levels),
+  ],
+]);
 
 interface Override {
   readonly disabled: boolean;
@@ -86,7 +116,8 @@ export function filterOn(node: Filter, holders: readonly JsonObject[], schema: S
   const overrides = holders.flatMap((holder) => overrideIn(holder, name) ?? []);
   if (overrides[0]?.disabled ?? node.disabled) return undefined;
   const override = overrides.find(({ any }) => any)?.any;
-  const own = override && bodyOf(override, schema);
+  const levels = overrides.flatMap(({ any }) => (any ? [bodyOf(any, schema)] : []));
+  const [own] = levels;
   if (own?.disabled === true) return undefined;
 
   const conditional = payloadType(node.typed_config) === withMatcherType;
@@ -95,12 +126,8 @@ export function filterOn(node: Filter, holders: readonly JsonObject[], schema: S
     : node.typed_config;
   const [type, general] = [payloadType(any), bodyOf(any, schema)];
   const family = familyOf({ type, name });
-  const config =
-    own && payloadType(override) === type
-      ? own
-      : Object.hasOwn(resolvers, family)
-        ? (resolvers[family]?.(general, own) ?? general)
-        : { ...general, ...own };
+  const resolve = resolvers.get(family);
+  const config = !resolve && own && payloadType(override) === type ? own : (resolve ?? mostSpecific)(general, levels);
   const owner = policyNamedBy(parseFilterName(name).instance ?? stringAt(config, "config", "stat_prefix"));
   return { name, type, node, config, override, conditional, owner };
 }
