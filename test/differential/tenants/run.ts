@@ -10,6 +10,10 @@ import { tenantObject } from "./steps.js";
 
 const names = Object.keys(protections);
 
+/** A tenant may give an object of its own the name of a protection that the platform has not stored. */
+const isPlatforms = ({ metadata }) =>
+  metadata.namespace === "platform" || metadata.annotations?.["patchwarden.dev/locked"];
+
 const asStoredByOperator = (policy) => (tenants.includes(policy.metadata.namespace) ? locked(policy) : policy);
 
 /** Runs the seed's sequences from number `first` on. `spec` changes the guardrail, to show that the judge can fail. */
@@ -23,7 +27,8 @@ export async function runSequences({ seed, sequences, steps, first = 0, spec = {
     breaches: [] as string[],
     heldUp: [] as string[],
   };
-  const protectionsNow = () => names.filter((name) => cluster.all().some(({ metadata }) => metadata.name === name));
+  const protectionsNow = () =>
+    names.filter((name) => cluster.all().some((each) => each.metadata.name === name && isPlatforms(each)));
   let [envoy, running] = [undefined, undefined];
 
   /** Has Envoy serve what is stored. Gives why it does not, or else whether that is news. */
