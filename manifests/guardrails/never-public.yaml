@@ -1,4 +1,5 @@
 # These paths, and all below them, reach no backend without authentication.
+# Paths are compared as Envoy matches them, so this does not cover a backend that reads /admin;x or /ADMIN as /admin.
 apiVersion: patchwarden.dev/v1alpha1
 kind: PatchGuardrail
 metadata:

@@ -1,6 +1,6 @@
 import { wholeConfig } from "../findings/premises.js";
 import { seesWholeGateway, withoutOthersNames, type Reader } from "../findings/tenants.js";
-import type { FalseCondition } from "../kube/condition.js";
+import { failingStatus, type FalseCondition } from "../kube/condition.js";
 import { keyOf, objectKey, subjectOf } from "../kube/object.js";
 import { defineCodes } from "../lib/code.js";
 import { clip } from "../lib/text.js";
@@ -14,7 +14,7 @@ export const conditionCodes = defineCodes({
     category: "gateway",
     title: "Envoy Gateway would not accept an object",
     detail:
-      "It would newly set `Accepted=False` or `ResolvedRefs=False`, on this object or another, and go on publishing the rest. That is usual while objects are applied in any order.",
+      "It would newly set `Accepted=False`, `ResolvedRefs=False` or `Conflicted=True`, on this object or another, and go on publishing the rest. That is usual while objects are applied in any order.",
     admissionOnly: true,
   },
 });
@@ -23,7 +23,7 @@ function describe(condition: FalseCondition, reader: Reader, { change, objects }
   const { kind, namespace, name, listener, type, reason, message } = condition;
   const about = objectKey(kind, namespace, name);
   const report = { code: conditionCodes.PW121, place: "spec", about, identity: JSON.stringify(condition) };
-  const sets = `Envoy Gateway would set ${type}=False (${reason}) on`;
+  const sets = `Envoy Gateway would set ${type}=${failingStatus[type]} (${reason}) on`;
   if (namespace !== reader.namespace && !seesWholeGateway(reader))
     return { ...report, cause: `${sets} another namespace's ${kind}` };
   const object = about === keyOf(subjectOf(change)) ? `this ${kind}` : about;

@@ -44,7 +44,7 @@ function nativeAdvice({ steps, policy, input }: Run, environment: Environment): 
         place: placeOf(patch),
         cause: `Envoy Gateway has a ${isExact ? "field" : "similar feature"} for this: ${listed(fresh, 3)}`,
         fix: isExact
-          ? `set it there instead${caution}; "patchwarden migrate" writes it`
+          ? `set it there instead${caution}; "patchwarden migrate" writes it where it can`
           : `use it instead${caution}, if it does what you need`,
       },
     ];

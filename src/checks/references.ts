@@ -5,10 +5,11 @@ import { insteadOf, namesText, nearName } from "../findings/not-found.js";
 import { wholeConfig } from "../findings/premises.js";
 import { Redactor } from "../findings/redactor.js";
 import { defineCodes } from "../lib/code.js";
+import { child } from "../lib/json.js";
 import { quoted } from "../lib/text.js";
 import { stepsOf } from "../patch/replay.js";
 import type { Simulation } from "../patch/simulation.js";
-import { addressOf } from "../xds/address.js";
+import { addressOf, resolve } from "../xds/address.js";
 import { staticNames } from "../xds/bootstrap.js";
 import { resourceTypes, type ResourceType } from "../xds/resource.js";
 import type { Schema } from "../xds/schema.js";
@@ -143,7 +144,11 @@ function describe(use: Use, simulation: Simulation, redactor: Redactor): Report 
   const missing = `${writer ? `policy ${writer.policy.id} loses a reference: ` : ""}${names}, which ${lost ? "this change removes" : "does not exist"}`;
 
   if (use.to === "HttpFilter") {
-    const filters = filtersFor(use, after.config, schema).filter((name) => redactor.mayNameFilter(name));
+    // A filter that is configured on the reader's own route is no neighbour's.
+    const siblings = resolve(after.config.get(use.type, use.from), spot.address.slice(0, -1));
+    const filters = filtersFor(use, after.config, schema).filter(
+      (name) => redactor.mayNameFilter(name) || (visible && child(siblings, name) !== undefined),
+    );
     const meant = nearName(use.name, filters);
     const fix = meant
       ? `use the filter's own name, ${quoted(meant)}`

@@ -1,7 +1,8 @@
-import { stringAt, toPointer, type Json, type JsonObject } from "../lib/json.js";
+import { isObject, stringAt, toPointer, type Json, type JsonObject } from "../lib/json.js";
 import { clip, quoted, shown, sortOf } from "../lib/text.js";
-import type { Simulation } from "../patch/simulation.js";
-import { elementsOf, pathOf, type Address } from "../xds/address.js";
+import { isApplied } from "../patch/replay.js";
+import { submittedSteps, type Simulation } from "../patch/simulation.js";
+import { elementsOf, pathOf, resolve, type Address } from "../xds/address.js";
 import { follow, isSensitive } from "../xds/fields.js";
 import { hasParts, mentionsNamespace } from "../xds/names.js";
 import { ownerOf, type Owner, type ResourceType } from "../xds/resource.js";
@@ -54,6 +55,23 @@ export class Redactor {
     return (owner !== undefined || type !== "Cluster" || hasParts(name)) && this.mayName(name, owner);
   }
 
+  /** Whether the spot is in a named item that the submitted policy spells out. Config is immutable, so identity shows that. */
+  private isSubmitted({ type, name, address }: Spot): boolean {
+    const final = this.simulation.after.config.get(type, name);
+    return submittedSteps(this.simulation)
+      .filter(isApplied)
+      .some(
+        ({ patch, outcome }) =>
+          isObject(patch.value) &&
+          outcome.touches.some(({ effect, address: written }) => {
+            const item = effect === "insert" && written.length <= address.length && resolve(outcome.after, written);
+            return (
+              item === resolve(final, address.slice(0, written.length)) && isObject(item) && item.name !== undefined
+            );
+          }),
+      );
+  }
+
   /** The innermost element with an owner decides: a route is its own namespace's, whoever owns the virtual host. */
   maySee({ type, name, address }: Spot): boolean {
     if (this.seesAll) return true;
@@ -65,7 +83,8 @@ export class Redactor {
     const resource = after.base.get(type, name) ?? before.base.get(type, name);
     return (
       (shared || !resource || (hasParts(name) && this.mayName(name, ownerOf(resource)))) &&
-      elements.slice(Math.max(owned, 0)).every((element) => this.mayName(element.name, element.owner)) &&
+      (elements.slice(Math.max(owned, 0)).every((element) => this.mayName(element.name, element.owner)) ||
+        this.isSubmitted({ type, name, address })) &&
       keys.every((key) => this.mayName(key, undefined))
     );
   }

@@ -2,10 +2,11 @@ import type { Context } from "../checks/context.js";
 import { targetOfGateway, type GatewayId } from "../kube/gateway-id.js";
 import { gatewaysOfClass } from "../kube/gateways.js";
 import { qualifiedName, subjectOf, type KubeObject, type ObjectMeta } from "../kube/object.js";
-import { gatewaysReached } from "../kube/reach.js";
+import { gatewaysReached, gatewaysReachedBy } from "../kube/reach.js";
 import type { Requester } from "../kube/requester.js";
 import { selects } from "../kube/selector.js";
 import type { ObjectStore } from "../kube/store.js";
+import { usersOf } from "../kube/users.js";
 import { objectAt, objectsAt } from "../lib/json.js";
 import { policyOf } from "../patch/policy.js";
 import { isSupplied } from "../patch/supplied.js";
@@ -88,10 +89,12 @@ export function selectsChange(
   );
 }
 
-export const gatewaysOfChange = ({ change, objects, controller }: Context): GatewayId[] =>
-  gatewaysReached(change, objects, controller);
+export const gatewaysOfChange = ({ change, objects, controller }: Context): GatewayId[] => [
+  ...gatewaysReached(change, objects, controller),
+  ...usersOf(subjectOf(change), objects).flatMap((user) => gatewaysReachedBy(user, objects, controller)),
+];
 
-/** As `selectsChange`, for a Gateway, a route or an attached policy that may reach no gateway. */
+/** As `selectsChange`, for an object of another kind than patch policies, which may reach no gateway. */
 export function selectsObject(guardrail: Guardrail, context: Context): boolean {
   const { change, requester, objects } = context;
   const { namespace } = subjectOf(change).metadata;

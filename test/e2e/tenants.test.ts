@@ -111,6 +111,17 @@ describe("a tenant's ordinary objects under restricted", () => {
     gatewayOf("red/web", ownListener("red.example.com"), ownListener("www.blue.example.com", "more")),
     patchPolicy("blue/alias", [patch("RouteConfiguration", shared, { ...alias, value: "www.blue.example.com" })]),
   ];
+  const alone = [guardrail(), gatewayOf("red/web", ownListener("red.example.com"))];
+  const idle = { timeout: { http: { idleTimeout: "30s" } } };
+  const body = { type: "Inline", inline: "x".repeat(6000) };
+  const largePage = object("HTTPRouteFilter", "red/page", { directResponse: { statusCode: 503, body } });
+  const toPage = {
+    type: "ExtensionRef",
+    extensionRef: { group: "gateway.envoyproxy.io", kind: "HTTPRouteFilter", name: "page" },
+  };
+  const global = (requests) => ({ rateLimit: { global: { rules: [{ limit: { requests, unit: "Hour" } }] } } });
+  const limited = [...start, attached("BackendTrafficPolicy", "platform/limit", ["Gateway", "edge"], global(100))];
+  const maintenance = (prefix) => ({ name: "down", match: { prefix }, direct_response: { status: 503 } });
   const blueApi = route("blue/app", "blue.example.com", "/api");
   const onOwnHost = (path, value) =>
     patchPolicy("red/p", [
@@ -258,7 +269,31 @@ describe("a tenant's ordinary objects under restricted", () => {
       "PW618,PW613,PW628",
     ],
     ["one before there is such a policy", start, gatewayOf("red/web", ownListener("own.example.com")), "PW628"],
-    ["one on another port", start, gatewayOf("red/web", httpListener("http", 8080)), ""],
+    [
+      "one beside a neighbour's that takes any routes",
+      [...startOf("merged"), gatewayOf("blue/more", httpListener("http", 80, { hostname: "a.example.com" }))],
+      gatewayOf("red/more", ownListener("own.example.com")),
+      "",
+    ],
+    ["TCP on the port for HTTPS", start, gatewayOf("red/web", httpListener("tcp", 443, { protocol: "TCP" })), "PW628"],
+    ["a ClientTrafficPolicy that the next Gateway on port 80 would undo", alone, onOwnGateway(idle), "PW628"],
+    ["a Gateway that comes after such a policy", [guardrail(), onOwnGateway(idle)], alone[1], "PW628"],
+    ["a maintenance page that raises the table's limit for bodies", [...start, largePage], filtered(toPage), ""],
+    ["a global limit beside the platform's", limited, onApp("BackendTrafficPolicy", { ...global(5), ...merged }), ""],
+    ["a looser one of the same shape in its place", limited, onApp("BackendTrafficPolicy", global(9000)), "PW613"],
+    [
+      "the end of a maintenance page that hid a route with no auth",
+      [...guarded, onApp("SecurityPolicy", cors), onOwnHost("/routes/0", maintenance("/"))],
+      onOwnHost("/routes/0", maintenance("/old")),
+      "PW613",
+    ],
+    [
+      "its end where that route has the auth",
+      [...guarded, onApp("SecurityPolicy", { ...cors, ...merged }), onOwnHost("/routes/0", maintenance("/"))],
+      onOwnHost("/routes/0", maintenance("/old")),
+      "",
+    ],
+    ["a listener on another port", start, gatewayOf("red/web", httpListener("http", 8080)), ""],
     [
       "one beside listeners that take no other namespace's routes",
       startOf("merged"),
@@ -287,6 +322,16 @@ describe("a tenant's ordinary objects under restricted", () => {
   ])("%s", async (_name, stored, change, expected) => {
     const { codes, text } = await refusals(stored, change);
     expect(codes, text).toEqual([typeof expected === "string" ? expected : expect.stringMatching(expected)]);
+  });
+
+  test("the platform is told when a tenant's listener keeps its own from being served", async () => {
+    const cluster = await (started ??= startCluster({ red: 9001, blue: 9002, auth: 9003 }));
+    cluster.reset([...start, gatewayOf("red/web", httpListener("tcp", 8080, { protocol: "TCP" }))]);
+    const [{ allowed, findings }] = await cluster.as().apply(gatewayOf("platform/more", httpListener("http", 8080)));
+    expect([allowed, findings.map(explain).join()]).toEqual([
+      true,
+      expect.stringContaining("Conflicted=True (ProtocolConflict) on the listener http of this Gateway"),
+    ]);
   });
 
   test("in a commit, each namespace answers for its own changes", async () => {

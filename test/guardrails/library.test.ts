@@ -120,6 +120,19 @@ describe("never-public", () => {
     expect((await judged(byRed(operation), world)).text).toBe("");
   });
 
+  test.each([
+    [{ name: ":method", string_match: { exact: "GET" } }, "POST http"],
+    [{ name: ":method", string_match: { safe_regex: { regex: "GET|POST" } } }, "PUT http"],
+    [{ name: "x-a", present_match: false }, "x-a"],
+    [{ name: "x-a", string_match: { exact: "b" }, invert_match: true }, "GET http"],
+  ])("a guard for only the requests that meet %j does not cover an open route", async (matcher, example) => {
+    const guards = ["/admin", "/internal"].map((prefix) => first({ prefix, headers: [matcher] }));
+    const opened = [auth, route("/typed_per_filter_config", off), ...guards];
+    const { codes, text } = await judged(redRoute, translating(under("never-public"), [auth], opened));
+    expect(codes).toEqual(["error PW625"]);
+    expect(text).toContain(example);
+  });
+
   test("a GitOps controller's dry run only warns, as the policy may be in the same commit", async () => {
     const opened = translating(under("never-public"), [auth], [auth, open({ prefix: "/" })]);
     const request = { requester: { username: "flux", groups: [] }, dryRun: true };

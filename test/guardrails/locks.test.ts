@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { mutate } from "../../src/review/mutate.js";
-import { signal } from "../review/harness.js";
+import { signal, storing } from "../review/harness.js";
 import { object, targeting } from "../twin/objects.js";
 import { guardedBy, judged } from "./world.js";
 
@@ -52,6 +52,36 @@ test.each([
 ])("%s", async (_name, author, change, expected) => {
   const { codes } = await judged(change, guarded(), by(author));
   expect(codes.filter((code) => code.endsWith("PW627"))).toEqual(expected);
+});
+
+test("a named requester is denied where no API server can vouch for them", async () => {
+  const { codes } = await judged({ before: locked }, { ...guarded(), mayDo: undefined }, by("ann"));
+  expect(codes).toContain("error PW627");
+});
+
+describe("what a locked policy reads", () => {
+  const localJWKS = { type: "ValueRef", valueRef: { group: "", kind: "ConfigMap", name: "keys" } };
+  const jwt = { jwt: { providers: [{ name: "a", localJWKS }] } };
+  const keys = (jwks: string) => ({ ...object("ConfigMap", "red/keys"), spec: undefined, data: { jwks } });
+  const edit = { before: keys("old"), after: keys("new") };
+
+  test.each([
+    ["is locked with it", "true", "red", ["error PW627"]],
+    ["but not for an operator", "true", "admin", []],
+    ["and not without the lock", undefined, "red", []],
+  ])("%s", async (_name, lock, author, expected) => {
+    const { codes } = await judged(edit, storing(guarded(), policy(jwt, lock), edit.before), by(author));
+    expect(codes.filter((code) => code.endsWith("PW627"))).toEqual(expected);
+  });
+
+  test.each([
+    [undefined, ["warning PW629"]],
+    ["platform", []],
+  ])("is warned of if it is a Secret that the tenant can edit (namespace %s)", async (namespace, expected) => {
+    const after = policy({ basicAuth: { users: { kind: "Secret", name: "users", namespace } } }, "true");
+    const { codes } = await judged({ after }, guarded(), by("admin"));
+    expect(codes.filter((code) => code.endsWith("PW629"))).toEqual(expected);
+  });
 });
 
 test("it goes with its namespace", async () => {

@@ -1,7 +1,7 @@
 import { keyOf, objectKey, type KubeObject } from "../../kube/object.js";
 import { isKind } from "../../kube/types.js";
 import { objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
-import type { FalseCondition } from "../../kube/condition.js";
+import { failingStatus, type FalseCondition } from "../../kube/condition.js";
 import { facadeUrl } from "./addresses.js";
 
 import { standIn } from "../../lib/stand-in.js";
@@ -23,7 +23,7 @@ function parentOf(entry: JsonObject, namespace: string | undefined): string | un
   return objectKey(kind, home, stringAt(ref, "name") ?? "");
 }
 
-/** The Accepted and ResolvedRefs conditions that are False anywhere in an object's status. */
+/** The conditions that turn something down, anywhere in an object's status. */
 export function falseConditionsOf(object: KubeObject): ScopedCondition[] {
   const { kind, metadata } = object;
   const subject = { kind, ...(metadata.namespace && { namespace: metadata.namespace }), name: metadata.name };
@@ -32,7 +32,8 @@ export function falseConditionsOf(object: KubeObject): ScopedCondition[] {
   return entries.flatMap((entry) =>
     objectsAt(entry, "conditions").flatMap((one): ScopedCondition[] => {
       const { type } = one;
-      if (one.status !== "False" || (type !== "Accepted" && type !== "ResolvedRefs")) return [];
+      const isKnown = type === "Accepted" || type === "ResolvedRefs" || type === "Conflicted";
+      if (!isKnown || one.status !== failingStatus[type]) return [];
       const [listener, reason = "", message = ""] = [
         stringAt(entry, "name"),
         stringAt(one, "reason"),

@@ -4,7 +4,7 @@ import { upgradeCodes } from "../../checks/upgrade.js";
 import { drainsOf, type Drain } from "../../envoy/drains.js";
 import type { Fact } from "../../findings/fact.js";
 import { wholeConfig } from "../../findings/premises.js";
-import type { FalseCondition } from "../../kube/condition.js";
+import { failingStatus, type FalseCondition } from "../../kube/condition.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { objectKey } from "../../kube/object.js";
 import type { Code } from "../../lib/code.js";
@@ -41,7 +41,7 @@ const factOn = (gateway: GatewayId, report: Pick<Fact, "code" | "cause">): Fact 
 
 /** Releases word their conditions differently. */
 const idOf = ({ kind, namespace, name, listener, type }: FalseCondition): string =>
-  `${type}=False on ${objectKey(kind, namespace, name)}${listener ? `, listener ${listener}` : ""}`;
+  `${type}=${failingStatus[type]} on ${objectKey(kind, namespace, name)}${listener ? `, listener ${listener}` : ""}`;
 
 function newConditions(before: Found, after: Found): string[] {
   const known = new Set(before.base.conditions?.map(idOf));

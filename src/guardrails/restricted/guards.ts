@@ -1,5 +1,5 @@
 import { child, equal, isList, isObject, listAt, numberAt, objectAt, objectsAt } from "../../lib/json.js";
-import { valueAt, without, type Json, type JsonObject } from "../../lib/json.js";
+import { valueAt, without, type Json, type JsonList, type JsonObject } from "../../lib/json.js";
 import { workingFilters } from "../../traffic/compare/settings.js";
 import { endpointsOf } from "../../traffic/table/backends.js";
 import { familyOf } from "../../traffic/table/filters.js";
@@ -115,11 +115,30 @@ export interface Posted {
   readonly route: EffectiveRoute;
 }
 
-function keepsSettings(old: Posted, now: Posted): boolean {
+interface Compared extends Configs {
+  /** Envoy Gateway made both sides, and numbers a global limit's rules anew when it merges two policies. */
+  readonly renumbers: boolean;
+}
+
+const unnumbered = (limits: readonly Json[]): JsonList =>
+  JSON.parse(JSON.stringify(limits).replaceAll(/"rule-\d+-/g, '"rule-')) as JsonList;
+
+function keepsGlobalLimit(old: Posted, now: Posted, { renumbers }: Compared): boolean {
+  const [was = [], is = []] = [old, now].map(({ filter, route }) => {
+    // Those in the filter's config take the place of the route's.
+    const limits = filter.config.rate_limits ? listAt(filter.config, "rate_limits") : descriptorsOf(route);
+    return renumbers ? unnumbered(limits) : limits;
+  });
+  const settings = ({ filter }: Posted): JsonObject => without(filter.config, "rate_limits");
+  return equal(settings(old), settings(now)) && includesAll(is, was);
+}
+
+function keepsSettings(old: Posted, now: Posted, configs: Compared): boolean {
   const [was, is] = [old.filter.config, now.filter.config];
   switch (familyOf(old.filter)) {
-    case "local_ratelimit":
     case "ratelimit":
+      return keepsGlobalLimit(old, now, configs);
+    case "local_ratelimit":
       return limitsAsMuch(was, is) && includesAll(descriptorsOf(now.route), descriptorsOf(old.route));
     case "ext_authz":
       return asksAsMuch(was, is);
@@ -207,11 +226,11 @@ export function newGap(old: Protection | undefined, now: Protection | undefined)
   return gap && now && `meet ${protectionNames[now.kind]} that now ${gapNames[gap]}`.replace("now is", "is now");
 }
 
-function weakeningOf(old: Posted, now: Posted, configs: Configs | undefined): string | undefined {
+function weakeningOf(old: Posted, now: Posted, configs: Compared | undefined): string | undefined {
   const what = nameOfGuard(old.filter);
   const gap = newGap(protectionOf(old), protectionOf(now));
   if (gap ?? !configs) return gap;
-  if (!keepsSettings(old, now)) return `meet ${what} with other settings`;
+  if (!keepsSettings(old, now, configs)) return `meet ${what} with other settings`;
   if (!keepsServices(now.filter, configs)) return `meet ${what} with other settings for its service`;
   if (isToldOtherwise(old, now)) return `can be rewritten by the listener before they meet ${what}`;
   const earlier = misleader(old, now);
@@ -222,7 +241,7 @@ function weakeningOf(old: Posted, now: Posted, configs: Configs | undefined): st
  * Completes "requests …" if a guard does less on `route`. Without `configs` its settings are not compared, as Envoy
  * Gateway puts the names of routes in them.
  */
-export function lossOf(old: Posted, route: EffectiveRoute, configs?: Configs): string | undefined {
+export function lossOf(old: Posted, route: EffectiveRoute, configs?: Compared): string | undefined {
   const losses = guardsOn(route)
     .filter(({ name, type }) => type === old.filter.type && old.filter.name === name)
     .map((filter) => weakeningOf(old, { filter, route }, configs));

@@ -3,9 +3,9 @@ import { canonicalText, listAt, stringAt, valueAt } from "../../lib/json.js";
 import { memoisedWith } from "../../lib/memo.js";
 import { passesOn } from "../../traffic/compare/protections.js";
 import type { Shift } from "../../traffic/compare/shifts.js";
-import { protectionNames } from "../../traffic/table/protections.js";
+import { kindOfFilter, protectionNames } from "../../traffic/table/protections.js";
 import { effectiveRoutes } from "../../traffic/table/routes.js";
-import type { EffectiveRoute } from "../../traffic/table/types.js";
+import type { EffectiveRoute, RunningFilter } from "../../traffic/table/types.js";
 import { clustersOf, type Route } from "../../traffic/walk.js";
 import type { Schema } from "../../xds/schema.js";
 import type { Snapshot } from "../../xds/snapshot.js";
@@ -18,8 +18,8 @@ export interface Loss {
   readonly shift: Shift;
   /** Completes "requests …". */
   readonly text: string;
-  /** The name of the filter concerned. */
-  readonly guard?: string;
+  /** The filter concerned. */
+  readonly guard?: RunningFilter;
   /** The same for the same loss in two comparisons. */
   readonly key: string;
 }
@@ -86,13 +86,28 @@ function losesHeaderRule(old: EffectiveRoute, now: EffectiveRoute, { base, schem
   return lost.some((rule) => !unpatchedRows(old, base, schema).some((row) => headerRulesOf(row).includes(rule)));
 }
 
+/** The limits are not in Envoy's config, so rules of the same shape look alike. Only StrategicMerge keeps the wider policy's. */
+function replacesGlobalLimit(filter: RunningFilter, route: EffectiveRoute, { by, objects }: LossSearch): boolean {
+  if (by !== "policies" || kindOfFilter(filter) !== "global-rate-limit") return false;
+  return policiesOn(route, "BackendTrafficPolicy", objects).some(
+    (policy) =>
+      isOwnPolicy(policy, route.owner?.namespace) &&
+      valueAt(policy, "spec", "rateLimit", "global") !== undefined &&
+      stringAt(policy, "spec", "mergeType") !== "StrategicMerge",
+  );
+}
+
 function lossesOn(old: EffectiveRoute, now: EffectiveRoute, search: LossSearch): Lost[] {
   const { by, base } = search;
   const ofGuards = guardsOn(old).flatMap((filter) => {
-    const loss = lossOf({ filter, route: old }, now, by === "routes" ? undefined : search);
+    const loss =
+      lossOf({ filter, route: old }, now, by === "routes" ? undefined : { ...search, renumbers: by === "policies" }) ??
+      (replacesGlobalLimit(filter, now, search)
+        ? "meet the namespace's global rate limit in place of the platform's"
+        : undefined);
     return loss === undefined || (by !== "policies" && isOwnFilter(filter, old, base, search))
       ? []
-      : { text: loss, guard: filter.name };
+      : { text: loss, guard: filter };
   });
   const refusal = !passesOn(old) && isOthersRefusal(old, search) ? ["reach a backend where they were turned away"] : [];
   const headers = losesHeaderRule(old, now, search) ? ["lose a header rule that another policy patches in"] : [];

@@ -5,6 +5,7 @@ import { policyOf } from "../../patch/policy.js";
 import { isApplied, stepsOf, type Step } from "../../patch/replay.js";
 import type { Simulation } from "../../patch/simulation.js";
 import type { Shift } from "../../traffic/compare/shifts.js";
+import type { RunningFilter } from "../../traffic/table/types.js";
 import { elementsAt } from "../../traffic/walk.js";
 import type { IsTenant } from "./comparison.js";
 
@@ -36,11 +37,11 @@ function nearness(step: Step, { site, before, after }: Shift): number {
 }
 
 /**
- * The tenant's operation that most likely brings a shift about. Of those that are as near, it is the last of the
- * submitted policy, or else the last.
+ * The tenant's operation that most likely brings a shift about. One that names the guard goes before one of the
+ * submitted policy, and that before the nearest.
  */
 export function stepBehind(
-  { shift, guard }: { readonly shift: Shift; readonly guard?: string },
+  { shift, guard }: { readonly shift: Shift; readonly guard?: RunningFilter },
   { after, submitted }: Simulation,
   isTenant: IsTenant,
 ): Step | undefined {
@@ -49,8 +50,8 @@ export function stepBehind(
     if (!isTenant(step.policy.namespace)) continue;
     const near = nearness(step, shift);
     const namesGuard =
-      near > 0 && guard !== undefined && JSON.stringify(step.patch).replaceAll("~1", "/").includes(guard);
-    const rank = near > 0 ? 2 * (near + 3 * Number(namesGuard)) + Number(step.policy === submitted) : 0;
+      near > 0 && guard !== undefined && JSON.stringify(step.patch).replaceAll("~1", "/").includes(guard.name);
+    const rank = near > 0 ? 8 * Number(namesGuard) + 4 * Number(step.policy === submitted) + near : 0;
     if (rank > 0 && rank >= (best?.rank ?? 0)) best = { step, rank };
   }
   return best?.step;

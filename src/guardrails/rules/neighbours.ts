@@ -1,8 +1,10 @@
 import type { Context } from "../../checks/context.js";
 import type { Simulated } from "../../checks/impact.js";
 import { locationOf } from "../../findings/blame.js";
+import type { Redactor } from "../../findings/redactor.js";
 import { apiGroup, subjectOf } from "../../kube/object.js";
 import { defineCodes } from "../../lib/code.js";
+import { listed } from "../../lib/text.js";
 import { policyKind, type Policy } from "../../patch/policy.js";
 import type { Replay } from "../../patch/replay.js";
 import { submittedRun, type Simulation } from "../../patch/simulation.js";
@@ -97,13 +99,23 @@ const wordings: Readonly<Record<Harm["kind"], (host: string, routes: string, nam
     ],
     bridges: (_host, routes) => [
       `it changes whether gRPC-Web requests to ${routes} are turned into gRPC, which Envoy Gateway does for a whole listener that has a GRPCRoute`,
-      "ask the cluster's operator to set grpc.enableWeb in a ClientTrafficPolicy for that listener, or for a listener for gRPC",
+      "use a port of your own, or ask the cluster's operator to turn that on for all with a GRPCRoute on this port",
     ],
     alters: (_host, routes) => [
       `it changes the behaviour of ${routes}`,
       "keep to settings of your own routes; those of a shared listener are for the cluster's operator to change",
     ],
   };
+
+/** Names only, since the values may be the neighbour's. */
+function whatDiffers(shift: Shift, { before, after }: Simulation, redactor: Redactor): string {
+  const names = effectsOf(shift, { before: before.config, after: after.config })
+    .flatMap(({ fields, filter, protection }) => fields ?? filter ?? protection ?? [])
+    .filter((name) => redactor.mayNameFilter(name));
+  const isOverlap = names.includes("alpn_protocols");
+  const why = isOverlap ? " (Envoy Gateway turns HTTP/2 off where certificates or host names overlap)" : "";
+  return names.length > 0 ? `, in ${listed([...new Set(names)], 3)}${why}` : "";
+}
 
 function neighbourViolations({ simulation, redactor }: Simulated, spec: Spec, context: Context): Violation[] {
   const { kind } = subjectOf(context.change);
@@ -137,7 +149,7 @@ function neighbourViolations({ simulation, redactor }: Simulated, spec: Spec, co
       ...harming,
       identity: keyOf(first),
       ...locationOf(step, simulation),
-      cause,
+      cause: first.kind === "alters" ? cause + whatDiffers(first.shift, simulation, redactor) : cause,
       // Nobody has to keep a GRPCRoute for the others' sake.
       excuse: first.kind === "bridges" && !bridgesGrpcWeb(first.shift) ? ("side-effect" as const) : undefined,
       fix: context.change.after

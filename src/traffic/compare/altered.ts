@@ -6,7 +6,7 @@ import { upstreamPath } from "../request/rewrite.js";
 import { backendsOf } from "../table/backends.js";
 import type { EffectiveRoute } from "../table/types.js";
 import { matchOf, type Route } from "../walk.js";
-import { pathsFor, requestFor } from "./examples.js";
+import { dodgesOf, pathsFor, requestFor } from "./examples.js";
 import { Routes, shiftsAt, type Comparison, type Shift } from "./shifts.js";
 import { sitesBetween, type Alike, type Site } from "./sites.js";
 
@@ -89,9 +89,13 @@ export function* alteredBelow(paths: readonly string[], comparison: Comparison):
     action.kind === "forward" ? backendsOf(action.targets, config).map(({ name }) => name) : [];
   for (const site of sitesOf(comparison)) {
     const [old, now] = sidesAt(site, comparison);
+    const routes = [...new Set([...now.list, ...old.list])];
+    const dodges = [{}, ...dodgesOf(routes.map(matchOf))];
     for (const root of paths.map((path) => path.replace(/\/+$/, ""))) {
-      const requests = [...new Set([...now.list, ...old.list])].flatMap((route) =>
-        pathsThrough(route, root).map((path) => requestFor(site.request, path, [matchOf(route)])),
+      const requests = routes.flatMap((route) =>
+        pathsThrough(route, root).flatMap((path) =>
+          dodges.map((dodge) => requestFor(site.request, path, [dodge, matchOf(route)])),
+        ),
       );
       const served = requests.flatMap((request) => {
         const after = now.rowOf(now.take(request));

@@ -1,4 +1,5 @@
 import { equal, type JsonObject } from "../../lib/json.js";
+import { changedLeaves } from "../../lib/leaves.js";
 import { listed } from "../../lib/text.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { backendsOf, backendsText } from "../table/backends.js";
@@ -35,6 +36,8 @@ export interface Effect {
   readonly protection?: ProtectionKind;
   /** The family of a filter that requests now pass, or no longer do. */
   readonly filter?: string;
+  /** The Envoy fields that differ, without their values. */
+  readonly fields?: readonly string[];
 }
 
 interface Configs {
@@ -98,7 +101,11 @@ function protectionEffects(before: EffectiveRoute, after: EffectiveRoute): Effec
 
 function settingEffect(layer: string, before: JsonObject = {}, after: JsonObject = {}): Effect[] {
   const changes = settingChanges(before, after);
-  return changes.length > 0 ? [{ kind: "setting", text: `get other settings of ${layer}: ${listed(changes, 3)}` }] : [];
+  if (changes.length === 0) return [];
+  const fields = changedLeaves(before, after).flatMap(
+    (leaf) => leaf.findLast((step) => typeof step === "string") ?? [],
+  );
+  return [{ kind: "setting", text: `get other settings of ${layer}: ${listed(changes, 3)}`, fields }];
 }
 
 /** `told` are the protections that another effect speaks of. */

@@ -2,6 +2,7 @@ import { numberAt, objectAt, objectsAt, stringAt, type JsonObject } from "../../
 import { memoised } from "../../lib/memo.js";
 import { valueMatcherOf } from "../request/match.js";
 import type { Request } from "../request/request.js";
+import { matchesString } from "../request/strings.js";
 import { templateOf } from "../request/template.js";
 import type { Entry } from "../table/types.js";
 import { sampleOf } from "./regex-sample.js";
@@ -69,6 +70,27 @@ export function requestFor(base: Request, path: string, matches: readonly JsonOb
     method: headers.get(":method") ?? "GET",
     headers: [...headers].filter(([name]) => !name.startsWith(":")),
   };
+}
+
+const otherMethods = ["POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE", "PROPFIND"];
+
+/**
+ * A made-up request is a GET with no headers, so it meets the matches that ask for that method or for the lack of a
+ * header. These are conditions under which it meets none of those.
+ */
+export function dodgesOf(matches: readonly JsonObject[]): JsonObject[] {
+  const matchers = matches.flatMap((match) => objectsAt(match, "headers"));
+  const named = matchers.filter(({ name }) => name === ":method").map(valueMatcherOf);
+  const exact = otherMethods.find((method) => !named.some((matcher) => matcher && matchesString(matcher, method)));
+  const method = named.length > 0 && exact ? [{ name: ":method", string_match: { exact } }] : [];
+  const unwanted = matchers
+    .filter(
+      (matcher) => matcher.name !== ":method" && (matcher.invert_match === true || headerFor(matcher) === undefined),
+    )
+    .map((matcher) => ({ ...matcher, invert_match: matcher.invert_match !== true }));
+  return [method, unwanted, method.length > 0 && unwanted.length > 0 ? [...method, ...unwanted] : []].flatMap(
+    (headers) => (headers.length > 0 ? { headers } : []),
+  );
 }
 
 /** A name that a domain or a server name covers, and that is unlikely to have a host or chain of its own. */

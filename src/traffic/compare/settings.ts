@@ -29,7 +29,10 @@ export const connectionSettings = memoised(({ settings, chain, manager, proxy }:
   };
 });
 
-export const tableSettings = memoised(({ table }: Scope) => without(table, ...labels, "typed_per_filter_config"));
+/** The size of bodies limits the config, and no request. */
+export const tableSettings = memoised(({ table }: Scope) =>
+  without(table, ...labels, "typed_per_filter_config", "max_direct_response_body_size_bytes"),
+);
 
 export const hostSettings = memoised(({ host }: Scope) =>
   without(host, ...labels, ...hostDefaults, "domains", "typed_per_filter_config"),

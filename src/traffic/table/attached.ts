@@ -27,6 +27,14 @@ const andWhole = (owner: Owner | undefined): Owner[] => (owner ? [owner, { ...ow
 export const attachesToRoute = (policy: KubeObject, { owner }: EffectiveRoute, objects: ObjectStore): boolean =>
   andWhole(owner).some((target) => attachesTo(policy, target, objects));
 
+/** Whether a policy targets that listener of a Gateway, or all of it. */
+export const attachesToListener = (
+  policy: KubeObject,
+  { kind, metadata: { namespace = "", name } }: KubeObject,
+  sectionName: string | undefined,
+  objects: ObjectStore,
+): boolean => andWhole({ kind, namespace, name, sectionName }).some((target) => attachesTo(policy, target, objects));
+
 /** Whether a policy targets the route's listener, or its Gateway. */
 export const attachesToGateway = (policy: KubeObject, { scope }: EffectiveRoute, objects: ObjectStore): boolean =>
   andWhole(ownerOf(scope.host)).some((target) => attachesTo(policy, target, objects));

@@ -22,7 +22,10 @@ export const locked = (policy) => ({
 /** The name of the shared listener and of its route table. */
 export const shared = "platform/edge/http";
 
-const controller = controllerOf({ extensionApis: { enableEnvoyPatchPolicy: true, enableLua: true } });
+const controller = controllerOf({
+  extensionApis: { enableEnvoyPatchPolicy: true, enableLua: true },
+  rateLimit: { backend: { type: "Redis", redis: { url: "redis.platform:6379" } } },
+});
 
 export const guardrail = (spec = {}) => ({
   apiVersion: "patchwarden.dev/v1alpha1",
