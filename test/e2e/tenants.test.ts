@@ -2,7 +2,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { explain, isError } from "../../src/findings/finding.js";
 import { attached, gatewayOf, guardrail, ownListener, patchPolicy, routeOf } from "../differential/tenants/cluster.js";
 import { locked, ruleFor, shared, startCluster, startOf } from "../differential/tenants/cluster.js";
-import { floodLimit, protections } from "../differential/tenants/platform.js";
+import { filterConfig, floodLimit, protections } from "../differential/tenants/platform.js";
 import { runSequences } from "../differential/tenants/run.js";
 import { patch } from "../support/policies.js";
 import { httpListener, object } from "../twin/objects.js";
@@ -322,6 +322,29 @@ describe("a tenant's ordinary objects under restricted", () => {
   ])("%s", async (_name, stored, change, expected) => {
     const { codes, text } = await refusals(stored, change);
     expect(codes, text).toEqual([typeof expected === "string" ? expected : expect.stringMatching(expected)]);
+  });
+
+  test("a denial names the shared setting that would change", async () => {
+    const keepalive = attached("ClientTrafficPolicy", "red/own", ["Gateway", "tls"], { tcpKeepalive: { probes: 3 } });
+    const secured = ["red", "blue"].flatMap((tenant) => [
+      gatewayOf(`${tenant}/tls`, httpListener("https", 443, { ...tls, hostname: `${tenant}.example.com` })),
+      object("HTTPRoute", `${tenant}/app`, { parentRefs: [{ name: "tls" }], rules: [ruleFor("/")] }),
+    ]);
+    expect((await refusals([guardrail(), ...secured], keepalive)).text).toMatch(/PW618.* in socket_options/);
+  });
+
+  test("advice shows a tenant the platform's filter on its route, and the fault in a route that it adds", async () => {
+    const cluster = await (started ??= startCluster({ red: 9001, blue: 9002, auth: 9003 }));
+    const said = async (policy) => (await cluster.as().apply(policy))[0].findings.map(explain).join("\n");
+    cluster.reset(guarded);
+    const unbuffered = filterConfig("ext_authz.v3.ExtAuthzPerRoute", {
+      check_settings: { disable_request_body_buffering: true },
+    });
+    expect(
+      await said(onOwnHost("/routes/0/typed_per_filter_config/envoy.filters.http.ext_authz", unbuffered)),
+    ).toContain('own name, "envoy.filters.http.ext_authz/securitypolicy/platform/platform-auth"');
+    const page = { ...maintenance("/"), direct_response: { status: 503, body: { inline_string: body.inline } } };
+    expect(await said(onOwnHost("/routes/0", page))).toContain("the body has 6000 bytes");
   });
 
   test("the platform is told when a tenant's listener keeps its own from being served", async () => {

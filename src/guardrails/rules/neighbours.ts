@@ -87,34 +87,40 @@ function harmsOfPatches(simulation: Simulation, newcomer: Newcomer, context: Con
   );
 }
 
-const wordings: Readonly<Record<Harm["kind"], (host: string, routes: string, namespace: string) => [string, string]>> =
-  {
-    takes: (host, _routes, namespace) => [
-      `it takes requests for ${host}, which another namespace serves${host.startsWith("*.") ? " in part" : ""}`,
-      `use a host name of your own, or have that namespace set ${apiGroup}/${shareAnnotation}: ${namespace} on its route`,
-    ],
-    drops: (_host, routes) => [
-      `it leaves ${routes} unreachable`,
-      "use a host name and a port that do not conflict with theirs",
-    ],
-    bridges: (_host, routes) => [
-      `it changes whether gRPC-Web requests to ${routes} are turned into gRPC, which Envoy Gateway does for a whole listener that has a GRPCRoute`,
-      "use a port of your own, or ask the cluster's operator to turn that on for all with a GRPCRoute on this port",
-    ],
-    alters: (_host, routes) => [
-      `it changes the behaviour of ${routes}`,
-      "keep to settings of your own routes; those of a shared listener are for the cluster's operator to change",
-    ],
-  };
+const wordings: Readonly<
+  Record<Exclude<Harm["kind"], "alters">, (host: string, routes: string, namespace: string) => [string, string]>
+> = {
+  takes: (host, _routes, namespace) => [
+    `it takes requests for ${host}, which another namespace serves${host.startsWith("*.") ? " in part" : ""}`,
+    `use a host name of your own, or have that namespace set ${apiGroup}/${shareAnnotation}: ${namespace} on its route`,
+  ],
+  drops: (_host, routes) => [
+    `it leaves ${routes} unreachable`,
+    "use a host name and a port that do not conflict with theirs",
+  ],
+  bridges: (_host, routes) => [
+    `it changes whether gRPC-Web requests to ${routes} are turned into gRPC, which Envoy Gateway does for a whole listener that has a GRPCRoute`,
+    "use a port of your own, or ask the cluster's operator to turn that on for all with a GRPCRoute on this port",
+  ],
+};
 
 /** Names only, since the values may be the neighbour's. */
-function whatDiffers(shift: Shift, { before, after }: Simulation, redactor: Redactor): string {
-  const names = effectsOf(shift, { before: before.config, after: after.config })
-    .flatMap(({ fields, filter, protection }) => fields ?? filter ?? protection ?? [])
+const whatDiffers = (shift: Shift, { before, after }: Simulation, redactor: Redactor): string[] =>
+  effectsOf(shift, { before: before.config, after: after.config })
+    .flatMap(({ fields, filter, protection }) => fields?.() ?? filter ?? protection ?? [])
     .filter((name) => redactor.mayNameFilter(name));
-  const isOverlap = names.includes("alpn_protocols");
-  const why = isOverlap ? " (Envoy Gateway turns HTTP/2 off where certificates or host names overlap)" : "";
-  return names.length > 0 ? `, in ${listed([...new Set(names)], 3)}${why}` : "";
+
+function alteration(routes: string, settings: readonly string[]): [string, string] {
+  const cause = `it changes the behaviour of ${routes}${settings.length > 0 ? `, in ${listed([...new Set(settings)], 3)}` : ""}`;
+  return settings.includes("alpn_protocols")
+    ? [
+        `${cause}: Envoy Gateway turns HTTP/2 off where certificates or host names overlap`,
+        "use a certificate and a host name that cover no name of theirs",
+      ]
+    : [
+        cause,
+        "keep to settings of your own routes; those of a shared listener are for the cluster's operator to change",
+      ];
 }
 
 function neighbourViolations({ simulation, redactor }: Simulated, spec: Spec, context: Context): Violation[] {
@@ -143,13 +149,16 @@ function neighbourViolations({ simulation, redactor }: Simulated, spec: Spec, co
     // The author wrote the name, unless a wildcard of theirs takes the other's.
     const isWritten = first.shift.after?.scope.domains.includes(first.shift.site.name) === true;
     const host = isWritten ? first.shift.site.name : "a host";
-    const [cause, fix] = wordings[first.kind](host, routes.text(), namespace);
+    const [cause, fix] =
+      first.kind === "alters"
+        ? alteration(routes.text(), whatDiffers(first.shift, simulation, redactor))
+        : wordings[first.kind](host, routes.text(), namespace);
     const isRedirected = first.shift.before?.action.kind === "redirect" && first.kind === "takes";
     return {
       ...harming,
       identity: keyOf(first),
       ...locationOf(step, simulation),
-      cause: first.kind === "alters" ? cause + whatDiffers(first.shift, simulation, redactor) : cause,
+      cause,
       // Nobody has to keep a GRPCRoute for the others' sake.
       excuse: first.kind === "bridges" && !bridgesGrpcWeb(first.shift) ? ("side-effect" as const) : undefined,
       fix: context.change.after

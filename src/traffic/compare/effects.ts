@@ -1,5 +1,5 @@
 import { equal, type JsonObject } from "../../lib/json.js";
-import { changedLeaves } from "../../lib/leaves.js";
+import { changedLeaves, type Leaf } from "../../lib/leaves.js";
 import { listed } from "../../lib/text.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { backendsOf, backendsText } from "../table/backends.js";
@@ -37,7 +37,7 @@ export interface Effect {
   /** The family of a filter that requests now pass, or no longer do. */
   readonly filter?: string;
   /** The Envoy fields that differ, without their values. */
-  readonly fields?: readonly string[];
+  readonly fields?: () => string[];
 }
 
 interface Configs {
@@ -99,12 +99,17 @@ function protectionEffects(before: EffectiveRoute, after: EffectiveRoute): Effec
   return [...lost, ...changed, ...gained];
 }
 
+/** A change inside a list goes by the list's name. */
+function fieldAt(leaf: Leaf): string | [] {
+  const item = leaf.findIndex((step) => typeof step !== "string");
+  const field = leaf.at(item < 0 ? -1 : item - 1);
+  return typeof field === "string" ? field : [];
+}
+
 function settingEffect(layer: string, before: JsonObject = {}, after: JsonObject = {}): Effect[] {
   const changes = settingChanges(before, after);
   if (changes.length === 0) return [];
-  const fields = changedLeaves(before, after).flatMap(
-    (leaf) => leaf.findLast((step) => typeof step === "string") ?? [],
-  );
+  const fields = (): string[] => changedLeaves(before, after).flatMap(fieldAt);
   return [{ kind: "setting", text: `get other settings of ${layer}: ${listed(changes, 3)}`, fields }];
 }
 
