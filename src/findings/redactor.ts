@@ -1,4 +1,5 @@
-import { isObject, stringAt, toPointer, type Json, type JsonObject } from "../lib/json.js";
+import { isObject, objectAt, stringAt, toPointer, type Json, type JsonObject } from "../lib/json.js";
+import { memoised } from "../lib/memo.js";
 import { clip, quoted, shown, sortOf } from "../lib/text.js";
 import { isApplied } from "../patch/replay.js";
 import { submittedSteps, type Simulation } from "../patch/simulation.js";
@@ -20,6 +21,20 @@ const privateFields =
   /^(inline_string|inline_bytes|raw_value|initial_metadata|context_extensions|request_headers_to_add|headers_to_add)$/;
 
 export const isPrivateField = (name: string): boolean => privateFields.test(name);
+
+/** Config is immutable, so these are known again by identity for as long as nothing else edits them. */
+const insertedBy = memoised(
+  (simulation: Simulation): ReadonlySet<Json | undefined> =>
+    new Set(
+      submittedSteps(simulation)
+        .filter(isApplied)
+        .flatMap(({ patch, outcome: { touches, after } }) =>
+          touches
+            .filter(({ effect }) => effect === "insert" && isObject(patch.value))
+            .map(({ address }) => objectAt(resolve(after, address)) ?? {}),
+        ),
+    ),
+);
 
 /**
  * Words config for the author of a change. The namespace of a Gateway sees all of it; any other sees its own elements
@@ -55,21 +70,12 @@ export class Redactor {
     return (owner !== undefined || type !== "Cluster" || hasParts(name)) && this.mayName(name, owner);
   }
 
-  /** Whether the spot is in a named item that the submitted policy spells out. Config is immutable, so identity shows that. */
+  /** Whether the spot is in a named item that the submitted policy spells out. */
   private isSubmitted({ type, name, address }: Spot): boolean {
-    const final = this.simulation.after.config.get(type, name);
-    return submittedSteps(this.simulation)
-      .filter(isApplied)
-      .some(
-        ({ patch, outcome }) =>
-          isObject(patch.value) &&
-          outcome.touches.some(({ effect, address: written }) => {
-            const item = effect === "insert" && written.length <= address.length && resolve(outcome.after, written);
-            return (
-              item === resolve(final, address.slice(0, written.length)) && isObject(item) && item.name !== undefined
-            );
-          }),
-      );
+    const inserted = insertedBy(this.simulation);
+    const isInserted = (element: { address: Address }): boolean =>
+      inserted.has(resolve(this.simulation.after.config.get(type, name), element.address));
+    return inserted.size > 0 && elementsOf(address).some(isInserted);
   }
 
   /** The innermost element with an owner decides: a route is its own namespace's, whoever owns the virtual host. */

@@ -41,7 +41,7 @@ export interface Simulation {
 }
 
 export const submittedRun = ({ after, submitted }: Simulation): Run | undefined =>
-  after.runs.findLast((run) => run.policy === submitted);
+  submitted && after.runs.findLast((run) => run.policy === submitted);
 
 export const submittedSteps = (simulation: Simulation): readonly Step[] => submittedRun(simulation)?.steps ?? [];
 
