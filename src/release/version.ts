@@ -31,3 +31,10 @@ export const inRange = (version: string, { since, before }: VersionRange): boole
 /** Of a non-empty list in ascending order, the newest that is no newer than `version`'s minor, or else the oldest. */
 export const nearest = <T>(known: readonly [T, ...T[]], versionOf: (item: T) => string, version: string): T =>
   known.findLast((item) => compareVersions(versionOf(item), minorOf(version)) <= 0) ?? known[0];
+
+/** What `envoy --version` prints, such as `6eb0d2d9/1.39.3-contrib/Clean/RELEASE/BoringSSL`. */
+export function printedBuild(printed: string): { commit: string; version: string; labels: string[]; tls: string } {
+  const [commit = "", labelled = "", , , tls = ""] = printed.split("/");
+  const [version = "", ...labels] = labelled.split("-");
+  return { commit, version, labels, tls };
+}

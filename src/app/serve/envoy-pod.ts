@@ -9,7 +9,7 @@ import { portForward } from "../../adapters/proxies/port-forward.js";
 import { commonestEnvoyVersion } from "../../adapters/proxies/versions.js";
 import { sleep } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
-import { minorOf } from "../../release/version.js";
+import { minorOf, printedBuild } from "../../release/version.js";
 import type { Sources } from "../sources.js";
 import { EnvoyFollower } from "./envoy-follower.js";
 import type { ServeFlags } from "./settings.js";
@@ -66,7 +66,7 @@ export function watchEnvoyPod(name: string, sources: Sources, flags: ServeFlags,
     sources: { ...sources, world: (waitUntil) => Object.assign(sources.world(waitUntil), { envoy }) },
     isReady: () => envoy.identity.kind === "found",
     isSkewed() {
-      const own = envoy.identity.kind === "found" ? versionIn(envoy.identity.build.split("/")[1]) : undefined;
+      const own = envoy.identity.kind === "found" ? versionIn(printedBuild(envoy.identity.build).version) : undefined;
       return own !== undefined && wanted !== undefined && minorOf(own) !== minorOf(wanted);
     },
     close() {

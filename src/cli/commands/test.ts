@@ -15,7 +15,7 @@ import { proxyImageOf } from "../../kube/proxy-settings.js";
 import { deadline } from "../../lib/deadline.js";
 import { counted, oneLine, quoted } from "../../lib/text.js";
 import { buildOf } from "../../release/choose-build.js";
-import { minorOf } from "../../release/version.js";
+import { minorOf, printedBuild } from "../../release/version.js";
 import { gradeAll } from "../../review/grade.js";
 import { faultFacts } from "../../review/guardrail-review.js";
 import type { World } from "../../review/ports.js";
@@ -75,7 +75,7 @@ async function noteOtherEnvoy(sources: Sources, file: string): Promise<void> {
   const { envoy, release, objects, controller } = sources.world();
   const identity = await envoy?.identify(deadline());
   if (identity?.kind !== "found") return;
-  const own = minorOf(identity.build.split("/")[1] ?? "");
+  const own = minorOf(printedBuild(identity.build).version);
   const other = sources
     .gateways()
     .map((gateway) => buildOf(release, { image: proxyImageOf(gateway, objects, controller) }).version)

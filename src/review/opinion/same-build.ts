@@ -2,7 +2,7 @@ import type { Simulated } from "../../checks/impact.js";
 import { objectAt, stringAt } from "../../lib/json.js";
 import { isNewerThanKnown } from "../../release/build.js";
 import { reportedVersion } from "../../release/choose-build.js";
-import { minorOf } from "../../release/version.js";
+import { minorOf, printedBuild } from "../../release/version.js";
 
 /**
  * Why the Envoy that printed `printed` cannot speak for the gateway's proxies, if it cannot. Stock builds of one minor
@@ -10,8 +10,7 @@ import { minorOf } from "../../release/version.js";
  */
 export function buildMismatch(printed: string, { simulation, live }: Simulated): string | undefined {
   const { build, bootstrap } = simulation;
-  const [commit, fullVersion = "", , , tls] = printed.split("/");
-  const [version = "", ...labels] = fullVersion.split("-");
+  const { commit, version, labels, tls } = printedBuild(printed);
   const running = [build.version, ...live.proxies.flatMap(({ dump }) => reportedVersion(dump.bootstrap) ?? [])];
   const other = running.find((each) => each !== minorOf(version));
   if (other) return `it is version ${version}, and the gateway's proxies run ${other}`;
