@@ -6,16 +6,25 @@ const kinds: Disagreement[] = ["false denial", "missed refusal", "different conf
 
 const failsOnlyInEnvoy = ({ outcome }: Result) => outcome.kind !== "applied" && outcome.kind !== "gateway-rejects";
 
-/** Not denied, and Envoy's reason is a module or a path, or else the content of a file or variable that the patch names. */
-const dependsOnProxyFiles = ({ answer, outcome, policy, findings }: Result) =>
-  answer === "unverified" &&
-  outcome.kind === "envoy-rejects" &&
-  (/\/scratch\b|Failed to load dynamic module|Remote module not cached|Wasm|Invalid path|Environment variable/.test(
-    outcome.reason,
-  ) ||
-    (!/module sources|DataSource case/.test(outcome.reason) &&
-      /"(filename|environment_variable)":/.test(JSON.stringify(policy)) &&
-      findings.some((finding) => /PW83[01].*(can open|environment has)/.test(finding))));
+/** Envoy's reason is a module or a path. */
+const lacksFile =
+  /\/scratch\b|Failed to load dynamic module|Remote module not cached|Wasm|Invalid path|Environment variable/;
+
+/** Envoy fails on the content of a file or variable that the patch names, and would load the right one. */
+function failsOnContent({ outcome, policy, findings }: Result) {
+  const patches = JSON.stringify(policy);
+  const isNamed = findings.some((finding) => /PW830|PW831.*(environment has|depends on the proxy)/.test(finding));
+  if (outcome.kind === "envoy-stalls") return isNamed && patches.includes("ProcessRateLimitFilter");
+  if (outcome.kind === "envoy-crashes") return isNamed && outcome.reason.includes("Illegal Zstd dictionary");
+  if (outcome.kind !== "envoy-rejects" || /module sources|DataSource case/.test(outcome.reason)) return false;
+  if (outcome.reason.includes("Unable to parse proto descriptor") && patches.includes('"proto_descriptor":'))
+    return true;
+  return isNamed && /"(filename|environment_variable)":/.test(patches);
+}
+
+const dependsOnProxyFiles = (result: Result) =>
+  result.answer === "unverified" &&
+  ((result.outcome.kind === "envoy-rejects" && lacksFile.test(result.outcome.reason)) || failsOnContent(result));
 
 const share = (part: number, whole: number) => `${part} (${whole === 0 ? "0.0" : ((100 * part) / whole).toFixed(1)}%)`;
 

@@ -61,7 +61,12 @@ export class Relay {
     this.#waiting.get(responseNonce)?.();
     this.#waiting.delete(responseNonce);
     const type = sendOrder.find((type) => resourceTypeUrl(type) === typeUrl);
-    if (!type) return;
+    if (!type) {
+      // The controller answers a first request for every resource of a type, such as route scopes, although it has none.
+      const isForAll = !responseNonce && resourceNamesSubscribe.length + resourceNamesUnsubscribe.length === 0;
+      if (isForAll) this.#stream.write({ typeUrl, nonce: String(++this.#nonce) });
+      return;
+    }
     for (const name of resourceNamesUnsubscribe) this.#wanted.delete(keyOf({ type, name }));
     for (const name of resourceNamesSubscribe) {
       this.#wanted.add(keyOf({ type, name }));
