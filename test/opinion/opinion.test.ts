@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { loadRelease } from "../../src/adapters/files/releases.js";
 import { Redactor } from "../../src/findings/redactor.js";
 import { asker } from "../../src/review/opinion/ask.js";
+import { decoys } from "../../src/review/opinion/decoys.js";
 import { redactedText } from "../../src/review/opinion/redaction.js";
 import { substitutes } from "../../src/review/opinion/substitutes.js";
 import { Snapshot } from "../../src/xds/snapshot.js";
@@ -96,6 +97,25 @@ describe("a refusal", () => {
   test("is only a warning when Envoy does not say whether it is new", async () => {
     const envoy = fakeEnvoy((text) => (text.includes("7s") ? "no" : { kind: "unavailable", reason: "late" }));
     expect(await verdictOn(policy(timeout()), envoy)).toMatchObject({ allowed: true, codes: ["PW841"] });
+  });
+});
+
+describe("beside a module", () => {
+  const module = addFilter("dynamic_modules.v3.DynamicModuleFilter", { dynamic_module_config: { name: "a" } });
+  const onModule = (answer) => fakeEnvoy((text) => (text.includes("DynamicModuleFilter") ? answer : undefined));
+
+  test("a fault that Envoy meets before the decoy is denied", async () => {
+    const { said } = await verdictOn(policy([timeout(), module]), onModule("not in this place"));
+    expect(said[0]).toMatchObject({ code: "PW240", severity: "error", place: "spec.jsonPatches[1]" });
+  });
+
+  test.each([
+    ["loads", undefined],
+    ["does not find the decoy", "libpatchwarden-stand-in.so not found"],
+    ["crashes", { kind: "aborted", text: "no", isSegfault: false }],
+    ["is late", { kind: "unavailable", reason: "late" }],
+  ])("it stays unverified when Envoy %s", async (_, answer) => {
+    expect(await verdictOn(policy(module), onModule(answer))).toMatchObject({ allowed: true, codes: ["PW831"] });
   });
 });
 
@@ -207,8 +227,34 @@ describe("what is sent", () => {
   test.each([
     ["Lua", addFilter("lua.v3.Lua", { inline_code: "-- canary", source_codes: { a: lua, b: file } })],
     ["Lua in a TypedStruct", struct("envoy.extensions.filters.http.lua.v3.Lua", { defaultSourceCode: lua })],
-    ["Wasm", addFilter("wasm.v3.Wasm", { config: { name: "canary", vm_config: { code: { local: file } } } })],
+    ["Wasm", addFilter("wasm.v3.Wasm", { config: { name: "a", vm_config: { code: { local: file } } } })],
     ["a module", addFilter("dynamic_modules.v3.DynamicModuleFilter", { dynamic_module_config: { name: "canary" } })],
+    [
+      "a module's file",
+      addFilter("dynamic_modules.v3.DynamicModuleFilter", { dynamic_module_config: { module: { local: file } } }),
+    ],
+    [
+      "a remote module",
+      addFilter("dynamic_modules.v3.DynamicModuleFilter", {
+        dynamic_module_config: {
+          module: {
+            remote: { http_uri: { uri: "http://canary/", cluster: "canary", timeout: "1s" }, sha256: "canary" },
+          },
+        },
+      }),
+    ],
+    [
+      "Google's client",
+      addFilter("ext_authz.v3.ExtAuthz", { grpc_service: { google_grpc: { target_uri: "canary", stat_prefix: "a" } } }),
+    ],
+    [
+      "a served folder",
+      addFilter("file_server.v3.FileServerConfig", {
+        manager_config: { thread_pool: {} },
+        path_mappings: [{ request_path_prefix: "/", file_path_prefix: "/canary" }],
+        directory_behaviors: [{ default_file: "canary" }],
+      }),
+    ],
     ["a log file", log({ path: "/canary" })],
     [
       "a file in a format",
@@ -240,15 +286,15 @@ describe("what is sent", () => {
   ])("holds nothing of %s", async (_, operation) => {
     const envoy = fakeEnvoy();
     await verdictOn(policy(operation), envoy);
-    expect(envoy.asked).toHaveLength(1);
-    expect(envoy.asked[0]).not.toContain("canary");
+    expect(envoy.asked).not.toEqual([]);
+    expect(envoy.asked.join()).not.toContain("canary");
   });
 
-  test("each substitute is for a field of the newest schema", () => {
+  test("each substitute and decoy is for a field of the newest schema", () => {
     const { schema } = loadRelease("v1.10.0");
     const fields = schema.messageNames().flatMap((name) => schema.message(name).fields);
     const keys = new Set(fields.flatMap(({ name, parent }) => [name, `${parent.name}.${name}`]));
-    expect(Object.keys(substitutes).filter((key) => !keys.has(key))).toEqual([]);
+    expect(Object.keys({ ...substitutes, ...decoys }).filter((key) => !keys.has(key))).toEqual([]);
   });
 });
 

@@ -13,7 +13,8 @@ import { minorOf, minorsBetween } from "../../release/version.js";
 import type { RealEnvoy } from "../ports.js";
 import { asker, type Ask } from "./ask.js";
 import { opinionCodes } from "./codes.js";
-import { questionOn, type Question, type Subject } from "./question.js";
+import { overlookingDecoys } from "./decoys.js";
+import { put, questionOn, type Question, type Subject } from "./question.js";
 import { noOpinion, refusalFact } from "./report.js";
 import { buildMismatch } from "./same-build.js";
 import { Search, type Refusal } from "./search.js";
@@ -106,14 +107,17 @@ async function opinionOn(
   ask: Ask,
 ): Promise<Opinion> {
   const { simulation, gateway } = impact;
-  const question = questionOn(subjects, simulation.after.config, simulation);
-  if (question.sent.length === 0) return {};
-  const answer = await ask(question.bootstrap);
-  if (answer.kind === "unavailable") return { fact: noOpinion(answer.reason, impact) };
-  if (answer.kind === "loads") return { revised: revisedBy(question, impact) };
+  const plain = questionOn(subjects, simulation.after.config, simulation);
+  const first = await put(plain, ask);
+  if (first.kind === "unavailable") return { fact: noOpinion(first.reason, impact) };
+  const withDecoys = first.kind === "loads" && plain.hasDecoys;
+  const question = withDecoys ? questionOn(subjects, simulation.after.config, simulation, { withDecoys }) : plain;
+  const askAgain = withDecoys ? overlookingDecoys(ask) : ask;
+  const answer = withDecoys ? await put(question, askAgain) : first;
+  if (answer.kind === "loads" || answer.kind === "unavailable") return { revised: revisedBy(plain, impact) };
   const own = facts.filter((fact) => fact.gateway === gateway);
   if (own.some(isRulesRefusal)) return {};
-  const refusal = await new Search(simulation, ask).narrow(subjects, question, answer);
+  const refusal = await new Search(simulation, askAgain, withDecoys).narrow(subjects, question, answer);
   const isKnown = own.some(({ code, excuse }) => code.category === "envoy" && excuse === "already-stored");
   // What another change of the same commit brings is said in the review of that one.
   const { before, settled = before.config } = simulation;

@@ -7,6 +7,8 @@ import type { Json, JsonObject, Path } from "../../lib/json.js";
 import type { Simulation } from "../../patch/simulation.js";
 import { staticNames } from "../../xds/bootstrap.js";
 import type { Snapshot } from "../../xds/snapshot.js";
+import type { EnvoyAnswer } from "../ports.js";
+import type { Ask } from "./ask.js";
 import { asCluster, asListener, bootstrapAround } from "./bootstrap.js";
 import { pathAsSent, selectionOf } from "./selection.js";
 import { withStandIns, type Sendable, type StandInOptions } from "./stand-ins.js";
@@ -27,7 +29,12 @@ export interface Question {
   /** In JSON. */
   readonly bootstrap: string;
   readonly sent: readonly Sent[];
+  /** Whether there is a decoy for something that was withheld. */
+  readonly hasDecoys: boolean;
 }
+
+export const put = async ({ sent, bootstrap }: Question, ask: Ask): Promise<EnvoyAnswer> =>
+  sent.length === 0 ? { kind: "loads", build: "" } : ask(bootstrap);
 
 const overlaps = (a: Path, b: Path): boolean => a.every((key, depth) => depth >= b.length || key === b[depth]);
 
@@ -57,10 +64,10 @@ export function questionOn(
   subjects: readonly Subject[],
   config: Snapshot,
   simulation: Simulation,
-  skips?: StandInOptions["skips"],
+  manner: Pick<StandInOptions, "skips" | "withDecoys"> = {},
 ): Question {
   const { schema, build, bootstrap } = simulation;
-  const shared = { schema, stock: build.stock };
+  const shared = { schema, build };
   const harmless = (node: JsonObject, type: string): Sendable => withStandIns(node, schema.message(type), shared);
 
   const secrets = new Map<string, JsonObject>();
@@ -72,6 +79,7 @@ export function questionOn(
     return isObject(node);
   };
 
+  let hasDecoys = false;
   const sent = subjects.flatMap((subject): Sent[] => {
     if (!loadsAsStatic(subject, simulation)) return [];
     const { type, name, resource, other } = subject;
@@ -82,8 +90,9 @@ export function questionOn(
           ({ code }) => code === "PW861",
         );
     const hidden = new Set(needsBootstrap.map(({ path }) => toPointer(path)));
-    const options = { ...shared, selection, hidden, skips, addSecret };
-    const { node, unsettled } = withStandIns(resource, schema.resource(type), options);
+    const options = { ...shared, ...manner, selection, hidden, addSecret };
+    const { node, unsettled, hasDecoy } = withStandIns(resource, schema.resource(type), options);
+    hasDecoys ||= hasDecoy;
     const settles = (path: Path): boolean => {
       const place = pathAsSent(resource, path, selection);
       return place !== undefined && !unsettled.some((other) => overlaps(place, other));
@@ -97,5 +106,5 @@ export function questionOn(
     secrets: [...secrets.values()],
   };
   const needed = clustersNamedBy(sent, config, simulation);
-  return { sent, bootstrap: JSON.stringify(bootstrapAround(resources, needed, bootstrap, harmless)) };
+  return { sent, hasDecoys, bootstrap: JSON.stringify(bootstrapAround(resources, needed, bootstrap, harmless)) };
 }

@@ -7,7 +7,7 @@ import { submittedSteps, type Simulation } from "../../patch/simulation.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import type { EnvoyAnswer } from "../ports.js";
 import type { Ask } from "./ask.js";
-import { questionOn, type Question, type Subject } from "./question.js";
+import { put, questionOn, type Question, type Subject } from "./question.js";
 import type { StandInOptions } from "./stand-ins.js";
 
 type Failure = Extract<EnvoyAnswer, { text: string }>;
@@ -46,16 +46,15 @@ export class Search {
   constructor(
     private readonly simulation: Simulation,
     private readonly ask: Ask,
+    private readonly withDecoys: boolean,
   ) {}
 
   async #put(subjects: readonly Subject[], config: Snapshot, skips?: StandInOptions["skips"]) {
-    const question = questionOn(subjects, config, this.simulation, skips);
+    const question = questionOn(subjects, config, this.simulation, { skips, withDecoys: this.withDecoys });
     const answer: EnvoyAnswer =
-      question.sent.length === 0
-        ? { kind: "loads", build: "" }
-        : this.#runs++ < mostRuns
-          ? await this.ask(question.bootstrap)
-          : { kind: "unavailable", reason: "it was asked too often" };
+      question.sent.length === 0 || this.#runs++ < mostRuns
+        ? await put(question, this.ask)
+        : { kind: "unavailable", reason: "it was asked too often" };
     return { question, answer };
   }
 
@@ -109,7 +108,7 @@ export class Search {
 
   #skipsPartsOf(subjects: readonly Subject[], config: Snapshot): () => (part: Json) => boolean {
     const parts: Json[] = [];
-    questionOn(subjects, config, this.simulation, (part) => parts.push(part) < 0);
+    questionOn(subjects, config, this.simulation, { skips: (part) => parts.push(part) < 0 });
     return () => alreadyStored(parts, canonicalText);
   }
 

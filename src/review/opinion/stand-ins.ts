@@ -2,17 +2,22 @@ import type { DescField, DescMessage } from "@bufbuild/protobuf";
 import { unlimited } from "../../lib/budget.js";
 import { child, isList, isObject, objectAt, setMember, stringAt, toPointer, without } from "../../lib/json.js";
 import type { Json, JsonList, JsonObject, Path } from "../../lib/json.js";
-import type { StockBuild } from "../../release/build.js";
+import { standIn } from "../../lib/stand-in.js";
+import { lacksType, type Build } from "../../release/build.js";
 import { payloadOf, payloadType } from "../../xds/payload.js";
+import { typeUrl } from "../../xds/resource.js";
 import { fieldOf, type Schema } from "../../xds/schema.js";
 import { nestedType } from "../../xds/walk.js";
 import { anyType, hasOwnJsonForm } from "../../xds/well-known.js";
+import { decoyFor } from "./decoys.js";
 import type { Selection } from "./selection.js";
 import { leftOut, readsFiles, silentServer, substituteFor, withheld } from "./substitutes.js";
 
 export interface StandInOptions {
   readonly schema: Schema;
-  readonly stock: StockBuild;
+  readonly build: Build;
+  /** Sends a decoy, where there is one, for what would be withheld. */
+  readonly withDecoys?: boolean;
   readonly selection?: Selection;
   /** The pointers of further values to withhold. */
   readonly hidden?: ReadonlySet<string>;
@@ -27,6 +32,8 @@ export interface Sendable {
   readonly node?: JsonObject;
   /** The places that Envoy does not get as they are, or does not act on at load. */
   readonly unsettled: readonly Path[];
+  /** Whether there is a decoy for something in it. */
+  readonly hasDecoy: boolean;
 }
 
 /** The fields whose value, item or entry can go without making the rest faulty. */
@@ -55,6 +62,7 @@ type Result<T extends Json = Json> = T | typeof withheld;
 
 class Rewrite {
   readonly unsettled: Path[] = [];
+  hasDecoy = false;
   readonly #path: (string | number)[] = [];
   #serial = 0;
 
@@ -91,7 +99,7 @@ class Rewrite {
   }
 
   #field(value: Json, field: DescField): Result | typeof leftOut {
-    const isAbsent = this.options.stock.absentMembers.has(`${field.parent.typeName}.${field.name}`);
+    const isAbsent = this.options.build.stock.absentMembers.has(`${field.parent.typeName}.${field.name}`);
     if (isAbsent || (field.parent.name === "Listener" && socketFields.has(field.name))) this.#unsettle();
     if (field.fieldKind === "list") return isList(value) ? this.#list(value, field) : withheld;
     if (field.fieldKind !== "map") return this.#part(value, field);
@@ -131,14 +139,27 @@ class Rewrite {
     const result = substitute ? substitute(value, () => this.#serial++) : value;
     if (result !== value) {
       this.#unsettle();
-      return result;
+      return result === withheld ? this.#decoy(decoyFor(value, field)) : result;
     }
     if (field.enum) return this.#enumValue(value, field);
     const nested = nestedType(field);
     if (!nested) return value;
     if (!isObject(value)) return withheld;
     if (nested.name === "SdsSecretConfig") return this.#secretReference(value, field, nested);
+    if (nested.name === "GrpcService" && value.google_grpc) return this.#googleClient(value);
     return this.message(nested.name === "ConfigSource" ? this.#source(value, field) : value, nested);
+  }
+
+  #decoy<T extends Json>(decoy: T | undefined): Result<T> {
+    if (decoy === undefined) return withheld;
+    this.hasDecoy = true;
+    return this.options.withDecoys ? decoy : withheld;
+  }
+
+  /** Google's client reads credentials from files and connects by itself. Envoy's own asks other things of the metadata. */
+  #googleClient({ timeout }: JsonObject): JsonObject {
+    this.#unsettle();
+    return { envoy_grpc: { cluster_name: standIn }, ...(timeout && { timeout }) };
   }
 
   /** Validate mode asks no server, and a static cluster that is built before ADS is there crashes it by using ADS. */
@@ -154,7 +175,7 @@ class Rewrite {
   /** Over xDS a value that Envoy lacks arrives as its number. */
   #enumValue(value: Json, { enum: type }: DescField): Json {
     const known = type?.values.find(({ name }) => name === value);
-    if (!known || !this.options.stock.absentMembers.has(`${type?.typeName}.${known.name}`)) return value;
+    if (!known || !this.options.build.stock.absentMembers.has(`${type?.typeName}.${known.name}`)) return value;
     this.#unsettle();
     return known.number;
   }
@@ -174,15 +195,18 @@ class Rewrite {
   }
 
   #any(any: JsonObject): Result<JsonObject> {
-    const { schema, stock } = this.options;
+    const { schema, build } = this.options;
     const payload = payloadOf(any, schema, unlimited());
     if (!payload) {
       const isBare = Object.keys(any).length === 0 || ("type_url" in any && !any.value);
       return isBare && !readsFiles(payloadType(any)) ? any : withheld;
     }
     const { message, body, dropped } = payload;
+    // Envoy finds an extension by the type that a TypedStruct names, without knowing that type.
+    if (lacksType(build, message))
+      return this.#decoy({ "@type": typeUrl("xds.type.v3.TypedStruct"), type_url: typeUrl(message.typeName) });
     // Envoy's JSON parser needs each type, whereas over xDS it passes over one that it does not unpack.
-    if (!body || dropped.length > 0 || stock.unlinkedFiles.has(message.file.proto.name)) return withheld;
+    if (!body || dropped.length > 0 || build.stock.unlinkedFiles.has(message.file.proto.name)) return withheld;
     if (readsFiles(message.typeName)) return withheld;
     // Envoy converts a Struct to whatever type it wants.
     if (hasOwnJsonForm(message)) return ["Any", "Struct"].includes(message.name) ? withheld : any;
@@ -196,5 +220,6 @@ class Rewrite {
 export function withStandIns(node: JsonObject, message: DescMessage, options: StandInOptions): Sendable {
   const rewrite = new Rewrite(message, options);
   const sent = rewrite.message(node, message);
-  return sent === withheld ? { unsettled: [[]] } : { node: sent, unsettled: rewrite.unsettled };
+  const { unsettled, hasDecoy } = rewrite;
+  return sent === withheld ? { unsettled: [[]], hasDecoy } : { node: sent, unsettled, hasDecoy };
 }

@@ -65,10 +65,11 @@ const program: Substitute = (source) => {
   return mayRun ? withheld : { local: bytes?.length ? inline(standIn) : local };
 };
 
-const pipePath: Substitute = (path) =>
-  typeof path !== "string" || path.startsWith("@")
-    ? path
-    : `/${standIn}-${createHash("sha256").update(path).digest("hex").slice(0, 16)}`;
+/** For a name that Envoy does not open at load. Equal names stay equal, since that can be a fault. */
+const unopened: Substitute = (path) =>
+  `/${standIn}-${createHash("sha256").update(JSON.stringify(path)).digest("hex").slice(0, 16)}`;
+
+const pipePath: Substitute = (path, serial) => (stringAt(path)?.startsWith("@") ? path : unopened(path, serial));
 
 /** An ApiConfigSource, whose cluster is in every bootstrap that is sent. */
 export const silentServer = { api_type: "DELTA_GRPC", grpc_services: [{ envoy_grpc: { cluster_name: standIn } }] };
@@ -119,8 +120,13 @@ export const substitutes: Readonly<Record<string, Substitute>> = {
   "Config.response": filler,
   text_format_source: filler,
   crl: ifOutside(leaveOut),
-  // It reads credentials from files, and connects by itself.
-  google_grpc: withhold,
+  "FilePerTapSink.path_prefix": unopened,
+  "PathMapping.request_path_prefix": (prefix) => prefix,
+  "PathMapping.file_path_prefix": unopened,
+  "DirectoryBehavior.default_file": unopened,
+  host_env_keys: leaveOut,
+  // Envoy starts these at load, and the sandbox has no room for hundreds.
+  "ThreadPool.thread_count": (count) => Math.min(Number(count), 4),
   // Envoy asks at load whether it has NET_ADMIN.
   use_original_src_ip: leaveOut,
 
@@ -143,8 +149,7 @@ export const substitutes: Readonly<Record<string, Substitute>> = {
 };
 
 /** Any other text field with such a name is taken for a file, so that one of a later schema is not opened either. */
-const namesFile =
-  /(^|_)(c?paths?|file(name|path)?|dir(ectory)?|library|environment_variable|host_env_keys)($|_)|^proto_descriptor$/;
+const namesFile = /(^|_)(c?paths?|file(name|path)?|dir(ectory)?|library|environment_variable)($|_)|^proto_descriptor$/;
 
 /** The messages in which a path is that of a request, or of a value in one. */
 const urlPaths = new Set(
