@@ -17,7 +17,11 @@ const absentIn = memoisedWith(({ typeName, fields }: DescMessage, { absentMember
 }));
 
 /** A message as the proxy's Envoy reads it, without the fields that it does not know. Those are reported. */
-export function withoutAbsent(node: JsonObject, message: DescMessage, { build, report }: RuleContext): JsonObject {
+export function withoutAbsent(
+  node: JsonObject,
+  message: DescMessage,
+  { build, bootstrap, report }: RuleContext,
+): JsonObject {
   const { fields, values } = absentIn(message, build.stock);
   if (fields.length + values.length === 0 || isNewerThanKnown(build)) return node;
   const lacks = `Envoy ${build.version} lacks`;
@@ -25,11 +29,12 @@ export function withoutAbsent(node: JsonObject, message: DescMessage, { build, r
   for (const { field, name } of values)
     if ([child(node, field)].flat().includes(name))
       report("PW832", [field], `${lacks} the value ${name} of ${message.name}.${field}, and may refuse it`, fix);
+  const isReported = bootstrap !== undefined && build.extensions === build.stock.extensions;
   const given = fields.filter((name) => name in node);
   for (const name of given) {
     const subject = `${lacks} ${message.name}.${name}`;
     if (strictlyRead.has(message.typeName))
-      report("PW832", [name], `${subject}, and refuses a message that has it`, fix);
+      report(isReported ? "PW217" : "PW832", [name], `${subject}, and refuses a message that has it`, fix);
     else report("PW229", [name], `${subject}, and ignores it`, fix);
   }
   return given.length === 0 ? node : Object.fromEntries(Object.entries(node).filter(([name]) => !given.includes(name)));

@@ -1,9 +1,10 @@
 import type { DescField } from "@bufbuild/protobuf";
 import { fieldOf } from "../xds/schema.js";
 import { anyType } from "../xds/well-known.js";
-import { unmodelled } from "./compose.js";
+import { all, unmodelled } from "./compose.js";
 import { extensionOf, extensionTypedByName, perRouteConfig, plainAny, read, unread, type Slot } from "./lookup.js";
 import { perRouteRules } from "./rules/per-route.js";
+import { discoveredFilter } from "./stalls.js";
 import { upstreamSlots } from "./upstream/slots.js";
 
 const ignored: Slot = () => unread;
@@ -14,6 +15,11 @@ const lookedUpByRule: Slot = () => read;
 const notModelled: Slot = (value, _owner, context) => {
   unmodelled("this extension")(value, context);
   return unread;
+};
+
+const discovered: Slot = (source, _owner, context) => {
+  all(discoveredFilter, unmodelled("this extension"))(source, context);
+  return read;
 };
 
 const onRequest: Slot = () => ({ after: "a request needs it" });
@@ -27,7 +33,7 @@ export const slots: Readonly<Record<string, Slot>> = {
   "Listener.listener_filters": lookedUpByRule,
   "Listener.api_listener": ignored,
   "Listener.fcds_config": ignored,
-  config_discovery: notModelled,
+  config_discovery: discovered,
   "ConnectionBalanceConfig.extend_balance": extensionOf("envoy.network.connection_balance"),
   "listener.v3.FilterChain.filters": extensionOf("envoy.filters.network"),
   "FilterChain.transport_socket": extensionOf("envoy.transport_sockets.downstream"),

@@ -134,6 +134,18 @@ test.each([
   );
 });
 
+test.each([
+  ["text", false],
+  ["0", true],
+])("a server's secret with the OCSP response %j", async (text, allowed) => {
+  const staple = add("/tls_certificate/ocsp_staple", { inline_bytes: btoa(text) });
+  expect((await verdictOn(policy(patch("Secret", "shop/edge-tls", staple)))).allowed).toBe(allowed);
+});
+
+test("a listener without a name can never be updated", () => {
+  expect(codesOf([{ ...manager({}), name: undefined }])).toEqual(["PW213"]);
+});
+
 test("a log's token bucket never comes over ADS", () => {
   const dynamic_config = { resource_name: "a", config_source: { ads: {} } };
   const type = "access_loggers.filters.process_ratelimit.v3.ProcessRateLimitFilter";
@@ -160,9 +172,10 @@ test("a route's second subscription to a secret is doubted", async () => {
 });
 
 // Envoy refuses it over xDS, and not from the JSON files that the tables use.
-test("a tracer's field that is newer than Envoy is doubted", () => {
+test("a tracer's field that is newer than Envoy is denied, where a proxy tells its build", () => {
   const typed_config = any("envoy.config.trace.v3.OpenTelemetryConfig", { set_instrumentation_scope: true });
-  expect(codesOf([manager({ tracing: { provider: { name: "a", typed_config } } })])).toEqual(["PW832"]);
+  const config = [manager({ tracing: { provider: { name: "a", typed_config } } })];
+  expect([codesOf(config), codesOf(config, { bootstrap: undefined })]).toEqual([["PW217"], ["PW832"]]);
 });
 
 test("a field that Envoy lacks draws a warning, unless the proxy is newer", () => {
@@ -243,8 +256,8 @@ test("a fault in a new route is blamed on its operation", async () => {
   expect(text).toMatch(/^\[PW206\] spec.jsonPatches\[1\]/);
 });
 
-test("every code is in a table or in this file", () => {
-  const here = ["PW223", "PW226", "PW229", "PW256", "PW257", "PW700", "PW861"];
+test("every code is in a table, in this file or among the stalls", () => {
+  const here = ["PW223", "PW226", "PW229", "PW256", "PW257", "PW258", "PW700", "PW861"];
   const covered = new Set([...here, ...casesFor(loadRelease().envoy).flatMap(({ code }) => code ?? [])]);
   expect(covered).toEqual(new Set(Object.keys({ ...envoyCodes, ...upstreamCodes })));
 });

@@ -1,6 +1,18 @@
-import { numberAt, objectsAt, stringAt } from "../../lib/json.js";
+import { child, numberAt, objectsAt, stringAt } from "../../lib/json.js";
 import type { StockBuild } from "../../release/build.js";
-import { all, atMostOne, fault, inPackage, messages, must, repeats, strings, unless, unmodelled } from "../compose.js";
+import {
+  all,
+  atMostOne,
+  distinct,
+  fault,
+  inPackage,
+  messages,
+  must,
+  repeats,
+  strings,
+  unless,
+  unmodelled,
+} from "../compose.js";
 import { lookUp } from "../lookup.js";
 import type { Rule, Rules } from "../rule.js";
 import { ipAddress, pipe } from "../values/address.js";
@@ -86,6 +98,15 @@ const dynamicModule: Rule = (config, context) => {
   inEnvoy({ since: "1.39" }, messages("module.local", unless("filename", inline)))(config, context);
 };
 
+/** WasmConfig in source/extensions/common/wasm/plugin.cc. */
+const wasmVariables: Rule = (variables, context) => {
+  const isUnset = (name: string): boolean => child(variables.key_values, name) === undefined;
+  all(
+    distinct("host_env_keys.*"),
+    strings("host_env_keys.*", must(isUnset, "the variable is in key_values too", "keep one of them", "PW218")),
+  )(variables, context);
+};
+
 /** The config of a Wasm or dynamic module extension, whose module is named in a message that may be left out. */
 export const moduleRules = ({ extensions }: StockBuild): Rules =>
   Object.fromEntries(
@@ -131,6 +152,7 @@ export const commonRules: Rules = {
       content(luaScript),
       unmodelled("a Lua matcher"),
     ),
+    "wasm.v3.EnvironmentVariables": wasmVariables,
     "wasm.v3.PluginConfig": fault(
       "PW831",
       "Envoy refuses this unless it can load the Wasm module, and the module takes its config",

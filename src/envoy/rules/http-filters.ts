@@ -106,6 +106,12 @@ const cache = all(
   when(({ disabled }) => disabled === true, values("typed_config", notBuilt)),
 );
 
+/** A dictionary's repeat offsets are small numbers of 32 bits, and a variable cannot hold their zero bytes. */
+const binaryDictionary = strings(
+  "environment_variable",
+  fault("PW217", "a variable cannot hold a Zstandard dictionary, and Envoy crashes on anything else", "use a file"),
+);
+
 const doesNotPassThrough = (check: JsonObject): boolean => check.pass_through_mode === false;
 
 /** Filters whose loading reads protobuf descriptors or the file system, or is too new to have been studied. */
@@ -200,8 +206,14 @@ export const httpFilterRules: Rules = {
       { since: "1.40" },
       when((client) => client.auth_type !== "TLS_CLIENT_AUTH", atLeastOne("client_secret")),
     ),
-    "compression.zstd.compressor.v3.Zstd": when("dictionary", unmodelled("a dictionary")),
-    "compression.zstd.decompressor.v3.Zstd": when("dictionaries", unmodelled("a dictionary")),
+    "compression.zstd.compressor.v3.Zstd": all(
+      when("dictionary", unmodelled("a dictionary")),
+      messages("dictionary", binaryDictionary),
+    ),
+    "compression.zstd.decompressor.v3.Zstd": all(
+      when("dictionaries", unmodelled("a dictionary")),
+      messages("dictionaries.*", binaryDictionary),
+    ),
     "geoip_providers.maxmind.v3.MaxMindConfig": fault(
       "PW830",
       "Envoy refuses this unless it can open the MaxMind databases",

@@ -1,4 +1,4 @@
-import { objectAt, objectsAt, type JsonObject } from "../../lib/json.js";
+import { numberAt, objectAt, objectsAt, type JsonObject } from "../../lib/json.js";
 import { managerType } from "../../traffic/walk.js";
 import { payloadOf } from "../../xds/payload.js";
 import {
@@ -166,6 +166,18 @@ const listenerRule: Rule = (listener, context) => {
   chainMatches(listener, context);
 };
 
+const neverRemoved = fault(
+  "PW213",
+  "Envoy makes up a name for a nameless listener, so no update replaces or removes it, and each finds its address taken",
+  "keep its name",
+);
+
+/** Any number of listeners may bind port 0. */
+const nameless: Rule = (listener, context) =>
+  (numberAt(listener, "address", "socket_address", "port_value")
+    ? neverRemoved
+    : once("the listener is sent again", neverRemoved))(listener, context);
+
 export const listenerRules: Rules = inPackage("envoy.config.listener.v3", {
   Listener: all(
     listenerRule,
@@ -179,13 +191,7 @@ export const listenerRules: Rules = inPackage("envoy.config.listener.v3", {
       ),
     ),
     values("default_filter_chain.filter_chain_match", notBuilt),
-    unless(
-      "name",
-      once(
-        "the listener is sent again",
-        fault("PW213", "Envoy takes a nameless listener for a new one on the same address", "keep its name"),
-      ),
-    ),
+    unless("name", nameless),
     messages(
       "filter_chain_matcher",
       matcher({

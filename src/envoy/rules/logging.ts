@@ -43,13 +43,22 @@ function telemetryValue(check: Check<string>): Rule {
 }
 
 /** Unlike filters, loggers and tracers make their gRPC client as they load. */
-const eagerClient = when(
-  "grpc_service.envoy_grpc",
-  messages(
-    "grpc_service.initial_metadata.*",
-    strings("key", changeableHeader, notBuilt),
-    strings("value", format, freeOfCel, notBuilt),
+const eagerClient = all(
+  when(
+    "grpc_service.envoy_grpc",
+    messages(
+      "grpc_service.initial_metadata.*",
+      strings("key", changeableHeader, notBuilt),
+      strings("value", format, freeOfCel, notBuilt),
+    ),
   ),
+  when("grpc_service.google_grpc", strings("grpc_service.initial_metadata.*.value", freeOfCel)),
+);
+
+const tracerClient = all(
+  inEnvoy({ before: "1.40" }, eagerClient),
+  // Later versions load a tracer whose metadata is malformed.
+  inEnvoy({ since: "1.40" }, strings("grpc_service.initial_metadata.*.value", freeOfCel)),
 );
 
 const openTelemetryLog = all(
@@ -92,7 +101,7 @@ export const loggingRules: Rules = {
       all(atLeastOne("expression"), strings("expression", celExpression("cel_config" in filter)))(filter, context),
     "filters.process_ratelimit.v3.ProcessRateLimitFilter": all(
       atLeastOne("dynamic_config"),
-      messages("dynamic_config", notBuilt, unmodelled("a token bucket that comes over xDS")),
+      messages("dynamic_config", unmodelled("a token bucket that comes over xDS")),
       messages(
         "dynamic_config.config_source.ads",
         fault(
@@ -110,13 +119,12 @@ export const loggingRules: Rules = {
   ...inPackage("envoy.config.trace.v3", {
     DatadogConfig: strings("collector_cluster", existingCluster),
     OpenTelemetryConfig: all(
-      inEnvoy({ before: "1.40" }, eagerClient),
-      // Later versions load a tracer whose metadata is malformed.
-      inEnvoy({ since: "1.40" }, strings("grpc_service.initial_metadata.*.value", freeOfCel)),
+      tracerClient,
       atMostOne("grpc_service", "http_service", "exporter"),
       // OpenTelemetry::Driver in source/extensions/tracers/opentelemetry/opentelemetry_tracer_impl.cc.
       inEnvoy({ since: "1.40" }, atLeastOne("grpc_service", "http_service", "exporter")),
     ),
+    SkyWalkingConfig: tracerClient,
     XRayConfig: all(atLeastOne("daemon_endpoint"), xray),
     ZipkinConfig: zipkin,
   }),

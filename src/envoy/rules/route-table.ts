@@ -4,6 +4,7 @@ import { quoted } from "../../lib/text.js";
 import { eachChangedRoute, hostPath, hostsOf, routesOf } from "../../traffic/walk.js";
 import { all, existingCluster, messages, must, strings, within } from "../compose.js";
 import type { Rule, RuleContext } from "../rule.js";
+import { neverServed } from "../stalls.js";
 import { inlineBytes } from "../values/data-source.js";
 
 // Rules that read a whole route table. Given the table that it succeeds, each looks only at what is new.
@@ -89,6 +90,7 @@ export const hostDiscovery: Rule = messages(
     "use one of those",
     "PW255",
   ),
+  neverServed("virtual hosts over VHDS"),
 );
 
 const mirrors = strings("request_mirror_policies.*.cluster", existingCluster);

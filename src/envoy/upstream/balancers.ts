@@ -14,8 +14,10 @@ import {
   unless,
   when,
 } from "../compose.js";
+import { once } from "../deferred.js";
 import { extensionType } from "../lookup.js";
 import type { Rule, RuleContext, Rules } from "../rule.js";
+import { durationInRange } from "../values/duration.js";
 import { inEnvoy } from "../versions.js";
 import { typeOf } from "./cluster-types.js";
 
@@ -96,11 +98,26 @@ const weightedLocalities: Rule = (config, context) => {
   );
 };
 
-const delegatesTo = (field: string): Rule =>
-  messages(field, (list, context) => {
-    if (!chooses("cluster_provided", list, context)) return;
-    context.report("PW862", [], "Envoy may crash on cluster_provided inside another policy", "choose another policy");
-  });
+/** cluster_provided makes no balancer, and most policies that wrap another do not check for that. */
+const needsBalancer: Rule = (list, context) => {
+  if (!chooses("cluster_provided", list, context)) return;
+  context.report(
+    "PW253",
+    [],
+    "Envoy cannot use cluster_provided inside another policy, and may crash",
+    "choose another policy",
+  );
+};
+
+/** The fallback for any endpoint is made at once, and other subsets as hosts come. */
+const subsetBalancers: Rule = (config, context) =>
+  messages(
+    "subset_lb_policy",
+    config.fallback_policy === "ANY_ENDPOINT" ? needsBalancer : once("a subset is made", needsBalancer),
+  )(config, context);
+
+/** Envoy does not validate a policy, but reads this as it adds the cluster, which validate mode does not do. */
+const slowStart: Rule = strings("slow_start_config.slow_start_window", durationInRange);
 
 const legacyPolicy = (name: string, field: string, rule: Rule): Rule =>
   when(({ lb_policy }) => lb_policy === name, messages(field, rule));
@@ -159,11 +176,13 @@ export const balancerRules: Rules = {
   // source/extensions/load_balancing_policies/load_aware_locality/config.cc
   [`${policies}.load_aware_locality.v3.LoadAwareLocality`]: all(
     inEnvoy({ before: "1.40" }, fault("PW217", "load_aware_locality is not implemented", "choose another policy")),
-    inEnvoy({ since: "1.40" }, opaque("load_aware_locality")),
+    inEnvoy({ since: "1.40" }, opaque("load_aware_locality"), messages("endpoint_picking_policy", needsBalancer)),
   ),
+  [`${policies}.least_request.v3.LeastRequest`]: slowStart,
+  [`${policies}.round_robin.v3.RoundRobin`]: slowStart,
   [`${policies}.maglev.v3.Maglev`]: maglev,
   [`${policies}.ring_hash.v3.RingHash`]: ringHash,
-  [`${policies}.subset.v3.Subset`]: all(subsets, delegatesTo("subset_lb_policy")),
+  [`${policies}.subset.v3.Subset`]: all(subsets, subsetBalancers),
   [`${policies}.wrr_locality.v3.WrrLocality`]: weightedLocalities,
   [`${policies}.override_host.v3.OverrideHost`]: all(
     messages("override_host_sources.*", exactlyOne("header", "metadata")),
@@ -172,6 +191,6 @@ export const balancerRules: Rules = {
       "override_host_sources.*.header",
       must((name) => !/[\0\r\n]/.test(name), "a header name holds a line break or a NUL", "remove it"),
     ),
-    delegatesTo("fallback_policy"),
+    messages("fallback_policy", needsBalancer),
   ),
 };

@@ -46,14 +46,21 @@ export const upstreamCodes = {
     category: "envoy",
     title: "second subscription would never be answered",
     detail:
-      "A running proxy already has this route table or secret through another config source. It does not ask for it again, and with initial_fetch_timeout 0s the listener or cluster warms until the resource next changes.",
+      "A running proxy already has this route table or secret through another config source. It does not ask for it again, and with an initial_fetch_timeout of 0s, or of 20s or more, the listener or cluster warms until the resource next changes or that time is up.",
   },
   PW257: {
     severity: "warning",
     category: "envoy",
     title: "second subscription would time out",
     detail:
-      "As PW256, but with a timeout. A running proxy then uses the listener or cluster without the route table or secret, until that next changes.",
+      "As PW256, but with a short timeout. A running proxy then uses the listener or cluster without the route table or secret, until that next changes.",
+  },
+  PW258: {
+    severity: "error",
+    category: "envoy",
+    title: "waits for a resource that Envoy Gateway does not serve",
+    detail:
+      "Envoy Gateway has no filter configs, virtual hosts or endpoint collections to send over ADS. With an initial_fetch_timeout of 0s, or of 20s or more, the listener or cluster warms for ever or that long.",
   },
   PW860: {
     severity: "warning",

@@ -14,6 +14,7 @@ import {
 } from "../compose.js";
 import { once } from "../deferred.js";
 import type { Rule } from "../rule.js";
+import { neverServed } from "../stalls.js";
 import { ipAddress, parseIp, pipe, type Ip } from "../values/address.js";
 
 const isBuiltInResolver = ({ resolver_name = "envoy.ip" }: JsonObject): boolean => resolver_name === "envoy.ip";
@@ -115,7 +116,11 @@ export const discoveredEndpoints: Rule = all(
   messages(
     "endpoints.*",
     atMostOne("leds_cluster_locality_config", "lb_endpoints"),
-    messages("leds_cluster_locality_config", unmodelled("LEDS")),
+    messages(
+      "leds_cluster_locality_config",
+      unmodelled("LEDS"),
+      messages("leds_config", neverServed("endpoints over LEDS")),
+    ),
   ),
 );
 

@@ -9,6 +9,7 @@ import { walk } from "../../xds/walk.js";
 import type { ResourceFault } from "../across.js";
 import type { InspectContext } from "../inspect.js";
 import { isInert } from "../slots.js";
+import { stallOf } from "../stalls.js";
 
 /** A resource that another waits for over ADS. */
 interface Subscription {
@@ -53,6 +54,12 @@ function isShared(a: Subscription, b: Subscription): boolean {
   return equal(compared(a), compared(b));
 }
 
+const credentialFields = new Set<unknown>(["credential", "client_secret", "token_secret", "hmac_secret"]);
+
+/** The OAuth2 filter and the credential injector hold up their listener as TLS does. */
+const isFilterCredential = ({ path }: Subscription): boolean =>
+  path.includes("http_filters") && credentialFields.has(path.at(-2));
+
 const users: readonly ResourceType[] = ["Listener", "Cluster", "RouteConfiguration"];
 
 /** Those of the running proxy, which has yet to see `changes`. */
@@ -90,20 +97,20 @@ export function unansweredSubscriptions(
       const rivals = running.filter((other) => other.to === made.to && other.name === made.name);
       const isResent = changes.some((change) => change.type === made.to && change.name === made.name);
       if (!rivals[0] || isResent || rivals.some((other) => isShared(other, made))) return [];
-      const forEver = made.source.initial_fetch_timeout === "0s";
-      const effect = forEver
-        ? "warms until that changes"
+      const stall = stallOf(made.source);
+      const effect = stall
+        ? `warms ${stall}, unless that changes`
         : "waits out the timeout, then goes without it until it changes";
       const cause = `a running proxy already has the ${made.to} ${quoted(made.name)} from another config source and does not ask again, so this ${type} ${effect}`;
       const isTls = made.to === "Secret" && made.path.includes("transport_socket");
       const outage =
-        isTls && !forEver
+        isTls && !stall
           ? `running proxies will ${type === "Listener" ? "reset TLS connections" : "fail TLS to this backend"}`
           : undefined;
       const fix = `use the same source as Envoy Gateway: ${JSON.stringify(rivals[0].source)}`;
       // Of other users of secrets, some hold nothing up, and a route's has been seen to hang Envoy.
-      const isKnown = made.to === "RouteConfiguration" || isTls;
-      const code = !isKnown ? "PW862" : forEver ? "PW256" : "PW257";
+      const isKnown = made.to === "RouteConfiguration" || isTls || isFilterCredential(made);
+      const code = !isKnown ? "PW862" : stall ? "PW256" : "PW257";
       return [{ type, name, code, path: made.path, outage, cause, fix }];
     });
   });

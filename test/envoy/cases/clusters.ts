@@ -1,5 +1,5 @@
 import { any, cluster, extension, grpc, socket } from "../world.js";
-import { inEnvoy, loading, over, pairs, refused } from "./case.js";
+import { inEnvoy, loading, over, pairs, refused, taken } from "./case.js";
 
 const endpoint = (address = "127.0.0.1", more = {}) => ({ endpoint: { address: socket(address) }, ...more });
 const localities = (...endpoints) => ({ load_assignment: { cluster_name: "added", endpoints } });
@@ -15,6 +15,15 @@ const policy = (type, fields = {}) => ({
 const balanced = (...policies) => ({ load_balancing_policy: { policies } });
 const roundRobin = policy("round_robin.v3.RoundRobin");
 const provided = balanced(policy("cluster_provided.v3.ClusterProvided"));
+const overriding = ({ load_balancing_policy }) =>
+  policy("override_host.v3.OverrideHost", {
+    override_host_sources: [{ header: "a" }],
+    fallback_policy: load_balancing_policy,
+  });
+const subsetsOf = ({ load_balancing_policy }) =>
+  policy("subset.v3.Subset", { fallback_policy: "ANY_ENDPOINT", subset_lb_policy: load_balancing_policy });
+const slowStart = (slow_start_window) =>
+  cluster(balanced(policy("round_robin.v3.RoundRobin", { slow_start_config: { slow_start_window } })));
 const optionsType = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
 const options = (fields, key = optionsType) => ({
   typed_extension_protocol_options: { [key]: any(optionsType, fields) },
@@ -163,6 +172,13 @@ export const clusterCases = [
     over((fields) => cluster({ transport_socket: extension("transport_sockets.proxy_protocol.v3.ProxyProtocolUpstreamTransport", fields) }), { config: { version: "V2" } }),
     ["filter inside the PROXY protocol", "PW203", { transport_socket: extension("filters.http.cors.v3.Cors") }, { transport_socket: tls }],
   ),
+  ...pairs(
+    (wrapper) => cluster(balanced(wrapper)),
+    ["fallback that makes no balancer", "PW253", overriding(provided), overriding(balanced(roundRobin))],
+    ["subsets that make no balancer", "PW253", subsetsOf(provided), subsetsOf(balanced(roundRobin))],
+  ),
+  ...refused("endless slow start", ["PW209", "PW862"], slowStart("9999999999s")),
+  ...taken("a slow start", slowStart("60s")),
   ...loading("weights that overflow", "PW862", cluster(hosts(endpoint("::1", { load_balancing_weight: most }), endpoint()))),
   ...pairs(
     cluster,

@@ -64,6 +64,7 @@ export const telemetryCases = [
     (common) => logger("grpc.v3.HttpGrpcAccessLogConfig")({ common_config: { log_name: "a", ...common } }),
     ["CEL in a gRPC log's metadata", "PW207", metadata("%TYPED_CEL(request.path)%"), metadata("%REQ(a)%")],
   ),
+  ...pairs((value) => tracer("SkyWalkingConfig")(metadata(value)), ["CEL in SkyWalking's gRPC metadata", "PW207", "%CEL(request.path)%", "a"]),
   ...inEnvoy({ since: "1.40" }, loading("percent sign in a tracer's gRPC metadata", "PW862", tracer("OpenTelemetryConfig")(metadata("a%20b")))),
   ...pairs(
     over(tracer("OpenTelemetryConfig"), { grpc_service: grpc }),

@@ -96,7 +96,7 @@ export const tlsCases = [
   ...pairs((sni) => client({}, { sni }), ["server name with a NUL", "PW217", "a\0b", "a.example"]),
   ...pairs((more) => server({ tls_certificates: [{ ...pair(), ...more }] }), ["private key provider that is not built in", "PW203", { private_key_provider: { provider_name: "a", fallback: true } }, {}]),
   ...Object.entries({ ...pair(), private_key_provider: { provider_name: "a" } }).flatMap(([field, value]) =>
-    refused(`archive beside ${field}`, field.endsWith("provider") ? ["PW215", "PW860", "PW203"] : ["PW215", "PW860"], server({ tls_certificates: [{ pkcs12: inline("a"), [field]: value }] })),
+    refused(`archive beside ${field}`, field.endsWith("provider") ? ["PW215", "PW860", "PW203"] : ["PW215", "PW860"], server({ tls_certificates: [{ pkcs12: inline("0"), [field]: value }] })),
   ),
   ...pairs(
     client,

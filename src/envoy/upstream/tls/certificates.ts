@@ -116,6 +116,15 @@ const present = (pattern: string, what: string): Rule =>
 const opaque = (field: string, what: string): Rule =>
   messages(field, fault("PW860", `${what} is not parsed`, "try it on a test proxy first"));
 
+/** An archive and an OCSP response are each an ASN.1 sequence, whose tag is 0x30. */
+export const isNoSequence = (source: Json | undefined): boolean =>
+  isReal(source) && (inlineBytes(source)?.[0] ?? 0x30) !== 0x30;
+
+const archive: Rule = (source, context) => {
+  if (isNoSequence(source))
+    context.report("PW251", [], "this is not a PKCS #12 archive", "give the archive's bytes in inline_bytes");
+};
+
 /** Envoy finds a provider by its name, and `fallback` covers only one that exists and lacks its hardware. */
 const keyProvider: Rule = (provider, { build, report }) => {
   const name = stringAt(provider, "provider_name") ?? "";
@@ -138,6 +147,7 @@ const keyProvider: Rule = (provider, { build, report }) => {
 const certificateWith = (mismatch: Rule): Rule =>
   all(
     ...["certificate_chain", "private_key", "private_key_provider"].map((field) => atMostOne("pkcs12", field)),
+    messages("pkcs12", archive),
     opaque("pkcs12", "a PKCS #12 archive"),
     unless(
       "pkcs12",

@@ -8,7 +8,7 @@ import { deferred } from "../../deferred.js";
 import { notesOn, type InspectContext } from "../../inspect.js";
 import type { Fault } from "../../rule.js";
 import { isInert } from "../../slots.js";
-import { isReal } from "./certificates.js";
+import { isNoSequence, isReal } from "./certificates.js";
 import { trustFix } from "./contexts.js";
 import { unanchoredSettings } from "./validation.js";
 
@@ -33,7 +33,8 @@ export function secretPairings(
       walk(after, schema.resource(type), { schema, budget, previous: before }, ({ node, message, path, field }) => {
         if (message.name === "HttpConnectionManager" || isInert(field)) return false;
         if (message.name !== "UpstreamTlsContext" && message.name !== "DownstreamTlsContext") return true;
-        for (const fault of [...pairingFaults(node, config), ...defaultsFaults(node, config, context)])
+        const staples = message.name === "DownstreamTlsContext" ? stapleFaults(node, config) : [];
+        for (const fault of [...pairingFaults(node, config), ...staples, ...defaultsFaults(node, config, context)])
           faults.push({ ...fault, type, name, path: [...path, ...fault.path] });
         return false;
       });
@@ -72,6 +73,17 @@ function defaultsFaults(tlsContext: JsonObject, config: Snapshot, context: Inspe
     .map(({ code, path: inner, cause, fix }) => ({ code, path: [...path, ...inner], cause, fix }))
     .map((fault) => (secret?.secret.validation_context ? fault : deferred(fault, "its secret arrives")));
 }
+
+/** Only a server parses the OCSP response of a certificate. */
+const stapleFaults = (tlsContext: JsonObject, config: Snapshot): Fault[] =>
+  [...secretsAt(tlsContext, "common_tls_context.tls_certificate_sds_secret_configs.*", config)]
+    .filter(({ secret }) => isNoSequence(objectAt(secret, "tls_certificate", "ocsp_staple")))
+    .map(({ name, path }) => ({
+      code: "PW251",
+      path,
+      cause: `the ocsp_staple of the secret ${name} is not an OCSP response`,
+      fix: "give the response in DER",
+    }));
 
 function* pairingFaults(tlsContext: JsonObject, config: Snapshot): Generator<Fault> {
   for (const { name, secret, path } of secretsAt(
