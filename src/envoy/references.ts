@@ -1,3 +1,4 @@
+import type { DescField } from "@bufbuild/protobuf";
 import { unlimited, type Budget } from "../lib/budget.js";
 import { child, objectAt, stringAt, stringsAt, type JsonObject, type Path } from "../lib/json.js";
 import { memoisedWith } from "../lib/memo.js";
@@ -15,7 +16,7 @@ export interface Reference {
   readonly blocks?: boolean;
 }
 
-type Finder = (node: JsonObject) => Reference[];
+type Finder = (node: JsonObject, field?: DescField) => Reference[];
 
 const cluster =
   (field: string): Finder =>
@@ -71,8 +72,11 @@ const finders: Readonly<Record<string, Finder>> = {
       ["route_config_name"],
       objectAt(node, "config_source"),
     ),
-  "envoy.extensions.transport_sockets.tls.v3.SdsSecretConfig": (node) =>
-    served("Secret", stringAt(node, "name"), ["name"], objectAt(node, "sds_config")),
+  "envoy.extensions.transport_sockets.tls.v3.SdsSecretConfig": (node, field) =>
+    served("Secret", stringAt(node, "name"), ["name"], objectAt(node, "sds_config")).map((reference) =>
+      // Nothing waits for the secrets of a formatter.
+      field?.name === "secret_configs" ? { ...reference, blocks: false } : reference,
+    ),
   "envoy.config.cluster.v3.Cluster": (node) => {
     const eds = node.type === "EDS" ? objectAt(node, "eds_cluster_config") : undefined;
     return served(
@@ -96,8 +100,8 @@ export function freshReferences(
   walk(resource, schema.resource(type), { schema, budget, previous }, (visit) => {
     const find = finders[visit.message.typeName];
     if (!find) return !isInert(visit.field);
-    const old = visit.previous ? find(visit.previous) : [];
-    for (const reference of find(visit.node)) {
+    const old = visit.previous ? find(visit.previous, visit.field) : [];
+    for (const reference of find(visit.node, visit.field)) {
       const isOld = old.some(
         ({ to, name, blocks }) => to === reference.to && name === reference.name && blocks === reference.blocks,
       );

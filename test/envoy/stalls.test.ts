@@ -72,3 +72,10 @@ test.each([
   const filter = extension("filters.http.credential_injector.v3.CredentialInjector", { credential });
   expect((await verdictOn(policy(onListener(add(`${hcm}/http_filters/0`, filter))))).allowed).toBe(allowed);
 });
+
+test("nothing waits for a formatter's secret", async () => {
+  const secret_configs = { a: { name: "absent", sds_config: ads("0s") } };
+  const formatters = [extension("formatter.generic_secret.v3.GenericSecret", { secret_configs })];
+  const added = onListener(add(`${hcm}/access_log/0/typed_config/log_format/formatters`, formatters));
+  expect((await verdictOn(policy(added))).codes).toEqual(["warning PW301"]);
+});

@@ -3,6 +3,7 @@ import { quoted } from "../../lib/text.js";
 import {
   all,
   fault,
+  has,
   messages,
   must,
   selectMessages,
@@ -60,9 +61,11 @@ const socketAddress =
 const withinKernelLimit = (most: number): Check<unknown> =>
   must((value) => Number(value) <= most, `Linux takes at most ${most} here`, "lower it");
 
-const keepalive = all(
-  values("keepalive_probes", withinKernelLimit(127)),
-  values("keepalive_time|keepalive_interval", withinKernelLimit(32767)),
+/** Envoy sets it on no pipe and no UDP socket. */
+const keepalive = when(
+  (holder) => has(holder, "address.socket_address") && !isUdp(objectAt(holder, "address")),
+  values("tcp_keepalive.keepalive_probes", withinKernelLimit(127)),
+  values("tcp_keepalive.keepalive_time|keepalive_interval", withinKernelLimit(32767)),
 );
 
 /** The addresses of a listener, and what it asks of the kernel. */
@@ -89,8 +92,8 @@ export const sockets: Rule = (listener, context) => {
     messages("additional_addresses.*", (other, at) =>
       messages("socket_options.socket_options.*", socketOption(objectAt(other, "address")))(other, at),
     ),
-    messages("tcp_keepalive", keepalive),
-    messages("additional_addresses.*.tcp_keepalive", keepalive),
+    keepalive,
+    messages("additional_addresses.*", keepalive),
     when(({ transparent }) => transparent === true, needsHost("its container has NET_ADMIN, which transparent needs")),
     when("enable_mptcp", needsHost("the kernel has Multipath TCP")),
   )(listener, context);

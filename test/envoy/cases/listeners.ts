@@ -209,6 +209,8 @@ export const listenerCases = [
     ["internal address to listen on", "PW210", { address: { envoy_internal_address: { server_listener_name: "a" } } }, {}],
   ),
   ...loading("listener without a name", "PW862", listener({ name: undefined, address: socket("127.0.0.1", 0) })),
+  ...taken("keep-alive settings that no UDP socket gets", udp({ tcp_keepalive: { keepalive_time: 65537 } })),
+  ...taken("keep-alive settings that no pipe gets", listener({ additional_addresses: [{ address: { pipe: { path: "@other" } }, tcp_keepalive: { keepalive_probes: 200 } }] })),
   ...pairs(udp, ["option that a UDP socket lacks", "PW217", { socket_options: [{ name: 503, int_value: 1 }] }, { socket_options: [{ name: 1, int_value: 16 }] }]),
   ...loading("socket option for another type of socket", "PW831", listener({ socket_options: [{ level: 17, name: 1, int_value: 1, type: { datagram: {} } }] })),
   ...refused("discovered UDP filter", ["PW217", "PW832"], udp({ listener_filters: [{ name: "a", config_discovery: { config_source: { ads: {} }, type_urls: [udpProxy().typed_config["@type"]] } }] })),
