@@ -125,7 +125,6 @@ export const commonRules: Rules = {
     HeaderValueOption: headerToAdd,
     Http2ProtocolOptions: http2Settings,
     HttpService: formats("request_headers_to_add.*.header.value"),
-    PathConfigSource: atMostOne("poll_interval", "watched_directory"),
     Pipe: pipe,
     SubstitutionFormatString: all(
       formats("text_format"),

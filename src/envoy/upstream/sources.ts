@@ -1,12 +1,13 @@
 import { listAt, stringAt, stringsAt, type JsonObject } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
 import { staticNames } from "../../xds/bootstrap.js";
-import { all, has, messages, must, strings, unless, unmodelled, when, type Check } from "../compose.js";
+import { all, atMostOne, has, messages, must, strings, unless, unmodelled, when, type Check } from "../compose.js";
 import { once } from "../deferred.js";
 import type { Rule, Rules } from "../rule.js";
 import { changeableHeader } from "../rules/common.js";
 import { proxyFile } from "../values/data-source.js";
 import { commandsIn, format } from "../values/format.js";
+import { inEnvoy } from "../versions.js";
 
 /** The name of something that only the bootstrap can define. */
 const staticResource =
@@ -62,6 +63,7 @@ const subscription: Rule = all(
   ),
   strings("path", proxyFile),
   strings("path_config_source.path", proxyFile),
+  messages("path_config_source", inEnvoy({ since: "1.40" }, atMostOne("poll_interval", "watched_directory"))),
   messages("api_config_source", apiSource),
 );
 

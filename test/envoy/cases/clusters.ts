@@ -234,6 +234,7 @@ export const clusterCases = [
   ...inEnvoy(
     { since: "1.40" },
     refused("file both polled and watched", ["PW215", "PW830"], cluster(eds({ path_config_source: { path: "/dev/null", poll_interval: "1s", watched_directory: { path: "/tmp" } } }))),
+    refused("secret both polled and watched", ["PW215", "PW830"], cluster({ transport_socket: extension("transport_sockets.tls.v3.UpstreamTlsContext", { common_tls_context: { validation_context_sds_secret_config: { name: "a", sds_config: { path_config_source: { path: "/dev/null", poll_interval: "1s", watched_directory: { path: "/tmp" } } } } } }) })),
     pairs(cluster, ["HTTP/3 check that negotiates", "PW215", { ...httpCheck({ codec_client_type: "HTTP3", use_alpn_protocol: true }), transport_socket: quic }, { ...httpCheck({ use_alpn_protocol: true }), transport_socket: tls }]),
   ),
 ];
