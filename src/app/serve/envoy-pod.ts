@@ -10,6 +10,7 @@ import { commonestEnvoyVersion } from "../../adapters/proxies/versions.js";
 import { sleep } from "../../lib/deadline.js";
 import { messageOf } from "../../lib/errors.js";
 import { minorOf, printedBuild } from "../../release/version.js";
+import type { RealEnvoy } from "../../review/ports.js";
 import type { Sources } from "../sources.js";
 import { EnvoyFollower } from "./envoy-follower.js";
 import type { ServeFlags } from "./settings.js";
@@ -18,8 +19,7 @@ const pollMs = 10_000;
 
 /** The chart's pod that gives the second opinion. */
 export interface EnvoyPod {
-  /** Those given, with this Envoy in each world. */
-  readonly sources: Sources;
+  readonly envoy: RealEnvoy;
   isReady(): boolean;
   /** Whether it answers as another minor version of Envoy than most gateways run. */
   isSkewed(): boolean;
@@ -63,7 +63,7 @@ export function watchEnvoyPod(name: string, sources: Sources, flags: ServeFlags,
 
   const polling = poll();
   return {
-    sources: { ...sources, world: (waitUntil) => Object.assign(sources.world(waitUntil), { envoy }) },
+    envoy,
     isReady: () => envoy.identity.kind === "found",
     isSkewed() {
       const own = envoy.identity.kind === "found" ? versionIn(printedBuild(envoy.identity.build).version) : undefined;

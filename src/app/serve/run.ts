@@ -67,11 +67,10 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const historyNamespace = flags.audit ? flags.namespace : undefined;
     const twinLog = ({ api }: Cluster) =>
       flags.twinPod ? twinLogReader(api, flags.namespace, flags.twinPod) : undefined;
-    const own = await openSources(flags, { log, serving: true, historyNamespace, twinLog });
-    opened.push(own);
-    const envoy = flags.envoyPod === undefined ? undefined : watchEnvoyPod(flags.envoyPod, own, flags, log);
+    const sources = await openSources(flags, { log, serving: true, historyNamespace, twinLog });
+    opened.push(sources);
+    const envoy = flags.envoyPod === undefined ? undefined : watchEnvoyPod(flags.envoyPod, sources, flags, log);
     if (envoy) opened.push(envoy);
-    const sources = envoy?.sources ?? own;
     const { cluster, twin } = sources;
     const certificates = await openCertificates(flags, cluster, log);
     opened.push(certificates);
@@ -100,7 +99,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const mayDo = cluster && accessReviewer(cluster.api);
     const world = (...args: Parameters<Sources["world"]>): World => {
       const known = sources.world(...args);
-      return { ...known, mayDo, options: { ...known.options, ...writing } };
+      return { ...known, mayDo, envoy: envoy?.envoy, options: { ...known.options, ...writing } };
     };
     const app = createApp({
       validate(request, signal, waitUntil) {
