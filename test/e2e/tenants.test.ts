@@ -122,6 +122,21 @@ describe("a tenant's ordinary objects under restricted", () => {
   const global = (requests) => ({ rateLimit: { global: { rules: [{ limit: { requests, unit: "Hour" } }] } } });
   const limited = [...start, attached("BackendTrafficPolicy", "platform/limit", ["Gateway", "edge"], global(100))];
   const maintenance = (prefix) => ({ name: "down", match: { prefix }, direct_response: { status: 503 } });
+  const challenge = route("red/acme", "new.example.com", "/.well-known/acme-challenge/token");
+  const keysUrl = "https://keys.example.org/jwks";
+  const jwt = (uri, provider = {}, remote = {}) => ({
+    jwt: { providers: [{ name: "a", remoteJWKS: { uri, ...remote }, ...provider }] },
+  });
+  const claimTo = (header) => ({ claimToHeaders: [{ claim: "sub", header }] });
+  const flooded = [...start, ...protections["platform-limit"]("attached")];
+  const matching = (value) =>
+    routeOf(
+      "attached",
+      "red/app",
+      ["red.example.com"],
+      [ruleFor("/", { matches: [{ path: { type: "RegularExpression", value } }] })],
+    );
+  const lateHeader = (value) => ({ headers: { lateResponseHeaders: { set: [{ name: "x-a", value }] } } });
   const blueApi = route("blue/app", "blue.example.com", "/api");
   const onOwnHost = (path, value) =>
     patchPolicy("red/p", [
@@ -275,6 +290,61 @@ describe("a tenant's ordinary objects under restricted", () => {
       gatewayOf("red/more", ownListener("own.example.com")),
       "",
     ],
+    [
+      "TCP where Envoy binds that port",
+      start,
+      gatewayOf("red/web", httpListener("tcp", 10_443, { protocol: "TCP" })),
+      "PW628",
+    ],
+    [
+      "a path on a new name, beside a route without one",
+      [...start, route("blue/all")],
+      route("red/a", "a.org", "/a"),
+      "",
+    ],
+    ["an ACME challenge under the platform's redirect", [...start, toHttps], challenge, ""],
+    ["plain HTTP beside that challenge", [...start, toHttps, challenge], route("red/new", "new.example.com"), "PW618"],
+    [
+      "a first listener that needs the TLS inspector",
+      [...start, secure, object("HTTPRoute", "blue/tls", { ...onSecure("blue.example.com").spec })],
+      gatewayOf("red/web", httpListener("https", 443, { ...tls, hostname: "red.org" })),
+      "",
+    ],
+    ["keys by plain HTTP on port 443", start, onApp("SecurityPolicy", jwt("http://login.org:443/k")), "PW612"],
+    ["keys from a lookalike host", start, onApp("SecurityPolicy", jwt("https://login_corp.org/k")), "PW612"],
+    ["keys by plain HTTP on another port", start, onApp("SecurityPolicy", jwt("http://login.org:8080/k")), ""],
+    [
+      "that URL where a neighbour fetches its keys there by TLS",
+      [...start, attached("SecurityPolicy", "blue/jwt", ["HTTPRoute", "app"], jwt("https://login.org:8080/k"))],
+      attached("SecurityPolicy", "red/jwt", ["HTTPRoute", "app"], jwt("http://login.org:8080/k")),
+      "PW618",
+    ],
+    [
+      "keys that are fetched without pause",
+      start,
+      onApp("SecurityPolicy", jwt(keysUrl, {}, { cacheDuration: "1ms" })),
+      "PW619",
+    ],
+    ["a claim in a header of its own", flooded, onApp("SecurityPolicy", jwt(keysUrl, claimTo("x-user"))), ""],
+    [
+      "one in the header that the platform limits by",
+      flooded,
+      onApp("SecurityPolicy", jwt(keysUrl, claimTo("X-Flood"))),
+      "PW613",
+    ],
+    ["an auth service ahead of that limit", flooded, onApp("SecurityPolicy", { extAuth: ownAuth }), "PW613"],
+    ["one ahead of a limit that reads no header", limited, onApp("SecurityPolicy", { extAuth: ownAuth }), ""],
+    ["a pattern for an id", start, matching("/u/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/.{1,255}"), ""],
+    ["one that takes seconds to match", start, matching("(.*a.{900})".repeat(20)), "PW619"],
+    [
+      "a variable of the proxy in a listener's header",
+      ownPort,
+      onOwnGateway(lateHeader("%ENVIRONMENT(HOME)%")),
+      "PW603",
+    ],
+    ["a plain header there", ownPort, onOwnGateway(lateHeader("a")), ""],
+    ["a huge window there", ownPort, onOwnGateway({ http2: { initialStreamWindowSize: "2000Mi" } }), "PW619"],
+    ["a health check there", ownPort, onOwnGateway({ healthCheck: { path: "/hz" } }), ""],
     ["TCP on the port for HTTPS", start, gatewayOf("red/web", httpListener("tcp", 443, { protocol: "TCP" })), "PW628"],
     ["a ClientTrafficPolicy that the next Gateway on port 80 would undo", alone, onOwnGateway(idle), "PW628"],
     ["a Gateway that comes after such a policy", [guardrail(), onOwnGateway(idle)], alone[1], "PW628"],

@@ -72,6 +72,19 @@ function checkSize(pattern: string, limit: number, { budget, report }: RuleConte
     report("PW832", [], "the expression may compile to a larger program than Envoy allows", fix);
 }
 
+/** About how many instructions a pattern compiles to, if that is more than `limit`. */
+export function sizeAbove(limit: number, pattern: string): number | undefined {
+  if (largestExpansion(pattern) <= limit) return undefined;
+  try {
+    const size = RE2JS.compile(forRe2js(pattern, false)).programSize();
+    return size > limit ? size : undefined;
+  } catch (error) {
+    // Envoy's rules report a pattern that cannot be compiled.
+    if (error instanceof RE2JSSyntaxException) return undefined;
+    throw error;
+  }
+}
+
 /** An RE2 pattern whose program may have `limit` instructions. */
 export const regexWithin =
   (limit: number): Check<string> =>

@@ -3,10 +3,11 @@ import { valueAt, without, type Json, type JsonList, type JsonObject } from "../
 import { workingFilters } from "../../traffic/compare/settings.js";
 import { endpointsOf } from "../../traffic/table/backends.js";
 import { familyOf } from "../../traffic/table/filters.js";
-import { gapNames, kindOfFilter, protectionNames } from "../../traffic/table/protections.js";
-import type { EffectiveRoute, Entry, Protection, RunningFilter } from "../../traffic/table/types.js";
+import { credentialKinds, gapNames, kindOfFilter, protectionNames } from "../../traffic/table/protections.js";
+import type { EffectiveRoute, Entry, Protection, ProtectionKind, RunningFilter } from "../../traffic/table/types.js";
 import { durationNanos } from "../../xds/duration.js";
 import type { Configs } from "./comparison.js";
+import { headersWrittenBy } from "./written-headers.js";
 
 /* A guard is a filter that may stand between a request and its backend. This tells whether one still does as much. */
 
@@ -154,22 +155,40 @@ function keepsSettings(old: Posted, now: Posted, configs: Compared): boolean {
 /** A guard may go by these without naming them in its config. */
 const impliedHeaders = ["authorization", "cookie", "origin", "x-forwarded-for", "x-forwarded-proto"];
 
-function reads({ filter, route }: Posted, header: string): boolean {
-  const kind = kindOfFilter(filter);
-  // What a script or another server reads is not known.
-  if (!kind || kind === "ext-auth" || impliedHeaders.includes(header)) return true;
-  return textsIn([filter.config, descriptorsOf(route)], () => true).some((text) => text.toLowerCase().includes(header));
+/** What a script or another server reads is not known. */
+const isOpaque = ({ filter }: Posted): boolean => [undefined, "ext-auth"].includes(kindOfFilter(filter));
+
+const names = ({ filter, route }: Posted, header: string): boolean =>
+  textsIn([filter.config, descriptorsOf(route)], () => true).some((text) => text.toLowerCase().includes(header));
+
+const reads = (guard: Posted, header: string): boolean =>
+  isOpaque(guard) || impliedHeaders.includes(header) || names(guard, header);
+
+const goesByHeaders = ({ filter, route }: Posted): boolean =>
+  /HeaderMatchInput|"(header|headers|request_headers|header_value_match)":/.test(
+    JSON.stringify([filter.config, descriptorsOf(route)]),
+  );
+
+/** No header that a filter writes can stand in for a valid credential. */
+function isMisledBy(kind: ProtectionKind, { config }: RunningFilter, guard: Posted): boolean {
+  if (credentialKinds.some((each) => each === kindOfFilter(guard.filter))) return false;
+  const written = headersWrittenBy(kind, config);
+  if (written === "any") return isOpaque(guard) || goesByHeaders(guard);
+  return written.some((header) => isOpaque(guard) || names(guard, header.toLowerCase()));
 }
 
+/** They stop a request, or pass it on as it is. */
+const gates = ["csrf", "bandwidth_limit", "health_check"];
+
 function mayMislead(earlier: RunningFilter, guard: Posted): boolean {
-  const [family, { config }] = [familyOf(earlier), earlier];
-  if (familyOf(guard.filter) === "header_mutation" || ["csrf", "bandwidth_limit"].includes(family)) return false;
+  const [family, kind, { config }] = [familyOf(earlier), kindOfFilter(earlier), earlier];
+  if (familyOf(guard.filter) === "header_mutation" || gates.includes(family)) return false;
   if (family === "header_mutation")
     return (
       valueAt(config, "mutations", "query_parameter_mutations") !== undefined ||
       touches(valueAt(config, "mutations", "request_mutations"), (header) => reads(guard, header))
     );
-  return !kindOfFilter(earlier) || JSON.stringify(config).includes('"clear_route_cache":true');
+  return !kind || JSON.stringify(config).includes('"clear_route_cache":true') || isMisledBy(kind, earlier, guard);
 }
 
 function guardsAhead({ filter, route }: Posted): RunningFilter[] {
@@ -191,12 +210,11 @@ const pathFields = ["normalize_path", "merge_slashes", "path_with_escaped_slashe
 
 /** Whether the listener now hands a guard another client address, path or header than it did. */
 function isToldOtherwise(old: Posted, now: Posted): boolean {
-  const kind = kindOfFilter(old.filter);
   const [was, is] = [old.route.scope.entry, now.route.scope.entry];
   if (was === is || familyOf(old.filter) === "header_mutation") return false;
   const differs = (field: string): boolean => !equal(was.manager?.node[field], is.manager?.node[field]);
   const settings = JSON.stringify([now.filter.config, descriptorsOf(now.route)]);
-  const goesBy = (words: RegExp): boolean => !kind || kind === "ext-auth" || words.test(settings);
+  const goesBy = (words: RegExp): boolean => isOpaque(old) || words.test(settings);
   const early = "early_header_mutation_extensions";
   const movesAddress = clientAddressFields.some(differs) || takesProxyProtocol(is) !== takesProxyProtocol(was);
   return (
@@ -210,7 +228,7 @@ const takesProxyProtocol = ({ settings }: Entry): boolean =>
   objectsAt(settings, "listener_filters").some(({ name }) => name === "envoy.filters.listener.proxy_protocol");
 
 /** A service that cannot be reached lets every request past a guard that fails open. */
-const keepsServices = ({ config }: RunningFilter, { before, after }: Configs): boolean =>
+export const keepsServices = ({ config }: RunningFilter, { before, after }: Configs): boolean =>
   textsIn(config, (member) => member === "cluster" || member === "cluster_name").every(
     (name) =>
       equal(before.get("Cluster", name), after.get("Cluster", name)) &&

@@ -1,7 +1,7 @@
 import { annotation, type KubeObject } from "../../kube/object.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { isKind, itemsOf } from "../../kube/types.js";
-import { canonicalText, equal, type JsonObject } from "../../lib/json.js";
+import { canonicalText, equal, stringAt, type JsonObject } from "../../lib/json.js";
 import { groupBy } from "../../lib/lists.js";
 import { memoised, memoisedWith } from "../../lib/memo.js";
 import { wordsOf } from "../../rewrite/annotations.js";
@@ -9,7 +9,7 @@ import type { Arrival, Site } from "../../traffic/compare/sites.js";
 import { entriesOf } from "../../traffic/table/entries.js";
 import { streamRoute } from "../../traffic/table/routes.js";
 import type { EffectiveRoute } from "../../traffic/table/types.js";
-import { hostsOf, routesOf, type VirtualHost } from "../../traffic/walk.js";
+import { hostsOf, routesOf, type Route, type VirtualHost } from "../../traffic/walk.js";
 import { ownerOf, type Owner } from "../../xds/resource.js";
 import type { Schema } from "../../xds/schema.js";
 import type { Snapshot } from "../../xds/snapshot.js";
@@ -122,13 +122,48 @@ export function namesTaken({ before, after, schema }: Configs, newcomer: Newcome
   });
 }
 
+/** A certificate's issuer asks for this over plain HTTP. */
+const isAcmeChallenge = ({ match }: Route): boolean =>
+  stringAt(match?.path ?? match?.path_separated_prefix ?? match?.prefix)?.startsWith("/.well-known/acme-challenge/") ===
+  true;
+
+const servesPlainly = (route: Route): boolean => route.route !== undefined && !isAcmeChallenge(route);
+
+const wildcardHostsOf = memoised((table: JsonObject): VirtualHost[] =>
+  hostsOf(table).filter(({ domains }) => domains?.some((domain) => domain.startsWith("*"))),
+);
+
+/** Whether the route is the first to serve, without TLS, a name that another namespace's wildcard redirects to HTTPS. */
+export function dodgesRedirect({ node, scope }: EffectiveRoute, { name, before }: Site, newcomer: Newcomer): boolean {
+  if (!servesPlainly(node) || scope.entry.tls) return false;
+  const isServed = before.host?.domains?.includes(name) === true && routesOf(before.host).some(servesPlainly);
+  const isOthersRedirect = (route: Route): boolean => {
+    const owner = ownerOf(route);
+    return redirectsToHttps(route) && !!owner && owner.namespace !== newcomer.namespace && !invites(owner, newcomer);
+  };
+  return (
+    !isServed &&
+    wildcardHostsOf(before.table ?? {}).some(
+      (host) =>
+        host.domains?.some((domain) => domain.startsWith("*") && name.endsWith(domain.slice(1))) &&
+        routesOf(host).some((route) => equal(route.match, { prefix: "/" }) && isOthersRedirect(route)),
+    )
+  );
+}
+
+/** Whether the newcomer gets a host of its own for a name that only a catch-all route served, which claims none. */
+export function claimsFreeName({ owner, scope }: EffectiveRoute, site: Site, { namespace }: Newcomer): boolean {
+  const isGatewayOwners = owner !== undefined && owner.namespace === listenerOf(site.after)?.namespace;
+  const isNewcomers = routeOwnersOf(site.after.host ?? {}).some((each) => each.namespace === namespace);
+  return leavesWildcard(site) && isNewcomers && (isNameless(scope.host) || isGatewayOwners);
+}
+
 /** Whether the newcomer may take requests from another namespace's route. */
 export function mayTake(route: EffectiveRoute, site: Site, newcomer: Newcomer): boolean {
   const { owner, match, node, scope } = route;
-  if (owner && invites(owner, newcomer)) return true;
+  if ((owner && invites(owner, newcomer)) || claimsFreeName(route, site, newcomer)) return true;
   if (redirectsToHttps(node)) return false;
   const isGatewayOwners = owner !== undefined && owner.namespace === listenerOf(site.after)?.namespace;
-  if (leavesWildcard(site) && (isNameless(scope.host) || isGatewayOwners)) return true;
   const isOpenedByOwner = isGatewayOwners && keepsListener(site) && isOpenHost(scope.host, newcomer.objects);
   return equal(match, { prefix: "/" }) && (isOpenedByOwner || fitsAny(newcomer.sharedHosts, site.name));
 }

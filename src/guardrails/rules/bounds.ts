@@ -1,4 +1,5 @@
 import type { DescField } from "@bufbuild/protobuf";
+import { sizeAbove } from "../../envoy/values/regex.js";
 import { defineCodes } from "../../lib/code.js";
 import { listAt, numberAt, type Json } from "../../lib/json.js";
 import { durationNanos } from "../../xds/duration.js";
@@ -11,7 +12,8 @@ const codes = defineCodes({
     category: "guardrail",
     rule: "bounds",
     title: "value can stall or exhaust the proxy",
-    detail: "A wait that holds up every cluster, a very short interval, or a very large buffer, table or count.",
+    detail:
+      "A wait that holds up every cluster, a very short interval, or a very large buffer, table, count or regular expression.",
   },
 });
 
@@ -37,7 +39,8 @@ const bounds: readonly Bound[] = [
     harm: "hold up every other cluster of the proxy",
   },
   {
-    fields: /^(?!TokenBucket|BandwidthLimit|\w*Back[Oo]ff)\w+\.(\w*interval|\w+_refresh_rate|\w+_update_period)$/,
+    fields:
+      /^(?!TokenBucket|BandwidthLimit|\w*Back[Oo]ff)\w+\.(\w*interval|\w+_refresh_rate|\w+_update_period|cache_duration|\w+_refetch_duration)$/,
     least: 0.1,
     unit: "s",
     harm: "keep the proxy's threads busy",
@@ -73,8 +76,19 @@ function amountOf(value: Json | undefined, field: DescField): number | undefined
   return nanos === undefined ? numberAt(value) : Number(nanos) / 1e9;
 }
 
+/** Matching can take the program's size times the text's length: 18,000 instructions held a worker for 5 s on a 50 kB path. */
+const mostInstructions = 2000;
+
+function regexViolation(pattern: string): Violation | undefined {
+  const size = sizeAbove(mostInstructions, pattern);
+  const cause = `a regular expression of ${size} instructions can keep the proxy's threads busy`;
+  const fix = `keep it at or below ${mostInstructions}, as by smaller counts in {…}`;
+  return size === undefined ? undefined : { code: codes.PW619, cause, fix };
+}
+
 export function boundViolation({ trail, holders, after }: Difference): Violation | undefined {
   if (after === undefined) return undefined;
+  if (typeof after === "string" && nameOfField(trail.at(-1)) === "RegexMatcher.regex") return regexViolation(after);
   for (const [depth, field] of trail.entries()) {
     const isList = field.fieldKind === "list";
     const name = nameOfField(field);

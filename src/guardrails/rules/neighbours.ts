@@ -15,7 +15,17 @@ import { familyOf } from "../../traffic/table/filters.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { configAsStored, keyOfShift, shiftsOf, withoutPatches, type Configs } from "../restricted/comparison.js";
-import { mayJoin, mayTake, namesTaken, routeOwnersOf, shareAnnotation, type Newcomer } from "../restricted/hosts.js";
+import { guardsOn, keepsServices } from "../restricted/guards.js";
+import {
+  claimsFreeName,
+  dodgesRedirect,
+  mayJoin,
+  mayTake,
+  namesTaken,
+  routeOwnersOf,
+  shareAnnotation,
+  type Newcomer,
+} from "../restricted/hosts.js";
 import { withoutStored } from "../restricted/losses.js";
 import { grouped, isForAnotherReview, stepBehind } from "../restricted/reports.js";
 import type { Rule, Violation } from "../rule.js";
@@ -55,6 +65,7 @@ function harmOf(shift: Shift, configs: Configs, newcomer: Newcomer, kind: string
   const { site, before: old, after: now } = shift;
   const { namespace } = newcomer;
   const isTakers = now !== undefined && (now.owner?.namespace ?? namespace) === namespace;
+  if (isTakers && dodgesRedirect(now, site, newcomer)) return "takes";
   if (!old) return isTakers && !mayJoin(site, newcomer) ? "takes" : undefined;
   // A route that a patch added goes with the routes around it.
   const owners = old.owner ? [old.owner] : site.before.host ? routeOwnersOf(site.before.host) : [];
@@ -62,7 +73,9 @@ function harmOf(shift: Shift, configs: Configs, newcomer: Newcomer, kind: string
   if (isTakers && (old.owner ?? now.owner)) return mayTake(old, site, newcomer) ? undefined : "takes";
   // Whoever attaches a route to a Gateway accepts that Gateway's listeners and policies.
   if (ownerOf(old.scope.host)?.namespace === namespace && kind !== policyKind) return undefined;
-  if (!now) return "drops";
+  if (!now) return claimsFreeName(old, site, newcomer) ? undefined : "drops";
+  // Envoy Gateway names the cluster for a URL after its host and port, so policies of any namespace share it.
+  if (!guardsOn(old).every((filter) => keepsServices(filter, configs))) return "alters";
   const effects = effectsOf(shift, configs).filter(({ filter }) => filter !== grpcStats);
   return effects.length === 0 ? undefined : effects.every(({ filter }) => filter === grpcWeb) ? "bridges" : "alters";
 }
@@ -153,7 +166,7 @@ function neighbourViolations({ simulation, redactor }: Simulated, spec: Spec, co
       first.kind === "alters"
         ? alteration(routes.text(), whatDiffers(first.shift, simulation, redactor))
         : wordings[first.kind](host, routes.text(), namespace);
-    const isRedirected = first.shift.before?.action.kind === "redirect" && first.kind === "takes";
+    const isRedirected = first.shift.after && dodgesRedirect(first.shift.after, first.shift.site, newcomer);
     return {
       ...harming,
       identity: keyOf(first),

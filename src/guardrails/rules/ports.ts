@@ -5,6 +5,7 @@ import { keyOf } from "../../kube/object.js";
 import { withChanges, type ObjectStore } from "../../kube/store.js";
 import { isKind, itemsOf, type Gateway } from "../../kube/types.js";
 import { defineCodes } from "../../lib/code.js";
+import { child, equal } from "../../lib/json.js";
 import { attachesToListener } from "../../traffic/table/attached.js";
 import { isLocked } from "../restricted/policies.js";
 import type { Rule, Violation } from "../rule.js";
@@ -18,7 +19,7 @@ const codes = defineCodes({
     rule: "ports",
     title: "keeps others from using a shared port",
     detail:
-      "On merged Gateways, a listener or a ClientTrafficPolicy would void what the platform or a neighbour adds to that port later.",
+      "On a shared proxy, a listener or a ClientTrafficPolicy would void what the platform or a neighbour adds to that port later.",
   },
 });
 
@@ -29,7 +30,11 @@ const codes = defineCodes({
 
 type Listener = NonNullable<NonNullable<Gateway["spec"]>["listeners"]>[number];
 
-const listenersOf = (gateway: Gateway): readonly Listener[] => itemsOf(gateway.spec?.listeners);
+const listenersOf = ({
+  spec,
+}: {
+  readonly spec?: Pick<NonNullable<Gateway["spec"]>, "listeners">;
+}): readonly Listener[] => itemsOf(spec?.listeners);
 
 /** Everybody needs these two ports. Any other goes to whoever is first. */
 const commonProtocols = new Map([
@@ -51,24 +56,35 @@ function mergedWith(gateway: Gateway, objects: ObjectStore, { controller }: Cont
     .filter((other) => keyOf(other) !== keyOf(gateway) && servedAs(other, objects, controller) === served);
 }
 
+/** Envoy binds a port below 1024 at 10000 more. */
+const boundAt = 10_000;
+
+/** Why others could no longer use port 80 or 443. */
+function whyConflicting({ protocol = "", port = 0 }: Listener): string | undefined {
+  if (commonProtocols.has(port - boundAt)) return `port ${port} is where Envoy listens for port ${port - boundAt}`;
+  const allowed = commonProtocols.get(port) ?? [protocol];
+  return allowed.includes(protocol)
+    ? undefined
+    : `${protocol} on port ${port} would conflict with others' ${allowed[0]} listeners, now or later`;
+}
+
 function listenerViolations(spec: Spec, context: Context): Violation[] {
   const { change, objects } = context;
   const { before, after } = change;
-  const others = isKind(after, "Gateway") ? mergedWith(after, objects, context) : undefined;
-  if (!isKind(after, "Gateway") || !others) return [];
+  if (!isKind(after, "Gateway", "ListenerSet")) return [];
+  const others = isKind(after, "Gateway") ? mergedWith(after, objects, context) : [];
+  if (!others) return [];
   const platforms = others
     .filter(({ metadata }) => !selectsNamespace({ spec }, metadata.namespace ?? "", objects))
     .flatMap(listenersOf);
-  const isSameClass = isKind(before, "Gateway") && before.spec?.gatewayClassName === after.spec?.gatewayClassName;
-  const stored = isSameClass ? listenersOf(before) : [];
-  return listenersOf(after).flatMap(({ protocol = "", port = 0 }, index): Violation | [] => {
+  const isSameClass = equal(child(before?.spec, "gatewayClassName"), child(after.spec, "gatewayClassName"));
+  const stored = isKind(before, "Gateway", "ListenerSet") && isSameClass ? listenersOf(before) : [];
+  return listenersOf(after).flatMap((listener, index): Violation | [] => {
+    const { protocol, port } = listener;
     if (stored.some((old) => old.protocol === protocol && old.port === port)) return [];
     const violation = { code: codes.PW628, place: `spec.listeners[${index}].port` };
-    const [usual, ...compatible] = commonProtocols.get(port) ?? [protocol];
-    if (protocol !== usual && !compatible.includes(protocol)) {
-      const cause = `${protocol} on port ${port} would conflict with every ${usual} listener of the merged Gateways, now or later`;
-      return { ...violation, cause, fix: "use another port" };
-    }
+    const conflict = whyConflicting(listener);
+    if (conflict) return { ...violation, cause: conflict, fix: "use another port" };
     if (protocol !== "HTTP" || !platforms.some((other) => isPlainOn(port, other) && isOpen(other))) return [];
     const cause = `the platform's Gateway takes routes on port ${port}, and Envoy Gateway would ignore its ClientTrafficPolicy, now or later, once the port is shared`;
     return { ...violation, cause, fix: "attach your routes to that Gateway, or use HTTPS or another port" };

@@ -17,11 +17,16 @@ const labels = ["name", "metadata", "stat_prefix"];
 /** Envoy takes these from the virtual host only for a route that has none. */
 export const hostDefaults = ["retry_policy", "hedge_policy", "request_mirror_policies"];
 
-export const connectionSettings = memoised(({ settings, chain, manager, proxy }: Entry): JsonObject => {
+const tlsInspector = "envoy.filters.listener.tls_inspector";
+
+export const connectionSettings = memoised(({ settings, chain, manager, proxy, tls }: Entry): JsonObject => {
   const others = objectsAt(chain?.node, "filters").slice(0, -1);
-  const listener = without(settings, ...labels, "address", ...(chain ? [] : ["listener_filters"]));
+  const listener = without(settings, ...labels, "address", "listener_filters");
+  // The inspector only reads the hello that a TLS client sends first anyway.
+  const early = objectsAt(settings, "listener_filters").filter(({ name }) => !tls || name !== tlsInspector);
   return {
     ...listener,
+    ...(chain && early.length > 0 && { listener_filters: early }),
     ...without(chain?.node ?? {}, ...labels, "filters", "filter_chain_match"),
     ...(others.length > 0 && { filters: others }),
     ...without(manager?.node ?? {}, ...labels, "http_filters", "route_config", "rds"),
