@@ -17,13 +17,16 @@ const labels = ["name", "metadata", "stat_prefix"];
 /** Envoy takes these from the virtual host only for a route that has none. */
 export const hostDefaults = ["retry_policy", "hedge_policy", "request_mirror_policies"];
 
-const tlsInspector = "envoy.filters.listener.tls_inspector";
+/** With no settings, it only reads the hello that a TLS client sends first anyway. */
+const isPlainInspector = ({ name, typed_config, filter_disabled }: JsonObject): boolean =>
+  name === "envoy.filters.listener.tls_inspector" &&
+  !filter_disabled &&
+  Object.keys(objectAt(typed_config) ?? {}).length < 2;
 
 export const connectionSettings = memoised(({ settings, chain, manager, proxy, tls }: Entry): JsonObject => {
   const others = objectsAt(chain?.node, "filters").slice(0, -1);
   const listener = without(settings, ...labels, "address", "listener_filters");
-  // The inspector only reads the hello that a TLS client sends first anyway.
-  const early = objectsAt(settings, "listener_filters").filter(({ name }) => !tls || name !== tlsInspector);
+  const early = objectsAt(settings, "listener_filters").filter((filter) => !tls || !isPlainInspector(filter));
   return {
     ...listener,
     ...(chain && early.length > 0 && { listener_filters: early }),
