@@ -10,8 +10,9 @@ import { clustersOf, type Route } from "../../traffic/walk.js";
 import type { Schema } from "../../xds/schema.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { goesToTenant, keyOfShift, shiftsOf, type Configs, type IsTenant } from "./comparison.js";
-import { guardsOn, lossOf, newGap } from "./guards.js";
+import { guardsOn } from "./guards.js";
 import { isOwnFilter, isOwnPolicy, policiesOn, unpatchedRows } from "./policies.js";
+import { lossOf, newGap } from "./weakening.js";
 
 /** Requests to a tenant's route that get past something that somebody else put in their way. */
 export interface Loss {

@@ -15,7 +15,7 @@ import { familyOf } from "../../traffic/table/filters.js";
 import { ownerOf } from "../../xds/resource.js";
 import type { Snapshot } from "../../xds/snapshot.js";
 import { configAsStored, keyOfShift, shiftsOf, withoutPatches, type Configs } from "../restricted/comparison.js";
-import { guardsOn, keepsServices } from "../restricted/guards.js";
+import { guardsOn } from "../restricted/guards.js";
 import {
   claimsFreeName,
   dodgesRedirect,
@@ -28,6 +28,7 @@ import {
 } from "../restricted/hosts.js";
 import { withoutStored } from "../restricted/losses.js";
 import { grouped, isForAnotherReview, stepBehind } from "../restricted/reports.js";
+import { keepsServices } from "../restricted/weakening.js";
 import type { Rule, Violation } from "../rule.js";
 import { selectsNamespace } from "../select.js";
 import type { Spec } from "../spec.js";
