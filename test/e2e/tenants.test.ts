@@ -2,7 +2,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { explain, isError } from "../../src/findings/finding.js";
 import { attached, gatewayOf, guardrail, ownListener, patchPolicy, routeOf } from "../differential/tenants/cluster.js";
 import { locked, ruleFor, shared, startCluster, startOf } from "../differential/tenants/cluster.js";
-import { filterConfig, floodLimit, protections } from "../differential/tenants/platform.js";
+import { extAuth, filterConfig, floodLimit, protections } from "../differential/tenants/platform.js";
 import { runSequences } from "../differential/tenants/run.js";
 import { patch } from "../support/policies.js";
 import { httpListener, object } from "../twin/objects.js";
@@ -333,6 +333,13 @@ describe("a tenant's ordinary objects under restricted", () => {
       "PW613",
     ],
     ["an auth service ahead of that limit", flooded, onApp("SecurityPolicy", { extAuth: ownAuth }), "PW613"],
+    ["the platform's service ahead of it", flooded, onApp("SecurityPolicy", extAuth()), ""],
+    [
+      "the platform's locked claim for its own limit",
+      [...startOf("merged"), ...protections["platform-limit"]("merged")],
+      locked(onOwnWeb("red/jwt", jwt(keysUrl, claimTo("x-flood")))),
+      "",
+    ],
     ["one ahead of a limit that reads no header", limited, onApp("SecurityPolicy", { extAuth: ownAuth }), ""],
     ["a pattern for an id", start, matching("/u/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/.{1,255}"), ""],
     ["one that takes seconds to match", start, matching("(.*a.{900})".repeat(20)), "PW619"],

@@ -1,3 +1,4 @@
+import type { ObjectStore } from "../../kube/store.js";
 import {
   child,
   equal,
@@ -84,6 +85,7 @@ function mutatesAsMuch(old: RunningFilter, now: RunningFilter): boolean {
 }
 
 export interface Compared extends Configs {
+  readonly objects: ObjectStore;
   /** Envoy Gateway made both sides, and numbers a global limit's rules anew when it merges two policies. */
   readonly renumbers: boolean;
 }

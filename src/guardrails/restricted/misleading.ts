@@ -1,8 +1,10 @@
+import type { ObjectStore } from "../../kube/store.js";
 import { equal, objectsAt, valueAt } from "../../lib/json.js";
 import { familyOf } from "../../traffic/table/filters.js";
 import { credentialKinds, kindOfFilter } from "../../traffic/table/protections.js";
 import type { Entry, ProtectionKind, RunningFilter } from "../../traffic/table/types.js";
 import { descriptorsOf, guardsOn, textsIn, touches, type Posted } from "./guards.js";
+import { asksOthersService } from "./policies.js";
 import { headersWrittenBy } from "./written-headers.js";
 
 /* Whether something ahead of a guard changes what it decides by. */
@@ -35,7 +37,7 @@ function isMisledBy(kind: ProtectionKind, { config }: RunningFilter, guard: Post
 /** They stop a request, or pass it on as it is. */
 const gates = ["csrf", "bandwidth_limit", "health_check"];
 
-function mayMislead(earlier: RunningFilter, guard: Posted): boolean {
+function mayMislead(earlier: RunningFilter, guard: Posted, objects: ObjectStore): boolean {
   const [family, kind, { config }] = [familyOf(earlier), kindOfFilter(earlier), earlier];
   if (familyOf(guard.filter) === "header_mutation" || gates.includes(family)) return false;
   if (family === "header_mutation")
@@ -43,7 +45,8 @@ function mayMislead(earlier: RunningFilter, guard: Posted): boolean {
       valueAt(config, "mutations", "query_parameter_mutations") !== undefined ||
       touches(valueAt(config, "mutations", "request_mutations"), (header) => reads(guard, header))
     );
-  return !kind || JSON.stringify(config).includes('"clear_route_cache":true') || isMisledBy(kind, earlier, guard);
+  if (!kind || JSON.stringify(config).includes('"clear_route_cache":true')) return true;
+  return !(kind === "ext-auth" && asksOthersService(earlier, objects)) && isMisledBy(kind, earlier, guard);
 }
 
 function guardsAhead({ filter, route }: Posted): RunningFilter[] {
@@ -51,12 +54,12 @@ function guardsAhead({ filter, route }: Posted): RunningFilter[] {
   return guardsOn(route).filter((other) => route.filters.indexOf(other) < position);
 }
 
-export function misleader(old: Posted, now: Posted): RunningFilter | undefined {
+export function misleader(old: Posted, now: Posted, objects: ObjectStore): RunningFilter | undefined {
   const known = guardsAhead(old);
   return guardsAhead(now).find(
     (filter) =>
       !known.some(({ name, config }) => name === filter.name && equal(config, filter.config)) &&
-      mayMislead(filter, now),
+      mayMislead(filter, now, objects),
   );
 }
 

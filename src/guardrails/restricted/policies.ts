@@ -23,20 +23,25 @@ const authServicesOf = (policy: KubeObject): (string | undefined)[] =>
     .map((ref) => stringAt(ref, "namespace") ?? policy.metadata.namespace);
 
 /**
- * The platform's policy for a tenant's Gateway has to be in the tenant's namespace. So a policy looks like the namespace's
- * own only if it is for routes or asks an auth service of that namespace, and asks none of another's.
+ * The platform's policy for a tenant's Gateway has to be in the tenant's namespace. So a policy is the namespace's own
+ * only if it is unlocked, is for routes or asks an auth service of that namespace, and asks none of another's.
  */
-export function looksOwn(policy: KubeObject, namespace: string | undefined): boolean {
+export function isOwnPolicy(policy: KubeObject, namespace: string | undefined): boolean {
   const services = authServicesOf(policy);
   return (
+    !isLocked(policy) &&
     policy.metadata.namespace === namespace &&
     services.every((each) => each === namespace) &&
     (services.length > 0 || isForRoutes(policy))
   );
 }
 
-export const isOwnPolicy = (policy: KubeObject, namespace: string | undefined): boolean =>
-  !isLocked(policy) && looksOwn(policy, namespace);
+/** Whether the filter asks an auth service that is not of its policy's namespace. */
+export function asksOthersService({ owner }: RunningFilter, objects: ObjectStore): boolean {
+  const policy = owner && objects.get(owner.kind, owner.namespace, owner.name);
+  const services = policy ? authServicesOf(policy) : [];
+  return services.length > 0 && services.every((namespace) => namespace !== owner?.namespace);
+}
 
 /** The policies of a kind on a route, its listener or its Gateway. */
 export const policiesOn = (route: EffectiveRoute, kind: string, objects: ObjectStore): KubeObject[] =>

@@ -11,7 +11,7 @@ import { isForRoutes } from "../../traffic/table/attached.js";
 import { clustersOf } from "../../traffic/walk.js";
 import { goesToTenant, policiesOf, shiftsOf, withoutPatches, type IsTenant } from "./comparison.js";
 import { lossesBetween, withoutStored, type Loss } from "./losses.js";
-import { isLocked, looksOwn } from "./policies.js";
+import { isLocked, isOwnPolicy } from "./policies.js";
 
 /*
  * What a namespace's attached policies take away. That is compared with the config that Envoy Gateway makes without
@@ -20,14 +20,15 @@ import { isLocked, looksOwn } from "./policies.js";
 
 /**
  * Sets of the namespace's policies that may replace or mislead what somebody else put on its routes. A lock can come
- * from git, where a tenant may have written it, so the first set takes no lock on trust.
+ * from git, where a tenant may have written it, so the first set has every policy for routes.
  */
 function overridersIn({ namespace, after }: Simulation, subject: KubeObject, objects: ObjectStore): KubeObject[][] {
   const isPatchedByOthers = after.runs.some(({ policy }) => policy.namespace !== namespace);
   const all = attachedPolicyKinds.flatMap((kind) => objects.list(kind));
   const local = all.filter(({ metadata }) => metadata.namespace === namespace);
   const own = local.filter(
-    (policy) => isForRoutes(policy) || looksOwn(policy, namespace) || keyOf(policy) === keyOf(subject),
+    (policy) =>
+      isForRoutes(policy) || isOwnPolicy(policy, namespace) || (keyOf(policy) === keyOf(subject) && !isLocked(policy)),
   );
   const hasOthers = isPatchedByOthers || all.some((policy) => !isForRoutes(policy) && !own.includes(policy));
   // Adding a protection is not denied for what a stored policy makes of it.

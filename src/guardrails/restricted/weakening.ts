@@ -33,7 +33,7 @@ function weakeningOf(old: Posted, now: Posted, configs: Compared | undefined): s
   if (!keepsSettings(old, now, configs)) return `meet ${what} with other settings`;
   if (!keepsServices(now.filter, configs)) return `meet ${what} with other settings for its service`;
   if (isToldOtherwise(old, now)) return `can be rewritten by the listener before they meet ${what}`;
-  const earlier = misleader(old, now);
+  const earlier = misleader(old, now, configs.objects);
   return earlier && `can be rewritten by ${nameOfGuard(earlier)} before they meet ${what}`;
 }
 
