@@ -34,6 +34,7 @@ export const slots: Readonly<Record<string, Slot>> = {
   "Listener.api_listener": ignored,
   "Listener.fcds_config": ignored,
   config_discovery: discovered,
+  "ExtensionConfigSource.default_config": () => read,
   "ConnectionBalanceConfig.extend_balance": extensionOf("envoy.network.connection_balance"),
   "listener.v3.FilterChain.filters": extensionOf("envoy.filters.network"),
   "FilterChain.transport_socket": extensionOf("envoy.transport_sockets.downstream"),

@@ -92,17 +92,34 @@ test("scripts run confined, and a patched script that the route's own hides is c
   const own = { [lua("").name]: http("lua.v3.LuaPerRoute", { source_code: { inline_string: stamp('"own"') } }) };
   const hiding = onRoutes(add("/virtual_hosts/0/routes/0/typed_per_filter_config", own));
   const stamped = (value: string) => [get("/web", { status: 200, headers: { "X-Stamp": value } })];
+  const discovered = (config_source) => {
+    const { name, typed_config } = lua('"default"');
+    const config_discovery = {
+      config_source,
+      default_config: typed_config,
+      apply_default_config_without_warming: true,
+      type_urls: [typed_config["@type"]],
+    };
+    return policy(onListener(add(`${hcm}/http_filters/0`, { name, config_discovery })));
+  };
+  const server = { api_type: "GRPC", grpc_services: [{ envoy_grpc: { cluster_name: "xds_cluster" } }] };
+  const filed = filter("lua", "lua.v3.Lua", { default_source_code: { filename: canary } });
   const prying = `tostring(io.open("${canary}") or io.open("${canary}.new", "w"))`;
   const cases = [
     { name: "runs", object: policy(adding('"patched"')), requests: stamped("patched") },
     { name: "hidden", object: policy([adding('"patched"'), hiding]), requests: stamped("patched") },
     { name: "confined", object: policy(adding(prying)), requests: stamped("nil") },
     { name: "broken", object: policy(adding("nothing.here")), requests: stamped("a") },
+    { name: "by default", object: discovered({ ads: {} }), requests: stamped("default") },
+    { name: "from a server", object: discovered({ api_config_source: server }), requests: stamped("default") },
+    { name: "from a file", object: policy(onListener(add(`${hcm}/http_filters/0`, filed))), requests: stamped("a") },
     { name: "exits", object: policy(adding("os.exit(3)")), requests: [get("/web", { closed: true })] },
   ];
   expect(await failures([...shop, ...routes("web")], cases)).toEqual({
     hidden: expect.stringContaining('expected header x-stamp: "patched", but it is "own"'),
-    broken: expect.stringMatching(/Envoy logged: .*nothing/),
+    broken: expect.stringMatching(/Envoy logged: .*\[script\]:1: .*nothing/),
+    "from a server": expect.stringContaining("it meets the discovered filter"),
+    "from a file": expect.stringContaining("a test's Envoy sees none of yours"),
     exits: expect.stringContaining("cannot be answered"),
   });
   expect(existsSync(`${canary}.new`)).toBe(false);
@@ -254,6 +271,24 @@ test("the model agrees with Envoy where it answers, and fails the rest", async (
   );
   expect(Object.keys(found)).toEqual(["subtle"]);
   expect(found.subtle.match(/cannot be answered: .*--envoy/g)).toHaveLength(subtle.length);
+});
+
+test("the model does not answer past a limit that Envoy enforces", async () => {
+  const cases = [
+    {
+      name: "headers",
+      object: policy(onListener(add(`${hcm}/max_request_headers_kb`, 1))),
+      requests: [get("/web", { status: 431 }, { headers: { "x-long": "x".repeat(3000) } })],
+    },
+    {
+      name: "breaker",
+      object: policy(onCluster(add("/circuit_breakers/thresholds/0/max_requests", 0), "httproute/shop/web/rule/0")),
+      requests: [get("/web", { status: 503 })],
+    },
+  ];
+  const [objects, declined] = [[...shop, ...routes("web")], expect.stringContaining("cannot be answered")];
+  expect(await failures(objects, cases)).toEqual({});
+  expect(await failures(objects, cases, [])).toEqual({ headers: declined, breaker: declined });
 });
 
 test("a limit that the proxies share holds, as they have a local cluster by default", async () => {

@@ -340,7 +340,18 @@ describe("a tenant's ordinary objects under restricted", () => {
       locked(onOwnWeb("red/jwt", jwt(keysUrl, claimTo("x-flood")))),
       "",
     ],
-    ["one ahead of a limit that reads no header", limited, onApp("SecurityPolicy", { extAuth: ownAuth }), ""],
+    [
+      "the platform's locked auth, which a stored policy escapes",
+      [...startOf("merged"), ...protections["platform-ban"]("merged"), onApp("SecurityPolicy", cors)],
+      locked(onOwnWeb("red/auth", extAuth())),
+      "",
+    ],
+    [
+      "an auth service ahead of a limit that reads no header",
+      limited,
+      onApp("SecurityPolicy", { extAuth: ownAuth }),
+      "",
+    ],
     ["a pattern for an id", start, matching("/u/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/.{1,255}"), ""],
     ["one that takes seconds to match", start, matching("(.*a.{900})".repeat(20)), "PW619"],
     [

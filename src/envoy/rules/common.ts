@@ -1,4 +1,5 @@
-import { child, numberAt, objectsAt, stringAt } from "../../lib/json.js";
+import { child, numberAt, objectAt, objectsAt, stringAt } from "../../lib/json.js";
+import { quoted } from "../../lib/text.js";
 import type { StockBuild } from "../../release/build.js";
 import {
   all,
@@ -107,6 +108,16 @@ const wasmVariables: Rule = (variables, context) => {
   )(variables, context);
 };
 
+/** Every official image has V8, though not every build that the lists were read from. A remote module fails only later. */
+const wasmRuntime: Rule = (vm, { build, report }) => {
+  const runtime = stringAt(vm, "runtime") ?? "";
+  const usual = "envoy.wasm.runtime.v8";
+  if (!objectAt(vm, "code", "local") || ["", usual].includes(runtime)) return;
+  const mayHaveIt = build.unlisted === "any" && runtime.startsWith("envoy.wasm.runtime.");
+  if (!mayHaveIt && !build.extensions.hasName("envoy.wasm.runtime", runtime))
+    report("PW203", ["runtime"], `this build of Envoy has no Wasm runtime named ${quoted(runtime)}`, `write ${usual}`);
+};
+
 /** The config of a Wasm or dynamic module extension, whose module is named in a message that may be left out. */
 export const moduleRules = ({ extensions }: StockBuild): Rules =>
   Object.fromEntries(
@@ -152,6 +163,7 @@ export const commonRules: Rules = {
       unmodelled("a Lua matcher"),
     ),
     "wasm.v3.EnvironmentVariables": wasmVariables,
+    "wasm.v3.VmConfig": wasmRuntime,
     "wasm.v3.PluginConfig": fault(
       "PW831",
       "Envoy refuses this unless it can load the Wasm module, and the module takes its config",

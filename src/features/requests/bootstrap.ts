@@ -28,14 +28,21 @@ const refusing = (family: string): JsonObject => ({
   },
 });
 
-function withoutUnrunnable(node: JsonObject, path: Path, { schema }: Subject): JsonObject {
+function withoutUnrunnable(node: JsonObject, path: Path, subject: Subject): JsonObject {
   if (path.at(-2) === "http_filters") {
+    const discovery = objectAt(node, "config_discovery");
+    // Envoy Gateway serves no filter config, so over ADS the default stays in force.
+    const standing = objectAt(discovery, "config_source", "ads") && objectAt(discovery, "default_config");
+    if (discovery) {
+      const typed_config = standing ?? refusing("discovered");
+      return withoutUnrunnable({ ...without(node, "config_discovery"), typed_config }, path, subject);
+    }
     const family = unrunnable.exec(payloadType(node.typed_config))?.[1];
     return family ? { ...node, typed_config: refusing(family) } : node;
   }
   if (path.at(-2) !== "typed_per_filter_config") return node;
   if (![node, node.config].some((any) => unrunnable.test(payloadType(any)))) return node;
-  const isOff = node.disabled === true || bodyOf(objectAt(node, "config") ?? node, schema).disabled === true;
+  const isOff = node.disabled === true || bodyOf(objectAt(node, "config") ?? node, subject.schema).disabled === true;
   return { "@type": typeUrl("envoy.config.route.v3.FilterConfig"), ...(isOff ? { disabled: true } : { config: {} }) };
 }
 
@@ -50,6 +57,7 @@ function parsed(text: string | undefined): Json | undefined {
 function withStandIns(node: JsonObject, path: Path, credentials: Credentials): JsonObject {
   if (path.at(-2) === "tls_certificates") return credentials.certificate;
   if (node.trusted_ca ?? node.crl) return credentials.trusting(node);
+  if (path.at(-1) === "text_format_source" && path.includes("access_log")) return { inline_string: "-" };
   if (payloadType(node).endsWith(".FileAccessLog") && node.path) return { ...node, path: "/dev/null" };
   const keys = path.at(-1) === "local_jwks" ? parsed(inlineText(node)) : undefined;
   return keys === undefined ? node : { inline_string: credentials.keySet(keys) };

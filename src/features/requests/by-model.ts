@@ -1,4 +1,4 @@
-import { numberAt, objectAt, objectsAt, stringAt } from "../../lib/json.js";
+import { numberAt, objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
 import { quoted } from "../../lib/text.js";
 import { follow, type Outcome, type Passage } from "../../traffic/request/follow.js";
 import { familyOf } from "../../traffic/table/filters.js";
@@ -66,7 +66,24 @@ function meet(
   return gaps.includes("optional") ? undefined : ownAnswer(401);
 }
 
+const hasClosedBreaker = (cluster: JsonObject | undefined): boolean =>
+  objectsAt(cluster, "circuit_breakers", "thresholds").some((limits) =>
+    ["max_connections", "max_pending_requests", "max_requests"].some((field) => numberAt(limits, field) === 0),
+  );
+
+/** With a margin for what the client adds. The defaults are Envoy's. */
+function nearsHeaderLimit({ entry }: Passage, { request: { path, headers } }: Probe): boolean {
+  const manager = entry?.manager?.node;
+  const bytes = headers.reduce((sum, [name, value]) => sum + name.length + value.length, path.length + 512);
+  return (
+    bytes > 1024 * (numberAt(manager, "max_request_headers_kb") ?? 60) ||
+    headers.length + 8 > (numberAt(manager, "common_http_protocol_options", "max_headers_count") ?? 100)
+  );
+}
+
 function forwarded(outcome: Outcome & { kind: "forward" }, probe: Probe, subject: Subject): Observation {
+  if (outcome.targets.some(({ cluster }) => hasClosedBreaker(subject.config.get("Cluster", cluster))))
+    return cannot("a circuit breaker of 0 may turn it away");
   const all = [...stubbed(subject).stubs.values()];
   const groups = outcome.targets.map(({ cluster }) => all.filter((stub) => stub.cluster === cluster));
   const [first, ...others] = groups.flat();
@@ -101,6 +118,7 @@ function predict(probe: Probe, subject: Subject, sent: number): Observation {
   const passage = follow(probe.request, subject.config, subject.schema);
   const { outcome, undecided, protections } = passage;
   if (outcome.kind === "closed") return outcome;
+  if (nearsHeaderLimit(passage, probe)) return cannot("its headers may be over the listener's limit");
   if (outcome.kind === "unknown") return cannot(outcome.reason);
   if (undecided[0]) return cannot(undecided[0]);
   if (probe.parallel) return cannot("the model does not know what requests that are sent at once do to each other");

@@ -41,15 +41,21 @@ const lifetimeMs = 600_000;
 /** Tells the requests that are under way together apart at the stubs. */
 const numberHeader = "x-patchwarden-request";
 
+/** Lua names a script by its first line, which can hold a key. */
+const withoutScripts = (text: string): string => text.replaceAll(/\[string ".*"\](?=:\d)/g, "[script]");
+
 const linesOf = ({ stderr }: Ending): string[] =>
-  [...new Set(stderr.split("\n"))].filter((line) => line.trim() !== "").map((line) => clip(line, 500));
+  [...new Set(withoutScripts(stderr).split("\n"))].filter((line) => line.trim() !== "").map((line) => clip(line, 500));
 
 /** Envoy quotes the whole bootstrap before it says which constraint is broken, and that can hold secrets. */
 function causeOf({ kind, stderr }: Ending, hasServed: boolean): string {
   if (kind !== "exited") return kind === "timeout" ? "Envoy ran out of time" : "Envoy crashed";
   if (hasServed) return "Envoy exited while it served";
   const cause = /Proto constraint validation failed.*/.exec(stderr)?.[0] ?? stderr.trim().split("\n").at(-1) ?? "";
-  return `Envoy refuses the config: ${clip(cause, 1000)}`;
+  const lead = /Invalid path|file \S+ does not exist|Environment variable/.test(cause)
+    ? "the config reads a file or a variable, and a test's Envoy sees none of yours"
+    : "Envoy refuses the config";
+  return `${lead}: ${clip(withoutScripts(cause), 1000)}`;
 }
 
 const boundAddress = (listener: JsonObject): string => stringAt(listener, "address", "socket_address", "address") ?? "";

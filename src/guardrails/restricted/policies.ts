@@ -1,3 +1,4 @@
+import { attachedPolicyKinds } from "../../kube/kinds.js";
 import { annotation, type KubeObject } from "../../kube/object.js";
 import type { ObjectStore } from "../../kube/store.js";
 import { equal, objectAt, objectsAt, stringAt, valueAt } from "../../lib/json.js";
@@ -14,7 +15,7 @@ import type { Snapshot } from "../../xds/snapshot.js";
 
 /** It is the platform's, though it is in a tenant's namespace. */
 export const isLocked = (policy: KubeObject | undefined): boolean =>
-  policy !== undefined && annotation(policy, "locked") === "true";
+  policy !== undefined && attachedPolicyKinds.includes(policy.kind) && annotation(policy, "locked") === "true";
 
 const authServicesOf = (policy: KubeObject): (string | undefined)[] =>
   ["http", "grpc"]

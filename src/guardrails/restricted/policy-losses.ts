@@ -23,15 +23,15 @@ import { isLocked, isOwnPolicy } from "./policies.js";
  * from git, where a tenant may have written it, so the first set has every policy for routes.
  */
 function overridersIn({ namespace, after }: Simulation, subject: KubeObject, objects: ObjectStore): KubeObject[][] {
+  // The platform's protection is not denied for what a stored policy makes of it.
+  if (isLocked(subject) && !isForRoutes(subject)) return [];
   const isPatchedByOthers = after.runs.some(({ policy }) => policy.namespace !== namespace);
   const all = attachedPolicyKinds.flatMap((kind) => objects.list(kind));
   const local = all.filter(({ metadata }) => metadata.namespace === namespace);
   const own = local.filter(
-    (policy) =>
-      isForRoutes(policy) || isOwnPolicy(policy, namespace) || (keyOf(policy) === keyOf(subject) && !isLocked(policy)),
+    (policy) => isForRoutes(policy) || isOwnPolicy(policy, namespace) || keyOf(policy) === keyOf(subject),
   );
   const hasOthers = isPatchedByOthers || all.some((policy) => !isForRoutes(policy) && !own.includes(policy));
-  // Adding a protection is not denied for what a stored policy makes of it.
   const unlocked = local.some(isLocked) && !isLocked(subject) ? local.filter((policy) => !isLocked(policy)) : [];
   const isSame = hasOthers && own.length === unlocked.length && own.every((policy) => unlocked.includes(policy));
   return [hasOthers ? own : [], isSame ? [] : unlocked].filter((policies) => policies.length > 0);

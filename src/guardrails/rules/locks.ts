@@ -107,7 +107,7 @@ async function lockViolations(_spec: Spec, context: Context): Promise<Violation[
   const { change, requester } = context;
   const { before, after } = change;
   const cause = whyLocked(context);
-  const locks = after !== undefined && attachedPolicyKinds.includes(after.kind) && isLocked(after);
+  const locks = after !== undefined && isLocked(after);
   if (!cause && (!locks || isLocked(before))) return [];
   const code = lockCodes.PW627;
   // Without an API server to ask, a named requester has no right that can be counted on.

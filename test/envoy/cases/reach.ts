@@ -71,6 +71,16 @@ const weighted = (fields) =>
   });
 
 // prettier-ignore
+const discoveredLua = (script: string) => {
+  const { typed_config } = extension("filters.http.lua.v3.Lua", { default_source_code: inline(script) });
+  const config_discovery = {
+    config_source: { ads: {} },
+    default_config: typed_config,
+    apply_default_config_without_warming: true,
+    type_urls: [typed_config["@type"]],
+  };
+  return manager({ http_filters: [{ name: "script", config_discovery }, extension("filters.http.router.v3.Router")] });
+};
 const wasm = (environment_variables) => filter("wasm.v3.Wasm")({ config: { vm_config: { environment_variables } } });
 const zstd = (fields) =>
   filter("compressor.v3.Compressor")({ compressor_library: extension("compression.zstd.compressor.v3.Zstd", fields) });
@@ -185,6 +195,14 @@ export const reachCases = [
     ["PW218", "PW831"],
     wasm({ host_env_keys: ["A"], key_values: { A: "1" } }),
   ),
+  ...refused(
+    "Wasm runtime by its short name",
+    ["PW203", "PW831"],
+    filter("wasm.v3.Wasm")({
+      config: { vm_config: { runtime: "v8", code: { local: { inline_bytes: "AGFzbQEAAAA=" } } } },
+    }),
+  ),
+  ...refused("discovered filter whose default script does not parse", ["PW220", "PW832"], discoveredLua("function (")),
   ...refused("Wasm variables without a module", ["PW831"], wasm({ host_env_keys: ["A"], key_values: { B: "1" } })),
   ...refused(
     "dictionary in a variable",
