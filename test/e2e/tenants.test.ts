@@ -137,6 +137,11 @@ describe("a tenant's ordinary objects under restricted", () => {
       [ruleFor("/", { matches: [{ path: { type: "RegularExpression", value } }] })],
     );
   const lateHeader = (value) => ({ headers: { lateResponseHeaders: { set: [{ name: "x-a", value }] } } });
+  const alsoForGateway = (name: string) =>
+    object("SecurityPolicy", "red/own", {
+      targetRefs: [...onApp("SecurityPolicy", {}, name).spec.targetRefs, ...onOwnWeb("red/own", {}).spec.targetRefs],
+      ...cors,
+    });
   const blueApi = route("blue/app", "blue.example.com", "/api");
   const onOwnHost = (path, value) =>
     patchPolicy("red/p", [
@@ -159,6 +164,8 @@ describe("a tenant's ordinary objects under restricted", () => {
       routeOf("merged", "red/new", ["www.blue.example.com"]),
       /PW618/,
     ],
+    ["a lock on a policy that targets a Gateway besides the route", guarded, locked(alsoForGateway("app")), "PW613"],
+    ["a route that comes after such a one", [...guarded, alsoForGateway("new")], route("red/new", "a.org"), "PW613"],
     ["a path of its neighbour's", start, login, "PW618"],
     ["a path that its neighbour does not serve", [...start, blueApi], login, "PW618"],
     [

@@ -7,7 +7,7 @@ import { replay, type Replay } from "../../patch/replay.js";
 import type { Simulation } from "../../patch/simulation.js";
 import { passesOn } from "../../traffic/compare/protections.js";
 import type { Shift } from "../../traffic/compare/shifts.js";
-import { isForRoutes } from "../../traffic/table/attached.js";
+import { isForRoutes, targetsSomeRoute } from "../../traffic/table/attached.js";
 import { clustersOf } from "../../traffic/walk.js";
 import { goesToTenant, policiesOf, shiftsOf, withoutPatches, type IsTenant } from "./comparison.js";
 import { lossesBetween, withoutStored, type Loss } from "./losses.js";
@@ -20,16 +20,16 @@ import { isLocked, isOwnPolicy } from "./policies.js";
 
 /**
  * Sets of the namespace's policies that may replace or mislead what somebody else put on its routes. A lock can come
- * from git, where a tenant may have written it, so the first set has every policy for routes.
+ * from git, where a tenant may have written it, so the first set has every policy that targets a route.
  */
 function overridersIn({ namespace, after }: Simulation, subject: KubeObject, objects: ObjectStore): KubeObject[][] {
   // The platform's protection is not denied for what a stored policy makes of it.
-  if (isLocked(subject) && !isForRoutes(subject)) return [];
+  if (isLocked(subject) && !targetsSomeRoute(subject)) return [];
   const isPatchedByOthers = after.runs.some(({ policy }) => policy.namespace !== namespace);
   const all = attachedPolicyKinds.flatMap((kind) => objects.list(kind));
   const local = all.filter(({ metadata }) => metadata.namespace === namespace);
   const own = local.filter(
-    (policy) => isForRoutes(policy) || isOwnPolicy(policy, namespace) || keyOf(policy) === keyOf(subject),
+    (policy) => targetsSomeRoute(policy) || isOwnPolicy(policy, namespace) || keyOf(policy) === keyOf(subject),
   );
   const hasOthers = isPatchedByOthers || all.some((policy) => !isForRoutes(policy) && !own.includes(policy));
   const unlocked = local.some(isLocked) && !isLocked(subject) ? local.filter((policy) => !isLocked(policy)) : [];

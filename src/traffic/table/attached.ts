@@ -17,9 +17,14 @@ function attachesTo(policy: KubeObject, target: Owner, objects: ObjectStore): bo
   );
 }
 
+const targetsOf = (policy: KubeObject): { kind?: string }[] => [...upwardRefsOf(policy), ...targetSelectorsOf(policy)];
+
 /** Whether all that a policy targets is routes. */
 export const isForRoutes = (policy: KubeObject): boolean =>
-  [...upwardRefsOf(policy), ...targetSelectorsOf(policy)].every(({ kind }) => kind?.endsWith("Route"));
+  targetsOf(policy).every(({ kind }) => kind?.endsWith("Route"));
+
+export const targetsSomeRoute = (policy: KubeObject): boolean =>
+  targetsOf(policy).some(({ kind }) => kind?.endsWith("Route"));
 
 const andWhole = (owner: Owner | undefined): Owner[] => (owner ? [owner, { ...owner, sectionName: undefined }] : []);
 
