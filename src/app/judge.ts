@@ -6,7 +6,7 @@ import { withChanges } from "../kube/store.js";
 import { deadline } from "../lib/deadline.js";
 import { listed } from "../lib/text.js";
 import { policyKind } from "../patch/policy.js";
-import { reviewCommit } from "../review/commit/index.js";
+import { changesStoredBy, reviewCommit } from "../review/commit/index.js";
 import { worldsAfter } from "../review/commit/worlds.js";
 import type { World } from "../review/ports.js";
 import { reviewStored } from "../review/review.js";
@@ -68,7 +68,7 @@ export async function judge(
   const results = (await reviewSubmissions(submissions, flags, world)).filter(
     ({ change, verdict }, index) => index < commit.submissions.length || !keepsSpec(change) || !verdict.allowed,
   );
-  const changes = results.filter((result) => !isRefused(result)).map(({ change }) => change);
+  const changes = changesStoredBy(results.filter((result) => !isRefused(result)));
   // Both trees are translated with the new settings, so what those break would pass for an old fault.
   const judgesAll = flags.all ?? sources.files?.settings.areChanged;
   if (!judgesAll && !commit.trees) return { world, changes, results, notes: [] };

@@ -6,10 +6,10 @@ import type { Twin } from "../adapters/twin/index.js";
 import { crdCodes } from "../checks/crd.js";
 import { compareUpgrade, type UpgradeReport } from "../features/upgrade/index.js";
 import { controllerOf } from "../kube/controller.js";
-import { isReadFromFiles } from "../kube/kinds.js";
 import { keyOf, subjectOf, type Change } from "../kube/object.js";
 import type { JsonObject } from "../lib/json.js";
 import type { Release } from "../release/release.js";
+import { changesStoredBy } from "../review/commit/index.js";
 import { worldsAfter } from "../review/commit/worlds.js";
 import type { World } from "../review/ports.js";
 import { readCommit } from "./commit.js";
@@ -52,7 +52,7 @@ async function changesOf(submissions: readonly Submission[], flags: ChangeFlags,
     const invalid = verdict.findings.find(({ code }) => code === crdCodes.PW100.id);
     if (invalid) throw new InputError(`${keyOf(subjectOf(change))}: ${invalid.place}: ${invalid.cause}`);
   }
-  return results.map(({ change }) => change).filter((change) => isReadFromFiles(subjectOf(change)));
+  return changesStoredBy(results);
 }
 
 interface Side {

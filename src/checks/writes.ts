@@ -7,13 +7,19 @@ import type { Rename } from "../traffic/renames.js";
 import type { Check, Report } from "./check.js";
 import type { Simulated } from "./impact.js";
 
+export interface Suspension {
+  readonly kind: "suspend";
+  readonly policy: KubeObject;
+  /** Of the entries that are suspended. */
+  readonly digests: readonly string[];
+}
+
 /** What patchwarden stores before it admits a change. The simulation of that change includes it. */
 export type Write =
   /** The operations to add to the supplied policy of this name. Unless `isNew`, they were due or stored before the change. */
   | { readonly kind: "supply"; readonly policy: KubeObject; readonly isNew: boolean }
   | { readonly kind: "follow"; readonly policy: KubeObject; readonly renames: readonly Rename[] }
-  /** The entries with these digests. */
-  | { readonly kind: "suspend"; readonly policy: KubeObject; readonly digests: readonly string[] };
+  | Suspension;
 
 export const writeCodes = defineCodes({
   PW433: {
@@ -63,7 +69,7 @@ export const writeCodes = defineCodes({
   },
 });
 
-function suspensionReport({ policy, digests }: Extract<Write, { kind: "suspend" }>): Report {
+function suspensionReport({ policy, digests }: Suspension): Report {
   const places = entriesOf(policy).flatMap((entry, index) =>
     digests.includes(digestOf(entry)) ? `spec.jsonPatches[${index}]` : [],
   );

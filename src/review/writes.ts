@@ -29,7 +29,9 @@ async function following(
   changes: readonly Change[],
   world: World,
 ): Promise<{ readonly followed: Replay; readonly follows: Write[] }> {
-  const authors = changes.map((change) => subjectOf(change).metadata.namespace);
+  const authors = changes
+    .map(subjectOf)
+    .flatMap(({ kind, metadata }) => (kind === policyKind ? [] : [metadata.namespace]));
   const isPossible = world.options.followRenames !== false && before !== after.base && !authors.includes(undefined);
   const all = isPossible && after.runs.length > 0 ? renamesBetween(before, after.base) : [];
   const follows: Write[] = [];

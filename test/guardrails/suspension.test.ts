@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { changesStoredBy, reviewCommit } from "../../src/review/commit/index.js";
 import { mutate } from "../../src/review/mutate.js";
+import { configAfter } from "../../src/review/result.js";
 import { signal, storing } from "../review/harness.js";
 import { object } from "../twin/objects.js";
 import { base, clusterWith } from "./cluster.js";
@@ -44,6 +46,19 @@ test("of a tenant's operations, those that clash with the platform's change are 
   expect(names().flat()).not.toContain(suspended);
   expect((await cluster.admit(routeBy("platform"))).allowed).toBe(true);
   expect(names()).toEqual([[shared, suspended, shared], [suspended, shared], [shared]]);
+});
+
+test("the config that the commands show after a commit lacks what is suspended", async () => {
+  const world = aboutToServe(["a"], [byRed([alias("a"), alias("b")])]).world();
+  const reviewed = await reviewCommit([{ change: routeBy("platform") }], world, () => signal);
+  expect(reviewed[0].verdict).not.toHaveProperty("writes");
+  const { config } = await configAfter("shared", changesStoredBy(reviewed), world, signal);
+  const hostsFor = (domain: string) =>
+    config
+      .get("RouteConfiguration", shared)
+      .virtual_hosts.flatMap(({ name, domains }) => (domains.includes(domain) ? name : []));
+  expect(hostsFor("a.example.com")).toEqual(["a"]);
+  expect(hostsFor("b.example.com")).toEqual([expect.stringMatching(/^red\//)]);
 });
 
 test("its owner is told why, and gets it back by applying the file once nothing clashes", async () => {

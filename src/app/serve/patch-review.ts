@@ -8,6 +8,7 @@ import { groupOf, isSecret, kindInfo } from "../../kube/kinds.js";
 import { keyOf, nameOf, subjectOf } from "../../kube/object.js";
 import { objectAt, objectsAt, stringAt, type JsonObject } from "../../lib/json.js";
 import type { ReleaseChoice } from "../../release/choose-release.js";
+import { changesStoredBy } from "../../review/commit/index.js";
 import type { World } from "../../review/ports.js";
 import { isWellFormed } from "../../server/request.js";
 import type { ReviewStatus } from "../remote.js";
@@ -81,7 +82,7 @@ async function answer(
   if (!objectAt(spec, "diff")) return status;
   if (!seesConfig)
     return { ...status, problem: `a diff shows Envoy's config, which takes the right to port-forward in ${namespace}` };
-  const changes = reviewed.map(({ change }) => change);
+  const changes = changesStoredBy(reviewed);
   const gateway = stringAt(spec, "diff", "gateway") as GatewayId | undefined;
   return commitConfigs(changes, gateway, world, signal).then(
     (compared) => ({ ...status, ...diffReport(compared, world.schema) }),

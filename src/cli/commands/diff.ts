@@ -6,7 +6,7 @@ import { tell } from "../../app/notes.js";
 import type { RemoteReview } from "../../app/remote.js";
 import { commitConfigs } from "../../features/diff/configs.js";
 import { diffReport, type DiffReport } from "../../features/diff/report.js";
-import { changePictures } from "../../features/picture/subjects.js";
+import { changePicture } from "../../features/picture/subjects.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { withChangeOptions } from "../options/changes.js";
 import { withComparisonOptions } from "../options/gate.js";
@@ -34,7 +34,8 @@ async function compare({ changes, results, world }: Judged, { gateway, output }:
   const report = diffReport(compared, world.schema);
   if (output !== "html") return { report };
   const drains = results.flatMap(({ verdict }) => verdict.drains);
-  return { report, page: diffPage(report, results, await changePictures(compared, changes, drains, world)) };
+  const pictures = compared.map((each) => changePicture(each, drains, world.schema));
+  return { report, page: diffPage(report, results, pictures) };
 }
 
 function answered(review: RemoteReview): Difference {

@@ -12,6 +12,7 @@ import { servedGateways } from "../../kube/gateways.js";
 import { deadline } from "../../lib/deadline.js";
 import { oneLine, quoted } from "../../lib/text.js";
 import type { World } from "../../review/ports.js";
+import { changesStoredBy } from "../../review/commit/index.js";
 import { worldsAfter } from "../../review/commit/worlds.js";
 import { currentConfig } from "../../review/replay.js";
 import { inventoryKinds, type InventoryKind } from "../../rewrite/inventory.js";
@@ -69,10 +70,7 @@ export function lsCommand(): Command {
     try {
       const results = await reviewSubmissions(commit.submissions, flags, sources.world());
       process.stderr.write(textReport(results.filter(({ verdict }) => !verdict.allowed)));
-      const world = worldsAfter(
-        results.map(({ change }) => change),
-        sources.world(),
-      )();
+      const world = worldsAfter(changesStoredBy(results), sources.world())();
       const known = [
         ...new Set([...sources.gateways(), ...servedGateways(world.objects, world.controller).keys()]),
       ].sort();

@@ -13,6 +13,7 @@ import { deadline } from "../../lib/deadline.js";
 import { oneLine } from "../../lib/text.js";
 import { gatewayBuild } from "../../patch/environment.js";
 import { policyKind, policyOf } from "../../patch/policy.js";
+import { changesStoredBy } from "../../review/commit/index.js";
 import { bootstrapOf } from "../../review/replay.js";
 import { asDumped, configAfter } from "../../review/result.js";
 import { renderDump } from "../../xds/render.js";
@@ -48,7 +49,7 @@ async function render(results: readonly Result[], flags: RenderFlags, sources: S
   process.stderr.write(textReport(denied));
   if (flags.toFiles !== undefined && denied.length > 0) return refuse(["a change is denied"]);
   const world = sources.world();
-  const changes = results.map(({ change }) => change);
+  const changes = changesStoredBy(results);
   const gateway = flags.gateway ?? onlyGateway(changes, sources);
   const found = await configAfter(gateway, changes, world, deadline());
   if (found.kind !== "found")

@@ -9,13 +9,12 @@ import { readSuites, type Case, type Suite } from "../../app/test-suites.js";
 import { gatewaysAltered } from "../../features/diff/configs.js";
 import { explain, type Finding } from "../../findings/finding.js";
 import { guardrailsIn } from "../../guardrails/guardrail.js";
-import { isReadFromFiles } from "../../kube/kinds.js";
-import { subjectOf } from "../../kube/object.js";
 import { proxyImageOf } from "../../kube/proxy-settings.js";
 import { deadline } from "../../lib/deadline.js";
 import { counted, oneLine, quoted } from "../../lib/text.js";
 import { buildOf } from "../../release/choose-build.js";
 import { minorOf, printedBuild } from "../../release/version.js";
+import { changesStoredBy } from "../../review/commit/index.js";
 import { gradeAll } from "../../review/grade.js";
 import { faultFacts } from "../../review/guardrail-review.js";
 import type { World } from "../../review/ports.js";
@@ -120,7 +119,7 @@ async function runCase(
   const results = await reviewSubmissions(each.submissions, each.flags, world);
   const findings = results.flatMap(({ verdict }) => verdict.findings);
   const allowed = results.every(({ verdict }) => verdict.allowed);
-  const changes = results.map(({ change }) => change).filter((change) => isReadFromFiles(subjectOf(change)));
+  const changes = changesStoredBy(results);
   const gateways = [...sources.gateways(), ...gatewaysAltered(changes, world)];
   // Loaded late, since its certificate libraries would slow the start of every command.
   const { runProbes } = await import("../../features/requests/index.js");

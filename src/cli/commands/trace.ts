@@ -7,8 +7,7 @@ import { gatewaysAltered } from "../../features/diff/configs.js";
 import { trace } from "../../features/trace/index.js";
 import { parseRequest } from "../../features/trace/request.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
-import { isReadFromFiles } from "../../kube/kinds.js";
-import { subjectOf } from "../../kube/object.js";
+import { changesStoredBy } from "../../review/commit/index.js";
 import { withChangeOptions } from "../options/changes.js";
 import { collect, withReviewOptions } from "../options/sources.js";
 import { traceReports } from "../reporters/trace.js";
@@ -38,7 +37,7 @@ export function traceCommand(): Command {
       const world = sources.world();
       const results = await reviewSubmissions(commit.submissions, flags, world);
       process.stderr.write(textReport(results.filter(isNotable)));
-      const changes = results.map(({ change }) => change).filter((change) => isReadFromFiles(subjectOf(change)));
+      const changes = changesStoredBy(results);
       const gateways = flags.gateway
         ? [flags.gateway]
         : new Set([...sources.gateways(), ...gatewaysAltered(changes, world)]);

@@ -1,7 +1,7 @@
 import { InputError } from "../../adapters/files/text.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { servedGateways } from "../../kube/gateways.js";
-import { isReadFromFiles, listenerRelatedKinds, translatedKinds } from "../../kube/kinds.js";
+import { listenerRelatedKinds, translatedKinds } from "../../kube/kinds.js";
 import { subjectOf, type Change } from "../../kube/object.js";
 import { gatewaysReached } from "../../kube/reach.js";
 import { withChanges } from "../../kube/store.js";
@@ -47,18 +47,19 @@ export interface Compared {
   readonly gateway: GatewayId;
   readonly before: Snapshot;
   readonly after: Snapshot;
+  /** How `after` came about, where the gateway is served. */
+  readonly found?: Extract<ConfigLookup, { kind: "found" }>;
   /** Why Envoy Gateway publishes nothing after the commit. The proxies then keep what they have. */
   readonly stopped?: string;
 }
 
 /** One gateway, or all that a commit may alter, without and with it. Without `signal`, each translation has its own deadline. */
 export async function commitConfigs(
-  commit: readonly Change[],
+  changes: readonly Change[],
   only: GatewayId | undefined,
   world: World,
   signal?: AbortSignal,
 ): Promise<Compared[]> {
-  const changes = commit.filter((change) => isReadFromFiles(subjectOf(change)));
   const compared: Compared[] = [];
   for (const gateway of only ? [only] : gatewaysAltered(changes, world)) {
     const old = await configAfter(gateway, [], world, signal ?? deadline());
@@ -71,7 +72,7 @@ export async function commitConfigs(
     const after = configIn(next, gateway);
     if (only && [before, after].every((config) => config.names("Listener").length === 0))
       throw new InputError(`there is no config for ${gateway}: no such gateway is served`);
-    compared.push({ gateway, before, after });
+    compared.push({ gateway, before, after, found: next.kind === "found" ? next : undefined });
   }
   return compared;
 }

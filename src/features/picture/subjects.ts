@@ -1,25 +1,22 @@
 import type { Drain } from "../../envoy/drains.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
-import { isReadFromFiles } from "../../kube/kinds.js";
-import { subjectOf, type Change } from "../../kube/object.js";
 import { deadline } from "../../lib/deadline.js";
 import { counted, listed } from "../../lib/text.js";
 import type { World } from "../../review/ports.js";
-import { configAfter } from "../../review/result.js";
 import type { Entry } from "../../traffic/table/types.js";
+import type { Schema } from "../../xds/schema.js";
 import type { Compared } from "../diff/configs.js";
 import { observe } from "../status/gateway.js";
 import type { Rejection } from "../status/rejections.js";
 import { routeTableName } from "../../traffic/walk.js";
 import { drawListeners, type Picture } from "./picture.js";
 
-async function changePicture(
-  { gateway, before, after }: Compared,
-  changes: readonly Change[],
+/** A gateway after a commit, with what the commit changes and drains. */
+export function changePicture(
+  { gateway, before, after, found }: Compared,
   drains: readonly Drain[],
-  world: World,
-): Promise<Picture> {
-  const found = await configAfter(gateway, changes, world, deadline());
+  schema: Schema,
+): Picture {
   const alertsOn = ({ listener, chain }: Entry): string[] => {
     const drain = drains.find(
       (each) =>
@@ -32,25 +29,11 @@ async function changePicture(
       `will drain${drain.connections === null ? "" : `, with ${counted(drain.connections, "connection")} open on the listener`}`,
     ];
   };
-  const [replay, isDump] = found.kind === "found" ? [found.replay, found.base.origin === "dump"] : [];
   return {
     gateway,
-    listeners: drawListeners({ before, config: after, replay, schema: world.schema, alertsOn }),
-    notes: isDump ? ["The patches that the config dump already holds are not marked."] : [],
+    listeners: drawListeners({ before, config: after, replay: found?.replay, schema, alertsOn }),
+    notes: found?.base.origin === "dump" ? ["The patches that the config dump already holds are not marked."] : [],
   };
-}
-
-/** Each gateway after a commit, with what the commit changes and drains. */
-export async function changePictures(
-  compared: readonly Compared[],
-  commit: readonly Change[],
-  drains: readonly Drain[],
-  world: World,
-): Promise<Picture[]> {
-  const changes = commit.filter((change) => isReadFromFiles(subjectOf(change)));
-  const pictures: Picture[] = [];
-  for (const each of compared) pictures.push(await changePicture(each, changes, drains, world));
-  return pictures;
 }
 
 /** A gateway as its stored objects make it, with the listeners that its proxies drain, warm or reject. */

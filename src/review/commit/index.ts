@@ -1,7 +1,10 @@
 import type { ReviewRequest } from "../../checks/context.js";
+import type { Suspension } from "../../checks/writes.js";
 import type { Finding } from "../../findings/finding.js";
-import { subjectOf, type Change } from "../../kube/object.js";
+import { isReadFromFiles } from "../../kube/kinds.js";
+import { keyOf, subjectOf, type Change, type KubeObject } from "../../kube/object.js";
 import { inApplyOrder, policyKind, policyOf, type Policy } from "../../patch/policy.js";
+import { withSuspended } from "../../rewrite/suspended.js";
 import { mutate } from "../mutate.js";
 import type { World } from "../ports.js";
 import { review, type Verdict } from "../review.js";
@@ -12,6 +15,18 @@ export interface Reviewed {
   /** With the object as the mutator left it. */
   readonly change: Change;
   readonly verdict: Verdict;
+  /** Tenants' policies, of which patchwarden suspends operations first. They are not for the requester to see. */
+  readonly suspensions?: readonly Suspension[];
+}
+
+/** All that a commit has stored, for what reads the config after it. A policy of the commit itself stays as written. */
+export function changesStoredBy(reviewed: readonly Reviewed[]): Change[] {
+  const own = reviewed.map(({ change }) => change).filter((change) => isReadFromFiles(subjectOf(change)));
+  const suspended = new Map<KubeObject, KubeObject>();
+  const written = new Set(own.map((change) => keyOf(subjectOf(change))));
+  for (const { policy, digests } of reviewed.flatMap(({ suspensions = [] }) => suspensions))
+    if (!written.has(keyOf(policy))) suspended.set(policy, withSuspended(suspended.get(policy) ?? policy, digests));
+  return [...own, ...[...suspended].map(([before, after]) => ({ before, after }))];
 }
 
 /**
@@ -39,8 +54,9 @@ export async function reviewCommit(
   const stored = requests.map((request) => ({ ...request, change: rewritten.get(request.change) ?? request.change }));
   const verdicts = await reviewTogether(stored, world, deadline);
   const notesInOrder = requests.map(({ change }) => notes.get(change) ?? []);
-  return verdicts.map(({ change, verdict }, index) => ({
+  return verdicts.map(({ change, verdict, suspensions }, index) => ({
     change,
+    suspensions,
     verdict: { ...verdict, findings: [...verdict.findings, ...(notesInOrder[index] ?? [])] },
   }));
 }
@@ -60,8 +76,9 @@ async function reviewTogether(
     const { change } = request;
     const share = subjectOf(change).kind === policyKind ? undefined : blame?.shareOf(change);
     const amongOthers = worldAfter([change, ...(blame?.stoppers ?? [])]);
-    const verdict = await review({ ...request, settled: blame && world.objects, share }, amongOthers, deadline());
-    reviewed.push({ change, verdict });
+    const inCommit = { ...request, settled: blame && world.objects, share, listsWrites: true };
+    const { writes = [], ...verdict } = await review(inCommit, amongOthers, deadline());
+    reviewed.push({ change, verdict, suspensions: writes.filter((write) => write.kind === "suspend") });
   }
   return reviewed;
 }
