@@ -167,6 +167,7 @@ test("a replica whose twin is down gives way, readiness and Lease, to one that h
   await eventually(async () => expect((await leader.get("/readyz")).body).toContain("another replica has one"));
   await eventually(async () => expect([await leads(leader), await leads(other)]).toEqual([0, 1]));
   await leader.start("twin");
+  await leader.twinReady();
   await eventually(async () => (await leader.get("/readyz")).status === 200);
 });
 

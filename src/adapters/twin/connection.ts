@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import type { Controller } from "../../kube/controller.js";
 import { withTimeout } from "../../lib/deadline.js";
 import { facadeUrl, ports } from "./addresses.js";
-import { readFailureCounts, type FailureCounts } from "./admin.js";
+import { readFailureCounts, readVersion, type FailureCounts } from "./admin.js";
 import { Statuses } from "./barrier/statuses.js";
 import { newIdentity } from "./identity.js";
 import { DiscoveryClient } from "./discovery/client.js";
@@ -12,7 +12,7 @@ import { relayExtensionServer } from "./extension-relay.js";
 import { Facade } from "./facade.js";
 import { servedKinds } from "./kinds.js";
 import { grpcTarget, settingsFile, type Files, type Host } from "./process/host.js";
-import { awaitLogged, decodeErrorIn } from "./process/log.js";
+import { awaitLogged, decodeErrorIn, type LogReader } from "./process/log.js";
 import { twinSettings } from "./settings.js";
 
 /** client-go waits up to 1.6 s before it lists again. */
@@ -109,12 +109,18 @@ export class Connection {
     for (const close of this.#closers.splice(0).reverse()) await close();
   }
 
-  /** The twin logs why only when it lists the kind again, so it is left running until then. */
+  /**
+   * The twin logs why only when it lists the kind again, so it is left running until then. One that has exited is not
+   * waited for: a sidecar must have its next files before the kubelet restarts it, since a change during its start ends it.
+   */
   #watchLost(): void {
     if (this.signal.aborted) return;
     const since = new Date();
+    const { readLog } = this.host;
+    const whileAlive: LogReader | undefined =
+      readLog && ((from, signal) => readVersion(this.host, signal).then(() => readLog(from, signal)));
     this.decodeError = withTimeout(relistMs, this.#exit.signal, (signal) =>
-      awaitLogged(this.host.readLog, decodeErrorIn, since, signal),
+      awaitLogged(whileAlive, decodeErrorIn, since, signal),
     );
     this.end("it dropped its connection");
   }
