@@ -9,7 +9,10 @@ import { MemoryStore } from "../kube/store.js";
 import { canonicalText, type JsonObject } from "../lib/json.js";
 import { listed } from "../lib/text.js";
 import { isTypoOf } from "../lib/typo.js";
+import { policyKind } from "../patch/policy.js";
 import { withCrdDefaults, type Crds } from "../release/crds.js";
+import { asksForExpansion } from "../rewrite/annotations.js";
+import { isExpanded } from "../rewrite/record.js";
 import type { Commit } from "./commit.js";
 import type { SourceFlags } from "./flags.js";
 import type { SourceUse } from "./sources.js";
@@ -87,6 +90,20 @@ function assumedServices(stored: readonly KubeObject[], commit: Commit | undefin
   );
 }
 
+/** Stored objects are taken as they are, and Envoy Gateway ignores annotations. */
+function unexpandedNotes(stored: readonly KubeObject[], commit: Commit | undefined): string[] {
+  const replaced = new Set(objectsOf([...(commit?.submissions ?? []), ...(commit?.trees?.old ?? [])]).map(keyOf));
+  const idle = stored.filter(
+    (each) => each.kind === policyKind && !replaced.has(keyOf(each)) && asksForExpansion(each) && !isExpanded(each),
+  );
+  const fix = "Expand them with `patchwarden fix`, or give them among the changes";
+  return idle.length > 0
+    ? [
+        `These stored policies' merges or templates are not expanded, and so do nothing: ${listed(idle.map(nameOf))}. ${fix}`,
+      ]
+    : [];
+}
+
 export function readFileObjects(flags: SourceFlags, { commit, translates }: SourceUse, crds: Crds): FileObjects {
   const resources = readRepository(flags.resources ?? [], flags);
   const given = distinct(resources.manifests);
@@ -114,6 +131,6 @@ export function readFileObjects(flags: SourceFlags, { commit, translates }: Sour
     objects: new MemoryStore([...stored, ...assumed.map((object) => withCrdDefaults(object, crds, { prune: false }))]),
     manifests: new Map([...given, ...old, ...next].map((manifest) => [keyOf(manifest.object), manifest])),
     settings: { ...settings, areChanged },
-    notes: [...resources.notes, ...(names.length > 0 ? [note] : [])],
+    notes: [...resources.notes, ...(names.length > 0 ? [note] : []), ...unexpandedNotes(objectsOf(given), commit)],
   };
 }

@@ -3,7 +3,7 @@ import { locationOf, type Location } from "../findings/blame.js";
 import { wholeConfig } from "../findings/premises.js";
 import { Redactor } from "../findings/redactor.js";
 import { defineCodes } from "../lib/code.js";
-import type { JsonObject } from "../lib/json.js";
+import { equal, type JsonObject } from "../lib/json.js";
 import { memoised } from "../lib/memo.js";
 import { counted, listed, quoted } from "../lib/text.js";
 import { lackIn } from "../patch/effects.js";
@@ -133,11 +133,17 @@ function staleCopies(simulation: Simulation, redactor: Redactor, proxies: readon
 export const drainsIn = memoised(({ simulation, live, beforeCommit }: Simulated): readonly Drain[] => {
   const { readAt, proxies, problems } = live;
   const isNew = (listener: string): boolean => beforeCommit?.config.count("Listener", listener) === 0;
+  // One object of a commit can take over what another gives up.
+  const held = beforeCommit?.config ?? simulation.settled;
+  const staysAsItIs = (listener: string): boolean =>
+    held !== simulation.after.config &&
+    held?.get("Listener", listener) !== undefined &&
+    equal(held.get("Listener", listener), simulation.after.config.get("Listener", listener));
   const runsNowhere = readAt !== undefined && proxies.length === 0 && problems.length === 0;
   return runsNowhere
     ? []
     : drainsOf(simulation, proxies).filter(
-        ({ listener }) => !isNew(listener) && !refusesListener(listener, simulation),
+        ({ listener }) => !isNew(listener) && !staysAsItIs(listener) && !refusesListener(listener, simulation),
       );
 });
 

@@ -22,6 +22,7 @@ import { shortfallOf, type Shortfall } from "../rewrite/outgrown.js";
 import { rewriteCodes } from "../rewrite/policy.js";
 import { ExpansionError, MissingTarget, orProblem } from "../rewrite/problem.js";
 import { isExpanded, sourceDigest } from "../rewrite/record.js";
+import { isSuspendedName } from "../rewrite/suspended.js";
 import type { Check, Report } from "./check.js";
 import type { Context } from "./context.js";
 import { isInDoubt, simulationOf, type Impact } from "./impact.js";
@@ -160,6 +161,8 @@ function outdatedExpansions(simulation: Simulation, context: Context): Report[] 
   for (const run of simulation.after.runs) {
     const { object, id } = run.policy;
     if (!asksForExpansion(object) || followsListeners(object)) continue;
+    // A suspension has its own finding, and applying the policy again would be denied.
+    if (run.policy.patches.some(({ name }) => isSuspendedName(name))) continue;
     const shortfall = shortfallOf(run, changed);
     // Operations that lose their target are reported like anybody's.
     if (!shortfall || shortfall instanceof ExpansionError || shortfall.changes.length === 0) continue;

@@ -33,7 +33,7 @@ export interface Simulated extends OnGateway {
   readonly realEndpoints: boolean;
   /** Whether the proxies may have been read before a recent change reached them. */
   readonly proxiesMayLag: boolean;
-  /** For a policy whose commit alters the base too: the stored policies on the stored base. */
+  /** Where a commit alters both policies and the base: the stored policies on the stored base. */
   readonly beforeCommit?: Replay;
   /** Envoy Gateway serves the gateway no more after the change. */
   readonly removed?: boolean;

@@ -5,7 +5,7 @@ import { attachedPolicyKinds, kindInfo, listenerRelatedKinds, routeKinds } from 
 import { keyOf, nameOf, objectKey, subjectOf, type KubeObject } from "../kube/object.js";
 import { attachmentsOf, upwardRefsOf } from "../kube/references.js";
 import { isKind } from "../kube/types.js";
-import { child } from "../lib/json.js";
+import { child, objectsAt, stringAt } from "../lib/json.js";
 import { listed, quoted } from "../lib/text.js";
 import { isTypoOf } from "../lib/typo.js";
 import type { Check, Report } from "./check.js";
@@ -50,11 +50,14 @@ function missingClass({ change: { before, after }, objects }: Context): Report[]
   ];
 }
 
+const placeOfRefs = ({ spec }: KubeObject): string =>
+  `spec.${["parentRefs", "parentRef", "targetRefs"].find((field) => child(spec, field)) ?? "targetRef"}`;
+
 /** The parents and targets that the change newly names, and that are nowhere. */
 function missingParents({ change: { before, after }, objects }: Context): Report[] {
   if (!after) return [];
   const named = before ? attachmentsOf(before) : [];
-  const place = `spec.${["parentRefs", "parentRef", "targetRefs"].find((field) => child(after.spec, field)) ?? "targetRef"}`;
+  const place = placeOfRefs(after);
   return upwardRefsOf(after).flatMap(({ kind = "Gateway", namespace = after.metadata.namespace, name = "" }) => {
     const key = objectKey(kind, namespace, name);
     if (!listenerRelatedKinds.includes(kind) || named.includes(key) || objects.get(kind, namespace, name)) return [];
@@ -78,6 +81,25 @@ function missingParents({ change: { before, after }, objects }: Context): Report
   });
 }
 
+/** The listeners and rules that the change newly names, where the parent or target has one of nearly that name. */
+function misspeltSections({ change: { before, after }, objects }: Context): Report[] {
+  if (!after) return [];
+  const named = before ? upwardRefsOf(before) : [];
+  return upwardRefsOf(after).flatMap((ref) => {
+    const { kind = "Gateway", namespace = after.metadata.namespace, name = "", sectionName } = ref;
+    if (sectionName === undefined || named.some((old) => old.name === name && old.sectionName === sectionName))
+      return [];
+    const spec = objects.get(kind, namespace, name)?.spec;
+    const known = ["listeners", "rules"].flatMap((list) =>
+      objectsAt(spec, list).flatMap((each) => stringAt(each, "name") ?? []),
+    );
+    const meant = known.includes(sectionName) ? undefined : known.find((other) => isMisspelt(sectionName, other));
+    if (meant === undefined) return [];
+    const cause = `${objectKey(kind, namespace, name)} has no section ${quoted(sectionName)}, so this ${after.kind} does nothing there`;
+    return { code: targetCodes.PW800, place: placeOfRefs(after), cause, fix: `use ${quoted(meant)}` };
+  });
+}
+
 /** What still names a deleted object. */
 function leftBehind(deleted: KubeObject, { objects }: Context): Report[] {
   const report = { place: "metadata.name", fix: "change or delete them too" };
@@ -97,7 +119,9 @@ function looseEnds(context: Context): Report[] {
   const { change, options } = context;
   const subject = subjectOf(change);
   if (!options.wholeResult || !kindInfo(subject) || !listenerRelatedKinds.includes(subject.kind)) return [];
-  return change.after ? [...missingClass(context), ...missingParents(context)] : leftBehind(subject, context);
+  return change.after
+    ? [...missingClass(context), ...missingParents(context), ...misspeltSections(context)]
+    : leftBehind(subject, context);
 }
 
 /** In a cluster, what an object attaches to may be yet to come. In a pull request it is missing, or lives elsewhere. */

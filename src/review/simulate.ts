@@ -202,16 +202,14 @@ export async function simulateTranslated(
 ): Promise<Impact[]> {
   if (gateways.length === 0) return [];
   const answers = await world.bases.whatIf([request.change], gateways, signal);
-  const impacts = gateways.map((gateway) => {
+  const settled = world.alongside?.some((other) => subjectOf(other).kind === policyKind) ? request.settled : undefined;
+  const impacts = gateways.map(async (gateway): Promise<Impact> => {
     const answer = answers.get(gateway) ?? { before: unanswered, after: unanswered };
     const isBystander = request.share?.hasPartIn(gateway) === false && answer.before.kind !== "unknown";
-    return replayOnBoth(
-      gateway,
-      isBystander ? { before: answer.after, after: answer.after } : answer,
-      request.change,
-      world,
-      signal,
-    );
+    const sides = isBystander ? { before: answer.after, after: answer.after } : answer;
+    const impact = await replayOnBoth(gateway, sides, request.change, world, signal);
+    if (!settled || impact.kind !== "simulated" || answer.before.kind !== "found") return impact;
+    return { ...impact, beforeCommit: await replayOn(answer.before.base, policiesOn(gateway, settled), world) };
   });
   return Promise.all(impacts);
 }

@@ -69,9 +69,28 @@ describe("a kustomization that only gathers files", () => {
     [{ resources: ["edge.yaml"], transformers: ["apiVersion: a/v1\nkind: Mine\n"] }, "needs the plugin Mine"],
     ["resources: [\n", "kustomization.yaml"],
     ["", "it is empty"],
+    [{ resources: ["edge.yaml", "./edge.yaml"] }, "edge.yaml twice"],
   ])("is an error where it cannot be built: %j", (spec, cause) =>
     expect(() => read({ "kustomization.yaml": spec, "edge.yaml": edge })).toThrow(cause),
   );
+
+  test.each([
+    ["namespace: net\n resources:\n- ../base\n", "prod/kustomization.yml"],
+    [{ resource: ["../base"] }, "unknown field resource"],
+    [{ resources: "../base" }, "resources is not a list"],
+  ])("is an error where it is broken and only its base has a Gateway: %j", (spec, cause) => {
+    for (const start of [".", "prod"])
+      expect(() => read({ ...layered, "prod/kustomization.yml": spec }, {}, start)).toThrow(cause);
+  });
+
+  test("does not pass for the delete of its objects when a change breaks it, unless it was broken before", () => {
+    const broken = { ...layered, "prod/kustomization.yml": { resources: ["../bsae"] } };
+    expect(() => readCommit(["prod"], { from: repository(layered), to: repository(broken) })).toThrow(
+      "../bsae is not in",
+    );
+    const from = repository({ ...broken, "web.yaml": route("web") });
+    expect(readCommit([], { from, to: repository(broken) }).submissions).toMatchObject([{ deleted: true }]);
+  });
 });
 
 test("without kustomize or helm, what has a Gateway is an error and the rest is skipped", () => {
@@ -89,6 +108,20 @@ test("without kustomize or helm, what has a Gateway is an error and the rest is 
 });
 
 describe("other files in a folder", () => {
+  test("are named if they are hidden and hold objects for a gateway", () => {
+    const files = {
+      "edge.yaml": edge,
+      ".old/a/web.yaml": route("web"),
+      ".github/ci.yaml": "on: push",
+      "..data/edge.yaml": edge,
+    };
+    expect(read(files)).toMatchObject({
+      keys: ["Gateway default/edge"],
+      notes: ["Skipped as hidden, unless you name it: .old"],
+    });
+    expect(read(files, {}, ".old").keys).toEqual(["HTTPRoute default/web"]);
+  });
+
   test("are skipped and named", () => {
     const { keys, notes } = read({
       "edge.yaml": edge,
@@ -223,6 +256,21 @@ function stored(resources, paths: string[] = [], more = {}) {
 }
 
 describe("the stored objects", () => {
+  test("are said to do nothing where a merge is not expanded", () => {
+    const merging = plain(
+      "EnvoyPatchPolicy",
+      "p",
+      { type: "JSONPatch", targetRef: { group: "gateway.networking.k8s.io", kind: "Gateway", name: "edge" } },
+      "gateway.envoyproxy.io/v1alpha1",
+    );
+    const resources = [
+      file({ ...merging, metadata: { name: "p", annotations: { "patchwarden.dev/merge": "version: 1" } } }),
+    ];
+    const notesWith = (commit) => readFileObjects({ resources }, { commit }, loadRelease().crds).notes;
+    expect(notesWith(undefined)).toEqual([expect.stringContaining("not expanded, and so do nothing: default/p")]);
+    expect(notesWith(readCommit(resources, {}))).toEqual([]);
+  });
+
   test("take the namespace of -n", () =>
     expect(
       stored({ "edge.yaml": edge }, [], { namespace: "net" }).objects.get("Gateway", "net", "edge"),

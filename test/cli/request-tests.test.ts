@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { file, patchwarden } from "../support/cli.js";
 import { corpus } from "../support/corpus.js";
-import { add, hcm, onListener, policy } from "../support/policies.js";
+import { add, hcm, onListener, onRoutes, policy, stored } from "../support/policies.js";
 import { filter } from "../traffic/configs.js";
 
 const sources = { base: [corpus("worlds/shop/config-dump.json")], resources: [corpus("worlds/shop/stored.yaml")] };
@@ -36,6 +36,16 @@ test.each([
   [get({ status: 200 }, { stubs: { store: { delayMs: 1 } } }), "cannot be answered"],
 ])("%j fails", async (request, reason) => {
   expect(await run([request])).toMatchObject({ status: 1, stdout: expect.stringContaining(reason) });
+});
+
+test("the model gives no answer from a stored config that Envoy would refuse", async () => {
+  const twice = file(stored(onRoutes(add("/virtual_hosts/0/domains/-", "shop.example.com"))));
+  const cases = [{ name: "one", requests: [get({ status: 200 })] }];
+  const suite = { version: 1, ...sources, resources: [...sources.resources, twice], cases };
+  expect(await patchwarden("test", file(stringify(suite), "a.test.yaml"))).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/cannot be answered: Envoy would refuse RouteConfiguration .*PW211/),
+  });
 });
 
 test("the model catches a limit that is never enabled, and leaves counting to Envoy", async () => {

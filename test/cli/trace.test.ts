@@ -25,6 +25,13 @@ test("gives the listener, the route, its owner and the backend", async () => {
   });
 });
 
+test("says so where Envoy would refuse the stored config", async () => {
+  const twice = file(stored(onRoutes(add("/virtual_hosts/0/domains/-", "shop.example.com"))));
+  const caveatsWith = async (...more) => (await traced("http://shop.example.com/", ...shop, ...more)).caveats;
+  expect(await caveatsWith()).toEqual([]);
+  expect(await caveatsWith("--resources", twice)).toEqual([expect.stringMatching(/refuse RouteConfiguration .*PW211/)]);
+});
+
 test("has nulls where a request gets no further", async () => {
   expect(await traced("http://shop.example.com/", "-H", "Host: other", ...shop)).toMatchObject({
     listener: "shop/edge/http",

@@ -12,6 +12,14 @@ const onHttp = (listener = "http", more = {}) =>
   policy(onRoutes(add("/request_headers_to_remove", ["x"]), `shop/edge/${listener}`), more);
 const ofClass = (gatewayClassName: string) => gateway("shop/edge", { gatewayClassName });
 const under = (name: string) => route("shop/web", "/", { parentRefs: [{ name }] });
+const onSection = (sectionName: string) => route("shop/web", "/", { parentRefs: [{ name: "edge", sectionName }] });
+const keepingSlashes = policy(onListener(add(`${hcm}/path_with_escaped_slashes_action`, "KEEP_UNCHANGED")));
+const onEdge = (kind: string, spec) => object(kind, "shop/native", { ...targeting("Gateway", "edge"), ...spec });
+const strayPercent = {
+  responseOverride: [
+    { match: { statusCodes: [{ value: 503 }] }, response: { body: { type: "Inline", inline: "100%" } } },
+  ],
+};
 const renamed = gateway("shop/edge", { listeners: [httpListener("web")] });
 const elsewhere = { targetRef: { group: "gateway.networking.k8s.io", kind: "Gateway", name: "egde" } };
 const merging = (select) =>
@@ -85,6 +93,20 @@ test.each([
   ["misspells a class that lives elsewhere", { class: null }, { gateway: ofClass("egg") }, [1, "error PW120"]],
   ["moves to another such class", { class: null }, { gateway: ofClass("internal") }, [0, "warning PW801"]],
   ["misspells a route's parent", {}, { route: under("egde") }, [1, "error PW800"]],
+  ["misspells its listener", {}, { route: onSection("htpp") }, [1, "error PW800", "warning PW121"]],
+  ["names a listener that may be yet to come", { policy: null }, { route: onSection("https") }, [0, "warning PW121"]],
+  [
+    "swaps a patch for the native setting, so that nothing drains",
+    { policy: keepingSlashes },
+    { policy: null, native: onEdge("ClientTrafficPolicy", { path: { escapedSlashesAction: "KeepUnchanged" } }) },
+    [0],
+  ],
+  [
+    "adds a fault and deletes a patch that has no part in it",
+    { policy: keepingSlashes },
+    { policy: null, native: onEdge("BackendTrafficPolicy", strayPercent) },
+    [1, "error PW207"],
+  ],
   ["names a parent that may live elsewhere", {}, { route: under("internal") }, [0, "warning PW801"]],
   ["deletes the class", { policy: null }, { class: null }, [1, "error PW120"]],
   [

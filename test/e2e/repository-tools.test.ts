@@ -224,6 +224,22 @@ describe("git refs", () => {
     ]);
   });
 
+  test("go without values that the change adds, and share those that neither has", () => {
+    const { root, git } = checkout(chart);
+    repository({ "prod.yaml": "port: 82" }, root);
+    const flags = { from: "main", values: ["prod.yaml"] };
+    expect(changes(["chart"], flags)).toEqual([]);
+    git("add", "prod.yaml");
+    expect(changes(["chart"], flags)).toEqual(["+Gateway default/edge chart/templates/gateway.yaml"]);
+  });
+
+  test("are like folders, which have their own values too", () => {
+    checkout({ ...chart, "prod.yaml": "port: 82" });
+    const since = (port: number) =>
+      changes(["chart"], { from: repository({ ...chart, "prod.yaml": `port: ${port}` }), values: ["prod.yaml"] });
+    expect([since(81), since(82)]).toEqual([["+Gateway default/edge chart/templates/gateway.yaml"], []]);
+  });
+
   test("are never taken for an option, a command or a folder of the same name", () => {
     const { git } = checkout({ "edge.yaml": edge });
     for (const from of ["--output=ran", "$(touch ran)", "main; touch ran"])

@@ -61,6 +61,11 @@ test("the config that the commands show after a commit lacks what is suspended",
   expect(hostsFor("b.example.com")).toEqual([expect.stringMatching(/^red\//)]);
 });
 
+test("a tenant that claims a served name is denied at the alias, and not at a later operation", async () => {
+  const { all } = await judged(byRed([alias("blue"), route("/route/timeout", "1s")]), restricted);
+  expect(all).toMatch(/\[PW618\] spec.jsonPatches\[0\]/);
+});
+
 test("its owner is told why, and gets it back by applying the file once nothing clashes", async () => {
   const policy = byRed(alias("a"));
   const cluster = aboutToServe(["a"], [policy]);

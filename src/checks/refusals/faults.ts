@@ -117,10 +117,12 @@ function faultsIn(config: Snapshot, { type, name }: Named, { schema, build, boot
   return found.map((fault) => locate(fault, type, name, resource));
 }
 
+export const isFaultOf = (config: Snapshot, fault: Located, simulation: Simulation): boolean =>
+  faultsIn(config, fault, simulation).some((other) => contentOf(other) === contentOf(fault));
+
 /** Whether the fault is there before any patch. One that several resources decide is, unless a patch edits its resource. */
 export const isInBase = (fault: Located, simulation: Simulation): boolean =>
-  lastToChange(fault, stepsOf(simulation.after)) === undefined ||
-  faultsIn(simulation.after.base, fault, simulation).some((other) => contentOf(other) === contentOf(fault));
+  lastToChange(fault, stepsOf(simulation.after)) === undefined || isFaultOf(simulation.after.base, fault, simulation);
 
 /** The faults that the change brings about, refusals first, and the refusals that were there before it. */
 export function freshAndStored(

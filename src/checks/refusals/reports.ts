@@ -21,6 +21,7 @@ import { isRequested } from "../references.js";
 import {
   contentOf,
   freshAndStored,
+  isFaultOf,
   isInBase,
   premisesOf,
   refusalCodes,
@@ -133,6 +134,8 @@ export function reportsOn(resource: FaultyResource, impact: Simulated, context: 
     ...stored
       .filter(reachesEnvoy)
       .slice(0, mostForResource)
+      // What another object of the commit brings is told with that object.
+      .filter((fault) => !impact.beforeCommit || isFaultOf(impact.beforeCommit.config, fault, simulation))
       .map((fault): Report => ({
         ...describe(fault, "already refuses", redactor),
         ...locationOf(lastToChange(fault, stepsOf(simulation.after)), simulation),

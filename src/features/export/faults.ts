@@ -1,9 +1,6 @@
-import { faultsAcross, type ResourceFault } from "../../envoy/across.js";
-import { isRefusal } from "../../envoy/catalogue.js";
-import { inspect } from "../../envoy/inspect.js";
 import { referencesOf } from "../../envoy/references.js";
+import { refusalsIn } from "../../envoy/refused.js";
 import { mark } from "../../findings/redact.js";
-import { unlimited } from "../../lib/budget.js";
 import { standIn } from "../../lib/stand-in.js";
 import { stringAt, toPointer, type JsonObject } from "../../lib/json.js";
 import { mapObjects } from "../../lib/map-objects.js";
@@ -48,22 +45,10 @@ function holdersOfPlaceholders(resource: JsonObject): string[] {
 const maxFaults = 20;
 
 function envoyRejections(config: Snapshot, { schema, build, original, running }: ExportContext): string[] {
-  const context = { schema, build, bootstrap: original, budget: unlimited() };
-  const changes = resourceTypes.flatMap((type) =>
-    config.all(type).map((after) => {
-      const name = resourceName(type, after);
-      return { type, name, before: running.get(type, name), after };
-    }),
+  return refusalsIn(config, { schema, build, bootstrap: original }, running).map(
+    ({ code, type, name, path, cause, fix }) =>
+      `[${code}] Envoy would refuse ${type} ${quoted(name)} at ${toPointer(path) || "/"}: ${cause}. Fix: ${fix}`,
   );
-  const faults: ResourceFault[] = changes.flatMap(({ type, name, after }) =>
-    inspect(after, schema.resource(type), context).map((fault) => ({ ...fault, type, name })),
-  );
-  return [...faults, ...faultsAcross(changes, config, context)]
-    .filter(isRefusal)
-    .map(
-      ({ code, type, name, path, cause, fix }) =>
-        `[${code}] Envoy would refuse ${type} ${quoted(name)} at ${toPointer(path) || "/"}: ${cause}. Fix: ${fix}`,
-    );
 }
 
 /** What works under Envoy Gateway and cannot work from files. */

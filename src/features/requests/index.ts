@@ -1,9 +1,11 @@
 import type { Sandbox } from "../../adapters/envoy/sandbox.js";
+import { whyUnserved } from "../../envoy/refused.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import type { Change, KubeObject } from "../../kube/object.js";
 import { withChanges } from "../../kube/store.js";
 import { deadline } from "../../lib/deadline.js";
 import { listed, nearest, quoted } from "../../lib/text.js";
+import { gatewayBuild } from "../../patch/environment.js";
 import type { World } from "../../review/ports.js";
 import { bootstrapOf } from "../../review/replay.js";
 import { configAfter } from "../../review/result.js";
@@ -32,13 +34,20 @@ const secretsIn = ({ world, changes }: Pick<Setting, "world" | "changes">): read
   withChanges(world.objects, changes).list("Secret");
 
 /** A text says why there is none. Undefined for a gateway that is not served. */
-async function subjectFor(gateway: GatewayId, { world, changes }: Setting): Promise<Subject | string | undefined> {
+async function subjectFor(
+  gateway: GatewayId,
+  { world, changes, sandbox }: Setting,
+): Promise<Subject | string | undefined> {
   const found = await configAfter(gateway, changes, world, deadline());
   if (found.kind === "absent") return undefined;
   if (found.kind !== "found") return `the config of ${gateway} is not known: ${found.reason}`;
   const { base, config } = found;
   if (base.caveat) return `all that is known of ${gateway} is ${base.caveat}`;
   const { proxies } = await world.proxies.current(gateway, deadline());
+  const bootstrap = bootstrapOf(base, proxies);
+  const build = gatewayBuild(gateway, { ...world, objects: withChanges(world.objects, changes) }, bootstrap);
+  // A real Envoy speaks for itself, and so does one that was dumped.
+  const isProved = sandbox !== undefined || (base.origin === "dump" && changes.length === 0);
   const named = Snapshot.of({
     ...Object.fromEntries(resourceTypes.map((type) => [type, config.all(type)])),
     ClusterLoadAssignment: config.all("ClusterLoadAssignment").map((each) => asServed(each, world.objects)),
@@ -46,7 +55,8 @@ async function subjectFor(gateway: GatewayId, { world, changes }: Setting): Prom
   return {
     config: withPasswords(named, secretsIn({ world, changes })),
     schema: world.schema,
-    bootstrap: bootstrapOf(base, proxies),
+    bootstrap,
+    refusal: isProved ? undefined : whyUnserved(config, { schema: world.schema, build, bootstrap }),
     unlisted: base.unlisted,
   };
 }
@@ -96,6 +106,7 @@ export async function runProbes(
   async function failuresOn(subject: Subject, probe: Probe): Promise<string[]> {
     const stray = strayStub(probe, used);
     if (stray) return [stray];
+    if (subject.refusal) return [`cannot be answered: ${subject.refusal}`];
     const own = chosen.filter((each) => each.subject === subject).map((each) => each.probe);
     const responder =
       responders.get(subject) ?? (setting.sandbox ? await byEnvoy(setting.sandbox, subject, own) : byModel(subject));

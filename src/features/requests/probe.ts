@@ -82,6 +82,8 @@ export interface Subject {
   readonly schema: Schema;
   readonly bootstrap?: JsonObject;
   readonly unlisted?: readonly ResourceType[];
+  /** Why no proxy would serve it. */
+  readonly refusal?: string;
 }
 
 /** Envoy or the model, for one gateway during one case. */

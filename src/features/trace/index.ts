@@ -1,5 +1,6 @@
 import { InputError } from "../../adapters/files/text.js";
 import { drainsOf } from "../../envoy/drains.js";
+import { whyUnserved } from "../../envoy/refused.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import type { Change } from "../../kube/object.js";
 import { withChanges } from "../../kube/store.js";
@@ -37,6 +38,7 @@ export interface Trace extends Way {
 
 interface State extends Setting {
   readonly passage: Passage;
+  readonly isDump: boolean;
   readonly caveats: readonly string[];
 }
 
@@ -55,6 +57,7 @@ async function stateOf(gateway: GatewayId, request: Request, changes: readonly C
     replay,
     objects,
     bootstrap: base?.bootstrap,
+    isDump: base?.origin === "dump",
     caveats,
     passage: follow(request, config, world.schema),
   };
@@ -111,20 +114,22 @@ export async function trace(
   world: World,
 ): Promise<Trace> {
   const [candidates, failures] = [[] as Candidate[], [] as InputError[]];
+  let unserved: InputError | undefined;
   for (const gateway of gateways) {
     try {
       const before = await stateOf(gateway, request, [], world);
       const after = changes.length > 0 ? await stateOf(gateway, request, changes, world) : before;
       if ([before, after].every(({ config }) => config.names("Listener").length === 0))
-        throw new InputError(`there is no config for ${gateway}: no such gateway is served`);
-      candidates.push({ gateway, before, after });
+        unserved ??= new InputError(`there is no config for ${gateway}: no such gateway is served`);
+      else candidates.push({ gateway, before, after });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       failures.push(error);
     }
   }
-  if (failures[0] && !candidates.some(({ before, after }) => before.passage.listener ?? after.passage.listener))
-    throw failures[0];
+  const failure = failures[0] ?? unserved;
+  if (failure && !candidates.some(({ before, after }) => before.passage.listener ?? after.passage.listener))
+    throw failure;
   const chosen = choose(candidates);
   const { gateway, before, after } = chosen;
   const { proxies, problems } = await world.proxies.current(gateway, deadline());
@@ -132,6 +137,10 @@ export async function trace(
   const wayIn = (state: State): Way =>
     wayOf(state.passage, { ...state, bootstrap: bootstrapOf({ ...state, origin: "file" }, proxies) });
   const current = wayIn(before);
+  const bootstrap = bootstrapOf({ ...after, origin: "file" }, proxies);
+  const build = gatewayBuild(gateway, { ...world, objects: after.objects }, bootstrap);
+  const refusal =
+    after.isDump && after === before ? undefined : whyUnserved(after.config, { schema, build, bootstrap });
 
   const draining = byWay(proxies, ({ dump: { listeners, config: held, bootstrap } }) =>
     [...listeners.values()].flatMap(({ draining: copy }) => {
@@ -152,6 +161,7 @@ export async function trace(
     draining: [...drainedByChanges(chosen, request, world), ...draining],
     live,
     caveats: [
+      ...(refusal ? [refusal] : []),
       ...new Set([...before.caveats, ...after.caveats, ...problems, ...failures.map(({ message }) => message)]),
     ],
   };

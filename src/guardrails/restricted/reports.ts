@@ -24,12 +24,16 @@ export function grouped<T extends { readonly shift: Shift }>(
   return [...groups.values()];
 }
 
-/** How near an operation came to a shift: at the route that now takes it, at the one that did, or at their host. */
+/**
+ * How near an operation came to a shift: at the domains that lead to another host, at the route that now takes it, at the
+ * one that did, or at their host.
+ */
 function nearness(step: Step, { site, before, after }: Shift): number {
   if (!isApplied(step) || step.outcome.type !== "RouteConfiguration") return 0;
   const ranks = step.outcome.touches.map(({ address }): number => {
     const { host, route } = elementsAt(address);
     if (!host || ![site.before, site.after].some((arrival) => arrival.host?.name === host.name)) return 0;
+    if (address[2] === "domains" && site.before.host?.name !== site.after.host?.name) return 4;
     if (route && after && route.name === after.name) return 3;
     return route && before && route.name === before.name ? 2 : 1;
   });
@@ -51,7 +55,7 @@ export function stepBehind(
     const near = nearness(step, shift);
     const namesGuard =
       near > 0 && guard !== undefined && JSON.stringify(step.patch).replaceAll("~1", "/").includes(guard.name);
-    const rank = near > 0 ? 8 * Number(namesGuard) + 4 * Number(step.policy === submitted) + near : 0;
+    const rank = near > 0 ? 16 * Number(namesGuard) + 8 * Number(step.policy === submitted) + near : 0;
     if (rank > 0 && rank >= (best?.rank ?? 0)) best = { step, rank };
   }
   return best?.step;

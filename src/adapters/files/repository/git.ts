@@ -25,6 +25,10 @@ export function resolveRef(ref: string): { id?: string; problem: string } {
   return { id: /^[0-9a-f]+$/.exec(output?.toString().trim() ?? "")?.[0], problem };
 }
 
+/** Whether git tracks a file of the working directory, or is about to. */
+export const isTracked = (path: string): boolean =>
+  git(["--literal-pathspecs", "ls-files", "--error-unmatch", "--", path]).output !== undefined;
+
 interface Blob {
   readonly id: string;
   readonly isLink: boolean;

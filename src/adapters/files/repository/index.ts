@@ -19,6 +19,8 @@ export interface Reading {
   readonly notes: readonly string[];
   /** What was skipped only for `lenient`. */
   readonly unreadable: readonly string[];
+  /** Why each kustomization that was skipped cannot be built, by its file. */
+  readonly brokenKustomizations: ReadonlyMap<string, string>;
 }
 
 const standsForFolder = (path: string): boolean => [...kustomizationNames, "Chart.yaml"].includes(basename(path));
@@ -46,6 +48,7 @@ function readFile(path: string, { namespace }: ReadOptions, tree?: Tree): Manife
 export function readRepository(paths: readonly string[], options: ReadOptions = {}, tree?: Tree): Reading {
   const remarks = new Map<string, string[]>();
   const unreadable: string[] = [];
+  const brokenKustomizations = new Map<string, string>();
   const manifests = paths.flatMap((path) => {
     const own = tree ?? diskTree(path);
     const entry = path === "-" ? undefined : own.find(path);
@@ -60,9 +63,15 @@ export function readRepository(paths: readonly string[], options: ReadOptions = 
     }));
     for (const [sentence, items] of reader.remarks) remarks.set(sentence, [...(remarks.get(sentence) ?? []), ...items]);
     unreadable.push(...reader.unreadable);
+    for (const [file, problem] of reader.brokenKustomizations) brokenKustomizations.set(file, problem);
     return usable;
   });
-  return { manifests, unreadable, notes: [...remarks].map(([sentence, items]) => `${sentence}: ${listed(items)}`) };
+  return {
+    manifests,
+    unreadable,
+    brokenKustomizations,
+    notes: [...remarks].map(([sentence, items]) => `${sentence}: ${listed(items)}`),
+  };
 }
 
 export const nothingIn = (labels: readonly string[], notes: readonly string[]): InputError =>

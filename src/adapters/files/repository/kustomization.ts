@@ -77,15 +77,30 @@ export class Kustomizations {
     ];
   }
 
+  /** What a broken kustomization seems to list, which decides whether it can be skipped. */
+  #mentionedIn(file: string): (string | Kustomization)[] {
+    const words = this.reader
+      .roughText(file)
+      .replace(/#.*/g, "")
+      .split(/[\s,:"'[\]{}]+/);
+    return [...new Set(words)].flatMap((word) => {
+      const path = join(dirname(file), word);
+      const entry =
+        /^(\.\.?\/)*\w/.test(word) && !this.reader.isExcluded(path) ? this.reader.tree.find(path) : undefined;
+      return entry ? [entry.isFolder ? this.of(path) : path] : [];
+    });
+  }
+
   #read(file: string): Kustomization {
     const folder = dirname(file);
     try {
       const spec: unknown = parse(withLineBreaks(this.reader.text(file)), yamlOptions);
       if (!isObject(spec)) throw new Error("it is empty, or no kustomization");
-      return this.from(spec, folder, file);
+      const read = this.from(spec, folder, file);
+      return read.problem ? { ...read, resources: [...read.resources, ...this.#mentionedIn(file)] } : read;
     } catch (error) {
-      // What it lists is unknown, so all that lies beside it counts as its own.
-      const resources = this.#everythingIn(folder);
+      // What it lists is unknown, so all that lies beside it counts as its own too.
+      const resources = [...this.#everythingIn(folder), ...this.#mentionedIn(file)];
       return { ...emptyAt(file, folder), resources, problem: messageOf(error).split(/:?\n/)[0] };
     }
   }
@@ -108,6 +123,11 @@ export class Kustomizations {
         const path = isRemote(entry) || reader.isExcluded(join(folder, entry)) ? undefined : locate(entry);
         return path === undefined ? [] : [reader.tree.find(path)?.isFolder ? this.of(path) : path];
       });
+    for (const key of ["resources", "bases", "components"])
+      if (!isList(written[key] ?? [])) problems.push(`${key} is not a list`);
+    const listed = entries("resources", "bases").map((entry) => join(folder, entry));
+    const twice = listed.find((path, index) => listed.indexOf(path) < index);
+    if (twice !== undefined) problems.push(`it lists ${twice} twice`);
     const resources = parts("resources", "bases");
     const components = parts("components").filter((part) => typeof part !== "string");
 

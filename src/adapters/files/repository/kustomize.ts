@@ -51,8 +51,9 @@ export function build(root: Kustomization, namespace: string | undefined, reader
     for (const entry of leftOut)
       reader.remark("Left out, as nothing is fetched and no plugin is run", `${entry} in ${label}`);
   for (const file of files) reader.used.add(reader.realOf(file));
+  const broken = parts.find(({ problem }) => problem);
+  if (broken?.problem) reader.brokenKustomizations.set(broken.label, broken.problem);
   const manifests = reader.orSkip(root.label, matters, () => {
-    const broken = parts.find(({ problem }) => problem);
     if (broken) throw new InputError(`${broken.label}: ${broken.problem}`);
     if (plain) return gather(root, namespace, reader);
     const isWorthBuilding = matters || texts.some((text) => holdsReadKinds(text) || mayBringMore.test(text));

@@ -45,6 +45,8 @@ export class Reader {
   readonly used = new Set<string>();
   /** What `lenient` skipped although a review would read it. */
   readonly unreadable: string[] = [];
+  /** Why each kustomization that was skipped cannot be built, by its file. */
+  readonly brokenKustomizations = new Map<string, string>();
   readonly #texts = new Map<string, string>();
   readonly #excluded;
 
@@ -80,13 +82,28 @@ export class Reader {
     const entries = { files: [] as string[], folders: [] as string[] };
     for (const name of this.tree.list(folder)) {
       const path = join(folder, name);
-      if (name.startsWith(".") || name === "node_modules" || this.isExcluded(path)) continue;
+      if (/^(\.\.|\.git$|node_modules$)/.test(name) || this.isExcluded(path)) continue;
       const entry = this.tree.find(path);
-      if (entry?.isFolder && entry.real === join(this.realOf(folder), name)) entries.folders.push(path);
+      const isLink = entry?.real !== join(this.realOf(folder), name);
+      if (name.startsWith(".")) {
+        if (!isLink && this.#hasGatewayObjects(path)) this.remark("Skipped as hidden, unless you name it", path);
+      } else if (entry?.isFolder && !isLink) entries.folders.push(path);
       else if (entry?.isFolder === false && isManifestName(name)) entries.files.push(path);
       else if (isManifestName(name)) this.remark("Skipped as a link to nothing in the repository", path);
     }
     return entries;
+  }
+
+  /** What is hidden and cannot be read is no concern of ours. */
+  #hasGatewayObjects(path: string): boolean {
+    try {
+      if (!this.tree.find(path)?.isFolder) return isManifestName(path) && holdsGatewayObjects(this.roughText(path));
+      const { files, folders } = this.entriesOf(path);
+      return [...files, ...folders].some((inner) => this.#hasGatewayObjects(inner));
+    } catch (error) {
+      if (error instanceof InputError) return false;
+      throw error;
+    }
   }
 
   /** For searching, whatever the encoding. */
