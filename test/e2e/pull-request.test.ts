@@ -66,6 +66,15 @@ async function faultsOf(...args: string[]) {
   return [status, ...faults.map(({ severity, code }) => `${severity} ${code}`)];
 }
 
+test("a trace through Gateways that the commit merges does not say that one of them is not served", async () => {
+  const proxy = object("EnvoyProxy", "shop/merged", { mergeGateways: true });
+  const parametersRef = { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", namespace: "shop", name: "merged" };
+  const merged = { ...main.class, spec: { ...main.class.spec, parametersRef } };
+  const commit = file([proxy, merged, main.gateway, main.route, main.service]);
+  const { stdout } = await patchwarden("trace", "http://shop.example.com/a", commit, ...twin(), "-o", "json");
+  expect(JSON.parse(stdout)).toMatchObject({ gateway: merged.metadata.name, owner: "shop/web", caveats: [] });
+});
+
 const missingProxy = {
   infrastructure: { parametersRef: { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", name: "gone" } },
 };

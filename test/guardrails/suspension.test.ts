@@ -62,8 +62,20 @@ test("the config that the commands show after a commit lacks what is suspended",
 });
 
 test("a tenant that claims a served name is denied at the alias, and not at a later operation", async () => {
-  const { all } = await judged(byRed([alias("blue"), route("/route/timeout", "1s")]), restricted);
+  const { all } = await judged(byRed([alias("blue"), alias("free"), route("/route/timeout", "1s")]), restricted);
   expect(all).toMatch(/\[PW618\] spec.jsonPatches\[0\]/);
+});
+
+test("a suspended merge is not said to be out of date, as applying it again would be denied", async () => {
+  const cluster = aboutToServe(["a"], []);
+  const merges = [
+    { scope: "virtualHost", select: { hostname: "red.example.com" }, merge: { domains: ["a.example.com"] } },
+  ];
+  const annotations = { "patchwarden.dev/merge": JSON.stringify({ version: 1, merges }) };
+  await cluster.apply(byRed([], { metadata: { annotations } }));
+  const { all } = await judged(routeBy("platform"), cluster.world());
+  expect(all).toContain("PW435");
+  expect(all).not.toContain("PW734");
 });
 
 test("its owner is told why, and gets it back by applying the file once nothing clashes", async () => {

@@ -7,6 +7,7 @@ import type { Simulation } from "../../patch/simulation.js";
 import type { Shift } from "../../traffic/compare/shifts.js";
 import type { RunningFilter } from "../../traffic/table/types.js";
 import { elementsAt } from "../../traffic/walk.js";
+import { resolve } from "../../xds/address.js";
 import type { IsTenant } from "./comparison.js";
 
 /** The routes that the same befalls, in the order in which they were found. */
@@ -25,15 +26,16 @@ export function grouped<T extends { readonly shift: Shift }>(
 }
 
 /**
- * How near an operation came to a shift: at the domains that lead to another host, at the route that now takes it, at the
+ * How near an operation came to a shift: at its host name, at the route that now takes it, at the
  * one that did, or at their host.
  */
 function nearness(step: Step, { site, before, after }: Shift): number {
   if (!isApplied(step) || step.outcome.type !== "RouteConfiguration") return 0;
-  const ranks = step.outcome.touches.map(({ address }): number => {
+  const { touches, after: table } = step.outcome;
+  const ranks = touches.map(({ address }): number => {
     const { host, route } = elementsAt(address);
     if (!host || ![site.before, site.after].some((arrival) => arrival.host?.name === host.name)) return 0;
-    if (address[2] === "domains" && site.before.host?.name !== site.after.host?.name) return 4;
+    if (address[2] === "domains" && [resolve(table, address)].flat().includes(site.name)) return 4;
     if (route && after && route.name === after.name) return 3;
     return route && before && route.name === before.name ? 2 : 1;
   });

@@ -120,7 +120,8 @@ async function opinionOn(
   const refusal = await new Search(simulation, askAgain, withDecoys).narrow(subjects, question, answer);
   const isKnown = own.some(({ code, excuse }) => code.category === "envoy" && excuse === "already-stored");
   // What another change of the same commit brings is said in the review of that one.
-  const { before, settled = before.config } = simulation;
+  const { before } = simulation;
+  const settled = impact.beforeCommit?.config ?? simulation.settled ?? before.config;
   const isOthers = refusal.question.sent.some(
     ({ type, name }) => !equal(settled.get(type, name), before.config.get(type, name)),
   );
