@@ -2,8 +2,7 @@ import { controllerOf } from "../../../src/kube/controller.js";
 import { inApplyOrder, policyKind, policyOf } from "../../../src/patch/policy.js";
 import { replay } from "../../../src/patch/replay.js";
 import { withCrdDefaults } from "../../../src/release/crds.js";
-import { reviewCommit } from "../../../src/review/commit/index.js";
-import { withSuspended } from "../../../src/rewrite/suspended.js";
+import { changesStoredBy, reviewCommit } from "../../../src/review/commit/index.js";
 import { configOf, gatewayClass, httpListener, never, object, targeting } from "../../twin/objects.js";
 import { realTwin, release } from "../../twin/real-twin.js";
 
@@ -139,15 +138,13 @@ export async function startCluster(ports: Record<string, number>) {
   /** Reviews the changes as one commit, and stores it if all are admitted. */
   async function submit(changes, requester?) {
     const reviewed = await reviewCommit(
-      changes.map((change) => ({ change, requester, listsWrites: true })),
+      changes.map((change) => ({ change, requester })),
       world,
       () => never,
     );
-    const verdicts = reviewed.map(({ verdict }) => verdict);
+    const verdicts = reviewed.map(({ verdict, suspensions }) => ({ ...verdict, suspensions }));
     if (!verdicts.every(({ allowed }) => allowed)) return verdicts;
-    for (const write of verdicts.flatMap(({ writes = [] }) => writes))
-      if (write.kind === "suspend") store.put(withSuspended(write.policy, write.digests));
-    for (const { change } of reviewed)
+    for (const change of changesStoredBy(reviewed))
       if (change.after) store.put(change.after);
       else store.delete(change.before);
     return verdicts;

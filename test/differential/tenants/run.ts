@@ -79,7 +79,7 @@ export async function runSequences({ seed, sequences, steps, first = 0, spec = {
       seen = now;
       if (byPlatform && errors.length > 0) result.heldUp.push(`${what}: ${explain(errors[0])}`);
       if (!byPlatform) result[errors.length > 0 ? "denied" : "admitted"]++;
-      if (verdicts.some(({ allowed, writes = [] }) => allowed && writes.length > 0)) result.madeWay++;
+      if (verdicts.some(({ allowed, suspensions }) => allowed && suspensions.length > 0)) result.madeWay++;
       for (const code of new Set(errors.map((error) => error.code))) result.codes[code] = (result.codes[code] ?? 0) + 1;
       if (found.length > 0) result.breaches.push(`${what}: ${found[0]}`);
       onStep({ what, applied, errors: errors.map(explain), found, index });
