@@ -95,9 +95,9 @@ export function readComparison(from: string, given: readonly string[], flags: Co
   const absent = paths.find((_, index) => !has(oldSide, oldSide.paths[index]) && !has(newSide, newSide.paths[index]));
   if (absent !== undefined)
     throw new InputError(`${absent} is in neither ${from} nor ${flags.to ?? "the working directory"}`);
-  // The change may be the one that repairs the old tree.
   const newValues = addedValues(oldSide, newSide, flags);
   const values = flags.values?.filter((file) => !newValues.includes(file));
+  // The change may be the one that repairs the old tree.
   const [after, before] = [read(newSide, flags, false), read(oldSide, { ...flags, values }, true)];
   const [old, next] = [distinct(before.manifests, { lenient: true }), distinct(after.manifests)];
   if (old.length === 0 && next.length === 0) throw nothingIn([from, flags.to ?? paths.join(", ")], after.notes);

@@ -54,9 +54,8 @@ export async function reviewCommit(
   const stored = requests.map((request) => ({ ...request, change: rewritten.get(request.change) ?? request.change }));
   const verdicts = await reviewTogether(stored, world, deadline);
   const notesInOrder = requests.map(({ change }) => notes.get(change) ?? []);
-  return verdicts.map(({ change, verdict, suspensions }, index) => ({
-    change,
-    suspensions,
+  return verdicts.map(({ verdict, ...rest }, index) => ({
+    ...rest,
     verdict: { ...verdict, findings: [...verdict.findings, ...(notesInOrder[index] ?? [])] },
   }));
 }

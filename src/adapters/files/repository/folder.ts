@@ -7,7 +7,7 @@ import { deploymentsOf, mayDeploy, missingPathOf } from "./gitops.js";
 import { chartAt, isChart, render } from "./helm.js";
 import { closureOf, kustomizationIn, kustomizationNames, Kustomizations, ownFilesOf } from "./kustomization.js";
 import { build } from "./kustomize.js";
-import { holdsGatewayObjects, type Reader } from "./reader.js";
+import { holdsGatewayObjects, quietly, type Reader } from "./reader.js";
 import { routesOfRelease } from "./release-routes.js";
 import { isInside } from "./tree.js";
 
@@ -26,16 +26,6 @@ function scan(folder: string, reader: Reader, found: Contents): Contents {
   found.files.push(...files.filter((file) => !kustomizationNames.includes(basename(file))));
   for (const inner of folders) scan(inner, reader, found);
   return found;
-}
-
-/** What is broken is reported when it is read for its objects. */
-function quietly<T>(read: () => readonly T[]): readonly T[] {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof InputError) return [];
-    throw error;
-  }
 }
 
 /** The real paths of the files and folders that something else includes or deploys, and so are not read on their own. */

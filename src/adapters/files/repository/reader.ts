@@ -37,6 +37,16 @@ export const deploysOthers = (text: string): boolean =>
 export const holdsReadKinds = (text: string): boolean =>
   gatewayApi.test(text) || ownKind.test(text) || (kindInFlow.test(text) && text.includes("apiVersion"));
 
+/** For a glance at files. What is broken in them is reported if they are read for their objects. */
+export function quietly<T>(read: () => readonly T[]): readonly T[] {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof InputError) return [];
+    throw error;
+  }
+}
+
 /** What the readers of one folder share: its files, and the record of what was left out. */
 export class Reader {
   /** What was left out or assumed, by the sentence that says so. */
@@ -86,7 +96,8 @@ export class Reader {
       const entry = this.tree.find(path);
       const isLink = entry?.real !== join(this.realOf(folder), name);
       if (name.startsWith(".")) {
-        if (!isLink && this.#hasGatewayObjects(path)) this.remark("Skipped as hidden, unless you name it", path);
+        if (!isLink && this.#gatewayFilesAt(path).length > 0)
+          this.remark("Skipped as hidden, unless you name it", path);
       } else if (entry?.isFolder && !isLink) entries.folders.push(path);
       else if (entry?.isFolder === false && isManifestName(name)) entries.files.push(path);
       else if (isManifestName(name)) this.remark("Skipped as a link to nothing in the repository", path);
@@ -94,16 +105,13 @@ export class Reader {
     return entries;
   }
 
-  /** What is hidden and cannot be read is no concern of ours. */
-  #hasGatewayObjects(path: string): boolean {
-    try {
-      if (!this.tree.find(path)?.isFolder) return isManifestName(path) && holdsGatewayObjects(this.roughText(path));
+  #gatewayFilesAt(path: string): readonly string[] {
+    return quietly(() => {
+      if (!this.tree.find(path)?.isFolder)
+        return isManifestName(path) && holdsGatewayObjects(this.roughText(path)) ? [path] : [];
       const { files, folders } = this.entriesOf(path);
-      return [...files, ...folders].some((inner) => this.#hasGatewayObjects(inner));
-    } catch (error) {
-      if (error instanceof InputError) return false;
-      throw error;
-    }
+      return [...files, ...folders].flatMap((inner) => this.#gatewayFilesAt(inner));
+    });
   }
 
   /** For searching, whatever the encoding. */
