@@ -1,7 +1,13 @@
 import { defineConfig } from "vitest/config";
 
-// Tests name the programs that they run, whatever the machine has on its PATH.
-const env = { PATCHWARDEN_ENVOY_GATEWAY: "", PATCHWARDEN_ENVOY: "", PATCHWARDEN_CONFINEMENT: "" };
+// Tests name the programs that they run, whatever the machine has on its PATH, and see the same variables on a laptop as in CI.
+const env = {
+  CI: "true",
+  FORCE_COLOR: "0",
+  PATCHWARDEN_ENVOY_GATEWAY: "",
+  PATCHWARDEN_ENVOY: "",
+  PATCHWARDEN_CONFINEMENT: "",
+};
 
 export default defineConfig({
   test: {

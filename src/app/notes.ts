@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import type { KubeApi } from "../adapters/cluster/api.js";
 import { oneLine } from "../lib/text.js";
 
@@ -11,3 +12,7 @@ export function tellCluster(api: KubeApi): void {
   if (!told.has(api)) tell(`reading the cluster of ${api.destination}`);
   told.add(api);
 }
+
+/** A report beside the result. Its colours were chosen for standard output, so they stay only on a terminal. */
+export const writeAside = (report: string): void =>
+  void process.stderr.write(process.stderr.isTTY ? report : stripVTControlCharacters(report));

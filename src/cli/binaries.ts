@@ -4,11 +4,9 @@ import { findTool } from "../adapters/files/repository/tools.js";
 import { loadRelease } from "../adapters/files/releases.js";
 import { InputError } from "../adapters/files/text.js";
 import type { SourceFlags } from "../app/flags.js";
+import { tell } from "../app/notes.js";
 import { hasCluster } from "../app/stored-objects.js";
-import { oneLine } from "../lib/text.js";
 import { minorOf } from "../release/version.js";
-
-const say = (text: string): void => void process.stderr.write(`patchwarden: ${oneLine(text)}\n`);
 
 /** A bare name is looked for as a shell would, and then in the working directory. */
 function located(name: string): string {
@@ -28,7 +26,7 @@ function defaultBinary(name: string, variable: string): string | undefined {
 async function defaultEnvoy(): Promise<string | undefined> {
   const binary = defaultBinary("envoy", "PATCHWARDEN_ENVOY");
   if (!binary || (await (await import("../adapters/envoy/root.js")).isElf(binary).catch(() => false))) return binary;
-  say(`${binary} is not used, as it is no Linux binary. Give the one that it starts with --envoy`);
+  tell(`${binary} is not used, as it is no Linux binary. Give the one that it starts with --envoy`);
   return undefined;
 }
 
@@ -47,7 +45,7 @@ async function isOfRelease(binary: string, release: string | undefined): Promise
   if (release === undefined) return true;
   const version = await (await import("../adapters/twin/process/build-info.js")).binaryVersionOf(binary);
   if (version === undefined || minorOf(version) === minorOf(loadRelease(release).version)) return true;
-  say(`${binary} is not used, as it is Envoy Gateway ${version} and --release is ${release}`);
+  tell(`${binary} is not used, as it is Envoy Gateway ${version} and --release is ${release}`);
   return false;
 }
 
@@ -74,5 +72,5 @@ export async function findBinaries(command: Command): Promise<void> {
   // Where a twin can be confined, so can Envoy. A command with no twin goes on working where neither can.
   const envoy = lacks("envoy") && !lacks("envoyGateway") ? await defaultEnvoy() : undefined;
   if (envoy) command.setOptionValue("envoy", envoy);
-  if (twin ?? envoy) say(`using ${[twin, envoy].filter(Boolean).join(" and ")}`);
+  if (twin ?? envoy) tell(`using ${[twin, envoy].filter(Boolean).join(" and ")}`);
 }

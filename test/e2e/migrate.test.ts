@@ -1,6 +1,5 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { stripVTControlCharacters } from "node:util";
 import { pino } from "pino";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
@@ -59,7 +58,7 @@ test.each(nativeCases.map(({ field, operations }) => [field, operations]))("%s",
   const differences = await differencesOf(given, moves, sources.world());
   expect([...differences.keys()]).toEqual(["shop/edge"]);
   const shown = diffText("shop/edge", differences.get("shop/edge"), sources.world().schema);
-  expect(stripVTControlCharacters(shown)).toMatch(doMore[field] ?? /^$/);
+  expect(shown).toMatch(doMore[field] ?? /^$/);
 
   // The twin skips the validation rules of the CRDs.
   const [{ after }] = moves;
@@ -124,9 +123,7 @@ describe("the command", () => {
     );
     route.spec.rules.push({ matches: [{ path: { value: "/more" } }], backendRefs: [{ name: "web", port: 80 }] });
     const { code, stderr } = await migrate([route, policyWith(operationsOf("connectTimeout"))]);
-    expect(stripVTControlCharacters(stderr)).toMatch(
-      /would differ:\n.*web\/rule\/1: changed[^]*\+connect_timeout: 0.250s/,
-    );
+    expect(stderr).toMatch(/would differ:\n.*web\/rule\/1: changed[^]*\+connect_timeout: 0.250s/);
     expect(code).toBe(1);
 
     route.spec.rules[0].name = "first";

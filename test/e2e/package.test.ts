@@ -30,7 +30,6 @@ async function followTutorial(folder: string) {
   );
   const env = {
     ...git,
-    NO_COLOR: "1",
     PATCHWARDEN_ENVOY_GATEWAY: undefined,
     PATH: `${dirname(tool("envoy-gateway"))}:${process.env.PATH}`,
   };

@@ -1,5 +1,4 @@
 import { readFileSync } from "node:fs";
-import { stripVTControlCharacters } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { readDump } from "../../src/xds/dump.js";
 import { annotated, httpFilter, managerOf, merging, patched, policy, schema } from "../rewrite/world.js";
@@ -237,7 +236,7 @@ test("diff shows what a native policy would do to the cluster's config", async (
   const input = JSON.stringify({ ...limit, spec: { ...limit.spec, connection: { connectionLimit: { value: 5 } } } });
   const args = ["diff", "-", "--envoy-gateway", tool("envoy-gateway")];
   const { code, stdout, stderr } = await patchwarden(args, { kubeconfig: api.kubeconfig, input });
-  expect(stripVTControlCharacters(stdout), stderr).toMatch(/^- +max_connections: "1000"\n\+ +max_connections: "5"/m);
+  expect(stdout, stderr).toMatch(/^- +max_connections: "1000"\n\+ +max_connections: "5"/m);
   expect(code).toBe(1);
 });
 

@@ -1,7 +1,6 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { stripVTControlCharacters } from "node:util";
 import { onTestFinished, vi } from "vitest";
 import { run } from "../../src/cli/program.js";
 
@@ -13,8 +12,7 @@ export async function patchwarden(...args: string[]) {
   );
   try {
     await run(args);
-    const [stdout, stderr] = [written.stdout, written.stderr].map(stripVTControlCharacters);
-    return { status: process.exitCode ?? 0, stdout, stderr };
+    return { status: process.exitCode ?? 0, ...written };
   } finally {
     process.exitCode = undefined;
     for (const spy of spies) spy.mockRestore();

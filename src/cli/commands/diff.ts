@@ -2,7 +2,7 @@ import { Command, Option } from "commander";
 import { InputError } from "../../adapters/files/text.js";
 import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
 import type { Judged } from "../../app/judge.js";
-import { tell } from "../../app/notes.js";
+import { tell, writeAside } from "../../app/notes.js";
 import type { RemoteReview } from "../../app/remote.js";
 import { commitConfigs } from "../../features/diff/configs.js";
 import { diffReport, type DiffReport } from "../../features/diff/report.js";
@@ -28,7 +28,7 @@ interface Difference {
 
 async function compare({ changes, results, world }: Judged, { gateway, output }: DiffFlags): Promise<Difference> {
   const compared = await commitConfigs(changes, gateway, world).catch((error: unknown) => {
-    process.stderr.write(textReport(results.filter(isNotable)));
+    writeAside(textReport(results.filter(isNotable)));
     throw error;
   });
   const report = diffReport(compared, world.schema);
@@ -41,7 +41,7 @@ async function compare({ changes, results, world }: Judged, { gateway, output }:
 function answered(review: RemoteReview): Difference {
   const report = diffOf(review);
   if (typeof report !== "string") return { report };
-  process.stderr.write(textReport(review.results.filter(isNotable)));
+  writeAside(textReport(review.results.filter(isNotable)));
   throw new InputError(report);
 }
 
@@ -60,7 +60,7 @@ export function diffCommand(): Command {
       judged: (judged) => compare(judged, flags),
     });
     notesOf(outcome).forEach(tell);
-    process.stderr.write(textReport(outcome.results.filter(isNotable)));
+    writeAside(textReport(outcome.results.filter(isNotable)));
     process.stdout.write(output === "html" ? (page ?? "") : diffReports[output](outcome, report));
     process.exitCode = report.diff || isFailure(outcome) ? 1 : 0;
   });

@@ -3,6 +3,7 @@ import { Command, Option } from "commander";
 import { InputError } from "../../adapters/files/text.js";
 import { readCommit } from "../../app/commit.js";
 import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
+import { tell, writeAside } from "../../app/notes.js";
 import { openSources } from "../../app/sources.js";
 import { reviewSubmissions } from "../../app/submissions.js";
 import { rowsOf, type Row } from "../../features/ls/listing.js";
@@ -10,7 +11,7 @@ import { insteadOf } from "../../findings/not-found.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { servedGateways } from "../../kube/gateways.js";
 import { deadline } from "../../lib/deadline.js";
-import { oneLine, quoted } from "../../lib/text.js";
+import { quoted } from "../../lib/text.js";
 import type { World } from "../../review/ports.js";
 import { changesStoredBy } from "../../review/commit/index.js";
 import { worldsAfter } from "../../review/commit/worlds.js";
@@ -29,8 +30,6 @@ interface LsFlags extends SourceFlags, ChangeFlags {
   readonly output: keyof typeof formats;
 }
 
-const warn = (line: string): void => void process.stderr.write(`patchwarden: ${oneLine(line)}\n`);
-
 /** A first argument such as `routes` is a kind, even beside a folder of that name, which `./routes` names. */
 function splitArguments([first = "", ...rest]: readonly string[]): {
   kinds: readonly InventoryKind[];
@@ -47,11 +46,11 @@ function splitArguments([first = "", ...rest]: readonly string[]): {
 async function rowsOn(gateway: GatewayId, kinds: readonly InventoryKind[], world: World): Promise<Row[]> {
   const current = await currentConfig(gateway, world, deadline());
   if (current.kind !== "found") {
-    warn(`there is no config for ${gateway}: ${"reason" in current ? current.reason : "it is not served"}`);
+    tell(`there is no config for ${gateway}: ${"reason" in current ? current.reason : "it is not served"}`);
     process.exitCode = 2;
     return [];
   }
-  if (current.base.caveat) warn(`the list for ${gateway} rests on ${current.base.caveat}`);
+  if (current.base.caveat) tell(`the list for ${gateway} rests on ${current.base.caveat}`);
   return rowsOf(gateway, kinds, current.replay, world);
 }
 
@@ -69,7 +68,7 @@ export function lsCommand(): Command {
     const sources = await openSources(flags, { commit });
     try {
       const results = await reviewSubmissions(commit.submissions, flags, sources.world());
-      process.stderr.write(textReport(results.filter(({ verdict }) => !verdict.allowed)));
+      writeAside(textReport(results.filter(({ verdict }) => !verdict.allowed)));
       const world = worldsAfter(changesStoredBy(results), sources.world())();
       const known = [
         ...new Set([...sources.gateways(), ...servedGateways(world.objects, world.controller).keys()]),
@@ -83,7 +82,7 @@ export function lsCommand(): Command {
       const shown = rows
         .flat()
         .filter(({ name, summary, owner }) => `${name} ${summary} ${owner ?? ""}`.toLowerCase().includes(text));
-      if (shown.length === 0 && !process.exitCode) warn("there is nothing to list");
+      if (shown.length === 0 && !process.exitCode) tell("there is nothing to list");
       process.stdout.write(formats[flags.output](shown));
     } finally {
       await sources.close();

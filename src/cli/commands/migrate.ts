@@ -4,6 +4,7 @@ import { withoutBookkeeping } from "../../adapters/cluster/slim.js";
 import { InputError } from "../../adapters/files/text.js";
 import { readCommit } from "../../app/commit.js";
 import type { SourceFlags } from "../../app/flags.js";
+import { writeAside } from "../../app/notes.js";
 import { openSources, type Sources } from "../../app/sources.js";
 import { hasCluster } from "../../app/stored-objects.js";
 import { reviewProposals, reviewSubmissions } from "../../app/submissions.js";
@@ -67,7 +68,7 @@ export function migrateCommand(): Command {
     const sources = await openSources(flags, { commit, offline: filters.length > 0 && !hasCluster(flags) });
     try {
       const results = await reviewSubmissions(submissions, flags, sources.world());
-      process.stderr.write(textReport(results.filter(({ verdict }) => !verdict.allowed)));
+      writeAside(textReport(results.filter(({ verdict }) => !verdict.allowed)));
       const given = results.map(({ change }) => change);
       const isSame = await (filters.length > 0
         ? fromIstio(filters, given, flags, sources)
@@ -121,7 +122,7 @@ async function fromIstio(
     change,
     verdict: verdictOf(verdict.findings.filter((finding) => isError(finding) || finding.category !== "advice")),
   }));
-  process.stderr.write(textReport(withoutAdvice));
+  writeAside(textReport(withoutAdvice));
   if (imported.some(({ policy }) => policy))
     say('Where the webhook is not installed, expand the output with "patchwarden fix".');
   const isWhole = imported.every(({ results }) => results.every(({ kind }) => kind !== "none"));
@@ -156,7 +157,7 @@ async function prove(given: readonly Change[], { moves, limits }: MigrationPlan,
   const differences = await differencesOf(given, moves, world);
   for (const [gateway, changes] of differences) {
     if (changes.length === 0) say(`Proved: the config of ${gateway} comes out the same.${scope}`);
-    else process.stderr.write(`The config of ${gateway} would differ:\n${diffText(gateway, changes, world.schema)}`);
+    else writeAside(`The config of ${gateway} would differ:\n${diffText(gateway, changes, world.schema)}`);
   }
   return [...differences.values()].every((changes) => changes.length === 0);
 }

@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { InputError } from "../../adapters/files/text.js";
 import { readCommit } from "../../app/commit.js";
 import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
+import { tell, writeAside } from "../../app/notes.js";
 import { openSources, type Sources } from "../../app/sources.js";
 import { reviewSubmissions, type Result } from "../../app/submissions.js";
 import { exportToFiles, type ExportInput } from "../../features/export/export.js";
@@ -46,7 +47,7 @@ export function renderCommand(): Command {
 
 async function render(results: readonly Result[], flags: RenderFlags, sources: Sources): Promise<void> {
   const denied = results.filter(({ verdict }) => !verdict.allowed);
-  process.stderr.write(textReport(denied));
+  writeAside(textReport(denied));
   if (flags.toFiles !== undefined && denied.length > 0) return refuse(["a change is denied"]);
   const world = sources.world();
   const changes = changesStoredBy(results);
@@ -58,10 +59,10 @@ async function render(results: readonly Result[], flags: RenderFlags, sources: S
     );
   const { base, config } = found;
   const { proxies } = await world.proxies.current(gateway, deadline());
-  if (base.caveat) warn(`this rests on ${base.caveat}`);
+  if (base.caveat) tell(`this rests on ${base.caveat}`);
   if (flags.toFiles !== undefined) {
     const warned = results.filter(({ verdict }) => verdict.findings.some((finding) => finding.severity !== "info"));
-    process.stderr.write(textReport(warned));
+    writeAside(textReport(warned));
     const build = gatewayBuild(gateway, world, bootstrapOf(base, proxies));
     const objects = withChanges(world.objects, changes);
     const slices = (
@@ -83,10 +84,8 @@ async function render(results: readonly Result[], flags: RenderFlags, sources: S
   process.stdout.write(`${JSON.stringify(renderDump(shown, base.unlisted), null, 2)}\n`);
 }
 
-const warn = (line: string): void => void process.stderr.write(`patchwarden: ${oneLine(line)}\n`);
-
 function refuse(reasons: readonly string[]): void {
-  warn("nothing was exported:");
+  tell("nothing was exported:");
   for (const reason of reasons) process.stderr.write(`  ${oneLine(reason)}\n`);
   process.exitCode = 1;
 }
@@ -94,7 +93,7 @@ function refuse(reasons: readonly string[]): void {
 async function toFiles(folder: string, input: ExportInput): Promise<void> {
   const outcome = await exportToFiles(folder, input);
   if (outcome.kind === "refused") return refuse(outcome.reasons);
-  outcome.warnings.forEach(warn);
+  outcome.warnings.forEach(tell);
   process.stdout.write(`${oneLine(`Exported ${input.gateway}. Envoy loads it with: envoy -c ${outcome.bootstrap}`)}\n`);
 }
 

@@ -4,6 +4,7 @@ import type { KubeApi } from "../../adapters/cluster/api.js";
 import { safeName } from "../../adapters/files/disk.js";
 import { loadRelease } from "../../adapters/files/releases.js";
 import type { SourceFlags } from "../../app/flags.js";
+import { tell } from "../../app/notes.js";
 import { openSources } from "../../app/sources.js";
 import { ageOf } from "../../features/history/age.js";
 import { actionsDiff } from "../../features/history/difference.js";
@@ -37,8 +38,6 @@ interface RollbackFlags
 }
 
 const say = (line: string): void => void process.stdout.write(`${oneLine(line)}\n`);
-
-const warn = (line: string): void => void process.stderr.write(`patchwarden: ${oneLine(line)}\n`);
 
 export function rollbackCommand(): Command {
   const command = new Command("rollback")
@@ -94,7 +93,7 @@ function offerEarlier(error: unknown): never {
 }
 
 const warnOfSecrets = (policy: string): void =>
-  warn(`${policy} holds secret values, which are never recorded: restore it from your own manifests`);
+  tell(`${policy} holds secret values, which are never recorded: restore it from your own manifests`);
 
 /** A policy with its secret values hidden is left out, since applying it would make the placeholder a password. */
 function print(state: State, title: string, { policy: only }: RollbackFlags): boolean {
@@ -137,7 +136,7 @@ async function restore(
   say(`${flags.dryRun ? "Would restore" : "Restoring"} ${title}`);
   say(`  in ${api.destination}`);
   if (reordered)
-    warn(
+    tell(
       `a policy that is created again applies after older ones of its priority, so the order will be ${listed(reordered, 20)}`,
     );
   if (flags.dryRun) {
@@ -152,7 +151,7 @@ async function restore(
     breakGlass: flags.breakGlass,
     onDone: (action) => say(`  ${action.verb}d ${policyNameOf(action)}`),
   });
-  for (const { action, reason } of refused) warn(`could not ${action.verb} ${policyNameOf(action)}: ${reason}`);
+  for (const { action, reason } of refused) tell(`could not ${action.verb} ${policyNameOf(action)}: ${reason}`);
   return refused.length === 0 && unrestorable.length === 0;
 }
 
@@ -165,7 +164,7 @@ interface Access {
 /** False if a proxy still rejects its config. Not being able to tell is said, and does not fail the rollback. */
 async function verify(gateway: GatewayId, wrote: boolean, { flags, connect, history }: Access): Promise<boolean> {
   const { envoyGateway, adminUrl, portForward, controllerNamespace } = flags;
-  const unchecked = (reason: string): void => warn(`cannot tell whether the proxies accept their config: ${reason}`);
+  const unchecked = (reason: string): void => tell(`cannot tell whether the proxies accept their config: ${reason}`);
   const sources = await openSources({ envoyGateway, adminUrl, portForward, controllerNamespace }, { connect }).catch(
     (error: unknown) => unchecked(messageOf(error)),
   );

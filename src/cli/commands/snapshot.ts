@@ -5,6 +5,7 @@ import { unlessMissing } from "../../adapters/files/disk.js";
 import { snapshotFormat, snapshotKey } from "../../adapters/files/dumps.js";
 import { InputError } from "../../adapters/files/text.js";
 import type { SourceFlags } from "../../app/flags.js";
+import { tell } from "../../app/notes.js";
 import { openSources, type Sources } from "../../app/sources.js";
 import { withoutCredentials } from "../../features/history/secrets.js";
 import { baseDump, proxyDump, resourceList } from "../../features/history/snapshot.js";
@@ -43,7 +44,7 @@ export function snapshotCommand(): Command {
       const observations = await observeAll(flags.gateway ?? sources.gateways(), sources);
       const parts = await partsOf(observations, sources.world(), sources.release());
       await writeWhole(resolve(directory), [...parts, indexOf(parts, observations, sources.world())]);
-      for (const gap of observations.flatMap(gapsIn)) process.stderr.write(`patchwarden: ${oneLine(gap)}\n`);
+      for (const gap of observations.flatMap(gapsIn)) tell(gap);
       const usage = parts.map(
         ({ flag, gateway, file }) => `  ${flag} ${asWord(`${gateway ? `${gateway}=` : ""}${join(directory, file)}`)}`,
       );

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
 import { MissingRights } from "../../adapters/cluster/errors.js";
 import type { SourceFlags } from "../../app/flags.js";
+import { tell } from "../../app/notes.js";
 import { openSources } from "../../app/sources.js";
 import {
   liveStatus,
@@ -79,7 +80,7 @@ async function waitFor(read: () => Promise<Status>, flags: StatusFlags): Promise
     rejections = isRejected ? rejections + 1 : 0;
     if (inEffect(status, flags) || rejections >= rejectionsBelieved) return status;
     if (performance.now() >= end) {
-      process.stderr.write(`patchwarden: gave up waiting after ${flags.timeout} s\n`);
+      tell(`gave up waiting after ${flags.timeout} s`);
       return status;
     }
     await sleep(1000);

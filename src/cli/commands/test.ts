@@ -1,5 +1,5 @@
+import { styleText } from "node:util";
 import { Command, Option } from "commander";
-import colors from "picocolors";
 import { openSandbox, type Sandbox } from "../../adapters/envoy/sandbox.js";
 import { InputError } from "../../adapters/files/text.js";
 import type { SourceFlags } from "../../app/flags.js";
@@ -25,9 +25,9 @@ function text(cases: readonly TestCase[]): string {
   const failed = cases.filter(({ failures }) => failures.length > 0).length;
   const lines = cases.flatMap(({ name, file, line, failures, output }) =>
     failures.length === 0
-      ? `${colors.green("pass")} ${oneLine(name)}`
+      ? `${styleText("green", "pass")} ${oneLine(name)}`
       : [
-          `${colors.red("FAIL")} ${oneLine(`${name} (${file}:${line})`)}`,
+          `${styleText("red", "FAIL")} ${oneLine(`${name} (${file}:${line})`)}`,
           ...[...failures, ...output].map((each) => `  ${oneLine(each)}`),
         ],
   );

@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
 import { readCommit } from "../../app/commit.js";
 import type { ChangeFlags, SourceFlags } from "../../app/flags.js";
+import { writeAside } from "../../app/notes.js";
 import { openSources } from "../../app/sources.js";
 import { reviewSubmissions } from "../../app/submissions.js";
 import { gatewaysAltered } from "../../features/diff/configs.js";
@@ -36,7 +37,7 @@ export function traceCommand(): Command {
     try {
       const world = sources.world();
       const results = await reviewSubmissions(commit.submissions, flags, world);
-      process.stderr.write(textReport(results.filter(isNotable)));
+      writeAside(textReport(results.filter(isNotable)));
       const changes = changesStoredBy(results);
       const gateways = flags.gateway
         ? [flags.gateway]

@@ -1,4 +1,4 @@
-import colors from "picocolors";
+import { styleText } from "node:util";
 import { stringify } from "yaml";
 import type { Row } from "../../features/ls/listing.js";
 import { oneLine } from "../../lib/text.js";
@@ -14,7 +14,7 @@ function headingOf({ gateway, kind, patch: { type, name } }: Row): string {
 const linesOf = ({ name, summary, owner, merge, patch: { jsonPath } }: Row): string[] => [
   `  ${oneLine([name || "(no name)", summary, owner && `(${owner})`].filter(Boolean).join("  "))}`,
   ...[merge && `merge:    ${flow(merge)}`, jsonPath && `jsonPath: ${jsonPath}`].flatMap((line) =>
-    line ? `    ${colors.dim(oneLine(line))}` : [],
+    line ? `    ${styleText("dim", oneLine(line))}` : [],
   ),
 ];
 
@@ -22,7 +22,7 @@ export function listingText(rows: readonly Row[]): string {
   const lines = rows.flatMap((row, index) => {
     const [heading, previous] = [headingOf(row), rows[index - 1]];
     const isFirst = !previous || headingOf(previous) !== heading;
-    return isFirst ? [...(previous ? [""] : []), colors.bold(oneLine(heading)), ...linesOf(row)] : linesOf(row);
+    return isFirst ? [...(previous ? [""] : []), styleText("bold", oneLine(heading)), ...linesOf(row)] : linesOf(row);
   });
   return lines.map((line) => `${line}\n`).join("");
 }

@@ -1,4 +1,4 @@
-import colors from "picocolors";
+import { styleText } from "node:util";
 import type { Rejection } from "../../features/status/rejections.js";
 import { counted, listed, oneLine, quoted } from "../../lib/text.js";
 
@@ -10,7 +10,7 @@ function rejectionLines({ gateway, type, name, pods, reason, changed, cure }: Re
     `cure: ${cure}`,
   ];
   return [
-    colors.red(oneLine(`${gateway}: ${type} ${quoted(name)} is rejected by ${counted(pods.length, "pod")}`)),
+    styleText("red", oneLine(`${gateway}: ${type} ${quoted(name)} is rejected by ${counted(pods.length, "pod")}`)),
     ...details.map((line) => `  ${oneLine(line)}`),
   ];
 }

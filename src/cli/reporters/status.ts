@@ -1,4 +1,4 @@
-import colors from "picocolors";
+import { styleText } from "node:util";
 import type { Status } from "../../app/status.js";
 import { ageOf } from "../../features/history/age.js";
 import type { PodStatus, ResourceStatus, State } from "../../features/status/policy.js";
@@ -8,8 +8,8 @@ import { rejectionsText } from "./rejections.js";
 import { table } from "./table.js";
 
 function painted(state: State): string {
-  if (state === "applied" || state === "probable") return colors.green(state);
-  return state === "rejected" || state === "failed" ? colors.red(state) : colors.yellow(state);
+  if (state === "applied" || state === "probable") return styleText("green", state);
+  return state === "rejected" || state === "failed" ? styleText("red", state) : styleText("yellow", state);
 }
 
 const presences = { present: "has the patch", absent: "lacks the patch", unknown: "may have the patch" };

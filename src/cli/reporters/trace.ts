@@ -1,4 +1,4 @@
-import colors from "picocolors";
+import { styleText } from "node:util";
 import type { Trace } from "../../features/trace/index.js";
 import type { Way } from "../../features/trace/way.js";
 import { listed, oneLine } from "../../lib/text.js";
@@ -44,7 +44,7 @@ function wayText(title: string, way: Way, request: Request): string {
       .filter((text) => text !== null)
       .map((text, index) => `  ${(index === 0 ? label : "").padEnd(10)} ${oneLine(text)}\n`),
   );
-  return `${title && `\n${colors.bold(oneLine(`${title}:`))}\n`}${lines.join("")}`;
+  return `${title && `\n${styleText("bold", oneLine(`${title}:`))}\n`}${lines.join("")}`;
 }
 
 function text(trace: Trace, request: Request): string {

@@ -1,4 +1,4 @@
-import colors from "picocolors";
+import { styleText } from "node:util";
 import type { Result } from "../../app/submissions.js";
 import type { Upgrade } from "../../app/upgrade.js";
 import { keyOf, subjectOf } from "../../kube/object.js";
@@ -8,11 +8,11 @@ import { junitReport, sarifReport } from "./ci-formats.js";
 import { findingLine, releaseJson, resultJson, titleOf } from "./verdicts.js";
 
 function outcomeOf({ verdict: { allowed, findings } }: Reviewed): string {
-  if (!allowed) return colors.red("breaks");
-  if (findings.some(({ category }) => category === "unverified")) return colors.yellow("not fully checked");
+  if (!allowed) return styleText("red", "breaks");
+  if (findings.some(({ category }) => category === "unverified")) return styleText("yellow", "not fully checked");
   return findings.some(({ severity }) => severity === "warning")
-    ? colors.yellow("warned")
-    : colors.green("same effect");
+    ? styleText("yellow", "warned")
+    : styleText("green", "same effect");
 }
 
 function text({ from, to, policies, gateways }: Upgrade): string {

@@ -1,4 +1,4 @@
-import colors from "picocolors";
+import { styleText } from "node:util";
 import { placeOf, type Manifest } from "../../adapters/files/manifests.js";
 import type { Result } from "../../app/submissions.js";
 import { coverageCodes } from "../../checks/coverage.js";
@@ -10,7 +10,7 @@ import { nameOf, subjectOf, type Change } from "../../kube/object.js";
 import { counted, oneLine } from "../../lib/text.js";
 import type { ReleaseChoice } from "../../release/choose-release.js";
 
-const paint = { error: colors.red, warning: colors.yellow, info: colors.dim };
+const styles = { error: "red", warning: "yellow", info: "dim" } as const;
 
 /** What a command found. */
 export interface Outcome {
@@ -35,7 +35,7 @@ export const notesOf = ({ notes = [], release }: Outcome): string[] => [
 ];
 
 export const findingLine = (finding: Finding, manifest?: Manifest): string =>
-  `  ${manifest ? `${oneLine(placeOf(manifest, finding.place))}: ` : ""}${paint[finding.severity](finding.severity)} ${explain(finding)}\n`;
+  `  ${manifest ? `${oneLine(placeOf(manifest, finding.place))}: ` : ""}${styleText(styles[finding.severity], finding.severity)} ${explain(finding)}\n`;
 
 export const titleOf = (change: Change): string =>
   oneLine(`${subjectOf(change).kind} ${nameOf(subjectOf(change))}${change.after ? "" : " (delete)"}`);
@@ -43,7 +43,7 @@ export const titleOf = (change: Change): string =>
 export const textReport = (results: readonly Result[]): string =>
   results
     .map(({ change, verdict, manifest }) => {
-      const outcome = verdict.allowed ? colors.green("admitted") : colors.red("denied");
+      const outcome = verdict.allowed ? styleText("green", "admitted") : styleText("red", "denied");
       return `${titleOf(change)}: ${outcome}\n${verdict.findings.map((finding) => findingLine(finding, manifest)).join("")}`;
     })
     .join("");
@@ -85,7 +85,7 @@ export function summaryOf(outcome: Outcome): string {
 
 const notesText = (outcome: Outcome): string =>
   notesOf(outcome)
-    .map((note) => `${colors.dim(`${oneLine(note)}.`)}\n`)
+    .map((note) => `${styleText("dim", `${oneLine(note)}.`)}\n`)
     .join("");
 
 /** The findings, any effect on requests, what was skipped or assumed, and one line that sums up. */
@@ -97,7 +97,7 @@ export function checkText(outcome: Outcome, effect: DiffReport | string): string
           .filter((each) => each.effects.length > 0)
           .map(effectsText)
           .join("");
-  return `${textReport(worthShowing(outcome))}${effects}${notesText(outcome)}${colors.bold(summaryOf(outcome))}\n`;
+  return `${textReport(worthShowing(outcome))}${effects}${notesText(outcome)}${styleText("bold", summaryOf(outcome))}\n`;
 }
 
 export function resultJson({ change, verdict: { allowed, findings, drains } }: Result): object {

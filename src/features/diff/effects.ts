@@ -1,4 +1,4 @@
-import colors from "picocolors";
+import { styleText } from "node:util";
 import type { GatewayId } from "../../kube/gateway-id.js";
 import { counted, oneLine } from "../../lib/text.js";
 import { effectKinds, isGrave, type EffectKind } from "../../traffic/compare/effects.js";
@@ -52,7 +52,7 @@ function groupText({ kind, text, count, routes, ownerCount }: EffectGroup): stri
   const lines = routes.slice(0, mostRoutes).map(routeLine);
   if (count > mostRoutes)
     lines.push(`and ${count - mostRoutes} more; in all they belong to ${counted(ownerCount, "object")}`);
-  return `  ${isGrave(kind) ? colors.red(heading) : heading}\n${lines.map((line) => `    ${oneLine(line)}\n`).join("")}`;
+  return `  ${isGrave(kind) ? styleText("red", heading) : heading}\n${lines.map((line) => `    ${oneLine(line)}\n`).join("")}`;
 }
 
 export function effectsText({ gateway, effects, omitted, complete }: GatewayEffects): string {
@@ -62,5 +62,5 @@ export function effectsText({ gateway, effects, omitted, complete }: GatewayEffe
   ]);
   if (!complete) lines.push("  Too many routes overlap to compare them all, so there may be more.\n");
   const body = lines.join("") || "  No route gets another backend, protection or setting.\n";
-  return `${colors.bold(oneLine(`${gateway}: effect on requests`))}\n${body}\n`;
+  return `${styleText("bold", oneLine(`${gateway}: effect on requests`))}\n${body}\n`;
 }

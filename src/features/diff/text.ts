@@ -1,5 +1,5 @@
+import { styleText } from "node:util";
 import { structuredPatch, type StructuredPatchHunk } from "diff";
-import colors from "picocolors";
 import { stringify, type Pair } from "yaml";
 import { redacted } from "../../findings/redact.js";
 import type { GatewayId } from "../../kube/gateway-id.js";
@@ -40,8 +40,8 @@ function hunkText({ oldStart, newStart, lines }: StructuredPatchHunk, before: st
     : placeOf(after, newStart - 1 + first);
   const painted = lines
     .map(oneLine)
-    .map((line) => (line[0] === "+" ? colors.green(line) : line[0] === "-" ? colors.red(line) : line));
-  return [colors.cyan(oneLine(`@@ ${place}`.trimEnd())), ...painted, ""].join("\n");
+    .map((line) => (line[0] === "+" ? styleText("green", line) : line[0] === "-" ? styleText("red", line) : line));
+  return [styleText("cyan", oneLine(`@@ ${place}`.trimEnd())), ...painted, ""].join("\n");
 }
 
 const yamlOf = (value?: JsonObject): string =>
@@ -56,7 +56,7 @@ export function yamlDiff(title: string, earlier: JsonObject | undefined, later: 
     { oldStart: 1, oldLines: old.length, newStart: 1, newLines: next.length, lines: lines() },
   ];
   const fate = !earlier ? "added" : !later ? "removed" : hunks.length > 0 ? "changed" : "a secret value changed";
-  return `${colors.bold(oneLine(`${title}: ${fate}`))}\n${hunks.map((hunk) => hunkText(hunk, old, next)).join("")}`;
+  return `${styleText("bold", oneLine(`${title}: ${fate}`))}\n${hunks.map((hunk) => hunkText(hunk, old, next)).join("")}`;
 }
 
 function changeText(gateway: GatewayId, { type, name, before, after }: ResourceChange, schema: Schema): string {
