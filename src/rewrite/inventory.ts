@@ -32,6 +32,8 @@ export interface Listed {
   readonly spot: Spot;
   readonly node: JsonObject;
   readonly owner?: Owner;
+  /** The owners of the further Gateway listeners that it serves. */
+  readonly sharers?: readonly Owner[];
   /** The narrowest merge that reaches it. Absent where only a JSONPath does. */
   readonly merge?: { readonly scope: Scope; readonly select: Selector };
 }
@@ -75,6 +77,8 @@ function ownerOfSection(section: Section | undefined): Owner | undefined {
   return { kind: listenerSet ? "ListenerSet" : "Gateway", ...(listenerSet ?? gateway), sectionName: parsed.section };
 }
 
+const ownersOf = (sections: readonly Section[]): Owner[] => sections.flatMap((each) => ownerOfSection(each) ?? []);
+
 const listenersIn = ({ config }: Site): JsonObject[] =>
   trafficListenerNames(config).map((name) => config.get("Listener", name) ?? {});
 
@@ -82,9 +86,10 @@ function listeners(site: Site): Listed[] {
   const sections = sectionsOf(site);
   return listenersIn(site).map((node) => {
     const name = listenerName(node);
-    const section = sections.find((each) => listenerServes(node, each, site.config));
+    const [section, ...further] = sections.filter((each) => listenerServes(node, each, site.config));
     const merge = section && ({ scope: "listener", select: selectorOf(section, site) } as const);
-    return { name, node, spot: spotIn("Listener", name, site), owner: ownerOfSection(section), merge };
+    const [owner, sharers] = [ownerOfSection(section), ownersOf(further)];
+    return { name, node, spot: spotIn("Listener", name, site), owner, sharers, merge };
   });
 }
 
@@ -95,7 +100,8 @@ function filters(site: Site): Listed[] {
     const spot = (path: Path): Spot => spotIn("Listener", listenerName(listener), site, path);
     const managers = new Map(managersOf(listener).map((manager) => [manager.typedConfig, manager]));
     const ofManager = (name: string, manager: Manager): Listed[] => {
-      const section = sections.find((each) => managerServes(manager, each, site.config));
+      const [section, ...further] = sections.filter((each) => managerServes(manager, each, site.config));
+      const sharers = ownersOf(further);
       const [select, owner] = [section && selectorOf(section, site), ownerOfSection(section)];
       return [
         {
@@ -103,16 +109,19 @@ function filters(site: Site): Listed[] {
           node: manager.node,
           spot: spot(manager.path),
           owner,
+          sharers,
           merge: select && { scope: "connectionManager", select },
         },
         ...httpFiltersOf(manager).map(({ node, path }): Listed => {
           const { name: filter = "" } = node;
           const merge = select && ({ scope: "httpFilter", select: { ...select, filter } } as const);
+          const policy = policyNamedBy(parseFilterName(filter).instance);
           return {
             name: filter,
             node,
             spot: spot(path),
-            owner: policyNamedBy(parseFilterName(filter).instance) ?? owner,
+            owner: policy ?? owner,
+            sharers: policy ? [] : sharers,
             merge,
           };
         }),

@@ -39,6 +39,19 @@ test("shows each route with its owner, and the merge and JSONPath that select it
   });
 });
 
+test("a listener that Gateways share names them all, and so do its filters, but not one of a policy", async () => {
+  const shared = (await items(...sources("merged"))).filter(({ sharedWith }) => sharedWith.length > 0);
+  expect(shared.map(({ name, owner, sharedWith }) => [name, [owner, ...sharedWith].sort()])).toEqual(
+    ["blue/web/http", "envoy.filters.network.http_connection_manager", "envoy.filters.http.router"].map((name) => [
+      name,
+      ["Gateway blue/web", "Gateway red/web"],
+    ]),
+  );
+  expect((await patchwarden("ls", "listeners", ...sources("merged"))).stdout).toContain(
+    "(Gateway red/web, shared with Gateway blue/web)",
+  );
+});
+
 const fragments = {
   listener: { tcp_backlog_size: 5 },
   connectionManager: { via: "edge" },

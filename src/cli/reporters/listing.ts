@@ -1,7 +1,7 @@
 import { styleText } from "node:util";
 import { stringify } from "yaml";
 import type { Row } from "../../features/ls/listing.js";
-import { oneLine } from "../../lib/text.js";
+import { listed, oneLine } from "../../lib/text.js";
 
 const flow = (value: unknown): string =>
   stringify(value, { collectionStyle: "flow", flowCollectionPadding: false, lineWidth: 0 }).trim();
@@ -11,8 +11,11 @@ function headingOf({ gateway, kind, patch: { type, name } }: Row): string {
   return `${gateway}: ${kind}${resource}`;
 }
 
-const linesOf = ({ name, summary, owner, merge, patch: { jsonPath } }: Row): string[] => [
-  `  ${oneLine([name || "(no name)", summary, owner && `(${owner})`].filter(Boolean).join("  "))}`,
+const ownership = (owner: string, sharedWith: readonly string[]): string =>
+  sharedWith.length > 0 ? `(${owner}, shared with ${listed(sharedWith, 3)})` : `(${owner})`;
+
+const linesOf = ({ name, summary, owner, sharedWith, merge, patch: { jsonPath } }: Row): string[] => [
+  `  ${oneLine([name || "(no name)", summary, owner && ownership(owner, sharedWith)].filter(Boolean).join("  "))}`,
   ...[merge && `merge:    ${flow(merge)}`, jsonPath && `jsonPath: ${jsonPath}`].flatMap((line) =>
     line ? `    ${styleText("dim", oneLine(line))}` : [],
   ),

@@ -22,6 +22,8 @@ export interface Row {
   readonly summary: string;
   /** Such as `HTTPRoute shop/cart`. */
   readonly owner: string | null;
+  /** The other Gateways and ListenerSets that a patch on it would reach. */
+  readonly sharedWith: readonly string[];
   /** The members of a `jsonPatches` entry that address it. */
   readonly patch: { readonly type: string; readonly name: string; readonly jsonPath?: string };
   readonly merge: Listed["merge"] | null;
@@ -83,12 +85,16 @@ export function rowsOf(gateway: GatewayId, kinds: readonly InventoryKind[], repl
   return kinds.flatMap((kind) =>
     inventoryOf(kind, { gateway, config, cluster }).map((item) => {
       const { type, name, address } = item.spot;
+      const owner = adderOf(item) ?? (item.owner ? ownerText(item.owner) : null);
+      const sharers = new Set(item.sharers?.map(ownerText));
+      if (item.owner) sharers.delete(ownerText(item.owner));
       return {
         gateway,
         kind,
         name: item.name,
         summary: summaries[kind](item, config, cluster.schema),
-        owner: adderOf(item) ?? (item.owner ? ownerText(item.owner) : null),
+        owner,
+        sharedWith: [...sharers],
         patch: { type: resourceTypeUrl(type), name, jsonPath: address.length > 0 ? jsonPathOf(address) : undefined },
         merge: item.merge ?? null,
       };
