@@ -216,7 +216,7 @@ export const httpFilterRules: Rules = {
     ),
     "geoip_providers.maxmind.v3.MaxMindConfig": fault(
       "PW830",
-      "Envoy refuses this unless it can open the MaxMind databases",
+      "Envoy crashes unless it can open the MaxMind databases",
       "check that the proxy's pod has them",
     ),
   }),
