@@ -183,6 +183,15 @@ describe("a GitOps repository", () => {
       ]);
   });
 
+  test.each([
+    ["a${A}", /[ab].flux.yaml: more than 5000 deployments/],
+    ["a${A}${A}", /[ab].flux.yaml: its Flux variables come to more than 3 MiB/],
+  ])("is refused if two folders deploy each other with the growing variable %s", (A, message) => {
+    const deploying = (path: string) => fluxKustomization(path, { path, postBuild: { substitute: { A } } });
+    const files = { "top/flux.yaml": deploying("a"), "a/flux.yaml": deploying("b"), "b/flux.yaml": deploying("a") };
+    expect(() => read(files)).toThrow(message);
+  });
+
   test("has its variables replaced, by stand-ins where a Secret holds them", () => {
     const substituteFrom = ["ConfigMap", "Secret"].map((kind) => ({ kind, name: "vars" }));
     const listener = { name: "${NAME:-${APP}}", port: "${PORT}", hostname: "a.${SECRET_DOMAIN}", protocol: "$${KEPT}" };

@@ -105,7 +105,7 @@ function followDeployments(manifests: Manifest[], kustomizations: Kustomizations
       const id = canonicalText([manifest.file, manifest.lineOf(), folder, manifest.object.spec]);
       if (followed.has(id)) continue;
       if (followed.add(id).size > mostDeployments)
-        throw new InputError(`${manifest.file}: it deploys itself without end`);
+        throw new InputError(`${manifest.file}: more than ${mostDeployments} deployments are reached, as in a cycle`);
       manifests.push(...read(manifests));
     }
   }

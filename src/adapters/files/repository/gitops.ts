@@ -3,6 +3,7 @@ import { groupOf, isReadFromFiles } from "../../../kube/kinds.js";
 import type { KubeObject } from "../../../kube/object.js";
 import { objectAt, objectsAt, stringAt, stringsAt, valueAt, type Json, type JsonObject } from "../../../lib/json.js";
 import type { Manifest } from "../manifests.js";
+import { InputError } from "../text.js";
 import { isChart, render } from "./helm.js";
 import type { Kustomizations } from "./kustomization.js";
 import { build } from "./kustomize.js";
@@ -73,6 +74,9 @@ function variablesOf({ metadata, spec }: KubeObject, known: readonly Manifest[],
   };
 }
 
+/** The API server takes no larger object. */
+const mostSubstituted = 3 * 2 ** 20;
+
 function postBuild(manifests: Manifest[], owner: KubeObject, lookUp: Lookup): Manifest[] {
   const { labels, annotations } = objectAt(owner, "spec", "commonMetadata") ?? {};
   return manifests.map((manifest) => {
@@ -90,8 +94,12 @@ function postBuild(manifests: Manifest[], owner: KubeObject, lookUp: Lookup): Ma
       object.kind !== "Secret" &&
       (isReadFromFiles(object) || groupOf(object.apiVersion).endsWith(".fluxcd.io"));
     const guesses: string[] = [];
+    let length = 0;
     const noting: Lookup = (name, fallback, field, isWhole) => {
       const value = lookUp(name, fallback, field, isWhole);
+      length += value.length;
+      if (length > mostSubstituted)
+        throw new InputError(`${manifest.file}: its Flux variables come to more than 3 MiB in one object`);
       // A number is made up to fit its field, and its digits would be found in other values.
       if (value === standInFor(name, field, isWhole) && !/^\d+$/.test(value)) guesses.push(value);
       return value;
