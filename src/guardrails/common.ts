@@ -25,6 +25,13 @@ export const commonCodes = defineCodes({
     title: "guardrail does nothing yet",
     detail: "It has no rule, or selects none of the namespaces or Gateways that exist.",
   },
+  PW639: {
+    severity: "warning",
+    category: "guardrail",
+    title: "namespace leaves a guardrail",
+    detail:
+      "With its new labels the guardrail no longer selects it, so the same commit's other changes in it are not held to that guardrail.",
+  },
   PW650: {
     severity: "info",
     category: "guardrail",

@@ -10,6 +10,7 @@ import { commonCodes } from "./common.js";
 import { authorOf, factOf } from "./exceptions.js";
 import { faultsOf } from "./faults.js";
 import { guardrailsIn, type Guardrail } from "./guardrail.js";
+import { leavingFacts } from "./leaving.js";
 import { judgesOperations, operationViolations, policyRunOf, requiredOn, withinLimits } from "./operations.js";
 import { hasOutcomeRules } from "./outcomes.js";
 import type { Violation } from "./rule.js";
@@ -131,5 +132,5 @@ export async function guardrailFacts(impacts: readonly Impact[], context: Contex
       }
     }
   }
-  return [...distinct.values(), ...(await objectFacts(context))];
+  return [...distinct.values(), ...(await objectFacts(context)), ...leavingFacts(context)];
 }
