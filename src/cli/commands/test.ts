@@ -3,14 +3,18 @@ import { Command, Option } from "commander";
 import { openSandbox, type Sandbox } from "../../adapters/envoy/sandbox.js";
 import { InputError } from "../../adapters/files/text.js";
 import type { SourceFlags } from "../../app/flags.js";
+import { tell } from "../../app/notes.js";
 import { openSources, type Sources } from "../../app/sources.js";
 import { reviewSubmissions } from "../../app/submissions.js";
 import { readSuites, type Case, type Suite } from "../../app/test-suites.js";
 import { gatewaysAltered } from "../../features/diff/configs.js";
 import { explain, type Finding } from "../../findings/finding.js";
 import { guardrailsIn } from "../../guardrails/guardrail.js";
+import { servicesFor } from "../../kube/assumed-services.js";
 import { proxyImageOf } from "../../kube/proxy-settings.js";
+import type { ObjectStore } from "../../kube/store.js";
 import { deadline } from "../../lib/deadline.js";
+import { objectsAt } from "../../lib/json.js";
 import { counted, oneLine, quoted } from "../../lib/text.js";
 import { buildOf } from "../../release/choose-build.js";
 import { minorOf, printedBuild } from "../../release/version.js";
@@ -79,10 +83,7 @@ async function noteOtherEnvoy(sources: Sources, file: string): Promise<void> {
     .gateways()
     .map((gateway) => buildOf(release, { image: proxyImageOf(gateway, objects, controller) }).version)
     .find((version) => version !== own);
-  if (other)
-    process.stderr.write(
-      `patchwarden: ${oneLine(file)}: requests go through Envoy ${own}, and the proxies run ${other}\n`,
-    );
+  if (other) tell(`${file}: requests go through Envoy ${own}, and the proxies run ${other}`);
 }
 
 async function runSuite(
@@ -97,18 +98,32 @@ async function runSuite(
     configDump: both("configDump"),
     stats: both("stats"),
   };
-  const sources = await openSources({ ...flags, ...files }, { offline: true });
+  const done = new Map<Case, TestCase>();
+  const run = async (each: Case, sources: Sources): Promise<void> =>
+    void done.set(each, { name: each.name, file, line: each.line, ...(await runCase(each, sources, sandbox)) });
+  const shared = await openSources({ ...flags, ...files }, { offline: true });
   try {
-    refuseBroken(sources.world(), file);
-    if (cases.some(({ probes }) => probes.length > 0)) await noteOtherEnvoy(sources, file);
-    const done: TestCase[] = [];
-    for (const each of cases)
-      done.push({ name: each.name, file, line: each.line, ...(await runCase(each, sources, sandbox)) });
-    return done;
+    refuseBroken(shared.world(), file);
+    if (cases.some(({ probes }) => probes.length > 0)) await noteOtherEnvoy(shared, file);
+    for (const each of cases) if (!shared.twin || !namesNewServices(each, shared.objects)) await run(each, shared);
   } finally {
-    await sources.close();
+    await shared.close();
   }
+  for (const each of cases.filter((one) => !done.has(one))) {
+    const commit = { submissions: each.submissions, notes: [] };
+    const alone = await openSources({ ...flags, ...files }, { offline: true, commit, reportsNotes: true });
+    for (const note of alone.notes) if (!shared.notes.includes(note)) tell(`${each.name}: ${note}`);
+    await run(each, alone).finally(() => alone.close());
+  }
+  return cases.flatMap((each) => done.get(each) ?? []);
 }
+
+/** Such a case gets a world of its own, in which Services are assumed as `check` assumes them. */
+const namesNewServices = ({ submissions }: Case, objects: ObjectStore): boolean =>
+  servicesFor(submissions.map(({ object }) => object)).some(({ metadata, spec }) => {
+    const stored = objectsAt(objects.get("Service", metadata.namespace, metadata.name), "spec", "ports");
+    return objectsAt(spec, "ports").some(({ port }) => !stored.some((known) => known.port === port));
+  });
 
 async function runCase(
   each: Case,
