@@ -217,6 +217,13 @@ describe("a GitOps repository", () => {
     });
   });
 
+  test("gets a stand-in for a route in the values of a ConfigMap", () => {
+    const data = { "values.yaml": yaml({ route: { parentRefs: [{ name: "edge" }] } }) };
+    const release = helmRelease("web", { valuesFrom: [{ kind: "ConfigMap", name: "values" }] });
+    const { keys } = read({ "a.yaml": release, "b.yaml": { ...plain("ConfigMap", "values", undefined, "v1"), data } });
+    expect(keys).toContain("HTTPRoute default/web");
+  });
+
   test("gets stand-ins for the routes in a HelmRelease's values", () => {
     const declared = {
       parentRefs: [{ name: "edge", namespace: "net" }],
@@ -325,6 +332,19 @@ describe("the controller's settings", () => {
     ["Helm values", [values]],
     ["the values of a parent chart", [{ "gateway-helm": values }]],
     ["a HelmRelease", [helmRelease("eg", { values })]],
+    [
+      "an Application's parameters",
+      [
+        plain(
+          "Application",
+          "eg",
+          {
+            source: { helm: { parameters: [{ name: "config.envoyGateway.extensionApis.enableLua", value: "true" }] } },
+          },
+          "argoproj.io/v1alpha1",
+        ),
+      ],
+    ],
     ["a HelmRelease and its ConfigMap", [helmRelease("eg", { valuesFrom }), valuesMap]],
     [
       "an Application",
@@ -332,6 +352,37 @@ describe("the controller's settings", () => {
     ],
   ])("come from %s", (_, documents) =>
     expect(readControllerConfig(file(yaml(...documents)))).toMatchObject({ kind: "EnvoyGateway", ...envoyGateway }),
+  );
+
+  const fromChart = (chart: string, more = {}) => helmRelease("eg", { chart: { spec: { chart } }, ...more });
+  const ociSource = plain(
+    "OCIRepository",
+    "eg",
+    { url: "oci://example.com/envoyproxy/gateway-helm" },
+    "source.toolkit.fluxcd.io/v1",
+  );
+  const application = (source) => plain("Application", "eg", { source }, "argoproj.io/v1alpha1");
+
+  test.each([
+    ["a HelmRelease of its chart", true, [fromChart("gateway-helm")]],
+    [
+      "one that names the chart's source",
+      true,
+      [helmRelease("eg", { chartRef: { kind: "OCIRepository", name: "eg" } }), ociSource],
+    ],
+    ["an Application of its chart", true, [application({ chart: "envoyproxy/gateway-helm" })]],
+    ["another chart", false, [fromChart("ai-gateway-helm")]],
+    ["a release with values from elsewhere", false, [fromChart("gateway-helm", { valuesFrom })]],
+    ["a release that is patched", false, [fromChart("gateway-helm", { postRenderers: [{ kustomize: {} }] })]],
+    [
+      "an Application with values files",
+      false,
+      [application({ chart: "gateway-helm", helm: { valueFiles: ["a.yaml"] } })],
+    ],
+  ])("are the chart's defaults for %s with no values: %s", (_, isKnown, documents) =>
+    expect(stored({ "eg.yaml": documents }).settings.config).toEqual(
+      isKnown ? { apiVersion: "gateway.envoyproxy.io/v1alpha1", kind: "EnvoyGateway" } : undefined,
+    ),
   );
 
   test("are found among the files, unless they are ambiguous or incomplete", () => {

@@ -75,6 +75,51 @@ test("a trace through Gateways that the commit merges does not say that one of t
   expect(JSON.parse(stdout)).toMatchObject({ gateway: merged.metadata.name, owner: "shop/web", caveats: [] });
 });
 
+test("a pull request that takes away the values of Envoy Gateway's chart turns patch policies off", async () => {
+  const chart = { spec: { chart: "gateway-helm" } };
+  const old = { eg: helmRelease("eg", { chart, ...settings({}).spec }) };
+  expect(await faultsOf(...trees(old, { eg: helmRelease("eg", { chart }) }))).toEqual([1, "error PW115"]);
+});
+
+test("one that takes a namespace out of a guardrail says so, and one that changes another label does not", async () => {
+  const labelled = (labels) => ({
+    namespace: { apiVersion: "v1", kind: "Namespace", metadata: { name: "red", labels } },
+  });
+  const guardrail = {
+    apiVersion: "patchwarden.dev/v1alpha1",
+    kind: "PatchGuardrail",
+    metadata: { name: "tenants" },
+    spec: { profile: "baseline", namespaceSelector: { matchLabels: { tenant: "true" } } },
+  };
+  const old = { guardrail, ...labelled({ tenant: "true" }) };
+  expect(await faultsOf(...trees(old, labelled({})))).toEqual([0, "warning PW639"]);
+  expect(await faultsOf(...trees(old, labelled({ tenant: "true", team: "a" })))).toEqual([0]);
+});
+
+test("fix assumes the Services that check assumes", async () => {
+  const timeout = policy(onRoutes(add("/virtual_hosts/0/routes/0/route/timeout", "2m")));
+  const { stderr } = await patchwarden("fix", file([main.class, main.gateway, main.route, timeout]), ...twin());
+  expect(stderr).toMatch(/assumed to exist elsewhere[^]*: rewritten\n/);
+  expect(stderr).not.toContain("error");
+});
+
+test("test assumes a Service that only a case names, and keeps the cases in order", async () => {
+  const backendRefs = [{ name: "fresh", port: 80 }];
+  const fresh = route("shop/new", "/new", { rules: [{ ...rule("/new"), backendRefs }] });
+  const cases = [
+    { name: "new", object: fresh, expect: "admitted", without: ["PW121"] },
+    { name: "old", object: withRules("/c"), expect: "admitted" },
+  ];
+  const root = repository({
+    "stored.yaml": [main.class, main.gateway, main.route],
+    "a.test.yaml": { version: 1, resources: ["stored.yaml"], cases },
+  });
+  expect(await patchwarden("test", root, ...twin())).toMatchObject({
+    stdout: "pass new\npass old\n2 cases, 0 failed\n",
+    stderr: expect.stringMatching(/new: .*assumed to exist.*shop\/fresh/),
+  });
+});
+
 const missingProxy = {
   infrastructure: { parametersRef: { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", name: "gone" } },
 };

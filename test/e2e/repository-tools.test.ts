@@ -2,13 +2,14 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { parse } from "yaml";
 import { parseManifests, placeOf } from "../../src/adapters/files/manifests.js";
 import { readRepository } from "../../src/adapters/files/repository/index.js";
 import { readCommit } from "../../src/app/commit.js";
 import { keyOf } from "../../src/kube/object.js";
 import { file } from "../support/cli.js";
 import { fluxKustomization, helmRelease, plain, repository, yaml } from "../support/repository.js";
-import { tool } from "./stack/index.js";
+import { run, tool } from "./stack/index.js";
 
 beforeEach(() => {
   vi.stubEnv("PATH", [dirname(tool("kubectl")), dirname(tool("helm")), process.env.PATH].join(":"));
@@ -152,6 +153,49 @@ describe("helm", () => {
     expect(manifests.slice(1)).toMatchObject([
       { object: { metadata: { namespace: "net", name: "net-a" }, spec: { listeners: [{ port: 82 }] } } },
     ]);
+  });
+
+  test("gives a HelmRelease the values of a ConfigMap that is deployed after it, and names those that it lacks", () => {
+    const spec = {
+      chart: { spec: { chart: "./chart", sourceRef: { kind: "GitRepository" }, valuesFiles: ["gone.yaml"] } },
+      valuesFrom: [
+        { kind: "ConfigMap", name: "values" },
+        { kind: "Secret", name: "private" },
+      ],
+    };
+    const { manifests, notes } = read(
+      repository({
+        ...chart,
+        "a.yaml": helmRelease("a", spec),
+        "b.yaml": fluxKustomization("b", { path: "later" }),
+        "later/values.yaml": { ...plain("ConfigMap", "values", undefined, "v1"), data: { "values.yaml": "port: 83" } },
+      }),
+    );
+    expect(manifests.at(-1).object.spec.listeners).toMatchObject([{ port: 83 }]);
+    expect(notes).toEqual([expect.stringMatching(/rendered without.*gone.yaml in.*Secret private in/)]);
+  });
+
+  test("renders an Application with its values files and parameters, which are read as helm --set reads them", async () => {
+    const settings = {
+      "a.b[1].c": "007",
+      "a.d\\.e": "TRUE",
+      "a.f": "{1,x}",
+      "a.g": "1.5",
+      "a.h": "-3",
+      "a.i": "x\\,y",
+    };
+    const parameters = Object.entries(settings).map(([name, value]) => ({ name, value }));
+    const source = { path: "chart", helm: { valueFiles: ["$values/prod.yml"], parameters } };
+    const root = repository({
+      "chart/Chart.yaml": chart["chart/Chart.yaml"],
+      "chart/templates/a.yaml": `${yaml(plain("ConfigMap", "a", undefined, "v1"))}data:\n  a: {{ toJson .Values.a | quote }}\n`,
+      "prod.yml": { a: { b: [1], z: 1 } },
+      "app.yaml": plain("Application", "a", { sources: [source] }, "argoproj.io/v1alpha1"),
+    });
+    const flags = parameters.flatMap(({ name, value }) => ["--set", `${name}=${value}`]);
+    const { stdout } = await run([tool("helm"), "template", `${root}/chart`, "--values", `${root}/prod.yml`, ...flags]);
+    expect(parse(stdout).data.a).toContain('"z":1');
+    expect(read(root).manifests.at(-1).object.data).toEqual(parse(stdout).data);
   });
 
   test("takes a dependency from the repository, and names one that is not at hand", () => {

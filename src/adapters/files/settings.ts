@@ -1,5 +1,6 @@
 import type { KubeObject } from "../../kube/object.js";
-import { child, isList, isObject, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
+import { child, isList, listAt, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
+import { valuesOfRelease, valuesOfSource, type HelmValues } from "./helm-values.js";
 import type { Manifest } from "./manifests.js";
 import { InputError, labelOf, readText } from "./text.js";
 import { parseDocuments } from "./yaml.js";
@@ -7,34 +8,39 @@ import { parseDocuments } from "./yaml.js";
 const documentsIn = (text: string | undefined, label: string): Json[] =>
   text === undefined ? [] : parseDocuments(text, label).map(({ value }) => value);
 
+const defaults = { apiVersion: "gateway.envoyproxy.io/v1alpha1", kind: "EnvoyGateway" };
+
 /** Envoy Gateway's chart has them under `config.envoyGateway`, which a parent chart puts under the chart's name. */
 function inValues(values: Json | undefined): JsonObject | undefined {
   const candidates = [values, ...Object.values(objectAt(values) ?? {})];
   const config = candidates.map((each) => objectAt(each, "config", "envoyGateway")).find(Boolean);
-  return config && { apiVersion: "gateway.envoyproxy.io/v1alpha1", kind: "EnvoyGateway", ...config };
+  return config && { ...defaults, ...config };
 }
 
-/** As Helm merges values. */
-const merged = (under: Json | undefined, over: Json): Json =>
-  isObject(under) && isObject(over)
-    ? {
-        ...under,
-        ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merged(child(under, key), value)])),
-      }
-    : over;
+const isOwnChart = (name: string | undefined): boolean => /(^|\/)gateway-helm$/.test(name ?? "");
 
-/** Undefined where some come from an object that is not at hand, since the rest alone would mislead. */
-function valuesOfRelease(release: Json, others: readonly Json[], label: string): Json | undefined {
-  const layers = objectsAt(release, "spec", "valuesFrom").flatMap(({ kind, name, valuesKey, targetPath, optional }) => {
-    if (typeof targetPath === "string" && !targetPath.includes("envoyGateway")) return [];
-    const source = others.find(
-      (other) => kind === "ConfigMap" && child(other, "kind") === kind && stringAt(other, "metadata", "name") === name,
-    );
-    const text = stringAt(source, "data", typeof valuesKey === "string" ? valuesKey : "values.yaml");
-    return text === undefined ? (optional === true ? [] : [undefined]) : documentsIn(text, label);
-  });
-  if (!layers.every((layer) => layer !== undefined)) return undefined;
-  return [...layers, objectAt(release, "spec", "values") ?? {}].reduce(merged);
+/** Undefined where some may come from elsewhere, since the rest alone would mislead. */
+function inRelease({ values, lacking }: HelmValues, hasDefaults: boolean): JsonObject | undefined {
+  if (lacking.some(({ path }) => path === undefined || path.includes("envoyGateway"))) return undefined;
+  return inValues(values) ?? (hasDefaults ? defaults : undefined);
+}
+
+function ofHelmRelease(release: Json, others: readonly Json[], label: string): JsonObject | undefined {
+  const { kind, name } = objectAt(release, "spec", "chartRef") ?? {};
+  const source = others.find((other) => child(other, "kind") === kind && stringAt(other, "metadata", "name") === name);
+  const chart =
+    stringAt(release, "spec", "chart", "spec", "chart") ??
+    stringAt(source, "spec", "url") ??
+    stringAt(source, "spec", "chart") ??
+    stringAt(name);
+  const isAsRendered = listAt(release, "spec", "postRenderers").length === 0;
+  return inRelease(valuesOfRelease(release, others, label), isOwnChart(chart) && isAsRendered);
+}
+
+function ofSource(source: JsonObject | undefined, label: string): JsonObject | undefined {
+  const helm = objectAt(source, "helm");
+  const chart = stringAt(source, "chart") ?? stringAt(source, "repoURL");
+  return inRelease(valuesOfSource(helm, label), isOwnChart(chart) && listAt(helm, "valueFiles").length === 0);
 }
 
 function settingsIn(document: Json, others: readonly Json[], label: string): JsonObject | undefined {
@@ -46,14 +52,10 @@ function settingsIn(document: Json, others: readonly Json[], label: string): Jso
       return objectAt(embedded.find((each) => child(each, "kind") === "EnvoyGateway"));
     }
     case "HelmRelease":
-      return inValues(valuesOfRelease(document, others, label));
+      return ofHelmRelease(document, others, label);
     case "Application":
       return [objectAt(document, "spec", "source"), ...objectsAt(document, "spec", "sources")]
-        .map(
-          (source) =>
-            objectAt(source, "helm", "valuesObject") ?? documentsIn(stringAt(source, "helm", "values"), label)[0],
-        )
-        .map(inValues)
+        .map((source) => ofSource(source, label))
         .find(Boolean);
     default:
       return inValues(document);

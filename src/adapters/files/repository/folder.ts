@@ -71,9 +71,10 @@ export function readFolder(reader: Reader): Manifest[] {
     isFree(file) && !contents.kustomized.some((folder) => isInside(folder, dirname(file)));
   const release = { name: options.helmRelease, namespace: options.namespace };
   const manifests = [
-    ...contents.charts
-      .filter(isFree)
-      .flatMap((chart) => render(chart, { ...release, values: givenValues(reader) }, reader)),
+    ...contents.charts.filter(isFree).flatMap((chart) => {
+      const values = givenValues(reader);
+      return render(chart, { ...release, values: () => values }, reader);
+    }),
     ...contents.kustomized
       .filter(isFree)
       .map((folder) => kustomizations.of(folder))
@@ -96,10 +97,8 @@ export function readFolder(reader: Reader): Manifest[] {
 /** Adds to `manifests` what they deploy, and gives stand-ins for the routes of releases whose charts are elsewhere. */
 function followDeployments(manifests: Manifest[], kustomizations: Kustomizations, reader: Reader): Manifest[] {
   const followed = new Set<string>();
-  const routes: Manifest[] = [];
-  for (const manifest of manifests) {
+  const follow = (manifest: Manifest): boolean => {
     const deployments = deploymentsOf(manifest, kustomizations, reader);
-    if (deployments.length === 0) routes.push(...routesOfRelease(manifest, reader.options.namespace));
     for (const { folder, read } of deployments) {
       // Two may deploy each other, with a prefix that grows each time.
       const id = canonicalText([manifest.file, manifest.lineOf(), folder, manifest.object.spec]);
@@ -108,7 +107,21 @@ function followDeployments(manifests: Manifest[], kustomizations: Kustomizations
         throw new InputError(`${manifest.file}: more than ${mostDeployments} deployments are reached, as in a cycle`);
       manifests.push(...read(manifests));
     }
+    return deployments.length > 0;
+  };
+  // A release waits for all the others, since one of them may bring its values.
+  const [releases, elsewhere]: [Manifest[], Manifest[]] = [[], []];
+  for (let next = 0; next < manifests.length || releases.length > 0;) {
+    const manifest = manifests[next];
+    if (manifest) next++;
+    if (manifest?.object.kind === "HelmRelease") releases.push(manifest);
+    else if (manifest) follow(manifest);
+    else elsewhere.push(...releases.splice(0).filter((release) => !follow(release)));
   }
+  const objects = manifests.map(({ object }) => object);
+  const routes = elsewhere.flatMap((release) =>
+    quietly(() => routesOfRelease(release, objects, reader.options.namespace)),
+  );
   const taken = new Set(manifests.map(({ object }) => keyOf(object)));
   const standIns = routes.filter(({ object }) => !taken.has(keyOf(object)) && taken.add(keyOf(object)));
   for (const { file } of standIns)

@@ -2,6 +2,7 @@ import { dirname, join, relative, resolve, sep } from "node:path";
 import { groupOf, isReadFromFiles } from "../../../kube/kinds.js";
 import type { KubeObject } from "../../../kube/object.js";
 import { objectAt, objectsAt, stringAt, stringsAt, valueAt, type Json, type JsonObject } from "../../../lib/json.js";
+import { valuesOfRelease, valuesOfSource, type HelmValues } from "../helm-values.js";
 import type { Manifest } from "../manifests.js";
 import { InputError } from "../text.js";
 import { isChart, render } from "./helm.js";
@@ -14,7 +15,7 @@ import { isInside } from "./tree.js";
 /** A folder of the repository, as a Flux Kustomization, a HelmRelease or an Argo CD Application deploys it. */
 export interface Deployment {
   readonly folder: string;
-  /** `known` are the objects found so far, among which may be its variables. */
+  /** `known` are the objects found so far, among which may be its variables or values. */
   readonly read: (known: readonly Manifest[]) => Manifest[];
 }
 
@@ -123,8 +124,21 @@ function fluxKustomization({ object, file }: Manifest, kustomizations: Kustomiza
   return [{ folder, read }];
 }
 
-const textsOf = (files: readonly string[], reader: Reader): string[] =>
-  files.filter((file) => reader.tree.find(file)?.isFolder === false).map((file) => reader.text(file));
+const leftOut = "Charts were rendered without these values or patches, which are not read from here";
+
+/** The texts of values files, each by the name that `file` gives it and the path that this leads to. */
+function textsOf(names: readonly string[], pathOf: (name: string) => string, file: string, reader: Reader): string[] {
+  return names.flatMap((name) => {
+    if (reader.tree.find(pathOf(name))?.isFolder === false) return reader.text(pathOf(name));
+    reader.remark(leftOut, `${name} in ${file}`);
+    return [];
+  });
+}
+
+function textOf({ values, lacking }: HelmValues, file: string, reader: Reader): string {
+  for (const { source } of lacking) reader.remark(leftOut, `${source} in ${file}`);
+  return JSON.stringify(values);
+}
 
 function helmRelease({ object, file }: Manifest, reader: Reader): Deployment[] {
   const chart = objectAt(object, "spec", "chart", "spec");
@@ -135,22 +149,25 @@ function helmRelease({ object, file }: Manifest, reader: Reader): Deployment[] {
   const release = {
     name: stringAt(object, "spec", "releaseName") ?? `${target ? `${target}-` : ""}${object.metadata.name}`,
     namespace: target ?? object.metadata.namespace ?? reader.options.namespace,
-    values: [
-      ...textsOf(
-        stringsAt(chart, "valuesFiles").map((path) => join(found.top, path)),
-        reader,
-      ),
-      JSON.stringify(objectAt(object, "spec", "values") ?? {}),
-    ],
   };
-  return [{ folder: found.folder, read: () => render(found.folder, release, reader) }];
+  const read = (known: readonly Manifest[]): Manifest[] => {
+    if (objectsAt(object, "spec", "postRenderers").length > 0) reader.remark(leftOut, `postRenderers in ${file}`);
+    const others = known.map((each) => each.object);
+    const values = (): string[] => [
+      ...textsOf(stringsAt(chart, "valuesFiles"), (name) => join(found.top, name), file, reader),
+      textOf(valuesOfRelease(object, others, file), file, reader),
+    ];
+    return render(found.folder, { ...release, values }, reader);
+  };
+  return [{ folder: found.folder, read }];
 }
 
 function application({ object, file }: Manifest, kustomizations: Kustomizations, reader: Reader): Deployment[] {
   const namespace = stringAt(object, "spec", "destination", "namespace") ?? reader.options.namespace;
   return [objectAt(object, "spec", "source"), ...objectsAt(object, "spec", "sources")].flatMap((source) => {
-    const { folder } = locate(stringAt(source, "path"), file, reader) ?? {};
-    if (folder === undefined) return [];
+    const found = locate(stringAt(source, "path"), file, reader);
+    if (!found) return [];
+    const { top, folder } = found;
     const overlay = pick(
       source?.kustomize,
       "namespace",
@@ -161,21 +178,16 @@ function application({ object, file }: Manifest, kustomizations: Kustomizations,
       "components",
     );
     const helm = objectAt(source, "helm");
-    const values = (): string[] => [
-      ...textsOf(
-        stringsAt(helm, "valueFiles").map((path) => join(folder, path)),
-        reader,
-      ),
-      stringAt(helm, "values") ?? "",
-      JSON.stringify(objectAt(helm, "valuesObject") ?? {}),
-    ];
+    // `$name/` stands for the top of another of the Application's sources, which may be this repository.
+    const pathOf = (name: string): string =>
+      /^[$/]/.test(name) ? join(top, name.replace(/^\$[^/]*/, "")) : join(folder, name);
+    const values = (): string[] => {
+      const files = textsOf(stringsAt(helm, "valueFiles"), pathOf, file, reader);
+      return [textOf(valuesOfSource(helm, file, files), file, reader)];
+    };
     const read = (): Manifest[] =>
       isChart(folder, reader)
-        ? render(
-            folder,
-            { name: stringAt(helm, "releaseName") ?? object.metadata.name, namespace, values: values() },
-            reader,
-          )
+        ? render(folder, { name: stringAt(helm, "releaseName") ?? object.metadata.name, namespace, values }, reader)
         : build(kustomizations.from({ ...overlay, resources: ["."] }, folder, file), namespace, reader);
     return { folder, read };
   });

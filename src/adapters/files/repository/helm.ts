@@ -11,8 +11,8 @@ import { diskTree, type Tree } from "./tree.js";
 export interface HelmRelease {
   readonly name?: string;
   readonly namespace?: string;
-  /** The texts of values files, the last one winning. */
-  readonly values: readonly string[];
+  /** The texts of values files, the last one winning. Asked for late, so that a fault in them counts as the chart's. */
+  readonly values: () => readonly string[];
 }
 
 export const isChart = (folder: string, { tree }: Reader): boolean =>
@@ -94,7 +94,7 @@ const apiVersions = [
 function runHelm({ name, files }: Chart, release: HelmRelease): string {
   const helm = findTool("helm");
   if (!helm) throw new InputError("helm is not on the PATH");
-  const values = release.values.map((text, index) => [`values-${index}.yaml`, text] as const);
+  const values = release.values().map((text, index) => [`values-${index}.yaml`, text] as const);
   const staged = new Map([...[...files].map(([key, file]) => [`chart/${key}`, file.read()] as const), ...values]);
   const args = [
     ...["template", `--namespace=${release.namespace ?? "default"}`, "--skip-tests"],

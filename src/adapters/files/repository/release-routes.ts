@@ -1,15 +1,7 @@
 import { groupOf } from "../../../kube/kinds.js";
 import type { KubeObject } from "../../../kube/object.js";
-import {
-  isList,
-  isObject,
-  objectAt,
-  objectsAt,
-  stringAt,
-  stringsAt,
-  type Json,
-  type JsonObject,
-} from "../../../lib/json.js";
+import { isList, isObject, objectsAt, stringAt, stringsAt, type Json, type JsonObject } from "../../../lib/json.js";
+import { valuesOfRelease } from "../helm-values.js";
 import type { Manifest } from "../manifests.js";
 
 /** Charts differ in their values, but nearly all take a route's `parentRefs` as the Gateway API has them. */
@@ -27,11 +19,15 @@ const isHostname = (text: string): boolean => /^(\*\.)?[a-z0-9]([-a-z0-9.]*[a-z0
  * Stand-ins for the HTTPRoutes of a HelmRelease whose chart is not at hand. Envoy Gateway gives a listener most of its
  * filters only once it has a route, so patches that work in the cluster would miss without them.
  */
-export function routesOfRelease({ object, file, lineOf }: Manifest, fallback = "default"): Manifest[] {
+export function routesOfRelease(
+  { object, file, lineOf }: Manifest,
+  others: readonly KubeObject[],
+  fallback = "default",
+): Manifest[] {
   if (object.kind !== "HelmRelease" || groupOf(object.apiVersion) !== "helm.toolkit.fluxcd.io") return [];
   const release = stringAt(object, "spec", "releaseName") ?? object.metadata.name;
   const namespace = stringAt(object, "spec", "targetNamespace") ?? object.metadata.namespace ?? fallback;
-  return routesIn(objectAt(object, "spec", "values"), "route").flatMap(([key, values], index) => {
+  return routesIn(valuesOfRelease(object, others, file).values, "route").flatMap(([key, values], index) => {
     const name = index === 0 ? release : `${release}-${key.toLowerCase().replace(/[^a-z0-9]+/g, "-")}-${index}`;
     const written = stringsAt(values, "hostnames").map((host) => host.replace(/\{\{[^}]*\}\}/g, release));
     const parentRefs = objectsAt(values, "parentRefs").map((ref) =>
