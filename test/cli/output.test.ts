@@ -24,7 +24,7 @@ test("output that is cut short, as by a disk that fills, gives exit code 2", () 
 test.each(["check", "diff"])("%s writes no colours to a pipe, in CI too, unless it is asked to", (command) => {
   const args = [command, path("docs/example/denied.yaml"), ...dump];
   const plain = inShell('unset FORCE_COLOR NO_COLOR; CI=true exec "$@"', args);
-  const coloured = inShell('FORCE_COLOR=1 exec "$@"', args);
+  const coloured = inShell('unset NO_COLOR; FORCE_COLOR=1 exec "$@"', args);
   expect(coloured.stdout).not.toBe(plain.stdout);
   expect([stripVTControlCharacters(coloured.stdout), coloured.stderr]).toEqual([plain.stdout, plain.stderr]);
 });
