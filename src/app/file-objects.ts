@@ -1,12 +1,9 @@
 import type { Manifest } from "../adapters/files/manifests.js";
 import { readRepository } from "../adapters/files/repository/index.js";
-import { readControllerConfig, settingsAmong } from "../adapters/files/settings.js";
 import { asStored, distinct } from "../adapters/files/stored.js";
-import { InputError, labelOf } from "../adapters/files/text.js";
 import { servicesFor } from "../kube/assumed-services.js";
 import { keyOf, nameOf, type KubeObject } from "../kube/object.js";
 import { MemoryStore } from "../kube/store.js";
-import { canonicalText, type JsonObject } from "../lib/json.js";
 import { listed } from "../lib/text.js";
 import { isTypoOf } from "../lib/typo.js";
 import { policyKind } from "../patch/policy.js";
@@ -14,6 +11,7 @@ import { withCrdDefaults, type Crds } from "../release/crds.js";
 import { asksForExpansion } from "../rewrite/annotations.js";
 import { isExpanded } from "../rewrite/record.js";
 import type { Commit } from "./commit.js";
+import { readSettings, type Settings } from "./file-settings.js";
 import type { SourceFlags } from "./flags.js";
 import type { SourceUse } from "./sources.js";
 
@@ -24,40 +22,6 @@ export interface FileObjects {
   readonly manifests: ReadonlyMap<string, Manifest>;
   readonly settings: Settings;
   readonly notes: readonly string[];
-}
-
-export interface Settings {
-  readonly config?: JsonObject;
-  /** Where they come from, if no flag gave them. */
-  readonly note?: string;
-  /** The old tree has others. */
-  readonly areChanged?: boolean;
-}
-
-function settingsOf(manifests: readonly Manifest[]): Settings {
-  const [found, ...others] = new Map(
-    settingsAmong(manifests).map((each) => [canonicalText(each.config), each]),
-  ).values();
-  if (found && others.length === 0)
-    return { config: found.config, note: `with the settings in ${labelOf(found.file)}` };
-  const several = found ? `, as ${listed([found, ...others].map(({ file }) => labelOf(file)))} differ` : "";
-  return {
-    note: `with assumed settings${several}: patch policies and Backends are enabled, and the rest is at its defaults. Give yours with --envoy-gateway-config`,
-  };
-}
-
-/** Undefined where the old tree's file is broken, which the change may repair. */
-function earlierSettings(
-  file: string,
-  text: string | undefined,
-  current: JsonObject | undefined,
-): JsonObject | undefined {
-  try {
-    return text === undefined ? current : readControllerConfig(file, text);
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
 }
 
 const objectsOf = (manifests: readonly Manifest[]): KubeObject[] => manifests.map(({ object }) => object);
@@ -121,16 +85,16 @@ export function readFileObjects(flags: SourceFlags, { commit, translates }: Sour
   const latest = (manifests: readonly Manifest[]): Manifest[] => [
     ...new Map([...given, ...manifests].map((manifest) => [keyOf(manifest.object), manifest])).values(),
   ];
-  const file = flags.envoyGatewayConfig;
-  const settings =
-    file === undefined ? settingsOf(latest(next)) : { config: readControllerConfig(file, commit?.settings?.next) };
-  const earlier = (): JsonObject | undefined =>
-    file === undefined ? settingsOf(latest(old)).config : earlierSettings(file, commit?.settings?.old, settings.config);
-  const areChanged = commit?.trees && canonicalText(settings.config) !== canonicalText(earlier());
+  const settings = readSettings(flags.envoyGatewayConfig, commit, { old: latest(old), next: latest(next) });
   return {
     objects: new MemoryStore([...stored, ...assumed.map((object) => withCrdDefaults(object, crds, { prune: false }))]),
     manifests: new Map([...given, ...old, ...next].map((manifest) => [keyOf(manifest.object), manifest])),
-    settings: { ...settings, areChanged },
-    notes: [...resources.notes, ...(names.length > 0 ? [note] : []), ...unexpandedNotes(objectsOf(given), commit)],
+    settings,
+    notes: [
+      ...resources.notes,
+      ...(names.length > 0 ? [note] : []),
+      ...(settings.unchecked ? [settings.unchecked] : []),
+      ...unexpandedNotes(objectsOf(given), commit),
+    ],
   };
 }

@@ -43,7 +43,7 @@ describe("a kustomization that only gathers files", () => {
   });
 
   test("leaves out a file that it does not list, and says so", () =>
-    expect(read(layered).notes).toEqual(["Skipped, as no kustomization that is deployed lists it: base/draft.yaml"]));
+    expect(read(layered).notes).toEqual(["Skipped, as nothing that is deployed includes it: base/draft.yaml"]));
 
   test("is named where two overlays give different objects of one name", () => {
     const root = repository({
@@ -192,6 +192,23 @@ describe("a GitOps repository", () => {
     expect(() => read(files)).toThrow(message);
   });
 
+  test.each(["abc", "cba", "bca"])("gets variables from what other Kustomizations deploy, in the order %s", (order) => {
+    const taking = (name: string) => ({ postBuild: { substituteFrom: [{ kind: "ConfigMap", name }] } });
+    const variables = (name: string, data) => ({ ...plain("ConfigMap", name, undefined, "v1"), data });
+    const flux = {
+      a: fluxKustomization("a", { path: "a", ...taking("late"), dependsOn: [{ name: "b" }] }),
+      b: fluxKustomization("b", { path: "b", ...taking("only-in-the-cluster"), dependsOn: [{ name: "c" }] }),
+      c: fluxKustomization("c", { path: "c" }),
+    };
+    const { keys } = read({
+      "flux.yaml": [...order].map((name) => flux[name]),
+      "a/web.yaml": route("${NAME:=wrong}"),
+      "b/late.yaml": variables("late", { NAME: "web" }),
+      "c/other.yaml": variables("other", {}),
+    });
+    expect(keys).toContain("HTTPRoute default/web");
+  });
+
   test("has its variables replaced, by stand-ins where a Secret holds them", () => {
     const substituteFrom = ["ConfigMap", "Secret"].map((kind) => ({ kind, name: "vars" }));
     const listener = { name: "${NAME:-${APP}}", port: "${PORT}", hostname: "a.${SECRET_DOMAIN}", protocol: "$${KEPT}" };
@@ -206,7 +223,10 @@ describe("a GitOps repository", () => {
     expect(objects.at(-1).spec.listeners).toEqual([
       { name: "web", port: 8080, hostname: "a.secret-domain.example", protocol: "${KEPT}" },
     ]);
-    expect(notes).toEqual(["Stand-in values were used for these variables: SECRET_DOMAIN"]);
+    expect(notes).toEqual([
+      expect.stringMatching(/^Defaults were used.*: NAME$/),
+      "Stand-in values were used for these variables: SECRET_DOMAIN",
+    ]);
   });
 
   test("gets stand-ins for a variable in a port, where no file says what replaces it", () => {
@@ -238,7 +258,10 @@ describe("a GitOps repository", () => {
         spec: { ...declared, hostnames: ["web.example.com"] },
       },
     ]);
-    expect(notes).toEqual([expect.stringContaining("stands in")]);
+    expect(notes).toEqual([
+      "Charts from elsewhere are not rendered: web in web.yaml",
+      expect.stringContaining("stands in"),
+    ]);
   });
 
   test("takes the namespace of an Argo CD Application where an object names none", () => {

@@ -10,8 +10,28 @@ export interface HelmValues {
   readonly lacking: readonly { readonly source: string; readonly path?: string }[];
 }
 
+export const isGatewayChart = (name: string | undefined): boolean => /(^|\/)gateway-helm$/.test(name ?? "");
+
+/** A HelmRelease names its chart itself, or through a source among `others`. */
+export function chartOfRelease(release: Json, others: readonly Json[]): { name?: string; version?: string } {
+  const { kind, name } = objectAt(release, "spec", "chartRef") ?? {};
+  const source =
+    kind && others.find((other) => child(other, "kind") === kind && stringAt(other, "metadata", "name") === name);
+  const spec = objectAt(release, "spec", "chart", "spec") ?? objectAt(source, "spec");
+  return {
+    name: stringAt(spec, "chart") ?? stringAt(spec, "url") ?? stringAt(name),
+    version: stringAt(spec, "version") ?? stringAt(spec, "ref", "tag") ?? stringAt(spec, "ref", "semver"),
+  };
+}
+
+/** Of an Argo CD Application. */
+export const sourcesOf = (object: Json): JsonObject[] =>
+  child(object, "kind") === "Application"
+    ? [objectAt(object, "spec", "source") ?? [], objectsAt(object, "spec", "sources")].flat()
+    : [];
+
 /** As Helm merges values. */
-function merged(under: JsonObject, over: JsonObject): JsonObject {
+export function merged(under: JsonObject, over: JsonObject): JsonObject {
   const members = Object.entries(over).map(([key, value]): [string, Json] => {
     const old = child(under, key);
     return [key, isObject(old) && isObject(value) ? merged(old, value) : value];
@@ -19,7 +39,7 @@ function merged(under: JsonObject, over: JsonObject): JsonObject {
   return { ...under, ...Object.fromEntries(members) };
 }
 
-const valuesIn = (text: string, label: string): JsonObject =>
+export const valuesIn = (text: string, label: string): JsonObject =>
   parseDocuments(text, label).reduce<JsonObject>((values, { value }) => merged(values, objectAt(value) ?? {}), {});
 
 /** As `helm --set` types a value. */

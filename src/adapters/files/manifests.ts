@@ -15,6 +15,8 @@ export interface Manifest {
   readonly through?: string;
   /** It deploys this path, which the repository lacks. */
   readonly missingPath?: string;
+  /** The texts of the values files that it gives to Envoy Gateway's chart, by the names that it has for them. */
+  readonly valueFiles?: ReadonlyMap<string, string>;
   /** It is made up, for an object that a chart from elsewhere will bring. */
   readonly isStandIn?: boolean;
   /** Values that were made up for its variables. */

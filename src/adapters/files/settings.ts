@@ -1,6 +1,23 @@
 import type { KubeObject } from "../../kube/object.js";
-import { child, isList, listAt, objectAt, objectsAt, stringAt, type Json, type JsonObject } from "../../lib/json.js";
-import { valuesOfRelease, valuesOfSource, type HelmValues } from "./helm-values.js";
+import {
+  child,
+  isList,
+  listAt,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  type Json,
+  type JsonObject,
+} from "../../lib/json.js";
+import {
+  chartOfRelease,
+  isGatewayChart,
+  sourcesOf,
+  valuesOfRelease,
+  valuesOfSource,
+  type HelmValues,
+} from "./helm-values.js";
 import type { Manifest } from "./manifests.js";
 import { InputError, labelOf, readText } from "./text.js";
 import { parseDocuments } from "./yaml.js";
@@ -17,7 +34,13 @@ function inValues(values: Json | undefined): JsonObject | undefined {
   return config && { ...defaults, ...config };
 }
 
-const isOwnChart = (name: string | undefined): boolean => /(^|\/)gateway-helm$/.test(name ?? "");
+/** An Envoy Gateway that an object installs or sets up. */
+interface Install {
+  /** Undefined where not all of its values are at hand. */
+  readonly config?: JsonObject;
+  /** Of its chart. */
+  readonly version?: string;
+}
 
 /** Undefined where some may come from elsewhere, since the rest alone would mislead. */
 function inRelease({ values, lacking }: HelmValues, hasDefaults: boolean): JsonObject | undefined {
@@ -25,40 +48,49 @@ function inRelease({ values, lacking }: HelmValues, hasDefaults: boolean): JsonO
   return inValues(values) ?? (hasDefaults ? defaults : undefined);
 }
 
-function ofHelmRelease(release: Json, others: readonly Json[], label: string): JsonObject | undefined {
-  const { kind, name } = objectAt(release, "spec", "chartRef") ?? {};
-  const source = others.find((other) => child(other, "kind") === kind && stringAt(other, "metadata", "name") === name);
-  const chart =
-    stringAt(release, "spec", "chart", "spec", "chart") ??
-    stringAt(source, "spec", "url") ??
-    stringAt(source, "spec", "chart") ??
-    stringAt(name);
-  const isAsRendered = listAt(release, "spec", "postRenderers").length === 0;
-  return inRelease(valuesOfRelease(release, others, label), isOwnChart(chart) && isAsRendered);
+const installWith = (config: JsonObject | undefined): Install | undefined => config && { config };
+
+function ofHelmRelease(release: Json, others: readonly Json[], label: string): Install | undefined {
+  const { name, version } = chartOfRelease(release, others);
+  const values = valuesOfRelease(release, others, label);
+  if (!isGatewayChart(name)) return installWith(inRelease(values, false));
+  return { version, config: inRelease(values, listAt(release, "spec", "postRenderers").length === 0) };
 }
 
-function ofSource(source: JsonObject | undefined, label: string): JsonObject | undefined {
+function ofSource(source: JsonObject, label: string, valueFiles: Manifest["valueFiles"]): Install | undefined {
   const helm = objectAt(source, "helm");
-  const chart = stringAt(source, "chart") ?? stringAt(source, "repoURL");
-  return inRelease(valuesOfSource(helm, label), isOwnChart(chart) && listAt(helm, "valueFiles").length === 0);
+  const names = stringsAt(helm, "valueFiles");
+  const files = names.flatMap((name) => valueFiles?.get(name) ?? []);
+  const values = valuesOfSource(helm, label, files);
+  if (!isGatewayChart(stringAt(source, "chart") ?? stringAt(source, "repoURL")))
+    return installWith(inRelease(values, false));
+  return {
+    version: stringAt(source, "targetRevision"),
+    config: files.length === names.length ? inRelease(values, true) : undefined,
+  };
 }
 
-function settingsIn(document: Json, others: readonly Json[], label: string): JsonObject | undefined {
+function installIn(
+  document: Json,
+  others: readonly Json[],
+  label: string,
+  valueFiles?: Manifest["valueFiles"],
+): Install | undefined {
   switch (stringAt(document, "kind")) {
     case "EnvoyGateway":
-      return objectAt(document);
+      return installWith(objectAt(document));
     case "ConfigMap": {
       const embedded = documentsIn(stringAt(document, "data", "envoy-gateway.yaml"), label);
-      return objectAt(embedded.find((each) => child(each, "kind") === "EnvoyGateway"));
+      return installWith(objectAt(embedded.find((each) => child(each, "kind") === "EnvoyGateway")));
     }
     case "HelmRelease":
       return ofHelmRelease(document, others, label);
     case "Application":
-      return [objectAt(document, "spec", "source"), ...objectsAt(document, "spec", "sources")]
-        .map((source) => ofSource(source, label))
+      return sourcesOf(document)
+        .map((source) => ofSource(source, label, valueFiles))
         .find(Boolean);
     default:
-      return inValues(document);
+      return installWith(inValues(document));
   }
 }
 
@@ -67,7 +99,7 @@ export function readControllerConfig(file: string, text = readText(file)): JsonO
   const documents = documentsIn(text, labelOf(file)).flatMap((each): readonly Json[] =>
     isList(child(each, "items")) ? objectsAt(each, "items") : [each],
   );
-  const config = documents.map((document) => settingsIn(document, documents, labelOf(file))).find(Boolean);
+  const config = documents.map((document) => installIn(document, documents, labelOf(file))?.config).find(Boolean);
   if (!config)
     throw new InputError(
       `${labelOf(file)}: it holds no document of kind EnvoyGateway, and no complete Helm values with config.envoyGateway`,
@@ -75,20 +107,19 @@ export function readControllerConfig(file: string, text = readText(file)): JsonO
   return config;
 }
 
-export interface FoundSettings {
-  readonly config: JsonObject;
+export interface FoundInstall extends Install {
   readonly file: string;
 }
 
 const holdsSettings = ({ kind }: KubeObject): boolean => ["ConfigMap", "HelmRelease", "Application"].includes(kind);
 
-/** The settings of each Envoy Gateway that these objects install. */
-export function settingsAmong(manifests: readonly Manifest[]): FoundSettings[] {
+/** Each Envoy Gateway that these objects install. */
+export function installsAmong(manifests: readonly Manifest[]): FoundInstall[] {
   const objects = manifests.map(({ object }) => object);
-  return manifests.flatMap(({ object, file }) => {
+  return manifests.flatMap(({ object, file, valueFiles }) => {
     try {
-      const config = holdsSettings(object) ? settingsIn(object, objects, labelOf(file)) : undefined;
-      return config ? { config, file } : [];
+      const install = holdsSettings(object) ? installIn(object, objects, labelOf(file), valueFiles) : undefined;
+      return install ? { ...install, file } : [];
     } catch (error) {
       // Other releases' values are no concern of ours, whatever they hold.
       if (error instanceof InputError && object.kind !== "ConfigMap") return [];

@@ -29,6 +29,12 @@ export function resolveRef(ref: string): { id?: string; problem: string } {
 export const isTracked = (path: string): boolean =>
   git(["--literal-pathspecs", "ls-files", "--error-unmatch", "--", path]).output !== undefined;
 
+/** Of the repository around the working directory. */
+export const remoteUrls = (): string[] =>
+  git(["config", "--get-regexp", String.raw`^remote\..*\.url$`])
+    .output?.toString()
+    .match(/(?<= ).*/g) ?? [];
+
 interface Blob {
   readonly id: string;
   readonly isLink: boolean;

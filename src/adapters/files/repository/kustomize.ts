@@ -34,7 +34,8 @@ function inNamespace(object: KubeObject, namespace: string): KubeObject {
   return info?.namespaced === false ? object : { ...object, metadata: { ...object.metadata, namespace } };
 }
 
-const mayBringMore = /(configMap|secret)Generator|parentRefs|envoyGateway|gateway-helm|kind: GitRepository/;
+const mayBringMore =
+  /(configMap|secret)Generator|parentRefs|envoyGateway|gateway-helm|kind: ApplicationSet|kind: GitRepository/;
 
 /** The objects of a kustomization. One that has nothing for a review is not built. */
 export function build(root: Kustomization, namespace: string | undefined, reader: Reader): Manifest[] {

@@ -57,6 +57,8 @@ export class Reader {
   readonly unreadable: string[] = [];
   /** Why each kustomization that was skipped cannot be built, by its file. */
   readonly brokenKustomizations = new Map<string, string>();
+  /** The names that Argo CD Applications give this repository, where that can be told. */
+  ownRepositories: ReadonlySet<string> = new Set();
   readonly #texts = new Map<string, string>();
   readonly #excluded;
 

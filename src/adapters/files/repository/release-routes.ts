@@ -1,4 +1,3 @@
-import { groupOf } from "../../../kube/kinds.js";
 import type { KubeObject } from "../../../kube/object.js";
 import { isList, isObject, objectsAt, stringAt, stringsAt, type Json, type JsonObject } from "../../../lib/json.js";
 import { valuesOfRelease } from "../helm-values.js";
@@ -24,7 +23,6 @@ export function routesOfRelease(
   others: readonly KubeObject[],
   fallback = "default",
 ): Manifest[] {
-  if (object.kind !== "HelmRelease" || groupOf(object.apiVersion) !== "helm.toolkit.fluxcd.io") return [];
   const release = stringAt(object, "spec", "releaseName") ?? object.metadata.name;
   const namespace = stringAt(object, "spec", "targetNamespace") ?? object.metadata.namespace ?? fallback;
   return routesIn(valuesOfRelease(object, others, file).values, "route").flatMap(([key, values], index) => {
