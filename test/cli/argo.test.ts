@@ -50,7 +50,7 @@ test("the folder's own files override the source, and what is left out is named"
 test.each([
   [application({ path: "app" }), "Skipped, as Jsonnet is not run: app/more.jsonnet"],
   [application({ path: "app", plugin: {} }), "no plugin is run: app in argo.yaml"],
-  [application({ chart: "redis" }), "Charts from elsewhere are not rendered: redis in argo.yaml"],
+  [application({ chart: "redis" }), "Charts from elsewhere are not rendered: redis"],
   [plain("ApplicationSet", "all", {}, "argoproj.io/v1alpha1"), "so give the folders that they deploy: argo.yaml"],
 ])("what cannot be rendered is named (%#)", (object, note) => {
   const { notes } = read({ "app/a.yaml": route("a"), "app/more.jsonnet": "{}", "argo.yaml": object });

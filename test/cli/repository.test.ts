@@ -258,10 +258,7 @@ describe("a GitOps repository", () => {
         spec: { ...declared, hostnames: ["web.example.com"] },
       },
     ]);
-    expect(notes).toEqual([
-      "Charts from elsewhere are not rendered: web in web.yaml",
-      expect.stringContaining("stands in"),
-    ]);
+    expect(notes).toEqual(["Charts from elsewhere are not rendered: web", expect.stringContaining("stands in")]);
   });
 
   test("takes the namespace of an Argo CD Application where an object names none", () => {

@@ -103,7 +103,7 @@ export function remarkOnArgo({ object, file }: Manifest, reader: Reader): void {
     reader.remark("These ApplicationSets are not expanded, so give the folders that they deploy", file);
   for (const source of sourcesOf(object)) {
     const [chart, path] = [stringAt(source, "chart"), stringAt(source, "path")];
-    if (chart && !isGatewayChart(chart)) reader.remark(remoteCharts, `${chart} in ${file}`);
+    if (chart && !isGatewayChart(chart)) reader.remark(remoteCharts, chart);
     else if (path && isOfOtherRepository(source, reader))
       reader.remark("Not followed, as they are in another repository", `${path} in ${file}`);
   }

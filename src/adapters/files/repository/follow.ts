@@ -78,9 +78,8 @@ export function followDeployments(manifests: Manifest[], kustomizations: Kustomi
 
 function standInsFor(releases: readonly Manifest[], manifests: readonly Manifest[], reader: Reader): Manifest[] {
   const objects = manifests.map(({ object }) => object);
-  for (const { object, file } of releases)
-    if (!isGatewayChart(chartOfRelease(object, objects).name))
-      reader.remark(remoteCharts, `${object.metadata.name} in ${file}`);
+  for (const { object } of releases)
+    if (!isGatewayChart(chartOfRelease(object, objects).name)) reader.remark(remoteCharts, object.metadata.name);
   const taken = new Set(objects.map(keyOf));
   const standIns = releases
     .flatMap((release) => quietly(() => routesOfRelease(release, objects, reader.options.namespace)))
