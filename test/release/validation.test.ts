@@ -136,7 +136,7 @@ describe("check", () => {
     const root = dirname(file(flux));
     mkdirSync(join(root, "app"));
     const rules = 'rules: [{matches: [{path: {value: "${BASE}"}}], timeouts: {request: "${WAIT}"}}]';
-    writeFileSync(join(root, "app/route.json"), JSON.stringify(route(rules)));
+    writeFileSync(join(root, "app/route.yaml"), JSON.stringify(route(rules)));
     const result = (await check("--offline", root)).find(({ kind }) => kind === "HTTPRoute");
     expect([result.allowed, result.findings.map(({ code }) => code)]).toEqual([
       true,
