@@ -12,6 +12,10 @@ export interface HelmValues {
 
 export const isGatewayChart = (name: string | undefined): boolean => /(^|\/)gateway-helm$/.test(name ?? "");
 
+/** An Application's source names a chart in a repository, or by its own URL. */
+export const isGatewaySource = (source: JsonObject): boolean =>
+  isGatewayChart(stringAt(source, "chart") ?? stringAt(source, "repoURL"));
+
 /** A HelmRelease names its chart itself, or through a source among `others`. */
 export function chartOfRelease(release: Json, others: readonly Json[]): { name?: string; version?: string } {
   const { kind, name } = objectAt(release, "spec", "chartRef") ?? {};

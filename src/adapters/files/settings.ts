@@ -13,6 +13,7 @@ import {
 import {
   chartOfRelease,
   isGatewayChart,
+  isGatewaySource,
   sourcesOf,
   valuesOfRelease,
   valuesOfSource,
@@ -62,8 +63,7 @@ function ofSource(source: JsonObject, label: string, valueFiles: Manifest["value
   const names = stringsAt(helm, "valueFiles");
   const files = names.flatMap((name) => valueFiles?.get(name) ?? []);
   const values = valuesOfSource(helm, label, files);
-  if (!isGatewayChart(stringAt(source, "chart") ?? stringAt(source, "repoURL")))
-    return installWith(inRelease(values, false));
+  if (!isGatewaySource(source)) return installWith(inRelease(values, false));
   return {
     version: stringAt(source, "targetRevision"),
     config: files.length === names.length ? inRelease(values, true) : undefined,

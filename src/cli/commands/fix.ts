@@ -60,9 +60,10 @@ export function fixCommand(): Command {
     .option("-n, --namespace <name>", "for manifests that name none (default: default)");
   return withReviewOptions(command).action(async (paths: string[], flags: FixFlags) => {
     const files = readManifestFiles(paths, flags.namespace);
-    const submissions = files.flatMap((file) => file.manifests).map((manifest) => ({ ...manifest, deleted: false }));
+    const given = files.flatMap((file) => file.manifests);
+    const submissions = given.map((manifest) => ({ ...manifest, deleted: false }));
     const sources = await openSources(flags, { offline: standsAlone(flags), commit: { submissions, notes: [] } });
-    const manifests = files.flatMap((file) => file.manifests).filter(({ object }) => kindInfo(object));
+    const manifests = given.filter(({ object }) => kindInfo(object));
     const world = sources.world();
     const fixes = await fixAll(manifests, flags, world)
       .then((made) => withFaultsLeft(made, manifests, world))

@@ -43,9 +43,7 @@ export function statusCommand(): Command {
     const sources = await openSources(flags, { connect }).catch((error: unknown) => {
       if (!(error instanceof MissingRights)) throw error;
       if (namespacesOf(query).length === 0) throw new Error(`${error.message}, or name your own with --namespace`);
-      process.stderr.write(
-        "patchwarden: this account may not read the proxies, so this is what the audit last reported\n",
-      );
+      tell("this account may not read the proxies, so this is what the audit last reported");
     });
     try {
       const read = async (): Promise<Status> =>

@@ -2,7 +2,7 @@ import { basename, join, relative, sep } from "node:path";
 import picomatch from "picomatch";
 import type { KubeObject } from "../../../kube/object.js";
 import { objectAt, stringAt, stringsAt, type JsonObject } from "../../../lib/json.js";
-import { isGatewayChart, merged, sourcesOf, valuesIn, valuesOfSource } from "../helm-values.js";
+import { isGatewayChart, isGatewaySource, merged, sourcesOf, valuesIn, valuesOfSource } from "../helm-values.js";
 import type { Manifest } from "../manifests.js";
 import { locate, pick, remoteCharts, textOf, textsOf, topFor, type Deployment } from "./deployment.js";
 import { remoteUrls } from "./git.js";
@@ -42,11 +42,11 @@ function withOverrides(source: JsonObject, folder: string, application: string, 
 }
 
 /** In Argo CD's patterns, `*` matches a slash too. */
-const fits = (pattern: string, path: string): boolean =>
-  picomatch.isMatch(path, pattern, { bash: true, dot: true, noextglob: true, nonegate: true });
+const matcherOf = (pattern: string | undefined): picomatch.Matcher | undefined =>
+  pattern ? picomatch(pattern, { bash: true, dot: true, noextglob: true, nonegate: true }) : undefined;
 
 function directoryFiles(folder: string, directory: JsonObject | undefined, reader: Reader): string[] {
-  const [include, exclude] = [stringAt(directory, "include"), stringAt(directory, "exclude")];
+  const [include, exclude] = ["include", "exclude"].map((key) => matcherOf(stringAt(directory, key)));
   const filesIn = (inner: string): string[] => {
     for (const name of reader.tree.list(inner))
       if (name.endsWith(".jsonnet")) reader.remark("Skipped, as Jsonnet is not run", join(inner, name));
@@ -55,7 +55,7 @@ function directoryFiles(folder: string, directory: JsonObject | undefined, reade
   };
   return filesIn(folder).filter((file) => {
     const path = relative(folder, file).replaceAll(sep, "/");
-    const isChosen = (!include || fits(include, path)) && !(exclude && fits(exclude, path));
+    const isChosen = (!include || include(path)) && !exclude?.(path);
     return isChosen && !kustomizationNames.includes(basename(file));
   });
 }
@@ -112,7 +112,7 @@ export function remarkOnArgo({ object, file }: Manifest, reader: Reader): void {
 /** The values files in this repository that an Application gives to Envoy Gateway's chart. */
 export function gatewayValueFiles({ object, file }: Manifest, reader: Reader): Map<string, string> | undefined {
   const names = sourcesOf(object)
-    .filter((source) => isGatewayChart(stringAt(source, "chart") ?? stringAt(source, "repoURL")))
+    .filter(isGatewaySource)
     .flatMap((source) => stringsAt(source, "helm", "valueFiles"));
   const texts = names.flatMap((name): [string, string][] => {
     const top = name.startsWith("$") ? topFor(fromTop(name), file, reader, false) : undefined;

@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import { stringsAt } from "../../../lib/json.js";
-import { parseManifests, type Manifest } from "../manifests.js";
+import type { Manifest } from "../manifests.js";
 import { readText } from "../text.js";
 import { gatewayValueFiles, ownRepositories } from "./argo.js";
 import { mayDeploy, missingPathOf } from "./deployment.js";
@@ -69,7 +69,7 @@ export function readFolder(reader: Reader): Manifest[] {
   const kustomizations = new Kustomizations(reader);
   const deployers = contents.files
     .filter((file) => mayDeploy(reader.roughText(file)))
-    .flatMap((file) => quietly(() => parseManifests(reader.text(file), file, undefined, { skipOthers: true })));
+    .flatMap((file) => reader.glanceAt(file));
   reader.ownRepositories = ownRepositories(deployers.map(({ object }) => object));
   const claims = claimsIn(contents, deployers, kustomizations, reader);
   const isFree = (path: string): boolean => path === root || !claims.has(reader.realOf(path));

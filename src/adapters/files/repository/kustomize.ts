@@ -8,7 +8,7 @@ import { parseManifests, type Manifest } from "../manifests.js";
 import { InputError } from "../text.js";
 import { closureOf, ownFilesOf, type Kustomization } from "./kustomization.js";
 import { stageAll, type Staged } from "./kustomize-stage.js";
-import { deploysOthers, holdsGatewayObjects, holdsReadKinds, quietly, type Reader } from "./reader.js";
+import { deploysOthers, holdsGatewayObjects, holdsReadKinds, type Reader } from "./reader.js";
 import { findTool, runStaged } from "./tools.js";
 
 /** With no more than these, a kustomization only gathers files, so it needs no program. Images and replicas shape no config. */
@@ -107,9 +107,10 @@ function outputOf(root: Kustomization, { files }: Staged): string {
 function runKustomize(root: Kustomization, namespace: string | undefined, reader: Reader): Manifest[] {
   const copies = stageAll(closureOf(root), reader);
   const output = outputOf(root, copies);
+  // Only for their lines: kustomize has already taken the files.
   const sources = new Map<string, readonly Manifest[]>();
   const sourcesIn = (file: string): readonly Manifest[] =>
-    sources.get(file) ?? sources.set(file, tolerantly(file, reader)).get(file) ?? [];
+    sources.get(file) ?? sources.set(file, reader.glanceAt(file)).get(file) ?? [];
   return parseManifests(output, root.label, namespace, { skipOthers: true }).map(({ object }) => {
     const { [originKey]: mark = "", ...annotations } = object.metadata.annotations ?? {};
     const origin = parse(mark) as Json;
@@ -124,7 +125,3 @@ function runKustomize(root: Kustomization, namespace: string | undefined, reader
     return { object: { ...object, metadata: kept }, file, lineOf: source?.lineOf ?? (() => 1) };
   });
 }
-
-/** Only for its lines: kustomize has already taken the file. */
-const tolerantly = (file: string, reader: Reader): readonly Manifest[] =>
-  quietly(() => parseManifests(reader.text(file), file, undefined, { skipOthers: true }));

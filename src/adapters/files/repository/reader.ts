@@ -145,6 +145,11 @@ export class Reader {
     }
   }
 
+  /** The objects of a file, or none if it is broken. The file does not count as read. */
+  glanceAt(file: string): readonly Manifest[] {
+    return quietly(() => parseManifests(this.text(file), file, undefined, { skipOthers: true }));
+  }
+
   manifestsIn(file: string, namespace: string | undefined): Manifest[] {
     this.used.add(this.realOf(file));
     const text = this.roughText(file);
